@@ -30,19 +30,12 @@ std::string without_paste_marks(std::string_view text) {
 std::string json_string(std::string_view text) {
   // Arguments and file names may hold any bytes.
   if (!is_utf8(text)) return json_string(from_windows_1252(text));
-  std::string result = "\"";
+  std::string escaped;
   for (const char c : text) {
-    if (c == '"' || c == '\\') {
-      result += {'\\', c};
-    } else if (c == '\n') {
-      result += "\\n";
-    } else if ((c >= 0 && c < ' ') || c == '\x7f') {
-      result += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      result += c;
-    }
+    if (c == '"' || c == '\\') escaped += '\\';
+    escaped += c;
   }
-  return result + '"';
+  return '"' + printable(escaped) + '"';
 }
 
 std::string json_scalar(const Value& value) {

@@ -142,6 +142,7 @@ struct LineReader::State {
 };
 
 LineReader::LineReader(const std::string& path) : state_(std::make_unique<State>()) {
+  ReadWatch::announce(path);
   state_->path = path;
   if (is_folder(path)) state_->fail("is a folder; name a file");
   state_->file.reset(gzopen(path.c_str(), "rbe"));

@@ -107,6 +107,37 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
   return result.append(text);
 }
 
+std::string printable(std::string_view text, std::string_view kept) {
+  std::string shown;
+  shown.reserve(text.size());
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto byte = [&](std::size_t ahead) -> unsigned {
+      return at + ahead < text.size() ? static_cast<unsigned char>(text[at + ahead]) : 0;
+    };
+    unsigned code = byte(0);
+    std::size_t length = 1;
+    if (code == 0xC2 && byte(1) >= 0x80) {
+      code = byte(1);
+      length = 2;
+    } else if (code == 0xE2) {
+      code = 0x2000 | (byte(1) & 0x3F) << 6 | (byte(2) & 0x3F);
+      length = 3;
+    }
+    const bool is_control =
+        length == 1   ? code < 0x20 || code == 0x7F
+        : length == 2 ? code < 0xA0
+                      : (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    if (!is_control || kept.find(text[at]) != std::string_view::npos) {
+      shown += text[at];
+      continue;
+    }
+    // As JSON and YAML write it, so that their strings stay the same strings.
+    shown += code == '\n' ? "\\n" : fmt::format("\\u{:04x}", code);
+    at += length - 1;
+  }
+  return shown;
+}
+
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t longest = 80;
   if (text.size() <= longest) return fmt::format("'{}'", text);

@@ -25,6 +25,9 @@ bool is_missing_value(std::string_view cell);
 bool is_code_fence(std::string_view line);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+/// With each control character but those in `kept` written as an escape, so that a terminal shows
+/// it instead of obeying it. The marks that reorder or break a line count as such.
+std::string printable(std::string_view text, std::string_view kept = {});
 /// In quotes and cut to a length that suits a message.
 std::string in_quotes(std::string_view text);
 /// The shortest text that reads back the same at `digits` significant digits; no exponent for

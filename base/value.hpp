@@ -65,6 +65,8 @@ class Value {
   /// Finite and within the bounds. Text such as "128k" and "1e6" counts as a number.
   double as_number(double low = -1e300, double high = 1e300) const;
   std::int64_t as_integer(std::int64_t low, std::int64_t high) const;
+  /// 0.2 or "20%".
+  double as_share(double low, double high) const;
   int as_int(int low, int high) const { return static_cast<int>(as_integer(low, high)); }
   /// The index of this text among `names`; the error suggests the nearest.
   std::size_t as_choice(std::span<const std::string_view> names) const;

@@ -120,6 +120,15 @@ double amount_in_si(const Value& value, UnitReader unit_size, std::string_view w
 
 }  // namespace
 
+double Value::as_share(double low, double high) const {
+  const std::string text = as_text();
+  const auto percent =
+      text.ends_with('%') ? parse_number(trim(text.substr(0, text.size() - 1))) : std::nullopt;
+  Value share = percent ? Value(*percent / 100) : *this;
+  share.set_place(place());
+  return share.as_number(low, high);
+}
+
 Duration Value::as_duration() const {
   return Duration(amount_in_si(*this, time_unit, "a time such as '50 ms' (ns, us, ms, s, min, h)"));
 }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <numeric>
 
+#include "base/files.hpp"
 #include "base/least_squares.hpp"
 #include "base/text.hpp"
 
@@ -40,17 +40,13 @@ struct MetricColumns {
   Column high;
 };
 
-std::string file_name(const Table& table) {
-  return std::filesystem::path(table.file).filename().string();
-}
-
 }  // namespace
 
 void ErrorSummary::note_miss(const Table& table, std::size_t row, const std::string& metric,
                              double predicted, double measured) {
   const double size = std::abs(std::log(predicted / measured));
   if (worst_.size() == worst_rows_shown && size <= worst_.back().size) return;
-  const Value entry = Value::map({{"file", file_name(table)},
+  const Value entry = Value::map({{"file", file_name(table.file)},
                                   {"line", table.lines[row]},
                                   {"metric", metric},
                                   {"measured", measured},
@@ -129,7 +125,7 @@ void ErrorSummary::add_requests(const Table& table) {
                                static_cast<double>(sample.size());
       };
       requests_.push(
-          Value::map({{"file", file_name(table)},
+          Value::map({{"file", file_name(table.file)},
                       {"metric", metric + " " + name},
                       {"measured", statistic(real)},
                       {"predicted", statistic(simulated)},
