@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
 #include "comm/bench/discovery.hpp"
 #include "comm/bench/plan_text.hpp"
 #include "comm/bench/recorder.hpp"
@@ -126,7 +125,8 @@ class Calibration {
     std::vector<std::string> notes = notes_;
     for (const std::string& note : recorder_->skipped()) notes.push_back(note);
     for (const std::string& note : recorder_->wrong()) notes.push_back(note);
-    write_file(journal_->path("cluster.yaml"), to_yaml(describe_cluster(found_, findings, notes)));
+    kept_cluster_file_ =
+        !journal_->write_cluster(to_yaml(describe_cluster(found_, findings, notes)));
     return findings;
   }
 
@@ -134,6 +134,10 @@ class Calibration {
   bool conclude() {
     for (const std::string& note : recorder_->skipped()) tell("note: " + note);
     for (const std::string& line : write_cluster_file().slow) tell("warning: " + line);
+    if (kept_cluster_file_)
+      tell(
+          "note: cluster.yaml is kept as it was edited; survey/discovered.yaml holds what was "
+          "found");
     fmt::print("Measured {} rows and kept {}. Next: rackcast fit {} -o profile.yaml\n",
                recorder_->rows_added(), recorder_->rows_kept(), journal_->path("*.csv"));
     const std::size_t wrong = recorder_->wrong().size();
@@ -151,6 +155,7 @@ class Calibration {
   Plan plan_;
   std::optional<Journal> journal_;
   std::optional<Recorder> recorder_;
+  bool kept_cluster_file_ = false;
   Watch watch_;  ///< Last, so that its thread ends before what it uses.
 };
 

@@ -17,6 +17,8 @@ namespace {
 
 constexpr int format_version = 1;
 constexpr std::string_view manifest_file = "calibration.yaml";
+constexpr std::string_view cluster_file = "cluster.yaml";
+constexpr std::string_view discovered_file = "survey/discovered.yaml";
 
 constexpr TableFile gemm_file{"gemm.csv",
                               "op,gpu,engine,dtype,m,n,k,latency_us,batch,cold_weights,"
@@ -145,6 +147,16 @@ void Journal::append(const Stage& stage, const Job& job, const Timing& timing, i
         fmt::format("cannot write {}: {}", target.string(), std::strerror(errno)));
   }
   recorded_[key_of(row.file, row.cells)] = timing.median;
+}
+
+bool Journal::write_cluster(const std::string& text) const {
+  const std::string usable = path(cluster_file);
+  const std::string copy = path(discovered_file);
+  const bool edited = is_file(usable) && !(is_file(copy) && bytes_in(copy) == bytes_in(usable));
+  std::filesystem::create_directories(std::filesystem::path(copy).parent_path());
+  write_file(copy, text);
+  if (!edited) write_file(usable, text);
+  return !edited;
 }
 
 std::string Journal::where(const Stage& stage, const Job& job) const {

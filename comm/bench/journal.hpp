@@ -33,6 +33,9 @@ class Journal {
   void open() const;
   /// The row is with the operating system when this returns.
   void append(const Stage& stage, const Job& job, const Timing& timing, int rank);
+  /// Users correct cluster.yaml by hand, so it is written only while it is as this left it. Returns
+  /// whether it was.
+  bool write_cluster(const std::string& text) const;
   /// The GPUs of a survey job's group, as "node7:3 node8:3".
   std::string where(const Stage& stage, const Job& job) const;
   std::string path(std::string_view name) const;

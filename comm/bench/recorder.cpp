@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "base/document.hpp"
+#include "base/text.hpp"
 
 namespace rackcast::bench {
 
@@ -94,6 +95,6 @@ void Recorder::show_progress(const Stage& stage) {
                    rough_time(time_left(due_cost_ - done_cost_, done_cost_, elapsed))));
 }
 
-void tell(const std::string& line) { std::fputs((line + '\n').c_str(), stderr); }
+void tell(const std::string& line) { std::fputs((printable(line, "\n") + '\n').c_str(), stderr); }
 
 }  // namespace rackcast::bench

@@ -100,8 +100,10 @@ alone() {
 
   exits 0 "$calibrate" --backend host --quick --only collectives -o out
   has '^gemm,host,openblas,fp32,' out/gemm.csv
+  echo '# corrected' >> out/cluster.yaml
   exits 0 "$calibrate" --backend host --quick --only collectives -o out
   has 'Measured 0 rows and kept 2'
+  has '^# corrected' out/cluster.yaml
 }
 
 # Its own needs, not those of the libraries that it needs.
