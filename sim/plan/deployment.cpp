@@ -31,6 +31,8 @@ constexpr std::array all_pool_keys{"replicas"sv,
                                    "engine"sv,
                                    "gpu"sv};
 constexpr int most_gpus = 1'000'000;
+/// Each scheduler, and each stage of a replica, takes about 6 kB.
+constexpr int most_schedulers = 1 << 18;
 constexpr int most_replica_gpus = 4096;
 
 Routing read_routing(const Value& spec) {
@@ -193,6 +195,15 @@ Deployment load_deployment(const Value& spec, const Model& model) {
     deployment.pools.push_back(read_pool(
         map, phase != nullptr ? static_cast<Phase>(phase->as_choice(phase_names)) : Phase::both,
         model));
+  }
+  double schedulers = 0;
+  for (const PoolSpec& pool : deployment.pools)
+    schedulers += 1.0 * pool.layout.replicas * pool.layout.dp * pool.layout.pp;
+  if (schedulers > most_schedulers) {
+    map.fail(fmt::format(
+        "has {} replicas times dp times pp, past the limit of {}; simulate a part of the fleet "
+        "with its share of the load",
+        with_commas(schedulers), with_commas(most_schedulers)));
   }
   if (const Value* router = map.find("router")) {
     deployment.router = static_cast<RouterKind>(router->as_choice(router_names));
