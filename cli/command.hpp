@@ -10,8 +10,11 @@
 
 namespace rackcast {
 
+class OutputGuard;
+
 struct Option {
-  enum class Kind : std::uint8_t { flag, value, repeated };
+  /// An `output` is a value that names a file to write.
+  enum class Kind : std::uint8_t { flag, value, repeated, output };
   std::string names;  ///< "-o,--output", or "SCENARIO" for a positional argument.
   std::string help;
   Kind kind = Kind::value;
@@ -24,6 +27,7 @@ enum class Format : std::uint8_t { text, json, csv };
 struct Arguments {
   std::map<std::string, std::vector<std::string>> given;
   Format format = Format::text;
+  OutputGuard* outputs = nullptr;  ///< Has claimed every `output`.
 
   bool has(const std::string& name) const;
   std::optional<std::string> value(const std::string& name) const;

@@ -13,8 +13,11 @@
 #include <system_error>
 
 #include "base/document.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "sim/report/text_table.hpp"
 #include "sim/study/scenario.hpp"
+#include "sim/study/scenario_files.hpp"
 
 namespace rackcast {
 namespace {
@@ -62,7 +65,9 @@ class ProgressLine {
 
 }  // namespace
 
-void print(std::string_view text) {
+void print(std::string_view text) { print_styled(printable(text, "\n\t")); }
+
+void print_styled(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
   }
@@ -76,7 +81,7 @@ void print_as(Format format, const Value& document, const std::function<std::str
 
 void print_warnings(std::span<const std::string> warnings) {
   for (const std::string& warning : warnings)
-    std::fprintf(stderr, "rackcast: warning: %s\n", warning.c_str());
+    std::fprintf(stderr, "rackcast: warning: %s\n", printable(warning).c_str());
 }
 
 bool wants_colour() { return isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr; }
@@ -102,7 +107,10 @@ std::vector<Option> scenario_options(std::vector<Option> others) {
 }
 
 Value scenario_document(const Arguments& arguments) {
-  return load_scenario_document(*arguments.value("SCENARIO"), arguments.values("--set"));
+  Value document = load_scenario_document(*arguments.value("SCENARIO"), arguments.values("--set"));
+  // Those that only another command reads are inputs too.
+  for (const std::string& path : named_files(document)) ReadWatch::announce(path);
+  return document;
 }
 
 }  // namespace rackcast

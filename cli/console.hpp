@@ -11,8 +11,11 @@
 
 namespace rackcast {
 
-/// Throws where the text cannot be written in full.
+/// Escapes every control character but line ends and tabs. Throws where the text cannot be written
+/// in full.
 void print(std::string_view text);
+/// For text with colours, whose maker has escaped the rest.
+void print_styled(std::string_view text);
 /// The document as JSON or CSV, or else what `text` makes.
 void print_as(Format format, const Value& document, const std::function<std::string()>& text);
 void print_warnings(std::span<const std::string> warnings);

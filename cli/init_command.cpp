@@ -24,7 +24,6 @@ engine: {preset: vllm}          # or sglang, trtllm; add max_batch_tokens and ot
 
 workload:
   rate: 8                       # requests a second; or `concurrency: 64`
-  requests: 1000
   input_tokens: {median: 1000, p99: 8000}   # log-normal; or {min: 800, max: 1000}; or a number
   output_tokens: {median: 200, p99: 1000}
 # workload: {trace: requests.csv}           # in place of the above: replay your own traffic

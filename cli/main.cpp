@@ -3,12 +3,14 @@
 #include <cstdio>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/output_guard.hpp"
 
 namespace {
 
 int report_failure(const std::exception& error, const char* kind, int status) {
-  std::fprintf(stderr, "rackcast: %s: %s\n", kind, error.what());
+  std::fprintf(stderr, "rackcast: %s: %s\n", kind, rackcast::printable(error.what()).c_str());
   return status;
 }
 
@@ -25,6 +27,11 @@ int main(int argc, char** argv) {
                          argc, argv);
   } catch (const InputError& error) {
     return report_failure(error, "error", 2);
+  } catch (const OutputClash& error) {
+    return report_failure(error, "error", 2);
+  } catch (const std::bad_alloc&) {
+    return report_failure(std::runtime_error("this machine has too little memory for the job"),
+                          "failed", 1);
   } catch (const Infeasible& error) {
     return report_failure(error, "infeasible", 3);
   } catch (const std::exception& error) {

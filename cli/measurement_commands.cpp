@@ -3,6 +3,7 @@
 
 #include "base/document.hpp"
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "sim/report/html_reports.hpp"
@@ -84,7 +85,8 @@ int accept_delivery(const Arguments& arguments) {
       check_acceptance(tests, option_value(arguments, "--candidate"), measurements, options);
   const Value& rows = verdict.at("tests");
   print_as(arguments.format, arguments.format == Format::csv ? rows : verdict, [&] {
-    return "Acceptance tests of " + verdict.at("candidate").as_text() + "\n" + text_table(rows);
+    return "Acceptance tests of " + printable(verdict.at("candidate").as_text()) + "\n" +
+           text_table(rows);
   });
   if (!verdict.at("accepted").as_bool())
     throw Infeasible("not accepted: a test fails or is not measured");
@@ -115,23 +117,25 @@ int validate_files(const Arguments& arguments) {
 Command fit_command() {
   return {"fit", "Turn measurements into a profile", "rackcast fit acme/*.csv -o acme.yaml",
           measurement_flags(
-              {{"-o,--output", "The profile to write", Option::Kind::value, true},
+              {{"-o,--output", "The profile to write", Option::Kind::output, true},
                {"--from-priors", "Fit engine timing afresh instead of from the shipped fit",
                 Option::Kind::flag}}),
           fit_files};
 }
 
 Command validate_command() {
-  return {"validate", "Set predictions beside measurements",
-          "rackcast validate acme/*.csv --profile acme.yaml",
-          measurement_flags(
-              {{"--profile", "A profile that `fit` wrote"},
-               {"--html", "Also write a report that plots predicted against measured"},
-               {"--accept", "Check the files against the tests that `size --acceptance` wrote"},
-               {"--candidate",
-                "Whose tests those are (default: the measured GPU's, else the winner's)"},
-               {"--holdout", "Cross-validate serving runs by deployment, model or gpu"}}),
-          validate_files};
+  return {
+      "validate", "Set predictions beside measurements",
+      "rackcast validate acme/*.csv --profile acme.yaml",
+      measurement_flags(
+          {{"--profile", "A profile that `fit` wrote"},
+           {"--html", "Also write a report that plots predicted against measured",
+            Option::Kind::output},
+           {"--accept", "Check the files against the tests that `size --acceptance` wrote"},
+           {"--candidate",
+            "Whose tests those are (default: the winner's, unless the measured GPU is another's)"},
+           {"--holdout", "Cross-validate serving runs by deployment, model or gpu"}}),
+      validate_files};
 }
 
 }  // namespace rackcast

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/output_guard.hpp"
 #include "sim/study/profile.hpp"
 
 namespace rackcast {
@@ -81,7 +82,16 @@ int parse_and_run(const std::vector<Command>& commands, int argc, char** argv) {
     throw InputError(std::string(error.what()) + "; see --help");
   }
   for (const Binding& binding : bindings) {
-    if (binding.app->parsed()) return binding.command->run(arguments_of(binding));
+    if (!binding.app->parsed()) continue;
+    OutputGuard outputs;
+    Arguments arguments = arguments_of(binding);
+    arguments.outputs = &outputs;
+    for (std::size_t index = 0; index < binding.options.size(); ++index) {
+      const std::string& name = binding.options[index].first;
+      if (binding.command->options[index].kind == Option::Kind::output && arguments.has(name))
+        outputs.claim(name, *arguments.value(name));
+    }
+    return binding.command->run(arguments);
   }
   std::cerr << app.help();
   return 2;

@@ -11,11 +11,17 @@ namespace {
 
 /// About 100 MB of trace, which Perfetto still opens.
 constexpr std::size_t most_timeline_spans = 100'000;
+/// Each takes 56 bytes until the run ends.
+constexpr std::int64_t most_listed_requests = 50'000'000;
 
 int simulate_one(const Arguments& arguments) {
   const Scenario scenario = load_scenario(scenario_document(arguments));
   const auto requests = arguments.value("--requests");
   const auto timeline = arguments.value("--timeline");
+  if (requests && scenario.workload.requests > most_listed_requests) {
+    throw InputError({"", 0, "--requests"}, "lists at most " + with_commas(most_listed_requests) +
+                                                " requests; shorten the run, or leave it out");
+  }
   Result result = run(scenario, {.keep_requests = requests.has_value(),
                                  .timeline_spans = timeline ? most_timeline_spans : 0});
   if (result.outcome.timeline.truncated) {
@@ -23,23 +29,28 @@ int simulate_one(const Arguments& arguments) {
                               with_commas(most_timeline_spans) + " steps and transfers");
   }
   print_warnings(result.warnings);
-  if (requests) write_file(*requests, requests_csv(result));
+  if (requests)
+    write_file_in_parts(*requests, [&](const TextSink& sink) { write_requests_csv(result, sink); });
   if (timeline) write_file(*timeline, timeline_json(result));
   if (const auto html = arguments.value("--html")) write_file(*html, run_html(scenario, result));
-  print_as(arguments.format, describe(result),
-           [&] { return run_text(scenario, result, wants_colour()); });
+  if (arguments.format == Format::text && wants_colour()) {
+    print_styled(run_text(scenario, result, true));
+  } else {
+    print_as(arguments.format, describe(result), [&] { return run_text(scenario, result, false); });
+  }
   return 0;
 }
 
 }  // namespace
 
 Command run_command() {
-  return {"run", "Simulate one deployment",
-          "rackcast run scenarios/chat.yaml --set deployment.tp=4",
-          scenario_options({{"--html", "Write a report with charts to this file"},
-                            {"--requests", "Write each request's latencies to this CSV file"},
-                            {"--timeline", "Write a Chrome/Perfetto trace to this file"}}),
-          simulate_one};
+  return {
+      "run", "Simulate one deployment", "rackcast run scenarios/chat.yaml --set deployment.tp=4",
+      scenario_options(
+          {{"--html", "Write a report with charts to this file", Option::Kind::output},
+           {"--requests", "Write each request's latencies to this CSV file", Option::Kind::output},
+           {"--timeline", "Write a Chrome/Perfetto trace to this file", Option::Kind::output}}),
+      simulate_one};
 }
 
 }  // namespace rackcast

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/output_guard.hpp"
 #include "sim/report/figure_text.hpp"
 #include "sim/report/shapes_report.hpp"
 #include "sim/study/profile.hpp"
@@ -77,12 +78,17 @@ Value searched_designs(const Arguments& arguments) {
                 {"--versus", "--tokens", "--fail-above", "--output-precision"});
   Value search = search_shapes(shapes_subject(arguments), console_progress());
   const std::filesystem::path folder = arguments.value("--output").value_or("designs");
+  const auto path_of = [&](const Value& design) {
+    return (folder / (text_at(design, "name") + ".yaml")).string();
+  };
+  for (const Value& design : search.at("designs").items())
+    arguments.outputs->claim("--output", path_of(design));
   for (const Value& design : search.at("designs").items()) {
     std::filesystem::create_directories(folder);
-    const std::string path = folder / (text_at(design, "name") + ".yaml");
+    const std::string path = path_of(design);
     write_file(path, "# A shape from `rackcast shapes --search`. Its accuracy is not predicted.\n" +
                          to_yaml(design.at("model")));
-    std::fprintf(stderr, "rackcast: wrote %s\n", path.c_str());
+    std::fprintf(stderr, "rackcast: wrote %s\n", printable(path).c_str());
   }
   return search;
 }
@@ -158,7 +164,7 @@ Command shapes_command() {
         Option::Kind::flag},
        {"-o,--output", "The folder for the designs' model files (default: designs)"},
        {"--fail-above", "Exit with status 3 if a finding gains more than this, as in 5%"},
-       {"--html", "Write a report with charts to this file"}},
+       {"--html", "Write a report with charts to this file", Option::Kind::output}},
       diagnose_model};
 }
 

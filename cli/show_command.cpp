@@ -126,8 +126,8 @@ Command show_command() {
            {"NAME", "A preset's name or a file"},
            {"--nodes", "cluster: how many nodes (default: its own, or one scale-up domain)"},
            {"--profile", "cluster: a profile for the collective times"},
-           {"--dot", "cluster: write a Graphviz drawing to this file"},
-           {"--svg", "cluster: write an SVG drawing to this file"},
+           {"--dot", "cluster: write a Graphviz drawing to this file", Option::Kind::output},
+           {"--svg", "cluster: write an SVG drawing to this file", Option::Kind::output},
            {"--gpu", "engine: the GPU whose defaults to show (default h200)"}},
           show};
 }

@@ -1,5 +1,8 @@
+#include <fmt/core.h>
+
 #include "base/document.hpp"
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/launcher.hpp"
@@ -7,24 +10,29 @@
 #include "sim/report/size_report.hpp"
 #include "sim/report/workbook.hpp"
 #include "sim/study/acceptance.hpp"
+#include "sim/study/scenario_files.hpp"
 #include "sim/study/size.hpp"
 
 namespace rackcast {
 namespace {
 
-std::string infeasible_reasons(const Value& result) {
-  std::string text = result.at("summary").as_text();
-  for (const Value& candidate : result.at("candidates").items()) {
-    text += "\n  " + candidate.at("cluster").as_text() + ": " + candidate.at("reason").as_text();
+int report_infeasible(const Value& result) {
+  const std::vector<Value>& candidates = result.at("candidates").items();
+  if (candidates.size() < 2) throw Infeasible(result.at("summary").as_text());
+  for (const Value& candidate : candidates) {
+    fmt::print(
+        stderr, "rackcast: infeasible: {}\n",
+        printable(candidate.at("cluster").as_text() + ": " + candidate.at("reason").as_text()));
   }
-  return text;
+  constexpr int infeasible_status = 3;
+  return infeasible_status;
 }
 
 void save_winning_scenario(const Value& result, const std::string& path) {
   const Value* winner = result.find("winner");
   for (const Value& candidate : result.at("candidates").items()) {
     if (winner != nullptr && candidate.at("cluster").as_text() == winner->as_text())
-      return write_file(path, to_yaml(candidate.at("scenario")));
+      return write_file(path, to_yaml(relocated(candidate.at("scenario"), path)));
   }
   print_warnings(std::vector{"there is no winner, so " + path + " is not written"});
 }
@@ -50,17 +58,19 @@ int size_scenario(const Arguments& arguments) {
   };
   save("--html", [&] { return size_html(result, document); });
   save("--xlsx", [&] { return size_xlsx(result); });
-  save("--acceptance", [&] { return to_yaml(acceptance_tests(result)); });
+  save("--acceptance", [&] {
+    return to_yaml(relocated(acceptance_tests(result), *arguments.value("--acceptance")));
+  });
   if (const auto path = arguments.value("--scenario"))
     attempt([&] { save_winning_scenario(result, *path); });
   attempt([&] {
-    print(arguments.format == Format::json  ? to_json(result)
+    print(arguments.format == Format::json
+              ? to_json(relocated(result, *arguments.value("SCENARIO")))
           : arguments.format == Format::csv ? size_csv(result)
                                             : size_text(result));
   });
   if (failure) std::rethrow_exception(failure);
-  if (!has_answer(result)) throw Infeasible(infeasible_reasons(result));
-  return 0;
+  return has_answer(result) ? 0 : report_infeasible(result);
 }
 
 }  // namespace
@@ -69,10 +79,14 @@ Command size_command() {
   return {"size", "Find the cheapest purchase that meets the SLO, or a cluster's highest load",
           "rackcast size scenarios/rfp.yaml",
           scenario_options(
-              {{"--html", "Write a self-contained report, with RFP requirements, to this file"},
-               {"--xlsx", "Write a workbook whose costs are live formulas to this file"},
-               {"--acceptance", "Write acceptance tests, which `validate` checks, to this file"},
-               {"--scenario", "Write the winner's scenario, which `run` takes, to this file"}}),
+              {{"--html", "Write a self-contained report, with RFP requirements, to this file",
+                Option::Kind::output},
+               {"--xlsx", "Write a workbook whose costs are live formulas to this file",
+                Option::Kind::output},
+               {"--acceptance", "Write acceptance tests, which `validate` checks, to this file",
+                Option::Kind::output},
+               {"--scenario", "Write the winner's scenario, which `run` takes, to this file",
+                Option::Kind::output}}),
           size_scenario};
 }
 

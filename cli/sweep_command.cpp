@@ -11,6 +11,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/launcher.hpp"
+#include "cli/output_guard.hpp"
 #include "sim/report/html_reports.hpp"
 #include "sim/report/sweep_report.hpp"
 #include "sim/study/sweep.hpp"
@@ -57,13 +58,9 @@ void write_table(const PointTable& table, Format format, const TextSink& sink) {
 void save_table(const PointTable& table, const std::string& path, Format asked) {
   const std::string name = lower_case(path);
   const bool json = name.ends_with(".json") || (asked == Format::json && !name.ends_with(".csv"));
-  // Growing by doubling would hold a large table twice; pages that are never written cost nothing.
-  const std::size_t row_bytes = json ? 3000 : 1000;
-  std::string text;
-  text.reserve(table.space().size() * row_bytes);
-  write_table(table, json ? Format::json : Format::csv,
-              [&](std::string_view part) { text += part; });
-  write_file(path, text);
+  write_file_in_parts(path, [&](const TextSink& sink) {
+    write_table(table, json ? Format::json : Format::csv, sink);
+  });
 }
 
 void write_results(const PointTable& table, const Arguments& arguments, const Value& document) {
@@ -91,27 +88,28 @@ bool rescue_points(PointTable& table, const std::string& path) {
 }
 
 void lead_sweep(const Arguments& arguments, SweepOptions options) {
-  const Value document = scenario_document(arguments);
-  const SweepSpace space(document);
-  PointTable table(space);
   const auto output = arguments.value("--output");
   std::error_code absent;
   const bool journalled = output && !std::filesystem::is_other(*output, absent);
+  if (journalled) arguments.outputs->claim("--output", *output + ".partial");
+  const Value document = scenario_document(arguments);
+  const SweepSpace space(document);
+  PointTable table(space);
   const std::string path = journalled ? *output + ".partial" : rescue_path(space);
   std::optional<SweepJournal> journal;
   if (journalled || is_file(path)) {
     journal.emplace(path, table);
     if (journal->outdated()) {
       print_warnings(
-          std::vector{"the saved points come from another release or other files, so all run "
+          std::vector{"the saved points come from another release, so all run "
                       "again; the old ones are kept in " +
                       *journal->outdated()});
     }
     options.keep = [&](const SweepRow& row) { journal->append(row); };
   }
   if (table.finished() > 0) {
-    fmt::print(stderr, "rackcast: resuming from {} with {} of {} points finished\n", path,
-               table.finished(), space.size());
+    fmt::print(stderr, "rackcast: resuming from {} with {} of {} points finished\n",
+               printable(path), table.finished(), space.size());
   }
   options.stop = [] { return sweep_interrupted.load(); };
   catch_one_interruption();
@@ -145,14 +143,15 @@ int sweep_scenario(const Arguments& arguments) {
 }  // namespace
 
 Command sweep_command() {
-  return {
-      "sweep", "Simulate every point of a scenario's sweep, also under mpirun",
-      "rackcast sweep scenarios/sweep.yaml -o points.csv",
-      scenario_options({{"-o,--output",
-                         "Write every point to this CSV or JSON file; a killed sweep then resumes"},
-                        {"--html", "Write a self-contained report to this file"},
-                        {"--threads", "Use at most so many threads in each process"}}),
-      sweep_scenario};
+  return {"sweep", "Simulate every point of a scenario's sweep, also under mpirun",
+          "rackcast sweep scenarios/sweep.yaml -o points.csv",
+          scenario_options(
+              {{"-o,--output",
+                "Write every point to this CSV or JSON file; a killed sweep then resumes",
+                Option::Kind::output},
+               {"--html", "Write a self-contained report to this file", Option::Kind::output},
+               {"--threads", "Use at most so many threads in each process"}}),
+          sweep_scenario};
 }
 
 }  // namespace rackcast

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "sim/study/profile.hpp"
 #include "sim/study/run.hpp"
+#include "sim/study/scenario_files.hpp"
 #include "sim/study/shapes.hpp"
 #include "sim/study/size.hpp"
 #include "sim/study/sweep.hpp"
@@ -92,7 +93,10 @@ Value sweep_of(const Value& request) {
   return sweep(scenario_of(request), {.progress = heed_signals});
 }
 
-Value size_of(const Value& request) { return size(scenario_of(request), heed_signals); }
+/// Paths in a dict are relative to the working folder.
+Value size_of(const Value& request) {
+  return relocated(size(scenario_of(request), heed_signals), "");
+}
 
 /// Other Python threads run meanwhile. Errors name a key, but no file or line.
 void define(nb::module_& module, const char* name, Value (*command)(const Value&)) {

@@ -6,7 +6,7 @@ cluster: hgx-h200
 deployment:
   prefill: {replicas: 4, tp: 2}
   decode: {tp: 8}
-workload: {rate: 3, requests: 1000, input_tokens: {median: 6000, p99: 16000}, output_tokens: 400}
+workload: {rate: 3, input_tokens: {median: 6000, p99: 16000}, output_tokens: 400}
 slo: {ttft: {p90: 3 s}, itl: {p99: 50 ms}}
 sweep:
   deployment:

@@ -5,7 +5,7 @@ precision: {weights: nvfp4, kv: fp8}
 cluster: gb300-nvl72
 engine: {preset: vllm, max_batch_tokens: 8192, dynamic_chunking: 1}
 deployment: {phase: prefill, tp: 2, ep: 2}
-workload: {concurrency: 1, requests: 64, input_tokens: 262144, output_tokens: 1}
+workload: {concurrency: 1, input_tokens: 262144, output_tokens: 1}
 sweep:
   deployment.pp: [1, 2, 4, 8, 16, 32]
   workload.concurrency: [1, 64]

@@ -5,6 +5,5 @@ precision: nvfp4
 cluster: hgx-b200
 workload:
   concurrency: 64
-  requests: 256
   input_tokens: {min: 512, max: 1536}
   output_tokens: {min: 128, max: 384}

@@ -4,7 +4,6 @@ precision: fp8
 cluster: {preset: hgx-h200, nodes: 1}
 workload:
   concurrency: 64
-  requests: 400
   input_tokens: {median: 1000, p99: 4000}
   output_tokens: 200
 slo: {ttft: {p90: 2 s}, tpot: {p99: 30 ms}}

@@ -4,6 +4,6 @@ precision: {weights: nvfp4, kv: fp8}
 cluster: gb200-nvl72
 engine: trtllm
 deployment: {phase: decode, dp: 32, ep: 32, expert_balancing: true}
-workload: {concurrency: 4096, requests: 8192, input_tokens: 2000, output_tokens: {min: 400, max: 600}}
+workload: {concurrency: 4096, input_tokens: 2000, output_tokens: {min: 400, max: 600}}
 sweep:
   cluster: [gb200-nvl72, hgx-b200]

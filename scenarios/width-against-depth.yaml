@@ -5,7 +5,6 @@ precision: fp8
 cluster: hgx-h200
 workload:
   concurrency: 64
-  requests: 256
   input_tokens: {min: 512, max: 1536}
   output_tokens: {min: 128, max: 384}
 search:

@@ -33,8 +33,11 @@ endforeach()
 rackcast_tests(sim/plan rackcast_study)
 rackcast_tests(sim/engine rackcast_study)
 rackcast_tests(cli rackcast_base)
-if(TARGET test_cli)
-  add_dependencies(test_cli rackcast)
+add_dependencies(test_cli rackcast)
+# Whole questions at their real size. Smaller tests put the same code under the sanitizers.
+if(NOT RACKCAST_SANITIZE)
+  rackcast_tests(decisions rackcast_study)
+  add_dependencies(test_decisions rackcast)
 endif()
 
 # Each file in bench/ is a benchmark program, built on request by the `benchmarks` target.

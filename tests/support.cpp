@@ -63,7 +63,7 @@ std::string error_of(const std::function<void()>& action) {
 
 ::testing::AssertionResult contains(const std::string& text, std::string_view part) {
   if (text.find(part) != std::string::npos) return ::testing::AssertionSuccess();
-  return ::testing::AssertionFailure() << '"' << part << "\" is not in: " << text;
+  return ::testing::AssertionFailure() << '"' << part << "\" is not in: " << text.substr(0, 2000);
 }
 
 Outcome shell(const std::string& command) {

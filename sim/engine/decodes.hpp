@@ -58,7 +58,7 @@ inline void stream_tokens(Sequence& sequence, int before, int interval, Instant 
   if (sequence.generated / interval == before / interval &&
       sequence.generated < sequence.request.output_tokens)
     return;
-  if (sequence.measured) metrics.add_gap(now - sequence.last_chunk);
+  if (sequence.measured) metrics.add_gap(now - sequence.last_chunk, now);
   sequence.last_chunk = now;
 }
 

@@ -1,5 +1,6 @@
 #include "sim/engine/kv_pool.hpp"
 
+#include <limits>
 #include <stdexcept>
 
 namespace rackcast {
@@ -46,6 +47,14 @@ void KvPool::release(KvHold& hold) {
   if (cache_) cache_->release(hold);
   hold.allocated = 0;
   hold.promised_units = 0;
+}
+
+void KvPool::preload(const Request& request) {
+  if (!cache_) return;
+  KvHold hold;
+  cache_->hold_pieces(request, std::numeric_limits<std::int32_t>::max(), hold);
+  cache_->release(hold);
+  cache_->shrink_to(free());
 }
 
 void KvPool::settle() {

@@ -33,6 +33,7 @@ class KvPool {
   /// Just before `release`: leaves a finished reply in the cache for the session's next turn.
   void keep_reply(const Request& request, KvHold& hold);
   void release(KvHold& hold);
+  void preload(const Request& request);
 
  private:
   void share(const Request& request, KvHold& hold, std::int32_t tokens);

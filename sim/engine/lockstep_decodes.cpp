@@ -63,7 +63,7 @@ class LockstepDecodes final : public Decodes {
     if (++block_phase_ == kv_.block_tokens) block_phase_ = 0;
     if (++beat_phase_ == interval()) beat_phase_ = 0;
     Beat& beat = beats_[beat_phase_];
-    if (beat.streams > 0) metrics_.add_gap(now - beat.last, beat.streams);
+    if (beat.streams > 0) metrics_.add_gap(now - beat.last, now, beat.streams);
     beat.last = now;
     while (!due_.empty() && due_.top().step == step_) {
       const Due due = due_.top();
@@ -141,13 +141,13 @@ class LockstepDecodes final : public Decodes {
     update(sequence);
     const bool on_beat = sequence.generated % interval() == 0;
     if (on_beat && sequence.measured && !sequence.member.in_rhythm) {
-      metrics_.add_gap(now - sequence.last_chunk);
+      metrics_.add_gap(now - sequence.last_chunk, now);
       sequence.member.in_rhythm = true;
       ++beat_of(sequence).streams;
     }
     if (sequence.generated == sequence.request.output_tokens) {
       remove(sequence);
-      if (!on_beat && sequence.measured) metrics_.add_gap(now - sequence.last_chunk);
+      if (!on_beat && sequence.measured) metrics_.add_gap(now - sequence.last_chunk, now);
       ended.push_back(&sequence);
       return;
     }

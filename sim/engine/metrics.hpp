@@ -1,13 +1,13 @@
-// What clients see, as `vllm bench serve` defines it.
+// The record of a run. It is kept in blocks by arrival, so that its ramp can be found and left out.
 #pragma once
 
-#include <array>
-#include <optional>
+#include <deque>
+#include <limits>
+#include <utility>
 #include <vector>
 
-#include "base/histogram.hpp"
 #include "sim/engine/sequence.hpp"
-#include "sim/engine/slo.hpp"
+#include "sim/engine/tally.hpp"
 
 namespace rackcast {
 
@@ -25,74 +25,127 @@ struct RequestRecord {
   Duration e2e;
 };
 
-enum class Rejection : std::uint8_t { context, kv_capacity, token_budget };
+/// Totals from the start of the run, the warm-up included.
+struct Counters {
+  std::int64_t arrived = 0;
+  std::int64_t first_tokens = 0;
+  std::int64_t completed = 0;
+  RejectionCounts rejections{};
+  std::int64_t preemptions = 0;
+  std::int64_t steps = 0;
+  std::int64_t input_tokens = 0;  ///< These four are of the completed requests.
+  std::int64_t reused_tokens = 0;
+  std::int64_t output_tokens = 0;
+  std::int64_t within_limits = 0;
 
-/// Nothing for a reply of one token.
-std::optional<Duration> time_per_output_token(Duration ttft, Duration e2e, int output_tokens);
+  std::int64_t rejected() const { return rejections[0] + rejections[1] + rejections[2]; }
+  std::int64_t open() const { return arrived - rejected() - completed; }
+  /// For a first token.
+  std::int64_t waiting() const { return arrived - rejected() - first_tokens; }
+  /// What was added after `earlier`.
+  Counters since(const Counters& earlier) const;
+};
+
+struct Moments {
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+
+  void add(double value) { *this += {1, value, value * value}; }
+  Moments& operator+=(const Moments& other) {
+    return *this = {count + other.count, sum + other.sum, squares + other.squares};
+  }
+  double mean() const { return count > 0 ? sum / count : 0; }
+  double variance() const { return count > 0 ? squares / count - mean() * mean() : 0; }
+};
+
+/// The requests that arrive in a part of the run. A block is a whole number of the load's cycles,
+/// and from the eighth on there are four to each doubling of the run's length.
+struct Block {
+  double position = 0;  ///< Of its start, in requests at the stated load.
+  Instant start;
+  Counters before;
+  Tally tally;
+  std::int64_t unfinished = 0;
+  std::int64_t least_waiting = std::numeric_limits<std::int64_t>::max();
+  /// As each arrival finds them or, where the load has a cycle, at one point of each cycle.
+  Moments open;
+  Moments waiting;
+};
+
+/// The blocks from `first` up to `last`, which has begun.
+struct Stretch {
+  std::size_t first = 0;
+  std::size_t last = 0;
+};
+
+/// Each second.
+struct Throughput {
+  double requests = 0;
+  double input_tokens = 0;
+  double output_tokens = 0;
+  double within_limits = 0;
+};
 
 class Metrics {
  public:
-  Metrics(Slo slo, const Workload& workload, bool keep_records);
+  /// A run without end has blocks of about `block_requests` at first.
+  Metrics(const Slo& slo, const Workload& workload, bool keep_records, double block_requests);
 
-  void add_arrival(const Sequence& sequence);
+  /// Sets whether the sequence is measured, and its block.
+  void add_arrival(Sequence& sequence, Instant now);
   void add_rejection(const Sequence& sequence, Rejection reason);
+  void add_first_token() { ++counters_.first_tokens; }
+  void add_preemption() { ++counters_.preemptions; }
+  void add_step() { ++counters_.steps; }
   void add_completion(const Sequence& sequence, Instant now);
-  /// `weight` measured streams each waited `gap` for their next chunk.
-  void add_gap(Duration gap, std::int64_t weight = 1) { gaps().add(gap.value, weight); }
-
-  /// In seconds, over completed requests after the warm-up.
-  const Histogram& latency(Metric metric) const {
-    return latencies_[static_cast<std::size_t>(metric)];
+  /// `streams` measured ones each waited `gap` for the chunk that they got at `now`.
+  void add_gap(Duration gap, Instant now, std::int64_t streams = 1) {
+    blocks_.back().tally.add_gap(gap, streams, now, level_);
   }
-  /// With each rejected request counted as infinitely slow; nothing where there is no sample.
-  std::optional<Duration> observed(const Limit& limit) const;
-  /// From the first measured arrival to the last completion.
-  Duration span() const {
-    return measured_completed > 0 ? last_completion_ - first_arrival_ : Duration();
-  }
-  /// Whether a limit must fail, however fast the remaining requests are.
-  bool slo_is_lost() const { return slo_is_lost_; }
-  /// Whether the wait for a first token kept growing through the run.
-  bool queue_grows() const;
+  /// No more requests come. An empty block marks the end of the others.
+  void end_arrivals(Instant now) { begin_block(static_cast<double>(counters_.arrived), now); }
 
-  std::int64_t arrived = 0;
-  std::int64_t completed = 0;
-  std::int64_t preemptions = 0;
-  std::array<std::int64_t, 3> rejected{};  ///< By Rejection.
-  std::int64_t measured_completed = 0;
-  std::int64_t measured_rejected = 0;
-  std::int64_t within_limits = 0;
-  std::int64_t input_tokens = 0;
-  std::int64_t output_tokens = 0;
-  std::int64_t reused_tokens = 0;
-  std::vector<RequestRecord> records;
+  /// Takes the figures over all measured requests, from the first arrival to the last completion.
+  void measure_all();
+  /// Takes them over the requests that arrived in the stretch, and forgets the others.
+  void measure(Stretch stretch);
 
-  struct ClassLatency {
-    std::string name;
-    Histogram ttft;
-    Histogram tpot;
-  };
-  std::vector<ClassLatency> classes;
+  const ServiceLevel& level() const { return level_; }
+  const std::deque<Block>& blocks() const { return blocks_; }
+  const Counters& counters() const { return counters_; }
+  Tally tally_of(Stretch stretch) const;
+  /// Of the requests that were completed while the stretch's own arrived.
+  Throughput completions_in(Stretch stretch) const;
+  /// Whether a block has begun or finished, or many requests have, since this was last asked.
+  bool take_news() { return std::exchange(has_news_, false); }
+
+  /// The figures, once they are taken.
+  Tally measured;
+  Counters requests;
+  Duration span;
+  Throughput throughput;
+  std::deque<RequestRecord> records;
+  std::vector<std::string> class_names;
 
  private:
-  struct Quarter {
-    std::int64_t requests = 0;
-    Duration ttft;
-    Duration arrival;
-  };
+  void begin_block(double position, Instant now);
+  double edge(std::size_t block) const;
+  void finish(const Sequence& sequence, bool was_rejected, Instant now);
 
-  Histogram& gaps() { return latencies_[static_cast<std::size_t>(Metric::itl)]; }
-  void count_miss(std::size_t limit) { slo_is_lost_ = --misses_left_[limit] < 0 || slo_is_lost_; }
-  void record(const Sequence& sequence, bool was_rejected, Instant now);
-
-  Slo slo_;
-  std::vector<double> misses_left_;  ///< For each limit.
-  std::vector<Duration> time_left_;  ///< Of the sum that each limit on a mean allows.
-  bool slo_is_lost_ = false;
-  std::int64_t requests_;
+  ServiceLevel level_;
   bool keep_records_;
-  std::array<Histogram, metric_count> latencies_;
-  std::array<Quarter, 4> quarters_{};
+  std::int64_t warmup_requests_;
+  std::int64_t lap_requests_ = 0;  ///< Where each lap of a trace has a warm-up of its own.
+  double rate_ = 0;                ///< 0 where a request's position is its number.
+  double period_ = 0;              ///< Between the samples of a load with a cycle.
+  double offset_ = 0;
+  double unit_ = 0;
+  double next_edge_ = 0;
+  double next_sample_ = 0;
+  std::deque<Block> blocks_;
+  Counters counters_;
+  bool has_news_ = false;
   Instant first_arrival_ = never;
   Instant last_completion_;
 };

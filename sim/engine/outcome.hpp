@@ -1,6 +1,7 @@
 // What a simulation is asked for, and what it yields.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "comm/traffic.hpp"
@@ -9,15 +10,23 @@
 
 namespace rackcast {
 
+/// How a run is ended before its requests are.
+enum class Ending : std::uint8_t {
+  none,
+  drain,  ///< No more arrive, and the open ones finish.
+  stop,
+};
+
 struct SimulationOptions {
   std::uint64_t seed = 1;
   Slo slo;
   bool keep_requests = false;
   std::size_t timeline_spans = 0;  ///< Record up to so many steps and transfers.
   bool count_step_sizes = false;
-  /// Stop as soon as a percentile limit on TTFT, TPOT or latency can no longer be met.
-  bool stop_when_slo_is_lost = false;
-  bool stepwise = false;  ///< Visit every sequence in every step. Slower; the same results.
+  /// Asked whenever the metrics have news. A workload without end needs one.
+  std::function<Ending(const Metrics&)> watch;
+  double block_requests = 125;  ///< See Metrics.
+  bool stepwise = false;        ///< Visit every sequence in every step. Slower; the same results.
 };
 
 struct StepSpan {
@@ -63,7 +72,7 @@ struct RunOutcome {
   std::vector<PoolOutcome> pools;
   std::vector<LinkUse> links;  ///< All that carried anything, by link number.
   Instant end;
-  bool stopped_early = false;
+  bool stopped = false;  ///< With requests still open, so its figures are not taken yet.
   std::int64_t kv_transfers = 0;
   Duration kv_transfer_time;  ///< Summed, from leaving to arriving.
   Bytes kv_transfer_bytes;

@@ -191,6 +191,7 @@ void Replica::run_stage(int slot_index, Instant now) {
   stage.step_end = now + time;
   slot.tokens = step.tokens;
   busy_time_ += time;
+  world_.outcome.metrics.add_step();
   outcome_.time += step.cost;
   if (slot.stage == 0) count_step(slot, step);
   if (world_.options.timeline_spans > 0 && world_.records_span()) {
@@ -269,7 +270,8 @@ void Replica::finish_stage(int slot, Instant now) {
   if (!stage.busy && stage.duty > 0) world_.traffic.set_duty(now, stage.tenant, stage.duty = 0);
 }
 
-void Replica::close(bool drained) {
+void Replica::close(bool drained, Instant now) {
+  if (in_flight_ > 0) active_time_ += now - active_since_;
   if (stages_.size() > 1) {
     outcome_.time[Part::bubble] +=
         std::max(Duration(), active_time_ * static_cast<double>(stages_.size()) - busy_time_);

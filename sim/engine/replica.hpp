@@ -33,8 +33,8 @@ class Replica {
   /// Gives room to requests whose KV is waiting elsewhere.
   void admit_expected();
 
-  /// Adds what only the end of the run can tell. Throws if any KV is still held.
-  void close(bool drained);
+  /// Adds what only the end of the run can tell. Throws if a drained one still holds any KV.
+  void close(bool drained, Instant now);
   /// GPU time of its steps, to split its twins' traffic by.
   Duration busy_time() const { return busy_time_; }
 

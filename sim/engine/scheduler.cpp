@@ -174,7 +174,7 @@ void Scheduler::requeue(Sequence& victim) {
   end(victim);
   victim.computed = 0;
   ++victim.preemptions;
-  ++context_.metrics.preemptions;
+  context_.metrics.add_preemption();
   waiting_.push_front(&victim);
 }
 
@@ -250,6 +250,7 @@ void Scheduler::finish(int slot, Instant now, std::vector<Sequence*>& ended,
     }
     if (sequence->generated++ == 0) {
       sequence->first_token = sequence->last_chunk = now;
+      context_.metrics.add_first_token();
     } else {
       stream_tokens(*sequence, sequence->generated - 1, engine_.stream_interval, now,
                     context_.metrics);

@@ -50,6 +50,8 @@ class Scheduler {
   void finish(int slot, Instant now, std::vector<Sequence*>& ended,
               std::vector<Sequence*>& prefilled);
   void release(KvHold& hold) { kv_.release(hold); }
+  /// Leaves a request's prefix in the cache, as if it had been served here.
+  void preload(const Request& request) { kv_.preload(request); }
 
   const MicroBatch& batch(int slot) const { return batches_[slot]; }
   const KvPool& kv() const { return kv_; }

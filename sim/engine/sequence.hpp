@@ -28,6 +28,7 @@ struct KvHold {
 struct Sequence {
   Request request;
   bool measured = true;
+  std::int32_t block = 0;  ///< Of the run's record.
   Seat seat;
   KvHold hold;
 

@@ -1,9 +1,12 @@
 #include "sim/engine/simulation.hpp"
 
+#include <fmt/core.h>
+
 #include <map>
 #include <stdexcept>
 #include <utility>
 
+#include "base/text.hpp"
 #include "sim/engine/router.hpp"
 #include "sim/plan/handover.hpp"
 
@@ -17,12 +20,18 @@ struct Fleet {
   std::optional<PoolRouter> router;
 };
 
+/// Each takes about 350 bytes.
+constexpr std::size_t most_open_requests = 8'000'000;
+constexpr std::uint64_t earlier_seats_stream = (1 << 20) + 1;
+
 class Simulation {
  public:
   Simulation(const Plan& plan, const Workload& workload, const SimulationOptions& options)
       : world_(plan, workload, options),
-        workload_(workload),
+        last_request_(workload.until_steady ? -1 : workload.requests - 1),
+        most_waiting_(most_waiting(plan, workload)),
         source_(workload, options.seed),
+        earlier_seats_(options.seed, earlier_seats_stream),
         fleets_(plan.pools.size()) {
     for (int index = 0; index < std::ssize(fleets_); ++index) build_fleet(index);
     for (Fleet& fleet : fleets_) {
@@ -32,10 +41,13 @@ class Simulation {
 
   RunOutcome run() {
     Instant now;
-    next_arrival_ = source_.next_arrival();
-    while (!world_.outcome.stopped_early) {
+    Metrics& metrics = world_.outcome.metrics;
+    while (ending_ != Ending::stop) {
+      const bool takes_more =
+          ending_ == Ending::none && metrics.counters().waiting() < most_waiting_;
+      const Instant arrival = takes_more ? std::max(now, source_.next_arrival()) : never;
       const Instant landing = world_.has_transfers() ? world_.traffic.next_completion() : never;
-      const Instant next = std::min({world_.events.next(), next_arrival_, landing});
+      const Instant next = std::min({world_.events.next(), arrival, landing});
       if (next == never) break;
       now = next;
       if (now == world_.events.next()) {
@@ -49,6 +61,8 @@ class Simulation {
              !world_.admitted.empty()) {
         follow_up(now);
       }
+      if (metrics.take_news() && world_.options.watch && ending_ == Ending::none)
+        ending_ = world_.options.watch(metrics);
     }
     return close(now);
   }
@@ -74,48 +88,59 @@ class Simulation {
   }
 
   Sequence& open_sequence(Request request) {
-    if (spare_.empty()) spare_.push_back(&sequences_.emplace_back());
+    if (spare_.empty()) {
+      if (sequences_.size() == most_open_requests) {
+        throw InputError(fmt::format(
+            "more than the limit of {} requests are in the servers at once; simulate a part of "
+            "the fleet with its share of the load",
+            with_commas(most_open_requests)));
+      }
+      spare_.push_back(&sequences_.emplace_back());
+    }
     Sequence& sequence = *spare_.back();
     spare_.pop_back();
-    const bool measured = request.id >= workload_.warmup_requests;
-    sequence = {.request = std::move(request),
-                .measured = measured,
-                .member = {.stamp = sequence.member.stamp}};
+    sequence = {.request = std::move(request), .member = {.stamp = sequence.member.stamp}};
     return sequence;
   }
 
   void close_sequence(Sequence& sequence, Instant now) {
     source_.finished(sequence.request, now);
-    next_arrival_ = source_.next_arrival();
     spare_.push_back(&sequence);
-    if (world_.options.stop_when_slo_is_lost)
-      world_.outcome.stopped_early = world_.outcome.metrics.slo_is_lost();
   }
 
-  std::optional<Rejection> refusal(const Request& request) const {
-    const std::int64_t length = std::int64_t{request.input_tokens} + request.output_tokens;
-    if (length > world_.plan.max_context) return Rejection::context;
-    for (const Pool& pool : world_.plan.pools) {
-      if (!pool.memory.holds(pool.phase == Phase::prefill ? request.input_tokens : length - 1))
-        return Rejection::kv_capacity;
-      if (pool.phase != Phase::decode && !pool.engine.chunked_prefill &&
-          request.input_tokens > pool.engine.max_batch_tokens) {
-        return Rejection::token_budget;
-      }
+  /// A session that began before the run has left its turns where the router would have sent them:
+  /// all in one place under cache affinity, and otherwise anywhere.
+  void warm_caches(const Sequence& sequence) {
+    // Older copies of a conversation are too short to matter.
+    constexpr int most_turns = 32;
+    const Request& request = sequence.request;
+    const Pool& pool = world_.plan.pools.front();
+    if (!pool.engine.prefix_caching) return;
+    const bool affine = world_.plan.router == RouterKind::cache_affinity;
+    Request earlier{.prefix = request.prefix};
+    const int turns = request.unseen_turns;
+    for (int turn = affine ? turns : std::max(1, turns - most_turns); turn <= turns; ++turn) {
+      earlier.prefix.back().tokens =
+          static_cast<std::int32_t>(std::int64_t{request.unseen_tokens} * turn / turns);
+      const Seat seat =
+          affine ? sequence.seat
+                 : Seat{static_cast<int>(earlier_seats_.integer(0, std::ssize(pool.replicas) - 1)),
+                        static_cast<int>(earlier_seats_.integer(0, pool.layout.dp - 1))};
+      fleets_.front().replicas[seat.replica].scheduler(seat.rank).preload(earlier);
     }
-    return std::nullopt;
   }
 
   void arrive(Instant now) {
     Sequence& sequence = open_sequence(source_.take());
-    next_arrival_ = source_.next_arrival();
-    world_.outcome.metrics.add_arrival(sequence);
-    if (const auto reason = refusal(sequence.request)) {
+    world_.outcome.metrics.add_arrival(sequence, now);
+    if (sequence.request.id == last_request_) world_.outcome.metrics.end_arrivals(now);
+    if (const auto reason = rejection_of(sequence.request, world_.plan)) {
       world_.outcome.metrics.add_rejection(sequence, *reason);
       close_sequence(sequence, now);
       return;
     }
     sequence.seat = fleets_.front().router->assign(sequence.request);
+    if (sequence.request.unseen_turns > 0) warm_caches(sequence);
     Replica& replica = fleets_.front().replicas[sequence.seat.replica];
     world_.events.push({.at = replica.pass_front_end(sequence.request, now),
                         .kind = Event::Kind::delivered,
@@ -177,6 +202,7 @@ class Simulation {
   void end_with_first_token(Sequence& sequence, Instant now) {
     sequence.generated = 1;
     sequence.first_token = now;
+    world_.outcome.metrics.add_first_token();
     world_.ended.push_back(&sequence);
   }
 
@@ -246,6 +272,7 @@ class Simulation {
     sequence.computed = sequence.request.input_tokens;
     sequence.generated = 1;
     sequence.delivered = sequence.first_token = sequence.last_chunk = now;
+    world_.outcome.metrics.add_first_token();
     Replica& replica = fleets_.back().replicas[sequence.seat.replica];
     replica.scheduler(sequence.seat.rank).deliver(sequence);
     replica.wake(now);
@@ -284,17 +311,19 @@ class Simulation {
 
   RunOutcome close(Instant now) {
     RunOutcome& outcome = world_.outcome;
-    if (!outcome.stopped_early && spare_.size() != sequences_.size()) {
+    outcome.stopped = ending_ == Ending::stop;
+    if (!outcome.stopped && spare_.size() != sequences_.size()) {
       if (!world_.events.empty() || world_.has_transfers()) {
         throw Infeasible("the run would last longer than the simulation's clock of 146 years");
       }
       throw std::logic_error("the simulation stalled with requests still open");
     }
     outcome.end = now;
+    if (!outcome.stopped) outcome.metrics.measure_all();
     std::map<int, Bytes> carried;
     for (const LinkUse& use : world_.traffic.carried()) carried[use.link] += use.carried;
     for (std::size_t index = 0; index < fleets_.size(); ++index) {
-      for (Replica& replica : fleets_[index].replicas) replica.close(!outcome.stopped_early);
+      for (Replica& replica : fleets_[index].replicas) replica.close(!outcome.stopped, now);
       add_totals(index, carried);
     }
     for (const auto& [link, bytes] : carried) outcome.links.push_back({link, bytes});
@@ -302,9 +331,11 @@ class Simulation {
   }
 
   World world_;
-  const Workload& workload_;
+  std::int64_t last_request_;
+  std::int64_t most_waiting_;
   RequestSource source_;
-  Instant next_arrival_;
+  Random earlier_seats_;
+  Ending ending_ = Ending::none;
   std::vector<Fleet> fleets_;
   std::deque<Sequence> sequences_;  ///< Reused, so memory follows the open requests alone.
   std::vector<Sequence*> spare_;
@@ -313,6 +344,30 @@ class Simulation {
 };
 
 }  // namespace
+
+std::optional<Rejection> rejection_of(const Request& request, const Plan& plan) {
+  const std::int64_t length = std::int64_t{request.input_tokens} + request.output_tokens;
+  if (length > plan.max_context) return Rejection::context;
+  for (const Pool& pool : plan.pools) {
+    if (!pool.memory.holds(pool.phase == Phase::prefill ? request.input_tokens : length - 1))
+      return Rejection::kv_capacity;
+    if (pool.phase != Phase::decode && !pool.engine.chunked_prefill &&
+        request.input_tokens > pool.engine.max_batch_tokens) {
+      return Rejection::token_budget;
+    }
+  }
+  return std::nullopt;
+}
+
+std::int64_t most_waiting(const Plan& plan, const Workload& workload) {
+  constexpr std::int64_t for_each_scheduler = 1024;
+  constexpr std::int64_t most = 2'000'000;
+  // A run without end has to see its queue full before it can stop.
+  const std::int64_t least = workload.until_steady ? 2048 : 250'000;
+  std::int64_t schedulers = 0;
+  for (const Pool& pool : plan.pools) schedulers += std::ssize(pool.replicas) * pool.layout.dp;
+  return std::min(most, least + for_each_scheduler * schedulers);
+}
 
 RunOutcome simulate(const Plan& plan, const Workload& workload, const SimulationOptions& options) {
   return Simulation(plan, workload, options).run();

@@ -28,6 +28,13 @@ std::optional<double> read_statistic(const std::string& key, const Value& where)
   return percentile;
 }
 
+Duration read_window(const Value& spec) {
+  if (spec.is_text() && equal_ignoring_case(spec.as_text(), "whole")) return Slo::whole;
+  const Duration window = spec.as_duration();
+  if (window < seconds(1)) spec.fail("expected a time of at least 1 s, or `whole`");
+  return window;
+}
+
 }  // namespace
 
 std::string_view name_of(Metric metric) {
@@ -43,15 +50,18 @@ std::vector<std::string_view> slo_preset_names() { return names_in(slo_presets()
 Slo load_slo(const Value& spec) {
   if (spec.is_null()) return {};
   const Value map = resolve_preset(spec, slo_presets(), "slo");
-  map.allow_keys({"ttft", "itl", "tpot", "e2e", "name"});
+  map.allow_keys({"ttft", "itl", "tpot", "e2e", "window", "max_rejected", "name"});
   Slo slo;
+  if (const Value* window = map.find("window")) slo.window = read_window(*window);
+  if (const Value* share = map.find("max_rejected")) slo.max_rejected = share->as_share(0, 1);
   for (std::size_t metric = 0; metric < metric_count; ++metric) {
     const Value* limits = map.find(metric_names.at(metric));
     if (limits == nullptr) continue;
     if (!limits->is_map())
       limits->fail("say at which percentile, as in {p99: 2 s} or {mean: 500 ms}");
     for (const auto& [key, limit] : limits->entries()) {
-      slo.push_back({static_cast<Metric>(metric), read_statistic(key, limit), limit.as_duration()});
+      slo.limits.push_back(
+          {static_cast<Metric>(metric), read_statistic(key, limit), limit.as_duration()});
     }
   }
   return slo;
@@ -59,12 +69,15 @@ Slo load_slo(const Value& spec) {
 
 Value describe(const Slo& slo) {
   Value map = Value::map();
-  for (const Limit& limit : slo) {
+  for (const Limit& limit : slo.limits) {
     const Value* known = map.find(name_of(limit.metric));
     Value limits = known != nullptr ? *known : Value();
     map.set(name_of(limit.metric),
             limits.set(statistic_name(limit), number_text(in_ms(limit.limit)) + " ms"));
   }
+  if (slo.window)
+    map.set("window", *slo.window == Slo::whole ? "whole" : number_text(slo.window->value) + " s");
+  if (slo.max_rejected) map.set("max_rejected", number_text(100 * *slo.max_rejected) + "%");
   return map;
 }
 

@@ -1,7 +1,9 @@
-// Latency limits at percentiles.
+// The service level: latency limits at percentiles, where they must hold, and the share of
+// rejections.
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,12 +21,29 @@ struct Limit {
   Metric metric = Metric::ttft;
   std::optional<double> percentile;  ///< 0 to 100; unset for the mean.
   Duration limit;
+  bool implied = false;  ///< The scenario does not state it.
 };
+
+/// Whether a queue makes the metric grow.
+constexpr bool includes_waiting(Metric metric) {
+  return metric == Metric::ttft || metric == Metric::e2e;
+}
 
 /// "ttft p99"
 std::string to_text(const Limit& limit);
 
-using Slo = std::vector<Limit>;
+struct Slo {
+  static constexpr Duration whole{std::numeric_limits<double>::infinity()};
+  static constexpr double usual_max_rejected = 0.01;
+
+  std::vector<Limit> limits;
+  std::optional<Duration> window;  ///< Unset: the load's own; see windows.hpp.
+  /// Where it is stated, it alone judges the rejected requests. Otherwise they also count as
+  /// infinitely slow in the percentiles.
+  std::optional<double> max_rejected;
+
+  double rejections_allowed() const { return max_rejected.value_or(usual_max_rejected); }
+};
 
 /// `spec` is null, the name of a preset, or a map such as {ttft: {p99: 2 s}}.
 Slo load_slo(const Value& spec);

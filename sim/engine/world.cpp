@@ -11,7 +11,7 @@ constexpr std::uint64_t acceptance_stream = 1 << 20;
 World::World(const Plan& the_plan, const Workload& workload, const SimulationOptions& the_options)
     : plan(the_plan),
       options(the_options),
-      outcome{Metrics(options.slo, workload, options.keep_requests),
+      outcome{Metrics(options.slo, workload, options.keep_requests, options.block_requests),
               std::vector<PoolOutcome>(plan.pools.size())},
       traffic(*plan.network),
       acceptance(options.seed, acceptance_stream) {}

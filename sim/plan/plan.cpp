@@ -160,6 +160,11 @@ Pool equip_pool(const System& system, const PoolShape& shape) {
 
 }  // namespace
 
+const Pool& Plan::tightest_pool() const {
+  return *std::ranges::min_element(pools, {},
+                                   [](const Pool& pool) { return pool.memory.kv_capacity_tokens; });
+}
+
 PoolShape shape_pool(const System& system, const PoolSpec& spec, std::int64_t longest_input) {
   PoolShape pool{.phase = spec.phase, .layout = spec.layout};
   if (std::ranges::all_of(system.model.layers,

@@ -56,6 +56,8 @@ struct Plan {
   std::vector<std::string> warnings;
 
   bool disaggregated() const { return pools.size() > 1; }
+  /// The pool with the least KV room.
+  const Pool& tightest_pool() const;
 };
 
 /// `longest_input` lets an engine that does not chunk prompts raise its default token budget.

@@ -159,9 +159,9 @@ std::string cluster_text(const Network& network) {
   const Cluster& cluster = network.cluster();
   const ClusterSpec& spec = cluster.spec();
   const Value summary = cluster_summary(network);
-  std::string text =
-      fmt::format("{}: {} {} in {} node(s) of {}\n", spec.name, with_commas(cluster.gpus()),
-                  spec.gpu.name, with_commas(cluster.nodes()), spec.gpus_per_node);
+  std::string text = fmt::format("{}: {} {} in {} node(s) of {}\n", printable(spec.name),
+                                 with_commas(cluster.gpus()), printable(spec.gpu.name),
+                                 with_commas(cluster.nodes()), spec.gpus_per_node);
   text += fmt::format("Scale-up   {}, {} a GPU, domains of {}{}\n", name_of(spec.scale_up.kind),
                       to_text(spec.scale_up.bandwidth), spec.gpus_per_domain,
                       spec.scale_up.reduction ? ", reducing in the switch" : "");

@@ -36,7 +36,7 @@ Chart distribution_chart(Metric metric, const Histogram& sample, const Slo& slo)
         {in_ms(time), 1.0 * percent, fmt::format("{}% within {}", percent, to_text(time))});
   }
   chart.series.push_back(std::move(curve));
-  for (const Limit& limit : slo) {
+  for (const Limit& limit : slo.limits) {
     if (limit.metric != metric) continue;
     chart.series.push_back({fmt::format("limit on {}: {}", to_text(limit), to_text(limit.limit)),
                             1,
@@ -59,8 +59,9 @@ std::string limit_words(std::string_view name) {
 
 void add_latency_section(const Scenario& scenario, const Result& result, HtmlPage& page) {
   const Metrics& metrics = result.outcome.metrics;
-  page.charts({distribution_chart(Metric::ttft, metrics.latency(Metric::ttft), scenario.slo),
-               distribution_chart(Metric::tpot, metrics.latency(Metric::tpot), scenario.slo)});
+  page.charts(
+      {distribution_chart(Metric::ttft, metrics.measured.latency(Metric::ttft), scenario.slo),
+       distribution_chart(Metric::tpot, metrics.measured.latency(Metric::tpot), scenario.slo)});
   CellRows rows{{"", "Mean", "80% band of the mean", "p50", "p90", "p99", "Longest"}};
   const auto add = [&](const std::string& name, const std::optional<Spread>& spread,
                        const Band* band) {
@@ -76,9 +77,11 @@ void add_latency_section(const Scenario& scenario, const Result& result, HtmlPag
   add(words_of(Metric::tpot) + " (TPOT)", result.latency(Metric::tpot), &result.bands.tpot);
   add(words_of(Metric::itl) + " (ITL)", result.latency(Metric::itl), nullptr);
   add(words_of(Metric::e2e), result.latency(Metric::e2e), nullptr);
-  for (const Metrics::ClassLatency& one : metrics.classes) {
-    add("TTFT, " + one.name, spread_of(one.ttft), nullptr);
-    add("TPOT, " + one.name, spread_of(one.tpot), nullptr);
+  for (std::size_t index = 0; index < metrics.class_names.size(); ++index) {
+    const std::string& name = metrics.class_names[index];
+    const Tally::ClassLatency& one = metrics.measured.classes[index];
+    add("TTFT, " + name, spread_of(one.ttft), nullptr);
+    add("TPOT, " + name, spread_of(one.tpot), nullptr);
   }
   if (rows.size() == 1) {
     page.paragraph("No request completed.");

@@ -23,15 +23,26 @@ CellRows requirement_rows(const Value& inputs) {
                           load_words(inputs, figure_at(inputs, "growth").value_or(0)),
                           amount_text(figure_at(inputs, "mean_input_tokens")),
                           amount_text(figure_at(inputs, "mean_output_tokens"))));
-  add("Service level", fmt::format("At that load it shall keep {}, for at least ten minutes. A "
-                                   "refused request counts as a miss.",
-                                   slo_words(inputs)));
+  const double minutes = std::ceil(figure_at(inputs, "load_test_s").value_or(0) / 60);
+  const std::string window = text_at(inputs, "window");
+  add("Service level",
+      fmt::format(
+          "At that load it shall keep {}{}, with no growing queue, for at least {} minutes. At "
+          "most {} of requests may be refused or fail.",
+          slo_words(inputs),
+          window == "whole" ? ""
+          : window.empty()  ? ", also at the load's peaks"
+                            : ", in every " + window,
+          minutes == 10 ? "ten" : amount_text(minutes),
+          percent_text(figure_at(inputs, "max_rejected"))));
   if (const Figure down = figure_at(inputs, "nodes_down"); down > 0)
     add("Failure",
         fmt::format("R1 and R2 shall hold with {} out of service.", counted(down, "node")));
   if (const Figure cap = figure_at(inputs, "power_cap_kw"))
     add("Power", fmt::format("It shall draw at most {} kW, with hosts, network and cooling.",
                              amount_text(cap)));
+  if (const Figure cap = figure_at(inputs, "rack_power_kw"))
+    add("Racks", fmt::format("No rack shall draw more than {} kW.", amount_text(cap)));
   add("Declared design",
       "The bid shall state the accelerators, nodes, racks, scale-up domain, NICs, oversubscription "
       "and power, and the serving engine and number format used.");
@@ -42,7 +53,8 @@ CellRows requirement_rows(const Value& inputs) {
       "Every figure in the bid shall be marked as measured or projected, with the outputs and "
       "method behind it.");
   add("Acceptance",
-      "Payment follows tests on the delivered system: a load test of R1 and R2, and measurements "
+      "Payment follows tests on the delivered system: a load test of R1 and R2, also with any "
+      "nodes that may be out of service, and measurements "
       "of the declared rates.");
   return rows;
 }

@@ -5,29 +5,19 @@
 #include "sim/report/figure_text.hpp"
 #include "sim/report/html_reports.hpp"
 #include "sim/report/html_sections.hpp"
+#include "sim/study/scenario_files.hpp"
 
 namespace rackcast {
 namespace {
 
-std::string run_answer(const Value& run) {
-  std::vector<std::string> missed;
-  for (const Value& limit : items_at(run, "slo.limits")) {
-    if (!flag_at(limit, "met")) missed.push_back(limit_words(text_at(limit, "name")));
-  }
-  std::string text = fmt::format("It serves {} requests a second on {}.",
+std::string run_answer(const Result& result, const Value& run) {
+  std::string text = fmt::format("{} It serves {} requests a second on {}", headline(result),
                                  amount_text(figure_at(run, "throughput.requests_per_s")),
                                  counted(figure_at(run, "gpus"), "GPU"));
-  if (!items_at(run, "slo.limits").empty()) {
-    text =
-        fmt::format("This deployment {}: {} of requests are within every limit. {}",
-                    missed.empty() ? "meets the SLO" : "misses the SLO on " + join(missed, " and "),
-                    percent_text(figure_at(run, "slo.attainment")), text);
-  }
-  if (flag_at(run, "saturated"))
-    text += " It is saturated: requests arrive faster than that, so waits keep growing.";
-  if (const Figure rejected = figure_at(run, "requests.rejected"); rejected > 0)
-    text += " It rejects " + counted(rejected, "request") + ".";
-  return text;
+  if (!items_at(run, "slo.limits").empty())
+    text += fmt::format(", and {} of this run's requests are within every limit",
+                        percent_text(figure_at(run, "slo.attainment")));
+  return text + ".";
 }
 
 void add_limit_table(const Value& run, HtmlPage& page) {
@@ -37,7 +27,7 @@ void add_limit_table(const Value& run, HtmlPage& page) {
     rows.push_back({limit_words(text_at(limit, "name")), ms_text(figure_at(limit, "limit_ms")),
                     observed                ? ms_text(observed)
                     : flag_at(limit, "met") ? "-"
-                                            : "rejected",
+                                            : "unbounded",
                     flag_at(limit, "met") ? "met" : "MISSED"});
   }
   if (rows.size() > 1) page.table(rows, 0);
@@ -75,7 +65,7 @@ std::string run_html(const Scenario& scenario, const Result& result) {
                          counted(figure_at(run, "requests.arrived"), "request"),
                          amount_text(scenario.workload.mean_input_tokens()),
                          amount_text(scenario.workload.mean_output_tokens())));
-  page.answer(run_answer(run));
+  page.answer(run_answer(result, run));
   const auto p99 = [&](std::string_view path) {
     return figure_at(run, path) ? ms_text(figure_at(run, path)) : "-";
   };
@@ -88,6 +78,8 @@ std::string run_html(const Scenario& scenario, const Result& result) {
                     amount("error_band.output_tokens_per_s.high"))},
        {amount("throughput.output_tokens_per_s_per_gpu"), "output tokens a second a GPU"}});
   add_limit_table(run, page);
+  if (const auto reasons = reasons_of(result.verdict, result.plan); reasons.size() > 1)
+    page.bullets(reasons);
   page.heading("Latency");
   add_latency_section(scenario, result, page);
   page.heading("The deployment");
@@ -97,7 +89,8 @@ std::string run_html(const Scenario& scenario, const Result& result) {
   for (const LinkShare& link : result.busiest_links)
     links.push_back({link.name, to_text(link.carried), percent_text(link.utilisation)});
   if (links.size() > 1) page.table(links, 0);
-  add_appendix({{system.cluster.name, run}}, items_at(run, "warnings"), scenario.document, page);
+  add_appendix({{system.cluster.name, run}}, items_at(run, "warnings"),
+               without_private_parts(scenario.document), page);
   return page.html();
 }
 

@@ -26,7 +26,8 @@ class RunText {
       : scenario_(scenario), result_(result), colour_(colour) {}
 
   std::string text() const {
-    return heading() + latency() + throughput() + slo() + memory() + time() + links() + trust();
+    return verdict() + heading() + latency() + throughput() + slo() + memory() + time() + links() +
+           trust();
   }
 
  private:
@@ -38,25 +39,31 @@ class RunText {
     return pool.phase == Phase::both ? "" : std::string(name_of(pool.phase)) + ": ";
   }
 
+  std::string verdict() const {
+    return styled(result_.verdict.met() ? "32" : "31", printable(headline(result_))) + "\n\n";
+  }
+
   std::string heading() const {
     const System& system = scenario_.system;
     std::string text =
-        styled("1", fmt::format("{} ({}, {} KV) on {}: {} GPU{}, {} node{}", system.model.name,
-                                name_of(system.precisions.weights), name_of(system.precisions.kv),
-                                system.cluster.name, count_text(result_.plan.gpus),
-                                result_.plan.gpus == 1 ? "" : "s", count_text(result_.plan.nodes),
-                                result_.plan.nodes == 1 ? "" : "s")) +
+        styled("1",
+               fmt::format("{} ({}, {} KV) on {}: {} GPU{}, {} node{}",
+                           printable(system.model.name), name_of(system.precisions.weights),
+                           name_of(system.precisions.kv), printable(system.cluster.name),
+                           count_text(result_.plan.gpus), result_.plan.gpus == 1 ? "" : "s",
+                           count_text(result_.plan.nodes), result_.plan.nodes == 1 ? "" : "s")) +
         "\n";
     for (const Pool& pool : result_.plan.pools) {
-      text += fmt::format("  {}{}; {} on {}\n", label(pool), to_text(pool.layout), pool.engine.name,
-                          pool.gpu.name);
+      text += fmt::format("  {}{}; {} on {}\n", label(pool), to_text(pool.layout),
+                          printable(pool.engine.name), printable(pool.gpu.name));
     }
     const Metrics& metrics = result_.outcome.metrics;
-    return text + fmt::format("  {} requests in {}: {} completed, {} rejected, {} preemptions\n",
-                              count_text(metrics.arrived), to_text(metrics.span()),
-                              count_text(metrics.completed),
-                              count_text(metrics.arrived - metrics.completed),
-                              count_text(metrics.preemptions));
+    const Counters& requests = metrics.requests;
+    const bool is_steady = scenario_.workload.until_steady && !result_.verdict.saturated;
+    return text + fmt::format("  {} requests in {}{}: {} completed, {} rejected, {} preemptions\n",
+                              count_text(requests.arrived), to_text(metrics.span),
+                              is_steady ? " after the ramp" : "", count_text(requests.completed),
+                              count_text(requests.rejected()), count_text(requests.preemptions));
   }
 
   std::string latency() const {
@@ -74,30 +81,29 @@ class RunText {
     add("TPOT", result_.latency(Metric::tpot), &result_.bands.tpot);
     add("ITL", result_.latency(Metric::itl), nullptr);
     add("End to end", result_.latency(Metric::e2e), nullptr);
-    for (const Metrics::ClassLatency& one : result_.outcome.metrics.classes) {
-      add("TTFT, " + one.name, spread_of(one.ttft), nullptr);
-      add("TPOT, " + one.name, spread_of(one.tpot), nullptr);
+    for (std::size_t index = 0; index < result_.outcome.metrics.class_names.size(); ++index) {
+      const std::string& name = result_.outcome.metrics.class_names[index];
+      const Tally::ClassLatency& one = result_.outcome.metrics.measured.classes[index];
+      add("TTFT, " + name, spread_of(one.ttft), nullptr);
+      add("TPOT, " + name, spread_of(one.tpot), nullptr);
     }
     return title("Latency") + (rows.size() > 1 ? text_table(rows) : "  No request completed.\n");
   }
 
   std::string throughput() const {
     const RunOutcome& outcome = result_.outcome;
-    const double output = result_.output_tokens_per_s;
+    const double output = result_.throughput().output_tokens;
     std::string text =
         title("Throughput") +
-        fmt::format("  {} output tokens/s ({} to {}), {} a GPU; {} input tokens/s; {} requests/s\n",
-                    rate_text(output), rate_text(output * result_.throughput_band.low),
-                    rate_text(output * result_.throughput_band.high),
-                    rate_text(output / result_.plan.gpus), rate_text(result_.input_tokens_per_s),
-                    rate_text(result_.requests_per_s));
-    if (result_.saturated)
-      text += "  " + styled("31", "Saturated:") +
-              " this is all that the system can serve, and its queue keeps growing.\n";
-    if (outcome.metrics.reused_tokens > 0) {
+        fmt::format(
+            "  {} output tokens/s ({} to {}), {} a GPU; {} input tokens/s; {} requests/s\n",
+            rate_text(output), rate_text(output * result_.throughput_band.low),
+            rate_text(output * result_.throughput_band.high), rate_text(output / result_.plan.gpus),
+            rate_text(result_.throughput().input_tokens), rate_text(result_.throughput().requests));
+    if (outcome.metrics.measured.reused_tokens > 0) {
       text += fmt::format("  {} of prompt tokens came from the cache\n",
-                          share_text(static_cast<double>(outcome.metrics.reused_tokens) /
-                                     static_cast<double>(outcome.metrics.input_tokens)));
+                          share_text(static_cast<double>(outcome.metrics.measured.reused_tokens) /
+                                     static_cast<double>(outcome.metrics.measured.input_tokens)));
     }
     if (const auto transfers = static_cast<double>(outcome.kv_transfers); transfers > 0) {
       text += fmt::format("  A KV hand-over moves {} in {} on average\n",
@@ -114,20 +120,33 @@ class RunText {
   }
 
   std::string slo() const {
-    if (result_.verdicts.empty()) return {};
-    Rows rows{{"", "predicted", "limit", ""}};
-    for (const Verdict& verdict : result_.verdicts) {
-      const std::string observed = !verdict.observed ? "-"
-                                   : std::isfinite(verdict.observed->value)
-                                       ? to_text(*verdict.observed)
-                                       : "rejected";
-      rows.push_back({to_text(verdict.limit), observed, to_text(verdict.limit.limit),
-                      verdict.met ? "met" : "MISSED"});
+    const Verdict& verdict = result_.verdict;
+    if (verdict.limits.empty()) return {};
+    const auto time_text = [](const std::optional<Duration>& time) {
+      return !time ? "-" : std::isfinite(time->value) ? to_text(*time) : "unbounded";
+    };
+    const bool has_steady = std::ranges::any_of(
+        verdict.limits, [](const LimitCheck& check) { return check.steady.has_value(); });
+    Rows rows{{"", "predicted", has_steady ? "steady state" : "", "limit", ""}};
+    for (const LimitCheck& check : verdict.limits) {
+      if (check.limit.implied && (check.met() || verdict.saturated)) continue;
+      rows.push_back({to_text(check.limit), time_text(check.observed),
+                      has_steady ? time_text(check.steady) : "", to_text(check.limit.limit),
+                      check.met() ? "met" : "MISSED"});
     }
-    return title("SLO " + (result_.slo_met ? styled("32", "met") : styled("31", "MISSED"))) +
-           text_table(rows) +
-           fmt::format("  {} of requests are within all limits: a goodput of {} requests/s\n",
-                       share_text(result_.attainment), rate_text(result_.goodput_per_s));
+    std::string text = title("Service level") + text_table(rows);
+    const std::vector<std::string> reasons = reasons_of(verdict, result_.plan);
+    for (std::size_t index = 0; reasons.size() > 1 && index < reasons.size(); ++index)
+      text += "  - " + reasons[index] + "\n";
+    if (const LimitCheck* worst = verdict.tightest_in_a_window();
+        worst != nullptr && verdict.met()) {
+      text += fmt::format("  These are the figures of the worst window, from {} s\n",
+                          rate_text(worst->window->start.value));
+    }
+    return text +
+           fmt::format(
+               "  {} of this run's requests are within all limits: a goodput of {} requests/s\n",
+               share_text(result_.attainment), rate_text(result_.throughput().within_limits));
   }
 
   std::string memory() const {
@@ -209,26 +228,23 @@ std::string run_text(const Scenario& scenario, const Result& result, bool colour
   return RunText(scenario, result, colour).text();
 }
 
-std::string requests_csv(const Result& result) {
-  std::string text =
-      "id,arrival_s,input_tokens,output_tokens,status,replica,cached_tokens,preemptions,queue_ms,"
-      "ttft_ms,tpot_ms,e2e_ms\n";
+void write_requests_csv(const Result& result, const TextSink& sink) {
+  sink(std::string(requests_csv_header) + "\n");
   for (const RequestRecord& record : result.outcome.metrics.records) {
-    text += fmt::format("{},{:.6f},{},{},", record.id, (record.arrival - Instant{}).value,
-                        record.input_tokens, record.output_tokens);
+    sink(fmt::format("{},{:.6f},{},{},", record.id, (record.arrival - Instant{}).value,
+                     record.input_tokens, record.output_tokens));
     if (record.rejected) {
-      text += "rejected,,,,,,,\n";
+      sink("rejected,,,,,,,\n");
       continue;
     }
     const bool decodes = result.plan.pools.back().phase != Phase::prefill;
     const auto tpot =
         time_per_output_token(record.ttft, record.e2e, decodes ? record.output_tokens : 1);
-    text += fmt::format("completed,{},{},{},{:.3f},{:.3f},{},{:.3f}\n", record.replica,
-                        record.reused_tokens, record.preemptions, in_ms(record.queued),
-                        in_ms(record.ttft), tpot ? fmt::format("{:.3f}", in_ms(*tpot)) : "",
-                        in_ms(record.e2e));
+    sink(fmt::format("completed,{},{},{},{:.3f},{:.3f},{},{:.3f}\n", record.replica,
+                     record.reused_tokens, record.preemptions, in_ms(record.queued),
+                     in_ms(record.ttft), tpot ? fmt::format("{:.3f}", in_ms(*tpot)) : "",
+                     in_ms(record.e2e)));
   }
-  return text;
 }
 
 }  // namespace rackcast

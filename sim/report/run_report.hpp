@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "base/files.hpp"
 #include "sim/study/run.hpp"
 
 namespace rackcast {
@@ -10,6 +11,9 @@ namespace rackcast {
 std::string run_text(const Scenario& scenario, const Result& result, bool colour = false);
 
 /// Needs a result made with `keep_requests`.
-std::string requests_csv(const Result& result);
+void write_requests_csv(const Result& result, const TextSink& sink);
+inline constexpr std::string_view requests_csv_header =
+    "id,arrival_s,input_tokens,output_tokens,status,replica,cached_tokens,preemptions,queue_ms,"
+    "ttft_ms,tpot_ms,e2e_ms";
 
 }  // namespace rackcast

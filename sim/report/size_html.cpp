@@ -10,6 +10,7 @@
 #include "sim/report/html_reports.hpp"
 #include "sim/report/html_sections.hpp"
 #include "sim/report/rfp_section.hpp"
+#include "sim/study/scenario_files.hpp"
 
 namespace rackcast {
 namespace {
@@ -77,7 +78,7 @@ class SizeReport {
       add_performance(runs);
     }
     add_rfp_section(result_, page_);
-    add_appendix(runs, items_at(result_, "warnings"), document, page_);
+    add_appendix(runs, items_at(result_, "warnings"), without_hosts(document), page_);
     return page_.html();
   }
 
@@ -174,7 +175,7 @@ class SizeReport {
     CellRows rows{{"On the same GPUs", "Layout", "Highest load within the SLO", "Enough?"},
                   {"as it is", text_at(*present, "layout"),
                    sustained_load_words(field_at(*present, "max_load")),
-                   flag_at(*present, "met") ? "yes" : "no"}};
+                   flag_at(*present, "meets_load") ? "yes" : "no"}};
     for (const Value& option : items_at(*present, "options")) {
       rows.push_back({text_at(option, "change"), text_at(option, "layout"),
                       sustained_load_words(field_at(option, "max_load")),
@@ -222,6 +223,7 @@ class SizeReport {
          {"Hosting a year", cell(usd_text, "cost.hosting_usd_per_year")},
          {"Electricity a year", cell(usd_text, "cost.electricity_usd_per_year")},
          {"Licences a year", cell(usd_text, "cost.licences_usd_per_year")},
+         {"Assumed for unquoted parts, a year", cell(usd_text, "cost.assumed_usd_per_year")},
          {"A year, if owned", cell(usd_text, "cost.own_usd_per_year")},
          {"A year, if rented", cell(usd_text, "cost.rent_usd_per_year")},
          {"Cost a year", cell(usd_text, "cost.usd_per_year")},
@@ -231,11 +233,15 @@ class SizeReport {
          {"A million tokens of either kind", cell(usd_text, "cost.usd_per_million_tokens")},
          {"A million output tokens at the highest load",
           cell(usd_text, "cost.usd_per_million_output_tokens_at_max_load")},
-         {"Owning wins above this share of the year in use",
-          cell(percent_text, "cost.break_even_share")},
          {"Months until buying beats renting", cell(amount_text, "cost.break_even_months")}},
         "Cost a year");
     page_.note("Each cost for a million tokens carries the whole bill, so they do not add up.");
+    std::vector<std::string> comparisons;
+    for (const Value* candidate : sized_) {
+      if (const std::string text = text_at(*candidate, "cost.buy_or_rent"); !text.empty())
+        comparisons.push_back(fmt::format("For {}, {}.", text_at(*candidate, "cluster"), text));
+    }
+    page_.bullets(comparisons);
     add_columns(
         "Site",
         {{"Power, kW", cell(amount_text, "power.kw")},
@@ -287,9 +293,8 @@ class SizeReport {
           text_at(*candidate, "precision"), text_at(*candidate, "limit.text"));
       if (!text.ends_with('.')) text += '.';
       if (candidate->find("nodes_down") != nullptr) {
-        text += fmt::format(" With {} down the SLO is {}.",
-                            counted(figure_at(*candidate, "nodes_down.nodes"), "node"),
-                            flag_at(*candidate, "nodes_down.met") ? "met" : "MISSED");
+        text += fmt::format(" With {} down the SLO is met.",
+                            counted(figure_at(*candidate, "nodes_down.nodes"), "node"));
       }
       proofs.push_back(text);
     }

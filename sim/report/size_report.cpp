@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "sim/report/text_table.hpp"
+#include "sim/study/nodes_down.hpp"
 
 namespace rackcast {
 namespace {
@@ -20,7 +21,7 @@ std::string size_figure(const Value& map, std::string_view path, double scale = 
 }
 
 std::string size_line(std::string_view label, const std::string& text) {
-  return fmt::format("  {:<11} {}\n", label, text);
+  return fmt::format("  {:<11} {}\n", label, printable(text));
 }
 
 std::string size_load_text(const Value& load) {
@@ -38,10 +39,10 @@ std::string size_inputs_text(const Value& inputs) {
   const auto figure = [&](std::string_view path, double scale = 1) {
     return size_figure(inputs, path, scale);
   };
-  std::string runs = fmt::format("{} requests on {} seed{}", figure("requests"), figure("seeds"),
-                                 figure("seeds") == "1" ? "" : "s");
-  if (figure("long_run_requests") != figure("requests"))
-    runs += fmt::format(", and one run of {}", figure("long_run_requests"));
+  const std::string runs = fmt::format(
+      "{}, on {} seed{}",
+      inputs.find("trace") != nullptr ? "the whole trace" : "runs until they are steady",
+      figure("seeds"), figure("seeds") == "1" ? "" : "s");
   return "\nInputs\n" + size_line("Model", figure("model")) +
          size_line("Load",
                    fmt::format("{}{}; {} tokens in and {} out on average", size_load_text(inputs),
@@ -92,9 +93,8 @@ std::string size_counts_text(const Value& candidate) {
     text += size_line(
         "With spares",
         fmt::format(
-            "{}; the SLO {} with {} down", count(2),
-            candidate.at("nodes_down").at("met").as_bool() ? "holds" : "is missed",
-            figure("nodes_down.nodes") + (figure("nodes_down.nodes") == "1" ? " node" : " nodes")));
+            "{}; the SLO holds with {}", count(2),
+            nodes_down_text(candidate.at("nodes_down").at("nodes").as_int(0, max_cluster_gpus))));
   }
   text += size_line("Bought", fmt::format("GPUs {}, nodes {}, racks {}, NICs {}, switches {}",
                                           figure("gpus"), figure("nodes"), figure("hardware.racks"),
@@ -118,11 +118,7 @@ std::string size_money_text(const Value& candidate) {
                             dollars("cost.rent_usd_per_year"), figure("prices.date")));
   if (candidate.find_path("cost.purchase_usd") != nullptr)
     text += size_line("To buy", dollars("cost.purchase_usd"));
-  if (const Value* share = candidate.find_path("cost.break_even_share")) {
-    std::string even = share->as_number() >= 1
-                           ? "renting is cheaper even all year round"
-                           : fmt::format("owning wins if needed for over {}% of the year",
-                                         figure("cost.break_even_share", 100));
+  if (std::string even = figure("cost.buy_or_rent"); !even.empty()) {
     if (candidate.find_path("cost.break_even_months") != nullptr)
       even += fmt::format("; the purchase equals the rent saved after {} months",
                           figure("cost.break_even_months"));
@@ -144,8 +140,10 @@ std::string size_list_text(const Value& list, std::string_view label) {
 
 std::string size_candidate_text(const Value& candidate) {
   const auto figure = [&](std::string_view path) { return size_figure(candidate, path); };
-  std::string text =
-      fmt::format("\n{} ({}; {})\n", figure("cluster"), figure("precision"), figure("engine"));
+  std::string text = "\n" +
+                     printable(fmt::format("{} ({}; {})", figure("cluster"), figure("precision"),
+                                           figure("engine"))) +
+                     "\n";
   if (!candidate.at("feasible").as_bool()) text += size_line("Infeasible", figure("reason"));
   if (candidate.find("scenario") == nullptr) return text;
   std::vector<std::string> latencies;
@@ -156,6 +154,7 @@ std::string size_candidate_text(const Value& candidate) {
   text += size_counts_text(candidate) +
           size_line("Latency", fmt::format("{} at the minimum ({})", join(latencies, ", "),
                                            figure("run.standing")));
+  if (!figure("rejections").empty()) text += size_line("Rejects", figure("rejections"));
   text += size_money_text(candidate) + size_list_text(candidate.at("starved"), "Starved") +
           size_list_text(candidate.at("remedies"), "Instead");
   for (const Value& launch : candidate.at("launch").items()) {
@@ -168,16 +167,18 @@ std::string size_candidate_text(const Value& candidate) {
 
 std::string size_present_text(const Value& present) {
   std::string text = fmt::format("\nPresent cluster: {} GPUs of {}\n", size_figure(present, "gpus"),
-                                 size_figure(present, "cluster"));
+                                 printable(size_figure(present, "cluster")));
+  const int nodes_down = present.at("nodes_down").as_int(0, max_cluster_gpus);
+  const std::string down = nodes_down > 0 ? " with " + nodes_down_text(nodes_down) : "";
   if (present.find("layout") != nullptr) {
     text += size_line(
-        "Layout", fmt::format("{}; {} the SLO at the stated load", size_figure(present, "layout"),
-                              present.at("met").as_bool() ? "meets" : "misses"));
+        "Layout", fmt::format("{}; {} the SLO at the stated load{}", size_figure(present, "layout"),
+                              present.at("met").as_bool() ? "meets" : "misses", down));
   }
   if (const Value* reason = present.find("reason"))
     text += size_line("Infeasible", reason->as_text());
   if (const Value* load = present.find("max_load"))
-    text += size_line("Sustains", "up to " + size_load_text(*load));
+    text += size_line("Sustains", "up to " + size_load_text(*load) + down);
   text += size_list_text(present.at("starved"), "Starved");
   for (const Value& option : present.at("options").items()) {
     text += size_line("Instead", fmt::format("{} ({}): up to {}", size_figure(option, "change"),
@@ -202,9 +203,10 @@ std::string size_sensitivity_text(const Value& cases) {
 std::string size_text(const Value& result) {
   const std::vector<Value>& candidates = result.at("candidates").items();
   const Value* present = result.find("present");
-  std::string text =
-      present != nullptr && !candidates.empty() ? present->at("text").as_text() + "\n" : "";
-  text += result.at("summary").as_text() + "\n";
+  std::string text = present != nullptr && !candidates.empty()
+                         ? printable(present->at("text").as_text()) + "\n"
+                         : "";
+  text += printable(result.at("summary").as_text()) + "\n";
   if (!candidates.empty()) text += size_overview_text(result);
   if (candidates.size() > 1) text += size_sensitivity_text(result.at("sensitivity"));
   if (present != nullptr) text += size_present_text(*present);

@@ -9,6 +9,7 @@
 #include "sim/report/figure_text.hpp"
 #include "sim/report/html_reports.hpp"
 #include "sim/report/html_sections.hpp"
+#include "sim/study/scenario_files.hpp"
 
 namespace rackcast {
 namespace {
@@ -47,7 +48,7 @@ class SweepReport {
     add_time_bars(sample, page_);
     add_memory_bars(sample, page_);
     add_refusals();
-    add_appendix(sample, warnings(), document, page_);
+    add_appendix(sample, warnings(), without_private_parts(document), page_);
     return page_.html();
   }
 
@@ -70,13 +71,15 @@ class SweepReport {
     const Value* best = nullptr;
     for (const Value* point : ran_) {
       const Figure y = figure_at(*point, y_);
-      if (y && flag_at(*point, "slo.met") && !flag_at(*point, "saturated") &&
+      if (y && flag_at(*point, "slo.met") &&
           (best == nullptr || sign * *y > sign * *figure_at(*best, y_)))
         best = point;
     }
-    const std::string counts = fmt::format(
+    std::string counts = fmt::format(
         "{} of {} run, and {} are on the Pareto front.", amount_text(figure_at(sweep_, "ok_count")),
         counted(figure_at(sweep_, "point_count"), "point"), front_.size());
+    if (const Figure rejecting = figure_at(sweep_, "rejecting_count"); rejecting > 0)
+      counts += " Requests are rejected in " + counted(rejecting, "point") + ".";
     const bool sampled = figure_at(sweep_, "point_count") > items_at(sweep_, "points").size();
     const std::string scope =
         sampled ? fmt::format(" This report holds {} of them: the front and an even sample.",
@@ -111,11 +114,13 @@ class SweepReport {
       }
       return one;
     };
-    return {"The Pareto front: no other point is better on both axes. Hollow points miss the SLO.",
-            {field_words(x_)},
-            {field_words(y_)},
-            {series("other points", chart_grey, ChartSeries::Style::dots, ran_, false),
-             series("front", 0, ChartSeries::Style::joined_dots, front_, true)}};
+    return {
+        "The Pareto front: no other point that meets the SLO is better on both axes. Hollow points "
+        "miss it, or do not keep up.",
+        {field_words(x_)},
+        {field_words(y_)},
+        {series("other points", chart_grey, ChartSeries::Style::dots, ran_, false),
+         series("front", 0, ChartSeries::Style::joined_dots, front_, true)}};
   }
 
   Chart latency_plot(const std::string& metric, const std::string& caption) const {
@@ -139,17 +144,14 @@ class SweepReport {
     if (front_.empty()) return;
     CellRows rows{keys};
     rows.front().insert(rows.front().end(),
-                        {"GPUs", field_words(x_), field_words(y_), "TTFT p99", "TPOT p99", "SLO"});
+                        {"GPUs", field_words(x_), field_words(y_), "TTFT p99", "TPOT p99"});
     for (const Value* point : front_) {
       std::vector<std::string>& row = rows.emplace_back();
       for (const std::string& key : keys) row.push_back(setting_of(*point, key));
       row.insert(row.end(),
                  {amount_text(figure_at(*point, "gpus")), amount_text(figure_at(*point, x_)),
                   amount_text(figure_at(*point, y_)), ms_text(figure_at(*point, "ttft_ms.p99")),
-                  ms_text(figure_at(*point, "tpot_ms.p99")),
-                  flag_at(*point, "saturated") ? "saturated"
-                  : flag_at(*point, "slo.met") ? "met"
-                                               : "missed"});
+                  ms_text(figure_at(*point, "tpot_ms.p99"))});
     }
     page_.heading("Points on the front");
     page_.table(rows, 0);

@@ -17,6 +17,7 @@ struct PlottedPoint {
   const Value* fields = nullptr;
 
   bool on_front() const { return fields->at("pareto").as_bool(); }
+  bool is_met() const { return fields->at("slo.met").as_bool(); }
 };
 
 std::string sweep_cell(const Value* value) {
@@ -26,7 +27,7 @@ std::string sweep_cell(const Value* value) {
                                               : number_text(value->as_number(), 4);
 }
 
-/// `*` is on the front and `.` is behind it.
+/// `*` is on the front, `.` is behind it, and `x` misses the SLO or does not keep up.
 std::string scatter_text(const std::vector<PlottedPoint>& points, const std::string& x_name,
                          const std::string& y_name) {
   constexpr int width = 64;
@@ -39,10 +40,11 @@ std::string scatter_text(const std::vector<PlottedPoint>& points, const std::str
   std::vector<std::string> grid(height, std::string(width, ' '));
   for (const PlottedPoint& point : points) {
     char& mark = grid[height - 1 - cell(point.y, top, height)][cell(point.x, right, width)];
-    if (mark != '*') mark = point.on_front() ? '*' : '.';
+    if (mark != '*' && (point.is_met() || mark == ' '))
+      mark = point.on_front() ? '*' : point.is_met() ? '.' : 'x';
   }
   const auto label = [](const Value& number) { return sweep_cell(&number); };
-  std::string text = fmt::format("  {}\n", y_name);
+  std::string text = fmt::format("  {} (* on the front, . behind it, x missed)\n", y_name);
   for (int row = 0; row < height; ++row) {
     const std::string tick = row % 5 == 0 ? label(top * (height - 1 - row) / (height - 1)) : "";
     text +=
@@ -61,8 +63,7 @@ std::string front_text(const Value& result, std::vector<PlottedPoint> front) {
   const Value& axes = result.at("pareto");
   for (const std::string& field :
        {std::string("gpus"), axes.at("x").at("field").as_text(), axes.at("y").at("field").as_text(),
-        std::string("ttft_ms.p99"), std::string("tpot_ms.p99"), std::string("slo.met"),
-        std::string("saturated")}) {
+        std::string("ttft_ms.p99"), std::string("tpot_ms.p99")}) {
     if (std::ranges::count(columns, field) == 0) columns.push_back(field);
   }
   std::vector<std::vector<std::string>> rows(1);
@@ -91,7 +92,7 @@ std::string refusals_text(const Value& result) {
     std::vector<std::string> keys;
     for (const Value& key : result.at("keys").items())
       keys.push_back(key.as_text() + "=" + sweep_cell(point.find(key.as_text())));
-    text += fmt::format("  {}: {}\n", join(keys, " "), status);
+    text += "  " + printable(join(keys, " ") + ": " + status) + "\n";
   }
   return text;
 }
@@ -112,11 +113,23 @@ std::string sweep_text(const Value& result) {
   }
   const double all = result.at("point_count").as_number();
   const double ok = result.at("ok_count").as_number();
-  std::string text =
-      fmt::format("{} points: {} simulated, {} infeasible. `--format csv` lists them all.\n",
-                  with_commas(all), with_commas(ok), with_commas(all - ok));
-  if (!points.empty())
-    text += front_text(result, front) + "\n" + scatter_text(points, x_name, y_name);
+  const double met = result.at("met_count").as_number();
+  const double rejecting = result.at("rejecting_count").as_number();
+  std::string text = fmt::format(
+      "{} points: {} simulated, {} infeasible; {} met and {} missed{}. `--format csv` lists them "
+      "all.\n",
+      with_commas(all), with_commas(ok), with_commas(all - ok), with_commas(met),
+      with_commas(ok - met),
+      rejecting > 0 ? fmt::format(", and requests are rejected in {}", with_commas(rejecting))
+                    : "");
+  if (!front.empty()) {
+    text += front_text(result, front);
+  } else if (ok > 0 && met == 0) {
+    text +=
+        "\nThe Pareto front is empty: no point keeps up with its load within the SLO. "
+        "`slo.reasons` says why.\n";
+  }
+  if (!points.empty()) text += "\n" + scatter_text(points, x_name, y_name);
   if (ok < all) text += "\nInfeasible\n" + refusals_text(result);
   return text;
 }

@@ -16,7 +16,8 @@ std::string wrapped(const std::string& text, std::string_view first_indent,
   std::string lines;
   std::string line(first_indent);
   bool empty = true;
-  for (const std::string_view word : split_words(text)) {
+  const std::string shown = printable(text);
+  for (const std::string_view word : split_words(shown)) {
     if (!empty && line.size() + 1 + word.size() > width) {
       lines += line + "\n";
       line = indent;
@@ -31,12 +32,12 @@ std::string wrapped(const std::string& text, std::string_view first_indent,
 }  // namespace
 
 void TextPage::title(const std::string& title, const std::string& subtitle) {
-  text_ += title + "\n" + wrapped(subtitle, "  ", "  ");
+  text_ += printable(title) + "\n" + wrapped(subtitle, "  ", "  ");
 }
 
 void TextPage::answer(const std::string& text) { text_ += "\n" + wrapped(text, "", ""); }
 
-void TextPage::heading(const std::string& text) { text_ += "\n" + text + "\n"; }
+void TextPage::heading(const std::string& text) { text_ += "\n" + printable(text) + "\n"; }
 
 void TextPage::paragraph(const std::string& text) { text_ += wrapped(text, "  ", "  "); }
 

@@ -64,7 +64,10 @@ std::vector<std::vector<std::string>> cells_of(const Value& rows, int digits,
 
 }  // namespace
 
-std::string text_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
+std::string text_table(std::vector<std::vector<std::string>> rows, std::string_view indent) {
+  for (auto& row : rows) {
+    for (std::string& cell : row) cell = printable(cell);
+  }
   std::vector<std::size_t> widths;
   std::vector<bool> figures;
   for (const auto& row : rows) {

@@ -9,8 +9,7 @@
 namespace rackcast {
 
 /// Aligned columns; a column of figures is set to the right. The first row is the header.
-std::string text_table(const std::vector<std::vector<std::string>>& rows,
-                       std::string_view indent = "  ");
+std::string text_table(std::vector<std::vector<std::string>> rows, std::string_view indent = "  ");
 /// A list of flat maps, with their keys as the header.
 std::vector<std::vector<std::string>> table_cells(const Value& rows);
 std::string text_table(const Value& rows, std::string_view indent = "  ");

@@ -14,6 +14,7 @@
 #include "sim/report/figure_text.hpp"
 #include "sim/report/formula.hpp"
 #include "sim/report/rfp_section.hpp"
+#include "sim/study/prices.hpp"
 
 namespace rackcast {
 namespace {
@@ -152,10 +153,14 @@ class CandidateColumn {
 void write_costs(CandidateColumn& column, const Value& candidate, const Value& inputs) {
   constexpr double hours_a_year = 8760;
   column.heading("Purchase and load (blue cells may be changed)");
-  const Formula nodes = column.input("Nodes", "nodes", whole_number);
+  const Formula nodes = column.input("Nodes", "cost.owned.nodes", whole_number);
+  const Formula filling = column.number(
+      "Of them, only to fill a rack (not rented)",
+      *figure_at(candidate, "cost.owned.nodes") - *figure_at(candidate, "cost.rented_nodes"),
+      whole_number, CellLook::input);
   const Formula gpus_per_node = column.input("GPUs a node", "hardware.gpus_per_node", whole_number);
-  const Formula nics = column.input("NICs", "hardware.nics", whole_number);
-  const Formula switches = column.input("Switches", "hardware.switches", whole_number);
+  const Formula nics = column.input("NICs", "cost.owned.nics", whole_number);
+  const Formula switches = column.input("Switches", "cost.owned.switches", whole_number);
   const Formula output =
       column.input("Output tokens a second (simulated)", "cost.output_tokens_per_s", whole_number);
   const Formula input =
@@ -177,14 +182,39 @@ void write_costs(CandidateColumn& column, const Value& candidate, const Value& i
       column.input("Electricity, a kWh", "prices.electricity_usd_per_kwh", cents);
   const Formula licence = column.input("Licences, a GPU-year (left out if unknown)",
                                        "prices.licences_usd_per_gpu_year", dollars);
-  const Formula own_rate = column.input("Owning, a GPU-hour (used without quotes)",
+  const Formula own_rate = column.input("Owning, a GPU-hour (used without a server's quote)",
                                         "prices.own_usd_per_gpu_hour", cents);
   const Formula rent_rate =
       column.input("Renting, a GPU-hour", "prices.rent_usd_per_gpu_hour", cents);
   const Formula kw_per_gpu = column.input("All-in kW a GPU", "prices.kw_per_gpu", decimal_number);
 
+  const Figure term = figure_at(candidate, "prices.rent_term_years");
+  column.words("The rent's term", !term       ? "not stated"
+                                  : term == 0 ? "on demand"
+                                              : counted(term, "year"));
+
+  column.heading("Assumed beside a server's quote, where unknown");
+  const auto assumed = [&](const std::string& label, const Formula& quote, double price,
+                           const char* digits) {
+    return Formula::either(quote, column.number(label, price, digits, CellLook::input));
+  };
+  const Formula any_nic = assumed("Assumed NIC", nic, AssumedPrices::nic, dollars);
+  const Formula any_switch =
+      assumed("Assumed switch", network_switch, AssumedPrices::network_switch, dollars);
+  const Formula any_hosting =
+      assumed("Assumed hosting", hosting_rate, AssumedPrices::hosting_per_kw_month, dollars);
+  const Formula any_tariff =
+      assumed("Assumed electricity", tariff, AssumedPrices::electricity_per_kwh, cents);
+  const Formula any_kw =
+      assumed("Assumed kW a GPU", kw_per_gpu, *figure_at(candidate, "prices.assumed_kw_per_gpu"),
+              decimal_number);
+
   column.heading("Costs");
-  const Formula gpus = column.formula("GPUs", nodes * gpus_per_node, whole_number);
+  const Formula owned_gpus = column.formula("GPUs, if owned", nodes * gpus_per_node, whole_number);
+  const Formula rented_gpus =
+      column.formula("GPUs, if rented", (nodes - filling) * gpus_per_node, whole_number);
+  const Formula gpus = column.formula(
+      "GPUs", Formula::if_text(basis_cell, basis, "rent", rented_gpus, owned_gpus), whole_number);
   const Formula kw = column.formula("Power, kW", gpus * kw_per_gpu, decimal_number);
   const Formula servers_cost = column.formula("Servers", nodes * server, dollars);
   const Formula nics_cost = column.formula("All NICs", Formula::count_times(nics, nic), dollars);
@@ -193,16 +223,22 @@ void write_costs(CandidateColumn& column, const Value& candidate, const Value& i
   const Formula purchase =
       column.formula("Purchase", servers_cost + nics_cost + switches_cost, dollars);
   const Formula depreciation = column.formula("Depreciation a year", purchase / years, dollars);
-  const Formula hosting = column.formula("Hosting a year", kw * hosting_rate * 12, dollars);
-  const Formula electricity =
-      column.formula("Electricity a year", kw * hours_a_year * tariff, dollars);
-  const Formula licences = column.formula("Licences a year", gpus * licence, dollars);
-  const Formula running = hosting + electricity + Formula::or_zero(licences);
-  const Formula quoted = column.formula("A year, from quotes", depreciation + running, dollars);
+  column.formula("Hosting a year", owned_gpus * kw_per_gpu * hosting_rate * 12, dollars);
+  column.formula("Electricity a year", owned_gpus * kw_per_gpu * hours_a_year * tariff, dollars);
+  column.formula("Licences a year", gpus * licence, dollars);
+  const Formula quoted =
+      column.formula("A year, from quotes, before licences",
+                     (servers_cost + nics * any_nic + switches * any_switch) / years +
+                         owned_gpus * any_kw * (any_hosting * 12 + any_tariff * hours_a_year),
+                     dollars);
+  const Formula unlicensed =
+      column.formula("A year, if owned, before licences",
+                     Formula::either(quoted, owned_gpus * hours_a_year * own_rate), dollars);
   const Formula owned = column.formula(
-      "A year, if owned", Formula::either(quoted, gpus * hours_a_year * own_rate), dollars);
+      "A year, if owned", unlicensed + owned_gpus * Formula::or_zero(licence), dollars);
   const Formula rented =
-      column.formula("A year, if rented", gpus * hours_a_year * rent_rate, dollars);
+      column.formula("A year, if rented",
+                     rented_gpus * (rent_rate * hours_a_year + Formula::or_zero(licence)), dollars);
   const Formula yearly =
       column.formula("Cost a year", Formula::if_text(basis_cell, basis, "rent", rented, owned),
                      dollars, CellLook::result);
@@ -213,9 +249,9 @@ void write_costs(CandidateColumn& column, const Value& candidate, const Value& i
   column.formula("A million output tokens", a_million(output), cents, CellLook::result);
   column.formula("A million input tokens", a_million(input), cents);
   column.formula("A million tokens of either kind", a_million(input + output), cents);
-  column.formula("Owning wins above this share of the year in use", owned / rented, percentage);
-  column.formula("Months until buying beats renting", purchase * 12 / (rented - running),
-                 decimal_number);
+  column.formula("A year of owning over a year of renting", owned / rented, percentage);
+  column.formula("Months until buying beats renting",
+                 purchase * 12 / (rented - owned + depreciation), decimal_number);
   column.formula("Joules an output token", kw * 1000 / (output * utilisation), decimal_number);
   column.words("Prices' date", text_at(candidate, "prices.date"));
   column.words("Verdict",

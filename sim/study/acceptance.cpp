@@ -18,22 +18,33 @@ double floor_share(Standing standing) { return standing == Standing::calibrated 
 
 /// The bought GPUs filled with replicas, under the load that the sizing planned for.
 Value delivered_scenario(const Value& candidate, double growth) {
-  Scenario scenario = load_scenario(candidate.at("scenario"));
-  int gpus = 0;
-  for (const PoolSpec& pool : scenario.system.deployment.pools) gpus += pool.layout.total_gpus();
-  const double room = std::max(1.0, candidate.at("gpus").as_number() / gpus);
-  Value document = scenario.document;
-  for (const PoolSpec& pool : scenario.system.deployment.pools) {
-    const bool alone = scenario.system.deployment.pools.size() == 1;
+  Value document = candidate.at("scenario");
+  const Scenario scenario = load_scenario(document);
+  const std::vector<PoolSpec>& pools = scenario.system.deployment.pools;
+  for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     const std::string section =
-        alone ? "deployment" : "deployment." + std::string(name_of(pool.phase));
-    document.set_path(section + ".replicas", std::floor(pool.layout.replicas * room + 1e-9));
+        pools.size() == 1 ? "deployment" : "deployment." + std::string(name_of(pools[pool].phase));
+    document.set_path(section + ".replicas", candidate.at("replicas_bought").items().at(pool));
   }
   document.set_path("cluster.nodes", candidate.at("nodes"));
-  return document.set("workload", describe(scale_load(scenario.workload, 1 + growth)));
+  Value workload = describe(scale_load(scenario.workload, 1 + growth));
+  if (const Value* trace = document.find_path("workload.trace")) workload.set("trace", *trace);
+  return document.set("workload", workload);
 }
 
-Value gemm_floors(const KernelModel& kernels, Precision weights) {
+/// The test runs cuBLASLt on inputs that are already quantised. Each engine's table times that
+/// kernel or a slower one of its own, so the fastest stands for it.
+Estimate library_gemm(const Pool& pool, const Gemm& gemm) {
+  Estimate best = pool.kernels.gemm(gemm);
+  for (const KernelModel& other : pool.other_engines) {
+    const Estimate estimate = other.gemm(gemm);
+    if (std::pair(estimate.standing, estimate.time) < std::pair(best.standing, best.time))
+      best = estimate;
+  }
+  return best;
+}
+
+Value gemm_floors(const Pool& pool, Precision weights) {
   // The product that the calibrator's survey runs on every GPU.
   constexpr std::int64_t survey_side = 8192;
   const auto floor_of = [&](Precision precision) {
@@ -42,7 +53,7 @@ Value gemm_floors(const KernelModel& kernels, Precision weights) {
                     .k = survey_side,
                     .weights = precision,
                     .quantises_input = false};
-    const Estimate estimate = kernels.gemm(gemm);
+    const Estimate estimate = library_gemm(pool, gemm);
     const double tflops = achieved_rate(gemm, estimate.time).value / 1e12;
     return Value::map({{"dtype", name_of(precision)},
                        {"least_tflops", std::floor(tflops * floor_share(estimate.standing))},
@@ -50,7 +61,9 @@ Value gemm_floors(const KernelModel& kernels, Precision weights) {
                        {"standing", name_of(estimate.standing)}});
   };
   Value floors = Value::list({floor_of(Precision::bf16).set("side", survey_side)});
-  const Precision arithmetic = activations_of(weights);
+  // Block scales use the same tensor cores, and cuBLASLt has them on Hopper alone.
+  const Precision arithmetic =
+      weights == Precision::fp8_block ? Precision::fp8 : activations_of(weights);
   if (bytes_per_value(arithmetic) < bytes_per_value(Precision::bf16))
     floors.push(floor_of(arithmetic));
   return floors;
@@ -100,22 +113,29 @@ double all_reduce_bus_rate(Bytes size, int gpus, Duration time) {
   return (size / time).value * 2 * (gpus - 1) / gpus / 1e9;
 }
 
+Duration load_test_length(const Workload& workload) {
+  const bool has_peaks = workload.keeps_trace_times() || !workload.arrivals.schedule.empty();
+  return has_peaks ? std::max(least_load_test, workload.cycle()->length) : least_load_test;
+}
+
 Value acceptance_tests(const Value& size_result) {
   const Value* growth = size_result.find_path("inputs.growth");
   const Value* winner = size_result.find("winner");
   Value candidates = Value::list();
   for (const Value& candidate : size_result.at("candidates").items()) {
     if (!candidate.at("feasible").as_bool()) continue;
-    const Value document =
-        delivered_scenario(candidate, growth != nullptr ? growth->as_number() : 0);
+    Value document = delivered_scenario(candidate, growth != nullptr ? growth->as_number() : 0);
     const Scenario scenario = load_scenario(document);
     const Plan plan = make_plan(scenario);
-    candidates.push(Value::map(
-        {{"cluster", candidate.at("cluster")},
-         {"gpu", scenario.system.cluster.gpu.name},
-         {"gemm", gemm_floors(plan.pools.back().kernels, scenario.system.precisions.weights)},
-         {"all_reduce", all_reduce_floors(scenario.system)},
-         {"scenario", document}}));
+    document.erase("profile");  // The delivered cluster's own takes its place.
+    candidates.push(
+        Value::map({{"cluster", candidate.at("cluster")},
+                    {"gpu", scenario.system.cluster.gpu.name},
+                    {"gemm", gemm_floors(plan.pools.back(), scenario.system.precisions.weights)},
+                    {"all_reduce", all_reduce_floors(scenario.system)},
+                    {"load_test_s", std::ceil(load_test_length(scenario.workload).value)},
+                    {"nodes_down", size_result.at("inputs").at("nodes_down")},
+                    {"scenario", document}}));
   }
   return Value::map({{"format", acceptance_format},
                      {"rackcast", rackcast_version()},

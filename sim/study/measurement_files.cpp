@@ -1,5 +1,6 @@
 #include "sim/study/measurement_files.hpp"
 
+#include "base/csv_reader.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "comm/measurements.hpp"
@@ -10,10 +11,15 @@
 namespace rackcast {
 namespace {
 
-Table read_any_table(const std::string& path, const MeasurementOptions& options,
-                     std::vector<std::string>& warnings) {
-  if (is_benchmark_file(path)) return read_benchmark_file(path, options.scenario, warnings);
-  return is_nccl_log(path) ? read_nccl_log(path, options.hints, warnings) : read_table(path);
+Measurements::File read_any_table(const std::string& path, const MeasurementOptions& options,
+                                  std::vector<std::string>& warnings) {
+  if (is_benchmark_file(path))
+    return {.table = read_benchmark_file(path, options.scenario, warnings)};
+  if (!is_nccl_log(path)) return {.table = read_table(path)};
+  Measurements::File log;
+  log.table = read_nccl_log(path, options.hints, log.faults);
+  warnings.insert(warnings.end(), log.faults.begin(), log.faults.end());
+  return log;
 }
 
 MeasurementKind kind_of(const Table& table) {
@@ -48,16 +54,33 @@ Measurements read_measurements(const std::vector<std::string>& paths,
   Measurements measurements{.cluster = options.cluster};
   for (const std::string& path : paths) {
     if (options.progress) options.progress("reading", measurements.files.size(), paths.size());
-    Table table = read_any_table(path, options, measurements.warnings);
-    for (const std::string& condition : options.where) keep_matching(condition, table);
-    const MeasurementKind kind = kind_of(table);
-    measurements.files.push_back({kind, std::move(table)});
+    Measurements::File& file =
+        measurements.files.emplace_back(read_any_table(path, options, measurements.warnings));
+    for (const std::string& condition : options.where) keep_matching(condition, file.table);
+    file.kind = kind_of(file.table);
     if (const std::string beside = path_beside(path, "cluster.yaml");
         !measurements.cluster && is_file(beside)) {
       measurements.cluster = load_cluster(beside);
     }
   }
   return measurements;
+}
+
+bool holds_measurements(const std::string& path) {
+  try {
+    if (is_benchmark_file(path)) return !read_benchmark_results(path).empty();
+    const Table header{.columns = CsvReader(path).columns()};
+    if (header.find_column("latency_us") || header.find_column("arrival_s") ||
+        is_serving_table(header))
+      return true;
+  } catch (const InputError&) {
+    // Not a table; it may still be a log.
+  }
+  try {
+    return is_nccl_log(path);
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 Value serving_base(const MeasurementOptions& options) {

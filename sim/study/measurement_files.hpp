@@ -29,6 +29,7 @@ struct Measurements {
   struct File {
     MeasurementKind kind = MeasurementKind::kernels;
     Table table;
+    std::vector<std::string> faults;  ///< Of a log: its wrong results and its broken rows.
   };
   std::vector<File> files;
   /// The options' cluster, or else the cluster.yaml that a calibration left beside the files.
@@ -38,6 +39,9 @@ struct Measurements {
 
 Measurements read_measurements(const std::vector<std::string>& paths,
                                const MeasurementOptions& options);
+
+/// Whether the file holds measurements of any kind that `read_measurements` takes.
+bool holds_measurements(const std::string& path);
 
 /// The options' scenario, on their cluster where they give one.
 Value serving_base(const MeasurementOptions& options);

@@ -17,9 +17,18 @@ struct Prices {
   std::string source;
   std::string note;
   bool rented = false;  ///< Else owned.
+  /// What is the user's own, and not a shipped list's.
+  bool states_basis = false;
+  bool quotes_rent = false;
+  bool quotes_owning = false;
+  bool has_users_source = false;
+  bool has_users_term = false;
+
   std::optional<double> own_per_gpu_hour;
   std::optional<double> rent_per_gpu_hour;
+  std::optional<double> rent_years;  ///< For how long the rent is owed; 0 on demand.
   std::optional<double> kw_per_gpu;  ///< With its share of hosts, network and cooling.
+  double assumed_kw_per_gpu = 0;
 
   std::optional<double> server;
   std::optional<double> nic;
@@ -30,10 +39,27 @@ struct Prices {
   std::optional<double> licences_per_gpu_year;
 };
 
+/// What stands in beside a server's quote for the parts that have none. They are round figures of
+/// our own choice.
+struct AssumedPrices {
+  static constexpr double nic = 1500;
+  static constexpr double network_switch = 30'000;
+  static constexpr double hosting_per_kw_month = 150;
+  static constexpr double electricity_per_kwh = 0.10;
+  static constexpr double power_over_tdp = 2;
+};
+
 EmbeddedFolder price_presets();
 std::span<const std::string_view> price_keys();
 /// `shared` is a scenario's `prices` and `own` a candidate's; either may be null.
 Prices load_prices(const Value& shared, const Value& own, const Accelerator& gpu);
+/// Refuses a name under `gpus` that is no GPU preset and none of `all`, or for a candidate's own
+/// prices, that is not its `gpu`.
+void check_priced_gpus(const Value& shared, const Value& own, const Accelerator& gpu,
+                       std::span<const Accelerator> all);
+/// Where no `basis` is stated the user's quotes choose: all are rented if only rents are quoted,
+/// and otherwise each one whose only quote is a rent.
+void choose_bases(std::span<Prices* const> all);
 Value describe(const Prices& prices);
 
 /// "300k USD", "$2.50/h": dollars for each `per` ("", "h", "kWh", "kW/month", "year").
@@ -46,21 +72,33 @@ struct Equipment {
   int switches = 0;
 };
 
+/// What serves a deployment either way: a rack that is bought whole is rented by the node.
+struct Order {
+  Equipment owned;
+  Equipment rented;
+
+  const Equipment& at(const Prices& prices) const { return prices.rented ? rented : owned; }
+};
+
 struct YearlyCost {
-  std::optional<double> kw;
+  std::optional<double> kw;  ///< On the prices' basis.
   std::optional<double> purchase;
   std::optional<double> depreciation;
   std::optional<double> hosting;
   std::optional<double> electricity;
   std::optional<double> licences;
-  std::optional<double> own;  ///< From the quotes where they are complete, else by the GPU-hour.
+  std::optional<double> outlay;   ///< The purchase, with what is assumed of it.
+  std::optional<double> assumed;  ///< The part of `own` that AssumedPrices stand for.
+  std::optional<double> own;  ///< From the server's quote if there is one, else by the GPU-hour.
   std::optional<double> rent;
-  std::optional<double> total;  ///< `own` or `rent`, as the prices say.
-  bool quoted = false;
+  std::optional<double> total;             ///< `own` or `rent`, as the prices say.
+  std::optional<double> break_even_share;  ///< Only of a rent that can be switched off.
   std::optional<double> break_even_months;
   std::vector<std::string> missing;
 };
 
-YearlyCost yearly_cost(const Equipment& equipment, const Prices& prices);
+YearlyCost yearly_cost(const Order& order, const Prices& prices);
+/// Owning against renting in a sentence; empty where either cost is unknown.
+std::string buy_or_rent(const Order& order, const Prices& prices, const YearlyCost& cost);
 
 }  // namespace rackcast

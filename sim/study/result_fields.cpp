@@ -1,6 +1,6 @@
 // A result as the document that `--format json` prints.
+#include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/text.hpp"
 #include "sim/study/profile.hpp"
@@ -49,18 +49,36 @@ Value time_shares(const Cost& time) {
   return shares;
 }
 
+Value finite_ms(const std::optional<Duration>& time) {
+  return time && std::isfinite(time->value) ? Value(reported_ms(*time)) : Value();
+}
+
+Value worst_window_fields(const Verdict& verdict) {
+  if (verdict.limits.empty()) return {};
+  const LimitCheck* worst = verdict.tightest_in_a_window();
+  return Value::map({{"start_s", worst != nullptr ? worst->window->start.value : 0},
+                     {"met", std::ranges::all_of(verdict.limits, &LimitCheck::met)}});
+}
+
 Value slo_fields(const Result& result) {
+  const Verdict& verdict = result.verdict;
   Value limits = Value::list();
-  for (const Verdict& verdict : result.verdicts) {
-    const bool finite = verdict.observed && std::isfinite(verdict.observed->value);
-    limits.push(
-        Value::map({{"name", to_text(verdict.limit)},
-                    {"limit_ms", reported_ms(verdict.limit.limit)},
-                    {"observed_ms", finite ? Value(reported_ms(*verdict.observed)) : Value()},
-                    {"met", verdict.met}}));
+  for (const LimitCheck& check : verdict.limits) {
+    if (check.limit.implied && (check.met() || verdict.saturated)) continue;
+    limits.push(Value::map({{"name", to_text(check.limit)},
+                            {"limit_ms", reported_ms(check.limit.limit)},
+                            {"observed_ms", finite_ms(check.observed)},
+                            {"steady_ms", finite_ms(check.steady)},
+                            {"met", check.met()}}));
   }
-  return Value::map(
-      {{"met", result.slo_met}, {"attainment", result.attainment}, {"limits", limits}});
+  const std::vector<std::string> reasons = reasons_of(verdict, result.plan);
+  return Value::map({{"met", verdict.met()},
+                     {"attainment", result.attainment},
+                     {"limits", limits},
+                     {"reasons", Value::list({reasons.begin(), reasons.end()})},
+                     {"worst_window", worst_window_fields(verdict)},
+                     {"rejected_share", verdict.rejected_share()},
+                     {"sustained_requests_per_s", verdict.sustained_rate}});
 }
 
 Value band_fields(const Result& result) {
@@ -72,7 +90,7 @@ Value band_fields(const Result& result) {
   return Value::map(
       {{"ttft_ms", ttft ? around(in_ms(ttft->mean), result.bands.ttft) : Value()},
        {"tpot_ms", tpot ? around(in_ms(tpot->mean), result.bands.tpot) : Value()},
-       {"output_tokens_per_s", around(result.output_tokens_per_s, result.throughput_band)},
+       {"output_tokens_per_s", around(result.throughput().output_tokens, result.throughput_band)},
        {"note", "80% bands on the means. Tail percentiles rest on less evidence than means."}});
 }
 
@@ -103,8 +121,10 @@ Value pool_fields(const Pool& pool, const PoolOutcome& outcome, Duration span) {
 
 Value class_fields(const Result& result) {
   Value classes = Value::list();
-  for (const Metrics::ClassLatency& latency : result.outcome.metrics.classes) {
-    classes.push(Value::map({{"name", latency.name},
+  const Metrics& metrics = result.outcome.metrics;
+  for (std::size_t index = 0; index < metrics.class_names.size(); ++index) {
+    const Tally::ClassLatency& latency = metrics.measured.classes[index];
+    classes.push(Value::map({{"name", metrics.class_names[index]},
                              {"completed", latency.ttft.count()},
                              {"ttft_ms", spread_fields(spread_of(latency.ttft))},
                              {"tpot_ms", spread_fields(spread_of(latency.tpot))}}));
@@ -127,25 +147,25 @@ Value describe(const Result& result) {
                spread_fields(result.latencies.at(metric)));
   }
   const auto& tpot = result.latency(Metric::tpot);
+  const Throughput& rates = result.throughput();
   fields.set(
       "throughput",
-      Value::map({{"requests_per_s", result.requests_per_s},
-                  {"output_tokens_per_s", result.output_tokens_per_s},
-                  {"output_tokens_per_s_per_gpu", result.output_tokens_per_s / gpus},
+      Value::map({{"requests_per_s", rates.requests},
+                  {"output_tokens_per_s", rates.output_tokens},
+                  {"output_tokens_per_s_per_gpu", rates.output_tokens / gpus},
                   {"output_tokens_per_s_per_user", tpot ? Value(1 / tpot->mean.value) : Value()},
-                  {"input_tokens_per_s", result.input_tokens_per_s},
-                  {"input_tokens_per_s_per_gpu", result.input_tokens_per_s / gpus},
-                  {"goodput_requests_per_s", result.goodput_per_s}}));
-  fields.set("requests",
-             Value::map({{"arrived", metrics.arrived},
-                         {"completed", metrics.completed},
-                         {"rejected", std::accumulate(metrics.rejected.begin(),
-                                                      metrics.rejected.end(), std::int64_t{0})},
-                         {"preemptions", metrics.preemptions}}));
-  fields.set("memory", memory_fields(result.tightest_pool().memory));
+                  {"input_tokens_per_s", rates.input_tokens},
+                  {"input_tokens_per_s_per_gpu", rates.input_tokens / gpus},
+                  {"goodput_requests_per_s", rates.within_limits}}));
+  fields.set("requests", Value::map({{"arrived", metrics.requests.arrived},
+                                     {"completed", metrics.requests.completed},
+                                     {"rejected", metrics.requests.rejected()},
+                                     {"preemptions", metrics.requests.preemptions}}));
+  fields.set("memory", memory_fields(result.plan.tightest_pool().memory));
   fields.set("slo", slo_fields(result));
-  fields.set("saturated", result.saturated).set("duration_s", metrics.span().value);
-  fields.set("prefix_hit_share", ratio(metrics.reused_tokens, metrics.input_tokens));
+  fields.set("saturated", result.verdict.saturated).set("duration_s", metrics.span.value);
+  fields.set("prefix_hit_share",
+             ratio(metrics.measured.reused_tokens, metrics.measured.input_tokens));
   fields.set("time_share", time_shares(result.gpu_time()));
   fields.set("standing", name_of(result.standing));
   Value standings;

@@ -11,18 +11,6 @@
 namespace rackcast {
 namespace {
 
-void judge(const Slo& slo, Result& result) {
-  const Metrics& metrics = result.outcome.metrics;
-  for (const Limit& limit : slo) {
-    const std::optional<Duration> observed = metrics.observed(limit);
-    result.verdicts.push_back({limit, observed, !observed || *observed <= limit.limit});
-  }
-  result.slo_met =
-      !result.outcome.stopped_early && std::ranges::all_of(result.verdicts, &Verdict::met);
-  const auto judged = static_cast<double>(metrics.measured_completed + metrics.measured_rejected);
-  result.attainment = judged > 0 ? static_cast<double>(metrics.within_limits) / judged : 0;
-}
-
 void find_standing(Result& result) {
   constexpr double telling_share = 0.1;
   Duration total;
@@ -59,8 +47,8 @@ void find_bands(const Scenario& scenario, Result& result) {
   // A server that keeps up delivers what arrives, and its speed moves only the end of the run.
   double share = 1;
   if (const auto& e2e = result.latency(Metric::e2e);
-      e2e && !scenario.workload.concurrency && !result.saturated) {
-    share = std::min(1.0, e2e->mean / result.outcome.metrics.span());
+      e2e && scenario.workload.offered_rate() && !result.verdict.saturated) {
+    share = std::min(1.0, e2e->mean / result.outcome.metrics.span);
   }
   const Band step = result.bands.tpot;
   result.throughput_band = {1 / (1 + share * (step.high - 1)), 1 / (1 + share * (step.low - 1))};
@@ -85,22 +73,15 @@ void gather_warnings(const Scenario& scenario, Result& result) {
   const Metrics& metrics = result.outcome.metrics;
   warnings = scenario.workload.warnings;
   warnings.insert(warnings.end(), result.plan.warnings.begin(), result.plan.warnings.end());
-  const std::array<std::string, 3> reasons{
-      fmt::format(
-          "input plus output is longer than the model's context of {} tokens (model.max_context)",
-          with_commas(static_cast<double>(result.plan.max_context))),
-      fmt::format(
-          "too long for the KV cache of {} tokens",
-          with_commas(static_cast<double>(result.tightest_pool().memory.kv_capacity_tokens))),
-      "the prompt is longer than engine.max_batch_tokens and engine.chunked_prefill is off"};
-  for (std::size_t reason = 0; reason < reasons.size(); ++reason) {
-    if (const std::int64_t count = metrics.rejected.at(reason); count > 0) {
-      warnings.push_back(
-          fmt::format("{} of {} requests rejected: {}", with_commas(static_cast<double>(count)),
-                      with_commas(static_cast<double>(metrics.arrived)), reasons.at(reason)));
+  for (std::size_t reason = 0; reason < metrics.requests.rejections.size(); ++reason) {
+    if (const std::int64_t count = metrics.requests.rejections.at(reason); count > 0) {
+      warnings.push_back(fmt::format("{} of {} requests rejected: {}",
+                                     with_commas(static_cast<double>(count)),
+                                     with_commas(static_cast<double>(metrics.requests.arrived)),
+                                     rejection_cause(static_cast<Rejection>(reason), result.plan)));
     }
   }
-  if (result.saturated) {
+  if (result.verdict.saturated) {
     warnings.emplace_back(
         "the system is saturated: requests arrive faster than they are served, so TTFT grows with "
         "the run's length");
@@ -112,6 +93,23 @@ void gather_warnings(const Scenario& scenario, Result& result) {
   }
 }
 
+Result result_of(const Scenario& scenario, const Plan& plan, JudgedRun judged) {
+  Result result{
+      .plan = plan, .outcome = std::move(judged.outcome), .verdict = std::move(judged.verdict)};
+  const Tally& measured = result.outcome.metrics.measured;
+  for (std::size_t metric = 0; metric < metric_count; ++metric)
+    result.latencies.at(metric) = spread_of(measured.latency(static_cast<Metric>(metric)));
+  if (measured.requests() > 0) {
+    result.attainment =
+        static_cast<double>(measured.within_limits) / static_cast<double>(measured.requests());
+  }
+  find_standing(result);
+  find_bands(scenario, result);
+  find_busiest_links(result);
+  gather_warnings(scenario, result);
+  return result;
+}
+
 }  // namespace
 
 std::optional<Spread> spread_of(const Histogram& sample) {
@@ -119,11 +117,6 @@ std::optional<Spread> spread_of(const Histogram& sample) {
   return Spread{seconds(sample.mean()), seconds(sample.quantile(0.5)),
                 seconds(sample.quantile(0.9)), seconds(sample.quantile(0.99)),
                 seconds(sample.max())};
-}
-
-const Pool& Result::tightest_pool() const {
-  return *std::ranges::min_element(plan.pools, {},
-                                   [](const Pool& pool) { return pool.memory.kv_capacity_tokens; });
 }
 
 Cost Result::gpu_time() const {
@@ -139,27 +132,36 @@ Result run(const Scenario& scenario, SimulationOptions options) {
   return run(scenario, make_plan(scenario), std::move(options));
 }
 
-Result run(const Scenario& scenario, const Plan& plan, SimulationOptions options) {
+Result run(const Scenario& scenario, const Plan& plan, SimulationOptions options,
+           JudgeOptions judging) {
+  judging.patience.needs_latencies = true;
+  return result_of(scenario, plan, judge(scenario, plan, std::move(options), judging));
+}
+
+Result run_benchmark(const Scenario& scenario, const Plan& plan, SimulationOptions options) {
   options.seed = scenario.seed;
-  options.slo = scenario.slo;
-  Result result{plan, simulate(plan, scenario.workload, options)};
-  const Metrics& metrics = result.outcome.metrics;
-  for (std::size_t metric = 0; metric < metric_count; ++metric) {
-    result.latencies.at(metric) = spread_of(metrics.latency(static_cast<Metric>(metric)));
-  }
-  if (const double span = metrics.span().value; span > 0) {
-    result.requests_per_s = static_cast<double>(metrics.measured_completed) / span;
-    result.input_tokens_per_s = static_cast<double>(metrics.input_tokens) / span;
-    result.output_tokens_per_s = static_cast<double>(metrics.output_tokens) / span;
-    result.goodput_per_s = static_cast<double>(metrics.within_limits) / span;
-  }
-  result.saturated = !scenario.workload.concurrency && metrics.queue_grows();
-  judge(scenario.slo, result);
-  find_standing(result);
-  find_bands(scenario, result);
-  find_busiest_links(result);
-  gather_warnings(scenario, result);
-  return result;
+  return result_of(scenario, plan, {simulate(plan, as_benchmark(scenario.workload), options)});
+}
+
+std::string rejections_of(const Result& result) {
+  const Counters& run = result.outcome.metrics.requests;
+  if (result.verdict.rejected_share() > 0) return rejection_text(result.verdict, result.plan);
+  if (run.rejected() == 0) return {};
+  return rejection_text({.requests = run.arrived, .rejections = run.rejections}, result.plan);
+}
+
+std::string headline(const Result& result) {
+  const Verdict& verdict = result.verdict;
+  const std::vector<std::string> reasons = reasons_of(verdict, result.plan);
+  std::string text = verdict.limits.empty()
+                         ? verdict.met() ? "The load is served" : "The load is NOT served"
+                     : verdict.met() ? "SLO met"
+                                     : "SLO MISSED";
+  if (!reasons.empty()) text += ": " + reasons.front();
+  if (const std::string rejections = rejections_of(result);
+      !rejections.empty() && text.find(rejections) == std::string::npos)
+    text += (verdict.met() ? ", but " : "; ") + rejections;
+  return text + ".";
 }
 
 }  // namespace rackcast

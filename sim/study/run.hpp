@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/engine/outcome.hpp"
-#include "sim/study/scenario.hpp"
+#include "sim/study/judge.hpp"
 
 namespace rackcast {
 
@@ -23,12 +22,6 @@ struct Spread {
 
 std::optional<Spread> spread_of(const Histogram& sample);
 
-struct Verdict {
-  Limit limit;
-  std::optional<Duration> observed;  ///< Infinite where rejected requests decide it.
-  bool met = true;
-};
-
 struct LinkShare {
   std::string name;
   Bytes carried;
@@ -40,15 +33,8 @@ struct Result {
   RunOutcome outcome;
 
   std::array<std::optional<Spread>, metric_count> latencies;
-  double requests_per_s = 0;
-  double input_tokens_per_s = 0;
-  double output_tokens_per_s = 0;
-  double goodput_per_s = 0;
-
-  std::vector<Verdict> verdicts;
-  bool slo_met = true;
-  double attainment = 0;
-  bool saturated = false;
+  Verdict verdict;
+  double attainment = 0;  ///< The share of the run's requests that are within all limits.
 
   /// The weakest standing that, with those below it, covers a tenth of the GPU time.
   Standing standing = Standing::calibrated;
@@ -63,8 +49,7 @@ struct Result {
   const std::optional<Spread>& latency(Metric metric) const {
     return latencies[static_cast<std::size_t>(metric)];
   }
-  /// The pool with the least KV room.
-  const Pool& tightest_pool() const;
+  const Throughput& throughput() const { return outcome.metrics.throughput; }
   /// Over all pools, weighted by GPUs.
   Cost gpu_time() const;
 };
@@ -72,7 +57,15 @@ struct Result {
 /// The scenario's seed and SLO replace those in `options`. Throws Infeasible.
 Result run(const Scenario& scenario, SimulationOptions options = {});
 /// With a plan made earlier for the same system.
-Result run(const Scenario& scenario, const Plan& plan, SimulationOptions options = {});
+Result run(const Scenario& scenario, const Plan& plan, SimulationOptions options = {},
+           JudgeOptions judging = {});
+/// Only the figures that a benchmark would give, with its opening burst and its drain; no verdict.
+Result run_benchmark(const Scenario& scenario, const Plan& plan, SimulationOptions options = {});
+
+/// "0.3% of requests are rejected: ...", or empty where none is.
+std::string rejections_of(const Result& result);
+/// The verdict with its gravest reason, and any rejections, in a sentence.
+std::string headline(const Result& result);
 
 /// The fields of `run --format json`.
 Value describe(const Result& result);

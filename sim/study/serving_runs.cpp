@@ -252,7 +252,7 @@ std::optional<ServingPrediction> predict(const ServingRun& serving, const Engine
     pool.engine.timing = timing != nullptr ? *timing : pool.engine.timing;
   Scenario scenario{.workload = serving.scenario->workload, .seed = serving.scenario->seed};
   if (requests) scenario.workload.requests = *requests;
-  const Result result = run(scenario, plan);
+  const Result result = run_benchmark(scenario, plan);
   const auto& ttft = result.latency(Metric::ttft);
   const auto& tpot = result.latency(Metric::tpot);
   if (!ttft) return std::nullopt;

@@ -116,7 +116,7 @@ struct Diagnosed {
 
 /// `clients` is 0 for as many as the scenario has in flight.
 Diagnosed diagnose_at(const Scenario& scenario, const ShapeOptions& options, int clients) {
-  const Result result = run(scenario, {.count_step_sizes = true});
+  const Result result = run_benchmark(scenario, make_plan(scenario), {.count_step_sizes = true});
   ShapeBaseline baseline = shape_baseline(
       with_clients(scenario, clients > 0 ? clients : clients_in_flight(scenario, result)));
   const std::vector<LinearLayer> layers = linear_layers(scenario.system, result);

@@ -81,8 +81,9 @@ std::optional<std::vector<ShapeFinding>> check_guideline(const ShapeBaseline& ba
 }  // namespace
 
 ShapeBaseline shape_baseline(Scenario closed_loop) {
-  const Result result = run(closed_loop, {.count_step_sizes = true});
-  if (result.outcome.metrics.completed == 0) {
+  const Result result =
+      run_benchmark(closed_loop, make_plan(closed_loop), {.count_step_sizes = true});
+  if (result.outcome.metrics.requests.completed == 0) {
     throw Infeasible("no request completes" +
                      (result.warnings.empty() ? "" : ": " + result.warnings.back()));
   }

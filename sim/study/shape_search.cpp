@@ -223,7 +223,8 @@ Value search_shapes(const Scenario& scenario, const Progress& progress) {
   const Model& model = scenario.system.model;
   const Value* spec = scenario.document.find("search");
   const SearchLimits limits = read_search_limits(spec != nullptr ? *spec : Value::map(), model);
-  Value fields = shapes_heading("search", scenario, run(with_clients(scenario, 1)));
+  const Scenario alone = with_clients(scenario, 1);
+  Value fields = shapes_heading("search", scenario, run_benchmark(alone, make_plan(alone)));
   const SearchedDesign original{dimensions_of(model),
                                 trace_front(scenario, scenario.system, searched_loads)};
   if (original.front.empty())

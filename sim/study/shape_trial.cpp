@@ -9,7 +9,7 @@ namespace {
 constexpr int most_trial_clients = 8192;
 
 ShapeTrial run_trial(const Scenario& scenario, const Plan& plan) {
-  return summarise_trial(scenario, run(scenario, plan));
+  return summarise_trial(scenario, run_benchmark(scenario, plan));
 }
 
 std::optional<Plan> plan_if_feasible(const Scenario& scenario) {
@@ -28,13 +28,8 @@ std::optional<Plan> plan_if_feasible(const Scenario& scenario) {
 Scenario with_clients(Scenario scenario, int clients) {
   constexpr int rounds = 3;
   constexpr int least_requests = 24;
-  Workload& workload = scenario.workload;
-  workload.rate.reset();
-  workload.arrivals = {};
-  workload.concurrency = clients;
-  workload.warmup_requests = 0;
-  for (RequestClass& kind : workload.classes) kind.think_time = {};
-  workload = with_requests(workload, std::max(least_requests, rounds * clients));
+  scenario.workload = with_requests(from_busy_clients(scenario.workload, clients),
+                                    std::max(least_requests, rounds * clients));
   return scenario;
 }
 
@@ -42,10 +37,10 @@ int clients_in_flight(const Scenario& scenario, const Result& result) {
   const bool pauses = std::ranges::any_of(scenario.workload.classes, [](const RequestClass& kind) {
     return kind.think_time > Duration();
   });
-  const double clients =
-      scenario.workload.concurrency && !pauses
-          ? *scenario.workload.concurrency
-          : result.requests_per_s * result.latency(Metric::e2e).value_or(Spread{}).mean.value;
+  const double clients = scenario.workload.concurrency && !pauses
+                             ? *scenario.workload.concurrency
+                             : result.throughput().requests *
+                                   result.latency(Metric::e2e).value_or(Spread{}).mean.value;
   return static_cast<int>(std::clamp<double>(std::round(clients), 1, most_trial_clients));
 }
 
@@ -56,9 +51,9 @@ ShapeTrial summarise_trial(const Scenario& scenario, const Result& result) {
   const Duration token_time = tpot ? tpot->mean : latency;
   return {.clients = scenario.workload.concurrency.value_or(0),
           .latency = latency,
-          .tokens_per_s_per_gpu = result.output_tokens_per_s / result.plan.gpus,
+          .tokens_per_s_per_gpu = result.throughput().output_tokens / result.plan.gpus,
           .tokens_per_s_per_user = token_time > Duration() ? 1 / token_time.value : 0,
-          .completed = result.outcome.metrics.completed,
+          .completed = result.outcome.metrics.requests.completed,
           .gpu_time = result.gpu_time()};
 }
 

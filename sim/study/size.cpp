@@ -6,8 +6,10 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "sim/study/acceptance.hpp"
 #include "sim/study/profile.hpp"
 #include "sim/study/size_advice.hpp"
+#include "sim/study/size_caps.hpp"
 #include "sim/study/size_fields.hpp"
 
 namespace rackcast {
@@ -27,7 +29,7 @@ void follow_up(std::size_t task, const Candidate& candidate, const SizingOptions
   } else if (task == doubt_count) {
     assessment.highest_load = highest_load(candidate, options, sizing);
   } else if (task == doubt_count + 1) {
-    assessment.curve = load_curve(sizing, candidate, options);
+    assessment.curve = load_curve(sizing);
   } else {
     assessment.remedies = remedies(candidate, options, sizing);
   }
@@ -40,8 +42,11 @@ class Ranking {
 
   /// Called for each candidate in order.
   void add(const std::optional<Purchase>& purchase, const Prices& prices) {
-    const YearlyCost cost = purchase ? yearly_cost(purchase->equipment, prices) : YearlyCost();
-    if (purchase && broken_cap(cost, question_.options).empty()) feasible_.push_back(costs_.size());
+    const YearlyCost cost = purchase ? yearly_cost(purchase->order, prices) : YearlyCost();
+    const ClusterSpec& cluster = question_.candidates[costs_.size()].scenario.system.cluster;
+    if (purchase &&
+        broken_cap(purchase->order.at(prices), cost, cluster, question_.options).empty())
+      feasible_.push_back(costs_.size());
     costs_.push_back(cost.total);
     // Candidates without a price come last.
     std::ranges::stable_sort(feasible_, {},
@@ -58,6 +63,13 @@ class Ranking {
     return winner() ? Value(question_.candidates[*winner()].name) : Value();
   }
   bool any_feasible() const { return !feasible_.empty(); }
+  std::vector<std::string> unranked() const {
+    std::vector<std::string> names;
+    for (const std::size_t index : feasible_) {
+      if (!costs_[index] && index != winner()) names.push_back(question_.candidates[index].name);
+    }
+    return names;
+  }
   bool any_priced() const { return std::ranges::any_of(costs_, &std::optional<double>::has_value); }
 
   std::optional<double> margin() const {
@@ -98,20 +110,24 @@ class Comparison {
     const auto add = [&](const std::string& name, std::string_view kind, const Ranking& ranking) {
       if (ranking.any_priced()) cases.push(ranking.fields(name, kind, usual_));
     };
-    const bool rented = question_.candidates.front().prices.rented;
+    const bool rented = question_.candidates[*usual_.winner()].prices.rented;
     add(rented ? "owned instead of rented" : "rented instead of owned", "price",
         at_prices([&](const Candidate& candidate) {
           Prices prices = candidate.prices;
           prices.rented = !rented;
           return prices;
         }));
-    for (const std::string_view preset : names_in(price_presets())) {
+    // A shipped list says nothing about a price that the user has been quoted.
+    const bool quoted = std::ranges::any_of(question_.candidates, [](const Candidate& candidate) {
+      return candidate.prices.quotes_owning || candidate.prices.quotes_rent;
+    });
+    for (const std::string_view preset : names_in(quoted ? EmbeddedFolder() : price_presets())) {
       const auto listed = [&](const Candidate& candidate) {
         return load_prices(Value::map({{"preset", preset}, {"basis", rented ? "rent" : "own"}}), {},
                            candidate.scenario.system.cluster.gpu);
       };
       const auto covered = [&](const Candidate& candidate) {
-        return yearly_cost({.gpus = 1}, listed(candidate)).total.has_value();
+        return yearly_cost({{.gpus = 1}, {.gpus = 1}}, listed(candidate)).total.has_value();
       };
       if (std::ranges::all_of(question_.candidates, covered))
         add(fmt::format("prices of {}", preset), "price", at_prices(listed));
@@ -153,40 +169,46 @@ class Comparison {
   Ranking usual_;
 };
 
-Value input_fields(const SizingQuestion& question) {
+Value input_fields(const SizingQuestion& question, const std::vector<Assessment>& assessments) {
   const Scenario& scenario = question.common();
   const Workload& workload = scenario.workload;
   const SizingOptions& options = question.options;
-  const Judge judge(scenario, options.trials);
-  const std::vector<Trial>& trials = judge.trials();
+  std::vector<std::int64_t> lengths;
+  for (const Assessment& assessment : assessments) {
+    if (assessment.sizing.found())
+      lengths.push_back(assessment.sizing.run->outcome.metrics.requests.arrived);
+  }
+  if (lengths.empty()) lengths.push_back(workload.until_steady ? 0 : workload.requests);
   Value limits;
-  for (const Limit& limit : scenario.slo)
+  for (const Limit& limit : scenario.slo.limits)
     limits.push(Value::map({{"name", to_text(limit)}, {"limit_ms", in_ms(limit.limit)}}));
   const Value* trace = scenario.document.find_path("workload.trace");
-  return Value::map(
-      {{"model", scenario.system.model.name},
-       {"seed", scenario.seed},
-       {"seeds", std::ranges::count(trials, trials.front().requests, &Trial::requests)},
-       {"slo", limits},
-       {"requests_per_s", workload.offered_rate()},
-       {"concurrency", workload.concurrency},
-       {"trace", trace != nullptr ? *trace : Value()},
-       {"mean_input_tokens", workload.mean_input_tokens()},
-       {"mean_output_tokens", workload.mean_output_tokens()},
-       {"requests", trials.front().requests},
-       {"long_run_requests", trials.back().requests},
-       {"growth", options.growth},
-       {"headroom", options.headroom},
-       {"nodes_down", options.nodes_down},
-       {"utilisation", options.utilisation},
-       {"budget_usd", options.budget},
-       {"budget_usd_per_year", options.yearly_budget},
-       {"power_cap_kw", options.power_cap_kw}});
+  return Value::map({{"model", scenario.system.model.name},
+                     {"seed", scenario.seed},
+                     {"seeds", Trials(scenario, options.policy).seeds().size()},
+                     {"slo", limits},
+                     {"window", describe(scenario.slo).or_null("window")},
+                     {"max_rejected", scenario.slo.rejections_allowed()},
+                     {"load_test_s", load_test_length(workload).value},
+                     {"requests_per_s", workload.offered_rate()},
+                     {"concurrency", workload.concurrency},
+                     {"trace", trace != nullptr ? *trace : Value()},
+                     {"mean_input_tokens", workload.mean_input_tokens()},
+                     {"mean_output_tokens", workload.mean_output_tokens()},
+                     {"requests", std::ranges::min(lengths)},
+                     {"long_run_requests", std::ranges::max(lengths)},
+                     {"growth", options.growth},
+                     {"headroom", options.headroom},
+                     {"nodes_down", options.nodes_down},
+                     {"utilisation", options.utilisation},
+                     {"budget_usd", options.budget},
+                     {"budget_usd_per_year", options.yearly_budget},
+                     {"rack_power_kw", options.rack_kw},
+                     {"power_cap_kw", options.power_cap_kw}});
 }
 
 void warn_about(const Candidate& candidate, const Sizing& sizing, const SizingQuestion& question,
                 std::vector<std::string>& warnings) {
-  const SizingOptions& options = question.options;
   const auto warn = [&](const std::string& text) {
     warnings.push_back(candidate.name + ": " + text);
   };
@@ -197,32 +219,26 @@ void warn_about(const Candidate& candidate, const Sizing& sizing, const SizingQu
   // The count's range follows the speed of steps. Most of TTFT's wider band is not about speed.
   const double late = sizing.run->bands.ttft.high;
   if (late > 2 * sizing.run->bands.tpot.high &&
-      std::ranges::count(sizing.minimum.slo, Metric::ttft, &Limit::metric) > 0) {
+      std::ranges::count(sizing.minimum.slo.limits, Metric::ttft, &Limit::metric) > 0) {
     warn(fmt::format(
         "one in ten measured servers of this kind had a mean TTFT over {} times the prediction, "
         "mostly from stalls that more GPUs would not cure; have the SLO demonstrated",
         number_text(late, 2)));
   }
-  if (sizing.cut_short)
-    warn("sizing.max_requests shortened the runs, so a slow overload may have gone unseen");
-  if (sizing.degraded && !sizing.degraded->slo_met)
-    warn("even with more spares, the SLO is missed with nodes down");
   if (!candidate.prices.note.empty()) warn(candidate.prices.note);
-  const YearlyCost cost = yearly_cost(sizing.purchase.equipment, candidate.prices);
+  const YearlyCost cost = yearly_cost(sizing.purchase.order, candidate.prices);
   if (!cost.total)
     warn(fmt::format("its cost is unknown and it is not ranked; give it prices.{}",
                      candidate.prices.rented ? "rent" : "own"));
-  if (candidate.prices.server && !cost.quoted) warn(cost.missing.front());
-  if (options.budget && !cost.purchase)
-    warn(
-        "the budget is not checked, because the purchase price needs prices.server, nic and "
-        "switch");
-  if (options.power_cap_kw && !cost.kw)
-    warn("the power cap is not checked, because prices.power is unknown");
+  if (!candidate.prices.rented && cost.assumed > 0) warn(cost.missing.front());
 }
 
 std::string summary_of(const Ranking& ranking, const Value& candidates) {
-  if (!ranking.any_feasible()) return "No candidate is feasible.";
+  if (!ranking.any_feasible()) {
+    const Value& first = candidates.items().front();
+    return fmt::format("No candidate is feasible. For {}, {}.", first.at("cluster").as_text(),
+                       first.at("reason").as_text());
+  }
   if (!ranking.winner())
     return "Several candidates meet the SLO, but none has a price to rank them by.";
   const Value& winner = candidates.items()[*ranking.winner()];
@@ -231,10 +247,15 @@ std::string summary_of(const Ranking& ranking, const Value& candidates) {
                                  nodes == "1" ? "" : "s", winner.at("cluster").as_text(),
                                  winner.at("gpus").as_text(), nodes == "1" ? "s" : "");
   const Value* price = winner.find("usd_per_million_output_tokens");
-  if (price == nullptr) return text + "; the cost is unknown.";
+  const std::string rejections = winner.at("rejections").as_text();
+  const std::string but = rejections.empty() ? "" : " But " + rejections + ".";
+  if (price == nullptr) return text + "; the cost is unknown." + but;
   text += fmt::format(" for ${} a year, or ${} a million output tokens.",
                       with_commas(std::round(winner.at("cost").at("usd_per_year").as_number())),
                       number_text(price->as_number(), 3));
+  text += but;
+  if (const std::vector<std::string> names = ranking.unranked(); !names.empty())
+    text += fmt::format(" Without a price, and so perhaps cheaper: {}.", join(names, ", "));
   if (ranking.margin())
     text += fmt::format(" The runner-up costs {:.0f}% more.", 100 * *ranking.margin());
   if (winner.find_path("run.standing")->as_text() == name_of(Standing::datasheet))
@@ -263,6 +284,11 @@ Value size(const Value& document, const Progress& progress) {
     }
     Assessment& assessment = assessments[index];
     assessment.sizing = size_candidate(candidates[index], question.options);
+    if (const Candidate& candidate = candidates[index]; assessment.sizing.found()) {
+      require_checkable_caps(
+          candidate.name, yearly_cost(assessment.sizing.purchase.order, candidate.prices),
+          candidate.prices, question.options, document.or_null("sizing").place());
+    }
     advance(follow_up_count);
     parallel_for(follow_up_count, [&](std::size_t task) {
       if (assessment.sizing.found())
@@ -285,7 +311,7 @@ Value size(const Value& document, const Progress& progress) {
                      {"summary", candidates.empty() ? present.at("text").as_text()
                                                     : summary_of(ranking, entries)},
                      {"warnings", Value::list({warnings.begin(), warnings.end()})},
-                     {"inputs", input_fields(question)},
+                     {"inputs", input_fields(question, assessments)},
                      {"candidates", entries},
                      {"sensitivity", comparison.sensitivity()},
                      {"price_margin", ranking.margin()},
@@ -295,8 +321,9 @@ Value size(const Value& document, const Progress& progress) {
 bool has_answer(const Value& result) {
   const std::vector<Value>& candidates = result.at("candidates").items();
   if (candidates.empty())
-    return result.find_path("present.max_load") != nullptr ||
-           result.at("present").at("met").as_bool();
+    return result.find_path("present.reason") == nullptr &&
+           (result.find_path("present.max_load") != nullptr ||
+            result.at("present").at("met").as_bool());
   return std::ranges::any_of(
       candidates, [](const Value& candidate) { return candidate.at("feasible").as_bool(); });
 }

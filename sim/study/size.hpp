@@ -9,7 +9,7 @@ namespace rackcast {
 inline constexpr int size_format = 1;
 
 /// The document that `size --format json` prints. An infeasible candidate is an entry, not an
-/// error.
+/// error. Its scenarios name files as the user did, so `relocated` must move them elsewhere.
 Value size(const Value& document, const Progress& progress = {});
 
 /// Whether a candidate is feasible or, with none listed, the present cluster sustains some load.

@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "sim/study/nodes_down.hpp"
+#include "sim/study/size_caps.hpp"
 
 namespace rackcast {
 namespace {
@@ -56,24 +58,85 @@ std::string load_text(const Workload& workload, double load) {
 struct PresentOption {
   std::string change;
   LoadLimit limit;
+  bool is_enough = false;
 };
 
-std::string present_text(const Workload& workload, const SizingOptions& options, bool deployed,
-                         std::optional<double> load, const std::vector<PresentOption>& others) {
-  const double needed = options.planned_load();
-  std::string text = load ? fmt::format("The present cluster sustains up to {} within the SLO",
-                                        load_text(workload, *load))
-                          : fmt::format("{} the SLO at any load",
-                                        deployed ? "The present deployment does not meet"
-                                                 : "No layout on the present cluster meets");
-  if (load >= needed) return text + ", which covers the load: nothing needs to be bought.";
-  const auto enough = std::ranges::find_if(
-      others, [&](const PresentOption& option) { return option.limit.load >= needed; });
-  if (enough == others.end())
-    return text + "; no change of layout or precision that was tried covers the load.";
+struct PresentReview {
+  std::optional<Deployment> deployment;
+  std::optional<double> load;
+  bool is_enough = false;  ///< For the planned load, with nodes down.
+  std::string broken_cap;
+  std::string rejections;
+  std::vector<PresentOption> others;
+};
+
+std::string present_text(const Candidate& present, const SizingOptions& options,
+                         const PresentReview& review) {
+  const Workload& workload = present.scenario.workload;
+  std::string text =
+      workload.is_batch() ? fmt::format(
+                                "All requests arrive at once, so there is no highest load to find, "
+                                "and the present cluster {} the SLO",
+                                review.is_enough ? "meets" : "misses")
+      : review.load ? fmt::format("The present cluster sustains up to {} within the SLO",
+                                  load_text(workload, *review.load))
+                    : fmt::format("{} the SLO at any load",
+                                  present.fixed_layout ? "The present deployment does not meet"
+                                                       : "No layout on the present cluster meets");
+  if (options.nodes_down > 0) text += " with " + nodes_down_text(options.nodes_down);
+  if (!review.rejections.empty()) text += " (" + review.rejections + ")";
+  if (!review.broken_cap.empty()) return text + ", but " + review.broken_cap + ".";
+  if (workload.is_batch()) return text + ".";
+  if (review.is_enough) return text + ", which covers the load: nothing needs to be bought.";
+  const auto enough = std::ranges::find_if(review.others, &PresentOption::is_enough);
+  if (enough == review.others.end()) {
+    return fmt::format(
+        "{}; no change of layout or precision that was tried covers {}, so more must be bought.",
+        text, load_text(workload, options.planned_load()));
+  }
   return fmt::format("{}; with {} ({}) it would sustain {}, and nothing would need to be bought.",
                      text, enough->change, to_text(enough->limit.deployment),
                      load_text(workload, enough->limit.load));
+}
+
+PresentReview weigh_present(const Candidate& present, const SizingOptions& options, int nodes) {
+  const Scenario& scenario = present.scenario;
+  const TrialPolicy policy = options.policy_with_nodes_down();
+  const auto covers = [&](const Scenario& tried, const LoadLimit& limit) {
+    // The highest load is found in steps, so the planned one is tried itself.
+    return limit.load * load_step > options.planned_load() &&
+           Trials(tried, policy, options.planned_load()).passes(limit.deployment, Rigour::proof);
+  };
+  PresentReview review;
+  const std::optional<LoadLimit> strongest = find_strongest(scenario, options, nodes);
+  if (present.fixed_layout) {
+    review.deployment = scenario.system.deployment;
+    review.load = highest_load(scenario, policy, *review.deployment,
+                               strongest ? strongest->load : 1, Rigour::proof);
+    if (strongest && strongest->load > review.load)
+      review.others.push_back({"another layout", *strongest, covers(scenario, *strongest)});
+  } else if (strongest) {
+    review.deployment = strongest->deployment;
+    review.load = strongest->load;
+  }
+  const std::optional<double> load = scenario.workload.is_batch() ? 1 : review.load;
+  review.is_enough = review.deployment && load && covers(scenario, {*review.deployment, *load});
+  for (const Variant& variant :
+       review.is_enough ? std::vector<Variant>() : lower_precisions(scenario)) {
+    const auto limit = find_strongest(variant.scenario, options, nodes);
+    if (limit && limit->load > review.load)
+      review.others.push_back({variant.change, *limit, covers(variant.scenario, *limit)});
+  }
+
+  SizingOptions caps = options;
+  caps.budget.reset();
+  const Equipment owned = equipment_of(scenario.system.cluster, nodes);
+  review.broken_cap =
+      broken_cap(owned, yearly_cost({owned, owned}, present.prices), scenario.system.cluster, caps);
+  if (review.broken_cap.empty()) return review;
+  review.is_enough = false;
+  for (PresentOption& option : review.others) option.is_enough = false;
+  return review;
 }
 
 }  // namespace
@@ -122,12 +185,11 @@ Value remedies(const Candidate& candidate, const SizingOptions& options, const S
   constexpr double worthwhile_share = 0.93;
   Value list = Value::list();
   for (const Variant& variant : lower_precisions(candidate.scenario)) {
-    const Judge judge(variant.scenario, options.trials, options.planned_load());
+    const Trials trials(variant.scenario, options.policy, options.planned_load());
     // A single replica can shrink only by another layout.
     const bool searched = most_replicas(sizing.planned) == 1 && !candidate.fixed_layout;
-    const auto smaller = searched
-                             ? find_cheapest(judge, options.space).best
-                             : resized(judge, sizing.planned, usual_share, Rigour::first_trial);
+    const auto smaller = searched ? find_cheapest(trials, options.space).best
+                                  : resized(trials, sizing.planned, usual_share, Rigour::glance);
     if (!smaller || gpus_of(*smaller) > gpus_of(sizing.planned) * worthwhile_share) continue;
     list.push(Value::map(
         {{"change", variant.change},
@@ -140,7 +202,7 @@ Value remedies(const Candidate& candidate, const SizingOptions& options, const S
   return list;
 }
 
-Value describe_load(const Workload& workload, std::optional<double> load) {
+Value describe_load(const Workload& workload, const std::optional<double>& load) {
   if (!load) return {};
   const Workload scaled = scale_load(workload, *load);
   const auto rate = scaled.offered_rate();
@@ -156,53 +218,39 @@ Value review_present(const Candidate& present, const SizingOptions& options) {
   const ClusterSpec& cluster = scenario.system.cluster;
   const int nodes = cluster.nodes.value_or(
       ceil_div(footprint(scenario.system.deployment, cluster), cluster.gpus_per_node));
-  const std::optional<LoadLimit> strongest = find_strongest(scenario, options, nodes);
-  std::optional<Deployment> deployment =
-      strongest ? std::optional(strongest->deployment) : std::nullopt;
-  std::optional<double> load = strongest ? std::optional(strongest->load) : std::nullopt;
-  std::vector<PresentOption> others;
-  if (present.fixed_layout) {
-    deployment = scenario.system.deployment;
-    load = highest_load(scenario, options.trials, *deployment, load.value_or(1));
-    if (strongest && strongest->load > load) others.push_back({"another layout", *strongest});
-  }
-  if (!(load >= options.planned_load())) {
-    for (const Variant& variant : lower_precisions(scenario)) {
-      const auto limit = find_strongest(variant.scenario, options, nodes);
-      if (limit && limit->load > load) others.push_back({variant.change, *limit});
-    }
-  }
-
-  Value review = Value::map({{"cluster", present.name},
-                             {"gpus", nodes * cluster.gpus_per_node},
-                             {"nodes", nodes},
-                             {"layout", deployment ? Value(to_text(*deployment)) : Value()},
-                             {"met", false},
-                             {"reason", {}},
-                             {"max_load", describe_load(scenario.workload, load)},
-                             {"starved", Value::list()}});
+  PresentReview review = weigh_present(present, options, nodes);
+  const std::optional<Deployment>& deployment = review.deployment;
+  Value fields =
+      Value::map({{"cluster", present.name},
+                  {"gpus", nodes * cluster.gpus_per_node},
+                  {"nodes", nodes},
+                  {"layout", deployment ? Value(to_text(*deployment)) : Value()},
+                  {"met", false},
+                  {"meets_load", review.is_enough},
+                  {"nodes_down", options.nodes_down},
+                  {"reason", review.broken_cap.empty() ? Value() : Value(review.broken_cap)},
+                  {"max_load", describe_load(scenario.workload, review.load)},
+                  {"starved", Value::list()}});
   if (deployment) {
-    const Judge judge(scenario, options.trials);
-    review.set("met", judge.passes(*deployment, Rigour::all_trials));
+    const Trials trials(scenario, options.policy_with_nodes_down());
+    fields.set("met", trials.passes(*deployment, Rigour::proof));
     try {
-      review.set("starved", starvation(run(judge.scenario_for(*deployment, judge.trials().front())),
-                                       scenario.system));
+      const Scenario deployed = trials.scenario_for(*deployment, scenario.seed);
+      const Result result = run(deployed, make_plan(deployed), {}, {.finds_sustained_rate = false});
+      fields.set("starved", starvation(result, scenario.system));
+      review.rejections = rejections_of(result);
     } catch (const Infeasible& reason) {
-      review.set("reason", reason.what());
+      fields.set("reason", reason.what());
     }
   }
   Value listed = Value::list();
-  for (const PresentOption& option : others) {
+  for (const PresentOption& option : review.others) {
     listed.push(Value::map({{"change", option.change},
                             {"layout", to_text(option.limit.deployment)},
                             {"max_load", describe_load(scenario.workload, option.limit.load)},
-                            {"meets_load", option.limit.load >= options.planned_load()}}));
+                            {"meets_load", option.is_enough}}));
   }
-  const bool scalable = scenario.workload.concurrency || scenario.workload.offered_rate();
-  return review.set("options", listed)
-      .set("text",
-           scalable ? present_text(scenario.workload, options, present.fixed_layout, load, others)
-                    : "All requests arrive at once, so there is no highest load to find.");
+  return fields.set("options", listed).set("text", present_text(present, options, review));
 }
 
 }  // namespace rackcast

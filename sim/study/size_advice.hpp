@@ -12,11 +12,11 @@ Value starvation(const Result& result, const System& system);
 Value remedies(const Candidate& candidate, const SizingOptions& options, const Sizing& sizing);
 
 /// The scenario's own cluster: whether it meets the SLO, its highest load, and how far another
-/// layout or precision would raise that.
+/// layout or precision would raise that, all with the options' nodes down.
 Value review_present(const Candidate& present, const SizingOptions& options);
 
 /// {factor, requests_per_s, concurrency, output_tokens_per_s} of the workload at this load, or
 /// null.
-Value describe_load(const Workload& workload, std::optional<double> load);
+Value describe_load(const Workload& workload, const std::optional<double>& load);
 
 }  // namespace rackcast

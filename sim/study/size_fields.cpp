@@ -8,14 +8,15 @@
 #include "base/text.hpp"
 #include "sim/study/launch_flags.hpp"
 #include "sim/study/size_advice.hpp"
+#include "sim/study/size_caps.hpp"
 
 namespace rackcast {
 namespace {
 
 constexpr double seconds_per_year = hours_per_year * 3600;
 
-std::optional<double> quotient(std::optional<double> above, std::optional<double> below) {
-  return above && below > 0 ? std::optional(*above / *below) : std::nullopt;
+Value quotient(const std::optional<double>& above, const std::optional<double>& below) {
+  return above && below && *below > 0 ? Value(*above / *below) : Value();
 }
 
 Value optional_ms(const std::optional<Duration>& time) {
@@ -32,10 +33,7 @@ Value limit_fields(const Sizing& sizing) {
         : shortfall.pool == Phase::both
             ? "with one replica fewer"
             : fmt::format("with one {} replica fewer", name_of(shortfall.pool));
-    reasons.push_back(shortfall.observed
-                          ? fmt::format("{}, {} is {} against {}", which, shortfall.limit,
-                                        to_text(*shortfall.observed), to_text(*shortfall.allowed))
-                          : which + ", the longest requests do not fit in memory");
+    reasons.push_back(which + ", " + shortfall.reason);
   }
   if (!reasons.empty())
     return Value::map({{"name", sizing.shortfalls.front().limit}, {"text", join(reasons, "; ")}});
@@ -43,10 +41,11 @@ Value limit_fields(const Sizing& sizing) {
     return Value::map(
         {{"name", "layout"}, {"text", "one replica of this layout is enough for the stated load"}});
   }
-  return Value::map({{"name", "memory"},
-                     {"text", fmt::format("this is the smallest layout that holds the model in "
-                                          "memory, with {} of weights on each GPU",
-                                          to_text(sizing.run->tightest_pool().memory.weights))}});
+  return Value::map(
+      {{"name", "memory"},
+       {"text", fmt::format("this is the smallest layout that holds the model in "
+                            "memory, with {} of weights on each GPU",
+                            to_text(sizing.run->plan.tightest_pool().memory.weights))}});
 }
 
 Value shortfall_fields(const Sizing& sizing) {
@@ -56,8 +55,8 @@ Value shortfall_fields(const Sizing& sizing) {
     list.push(Value::map({{"pool", name_of(shortfall.pool)},
                           {"layout", to_text(shortfall.deployment)},
                           {"gpus", gpus_of(shortfall.deployment)},
-                          {"seed", shortfall.trial.seed},
-                          {"requests", shortfall.trial.requests},
+                          {"seed", shortfall.seed},
+                          {"requests", shortfall.requests},
                           {"limit", shortfall.limit},
                           {"limit_ms", optional_ms(shortfall.allowed)},
                           {"observed_ms", optional_ms(shortfall.observed)}}));
@@ -101,36 +100,27 @@ Value curve_fields(const std::vector<CurvePoint>& curve) {
   for (const auto& [load, result] : curve) {
     const auto& ttft = result.latency(Metric::ttft);
     const auto& tpot = result.latency(Metric::tpot);
-    points.push(
-        Value::map({{"load_factor", load},
-                    {"requests_per_s", result.requests_per_s},
-                    {"output_tokens_per_s_per_gpu", result.output_tokens_per_s / result.plan.gpus},
-                    {"output_tokens_per_s_per_user", tpot ? Value(1 / tpot->mean.value) : Value()},
-                    {"ttft_p99_ms", ttft ? Value(in_ms(ttft->p99)) : Value()},
-                    {"tpot_p99_ms", tpot ? Value(in_ms(tpot->p99)) : Value()},
-                    {"slo_met", result.slo_met},
-                    {"chosen", load == 1}}));
+    points.push(Value::map(
+        {{"load_factor", load},
+         {"requests_per_s", result.throughput().requests},
+         {"output_tokens_per_s_per_gpu", result.throughput().output_tokens / result.plan.gpus},
+         {"output_tokens_per_s_per_user", tpot ? Value(1 / tpot->mean.value) : Value()},
+         {"ttft_p99_ms", ttft ? Value(in_ms(ttft->p99)) : Value()},
+         {"tpot_p99_ms", tpot ? Value(in_ms(tpot->p99)) : Value()},
+         {"slo_met", result.verdict.met()},
+         {"chosen", load == 1}}));
   }
   return points;
 }
 
-/// Where the rack is not the cluster's unit, the site's power for each rack decides.
-std::optional<int> nodes_in_rack(const Purchase& purchase, const YearlyCost& cost,
-                                 const SizingOptions& options) {
-  if (purchase.nodes_per_rack > 0) return purchase.nodes_per_rack;
-  const auto node_kw = quotient(cost.kw, purchase.equipment.nodes);
-  if (!(node_kw > 0)) return std::nullopt;
-  return static_cast<int>(std::clamp(options.rack_kw / *node_kw, 1.0, 1000.0));
-}
-
 Value hardware_fields(const Purchase& purchase, const ClusterSpec& cluster,
-                      std::optional<int> nodes_per_rack) {
+                      const std::optional<Racking>& racking) {
   const Equipment& bought = purchase.equipment;
   return Value::map(
       {{"gpus_per_node", cluster.gpus_per_node},
        {"gpus_per_domain", cluster.gpus_per_domain},
-       {"nodes_per_rack", nodes_per_rack},
-       {"racks", nodes_per_rack ? Value(ceil_div(bought.nodes, *nodes_per_rack)) : Value()},
+       {"nodes_per_rack", racking ? Value(racking->nodes_per_rack) : Value()},
+       {"racks", racking ? Value(ceil_div(bought.nodes, racking->nodes_per_rack)) : Value()},
        {"nics", bought.nics},
        {"nic_gbps", cluster.nic_bandwidth.value * 8 / 1e9},
        {"switches", bought.switches},
@@ -144,16 +134,16 @@ struct TokenRates {
   double output = 0;
 };
 
-/// A run's own throughput is lowered by the time in which its last requests drain.
+/// At the stated rate: a trace's own throughput is lowered by the time in which it drains.
 TokenRates served_tokens(const Sizing& sizing) {
   const Result& result = *sizing.run;
-  const Metrics& metrics = result.outcome.metrics;
-  const auto rate = sizing.minimum.workload.offered_rate();
-  if (!rate) return {result.input_tokens_per_s, result.output_tokens_per_s};
-  const double per_request =
-      *rate / static_cast<double>(metrics.measured_completed + metrics.measured_rejected);
-  return {static_cast<double>(metrics.input_tokens) * per_request,
-          static_cast<double>(metrics.output_tokens) * per_request};
+  const Tally& measured = result.outcome.metrics.measured;
+  const Workload& workload = sizing.minimum.workload;
+  if (workload.concurrency || workload.is_batch())
+    return {result.throughput().input_tokens, result.throughput().output_tokens};
+  const double per_request = *workload.offered_rate() / static_cast<double>(measured.requests());
+  return {static_cast<double>(measured.input_tokens) * per_request,
+          static_cast<double>(measured.output_tokens) * per_request};
 }
 
 Value cost_fields(const YearlyCost& cost, const Prices& prices, const SizingOptions& options,
@@ -162,7 +152,8 @@ Value cost_fields(const YearlyCost& cost, const Prices& prices, const SizingOpti
   const auto per_million = [&](double tokens_per_s) {
     return quotient(cost.total, tokens_per_s * seconds_per_year / 1e6);
   };
-  const char* method = prices.rented ? "rent" : cost.quoted ? "quote" : "own_estimate";
+  const Order& order = assessment.sizing.purchase.order;
+  const char* method = prices.rented ? "rent" : prices.server ? "quote" : "own_estimate";
   return Value::map(
       {{"method", cost.total ? Value(method) : Value()},
        {"output_tokens_per_s", tokens.output},
@@ -172,6 +163,11 @@ Value cost_fields(const YearlyCost& cost, const Prices& prices, const SizingOpti
        {"hosting_usd_per_year", cost.hosting},
        {"electricity_usd_per_year", cost.electricity},
        {"licences_usd_per_year", cost.licences},
+       {"assumed_usd_per_year", cost.assumed},
+       {"owned", Value::map({{"nodes", order.owned.nodes},
+                             {"nics", order.owned.nics},
+                             {"switches", order.owned.switches}})},
+       {"rented_nodes", order.rented.nodes},
        {"own_usd_per_year", cost.own},
        {"rent_usd_per_year", cost.rent},
        {"usd_per_year", cost.total},
@@ -183,22 +179,19 @@ Value cost_fields(const YearlyCost& cost, const Prices& prices, const SizingOpti
         per_million((tokens.input + tokens.output) * options.utilisation)},
        {"usd_per_million_output_tokens_at_max_load",
         per_million(tokens.output * assessment.highest_load.value_or(0))},
-       {"break_even_share", quotient(cost.own, cost.rent)},
+       {"buy_or_rent", buy_or_rent(order, prices, cost)},
+       {"break_even_share", cost.break_even_share},
        {"break_even_months", cost.break_even_months},
        {"missing", Value::list({cost.missing.begin(), cost.missing.end()})}});
 }
 
 Value power_fields(const YearlyCost& cost, const Sizing& sizing, double utilisation,
-                   std::optional<int> nodes_per_rack) {
+                   const std::optional<Racking>& racking) {
   const double tokens_per_s = served_tokens(sizing).output * utilisation;
-  const int nodes = sizing.purchase.equipment.nodes;
-  return Value::map(
-      {{"kw", cost.kw},
-       {"kw_per_rack", nodes_per_rack
-                           ? quotient(cost.kw, 1.0 * nodes / std::min(nodes, *nodes_per_rack))
-                           : std::nullopt},
-       {"joules_per_output_token", quotient(cost.kw, tokens_per_s / 1000)},
-       {"output_tokens_per_s_per_mw", quotient(tokens_per_s * 1000, cost.kw)}});
+  return Value::map({{"kw", cost.kw},
+                     {"kw_per_rack", racking ? Value(racking->kw_per_rack) : Value()},
+                     {"joules_per_output_token", quotient(cost.kw, tokens_per_s / 1000)},
+                     {"output_tokens_per_s_per_mw", quotient(tokens_per_s * 1000, cost.kw)}});
 }
 
 Value launch_fields(const Sizing& sizing) {
@@ -226,26 +219,6 @@ double sequences_per_scheduler(const Sizing& sizing) {
 
 }  // namespace
 
-std::string broken_cap(const YearlyCost& cost, const SizingOptions& options) {
-  const auto over = [](const std::optional<double>& amount, const std::optional<double>& cap) {
-    return amount && cap && *amount > *cap;
-  };
-  const auto whole = [](const std::optional<double>& amount) {
-    return with_commas(std::round(*amount));
-  };
-  if (over(cost.purchase, options.budget))
-    return fmt::format("it costs ${} to buy, over the budget of ${}", whole(cost.purchase),
-                       whole(options.budget));
-  if (over(cost.total, options.yearly_budget)) {
-    return fmt::format("it costs ${} a year, over the budget of ${}", whole(cost.total),
-                       whole(options.yearly_budget));
-  }
-  if (over(cost.kw, options.power_cap_kw))
-    return fmt::format("it draws {:.1f} kW, over the power cap of {} kW", *cost.kw,
-                       number_text(*options.power_cap_kw));
-  return "";
-}
-
 Value describe(const Candidate& candidate, const SizingOptions& options,
                const Assessment& assessment) {
   const Sizing& sizing = assessment.sizing;
@@ -270,14 +243,14 @@ Value describe(const Candidate& candidate, const SizingOptions& options,
   if (!sizing.found()) return fields;
 
   const Equipment& bought = sizing.purchase.equipment;
-  const YearlyCost yearly = yearly_cost(bought, candidate.prices);
+  const YearlyCost yearly = yearly_cost(sizing.purchase.order, candidate.prices);
   const Value cost = cost_fields(yearly, candidate.prices, options, assessment);
-  const std::string broken = broken_cap(yearly, options);
-  const auto nodes_per_rack = nodes_in_rack(sizing.purchase, yearly, options);
+  const std::string broken = broken_cap(bought, yearly, system.cluster, options);
+  const std::optional<Racking> racking = racking_of(bought, yearly, system.cluster, options);
   fields.set("feasible", broken.empty()).set("reason", broken.empty() ? Value() : Value(broken));
   fields.set("nodes", bought.nodes)
       .set("gpus", bought.gpus)
-      .set("scenario", portable_document(sizing.minimum));
+      .set("scenario", sized_document(sizing.minimum));
   if (const Value* price = cost.find("usd_per_million_output_tokens"))
     fields.set("usd_per_million_output_tokens", *price);
   fields.set("layout", to_text(sizing.minimum.system.deployment))
@@ -286,16 +259,20 @@ Value describe(const Candidate& candidate, const SizingOptions& options,
       .set("counts", count_fields(sizing, system.cluster));
   fields.set("nodes_down", sizing.degraded
                                ? Value::map({{"nodes", options.nodes_down},
-                                             {"met", sizing.degraded->slo_met},
+                                             {"met", sizing.degraded->verdict.met()},
                                              {"attainment", sizing.degraded->attainment}})
                                : Value());
+  Value replicas;
+  const Deployment all = filled(sizing.purchase, system.cluster);
+  for (const PoolSpec& pool : all.pools) replicas.push(pool.layout.replicas);
+  fields.set("replicas_bought", replicas).set("rejections", rejections_of(*sizing.run));
   fields.set("sequences_per_scheduler", sequences_per_scheduler(sizing))
       .set("range", range_fields(assessment));
   fields.set("max_load", describe_load(candidate.scenario.workload, assessment.highest_load));
   fields.set("run", describe(*sizing.run)).set("curve", curve_fields(assessment.curve));
-  fields.set("hardware", hardware_fields(sizing.purchase, system.cluster, nodes_per_rack));
+  fields.set("hardware", hardware_fields(sizing.purchase, system.cluster, racking));
   fields.set("prices", describe(candidate.prices)).set("cost", cost);
-  fields.set("power", power_fields(yearly, sizing, options.utilisation, nodes_per_rack));
+  fields.set("power", power_fields(yearly, sizing, options.utilisation, racking));
   fields.set("starved", starvation(*sizing.run, system)).set("remedies", assessment.remedies);
   return fields.set("launch", launch_fields(sizing));
 }

@@ -21,9 +21,6 @@ struct Assessment {
   }
 };
 
-/// Which budget or power cap the purchase breaks; empty for none.
-std::string broken_cap(const YearlyCost& cost, const SizingOptions& options);
-
 Value describe(const Candidate& candidate, const SizingOptions& options,
                const Assessment& assessment);
 

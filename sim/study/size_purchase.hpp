@@ -9,16 +9,18 @@ namespace rackcast {
 struct Shortfall {
   Phase pool = Phase::both;
   Deployment deployment;
-  Trial trial;
+  std::uint64_t seed = 1;
+  std::int64_t requests = 0;
   std::string limit;
   std::optional<Duration> allowed;
   std::optional<Duration> observed;
+  std::string reason;
 };
 
 struct Purchase {
-  Deployment deployment;   ///< With its spares.
-  Equipment equipment;     ///< In whole nodes or racks.
-  int nodes_per_rack = 0;  ///< 0 where the rack is not a unit of the cluster.
+  Deployment deployment;  ///< With its spares.
+  Order order;            ///< In whole nodes or racks.
+  Equipment equipment;    ///< Of the order, what the candidate's prices ask for.
 };
 
 struct CurvePoint {
@@ -29,10 +31,9 @@ struct CurvePoint {
 struct Sizing {
   SearchOutcome search;
   int simulations = 0;
-  bool cut_short = false;
 
   /// The rest is set only where the search found a deployment.
-  Scenario minimum;  ///< For the stated load, on the trial on which one replica fewer fails.
+  Scenario minimum;  ///< For the stated load, on the seed on which one replica fewer fails.
   std::optional<Result> run;
   std::vector<Shortfall> shortfalls;
   Deployment planned;  ///< For growth and headroom.
@@ -44,8 +45,9 @@ struct Sizing {
 
 Sizing size_candidate(const Candidate& candidate, const SizingOptions& options);
 
-Purchase purchase_of(const Deployment& deployment, const ClusterSpec& cluster,
-                     const SizingOptions& options);
+Equipment equipment_of(const ClusterSpec& cluster, int nodes);
+/// The purchase's deployment with as many replicas as its GPUs hold.
+Deployment filled(const Purchase& purchase, const ClusterSpec& cluster);
 
 struct WhatIf {
   double load = 1;    ///< Times the planned load.
@@ -60,7 +62,6 @@ std::optional<double> highest_load(const Candidate& candidate, const SizingOptio
                                    const Sizing& sizing);
 
 /// The minimum deployment from a light load to an overload.
-std::vector<CurvePoint> load_curve(const Sizing& sizing, const Candidate& candidate,
-                                   const SizingOptions& options);
+std::vector<CurvePoint> load_curve(const Sizing& sizing);
 
 }  // namespace rackcast

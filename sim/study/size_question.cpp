@@ -5,26 +5,18 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <filesystem>
+#include <utility>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
+#include "sim/study/scenario_files.hpp"
+#include "sim/study/size_caps.hpp"
+#include "sim/study/verdict.hpp"
 
 namespace rackcast {
 namespace {
 
 constexpr std::size_t most_candidates = 100;
 constexpr std::size_t most_choices = 16;
-
-/// 0.2 or "20%".
-double read_share(const Value& value, double low, double high) {
-  const std::string text = value.as_text();
-  const auto percent =
-      text.ends_with('%') ? parse_number(trim(text.substr(0, text.size() - 1))) : std::nullopt;
-  Value share = percent ? Value(*percent / 100) : value;
-  share.set_place(value.place());
-  return share.as_number(low, high);
-}
 
 std::vector<int> read_choices(const Value& sizing, std::string_view key, int most) {
   const Value* given = sizing.find(key);
@@ -61,15 +53,14 @@ SearchSpace read_search_space(const Value& sizing) {
 SizingOptions read_sizing(const Value& sizing) {
   sizing.allow_keys(sizing_keys());
   SizingOptions options{.space = read_search_space(sizing)};
-  if (const Value* seeds = sizing.find("seeds")) options.trials.seeds = seeds->as_int(1, 100);
+  if (const Value* seeds = sizing.find("seeds")) options.policy.seeds = seeds->as_int(1, 100);
   if (const Value* most = sizing.find("max_requests"))
-    options.trials.most_requests = most->as_integer(1, 1'000'000'000);
-  if (const Value* growth = sizing.find("growth")) options.growth = read_share(*growth, 0, 1000);
-  if (const Value* headroom = sizing.find("headroom"))
-    options.headroom = read_share(*headroom, 0, 4);
+    options.policy.most_requests = most->as_integer(1, 1'000'000'000);
+  if (const Value* growth = sizing.find("growth")) options.growth = growth->as_share(0, 1000);
+  if (const Value* headroom = sizing.find("headroom")) options.headroom = headroom->as_share(0, 4);
   if (const Value* down = sizing.find("nodes_down")) options.nodes_down = down->as_int(0, 100);
   if (const Value* used = sizing.find("utilisation"))
-    options.utilisation = read_share(*used, 0.001, 1);
+    options.utilisation = used->as_share(0.001, 1);
   if (const Value* racks = sizing.find("whole_racks")) options.whole_racks = racks->as_bool();
   if (const Value* cap = sizing.find("power_cap"))
     options.power_cap_kw = cap->as_power().value / 1000;
@@ -132,43 +123,72 @@ void load_candidates(const Value& list, const Value& base, SizingQuestion& quest
   }
 }
 
-/// With no limit on waiting, one replica behind an endless queue would meet the SLO.
-void limit_waiting(Scenario& scenario, std::vector<std::string>& warnings) {
-  const auto limits_wait = [](const Limit& limit) {
-    return limit.metric == Metric::ttft || limit.metric == Metric::e2e;
-  };
-  if (!scenario.workload.offered_rate() || std::ranges::any_of(scenario.slo, limits_wait)) return;
-  constexpr double least_wait_s = 5;
-  constexpr double prompt_tokens_per_s = 2000;
-  const Duration wait = seconds(
-      least_wait_s + std::floor(scenario.workload.mean_input_tokens() / prompt_tokens_per_s));
-  scenario.slo.push_back({Metric::ttft, 50, wait});
+/// `sizing.router`, or else that of the scenario's own deployment, serves every deployment that
+/// does not name one.
+void choose_routers(const Value& document, const Value& sizing, SizingQuestion& question) {
+  const Value* named = sizing.find("router");
+  if (named == nullptr) named = document.find_path("deployment.router");
+  if (named == nullptr) return;
+  const RouterKind router =
+      load_deployment(Value::map({{"router", *named}}), question.common().system.model).router;
+  question.options.space.router = router;
+  for (Candidate* candidate : question.all()) {
+    Scenario& scenario = candidate->scenario;
+    if (scenario.document.find_path("deployment.router") == nullptr)
+      scenario.system.deployment.router = router;
+  }
+}
+
+/// Every count is for the load for good, and within the limit on waiting that the judge adds.
+void settle_load(Scenario& scenario, std::vector<std::string>& warnings) {
+  scenario.workload = without_length(scenario.workload);
+  scenario.slo = with_limit_on_waiting(scenario.slo, scenario.workload);
+  Limit& last = scenario.slo.limits.back();
+  if (!std::exchange(last.implied, false)) return;
   const std::string warning = fmt::format(
-      "the SLO does not limit waiting, so ttft p50 within {} was added to rule out a growing queue",
-      to_text(wait));
+      "the SLO does not limit waiting, so {} within {} was added to rule out a growing queue",
+      to_text(last), to_text(last.limit));
   if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
 }
 
-bool is_preset_name(const std::string& name) {
-  return std::ranges::any_of(
-      std::array{model_presets(), cluster_presets(), gpu_presets(), engine_presets()},
-      [&](EmbeddedFolder folder) { return find_embedded(folder, lower_case(name)).has_value(); });
+/// Refuses a margin that the load cannot be scaled by.
+void check_planned_load(const Value& sizing, const SizingQuestion& question) {
+  const double load = question.options.planned_load();
+  const Workload& workload = question.common().workload;
+  if (load == 1) return;
+  if (workload.is_batch() && !workload.keeps_trace_times()) {
+    sizing.fail(
+        "growth and headroom scale a rate, clients or a trace, but these requests all come "
+        "at once; raise workload.requests instead");
+  }
+  const double sessions = workload.offered_rate().value_or(0) * workload.mean_think_time().value;
+  if (std::max<double>(workload.concurrency.value_or(0), sessions) * load > most_users ||
+      workload.scale * load > most_trace_scale) {
+    sizing.fail(
+        fmt::format("growth and headroom pass the limit of {} users, or of {} copies of a trace",
+                    with_commas(most_users), with_commas(most_trace_scale)));
+  }
 }
 
-Value with_absolute_paths(const Value& value, std::string_view key) {
-  if (value.is_map()) {
-    Value map = Value::map();
-    for (const auto& [inner, child] : value.entries())
-      map.set(inner, with_absolute_paths(child, lower_case(inner)));
-    return map;
+void settle_prices(const Value& sizing, SizingQuestion& question) {
+  std::vector<Prices*> prices;
+  std::vector<Accelerator> gpus;
+  for (Candidate* candidate : question.all()) {
+    prices.push_back(&candidate->prices);
+    gpus.push_back(candidate->scenario.system.cluster.gpu);
   }
-  constexpr auto file_keys = std::to_array<std::string_view>(
-      {"model", "cluster", "engine", "profile", "preset", "gpu", "draft_model"});
-  if (!value.is_text() || std::ranges::count(file_keys, key) == 0 ||
-      (key != "profile" && is_preset_name(value.as_text())))
-    return value;
-  const std::string path = path_beside(value.place().file, value.as_text());
-  return is_file(path) || is_folder(path) ? Value(std::filesystem::absolute(path).string()) : value;
+  choose_bases(prices);
+  for (const Candidate* candidate : question.all()) {
+    check_priced_gpus(question.prices, candidate->own_prices,
+                      candidate->scenario.system.cluster.gpu, gpus);
+    const ClusterSpec& cluster = candidate->scenario.system.cluster;
+    const Equipment node{1, cluster.gpus_per_node, cluster.nics_per_node};
+    SizingOptions options = question.options;
+    // Nothing is bought of the present cluster.
+    if (question.present && candidate == &*question.present) options.budget.reset();
+    require_checkable_caps(candidate->name, yearly_cost({node, node}, candidate->prices),
+                           candidate->prices, options, sizing.place());
+  }
 }
 
 Value deployment_document(const Deployment& deployment) {
@@ -223,7 +243,7 @@ SizingQuestion load_question(const Value& document) {
   const Value sizing = document.find("sizing") != nullptr ? document.at("sizing") : Value::map();
   SizingQuestion question{.options = read_sizing(sizing)};
   if (const Value* prices = document.find("prices")) question.prices = *prices;
-  if (document.find("slo") == nullptr || load_slo(document.at("slo")).empty()) {
+  if (document.find("slo") == nullptr || load_slo(document.at("slo")).limits.empty()) {
     document.fail(
         "`size` needs an `slo`, such as {ttft: {p99: 2 s}, tpot: {p99: 50 ms}} or "
         "mlperf-llama-2-70b-server");
@@ -245,27 +265,35 @@ SizingQuestion load_question(const Value& document) {
         "`size` needs `candidates`, such as [hgx-h200, hgx-b200], or a `cluster` with `nodes` to "
         "find its highest load");
   }
-  if (const Value* router = sizing.find("router")) {
-    question.options.space.router =
-        load_deployment(Value::map({{"router", *router}}), question.common().system.model).router;
-  }
+  choose_routers(document, sizing, question);
   question.warnings = question.common().workload.warnings;
-  for (Candidate& candidate : question.candidates)
-    limit_waiting(candidate.scenario, question.warnings);
-  if (question.present) limit_waiting(question.present->scenario, question.warnings);
+  for (Candidate* candidate : question.all()) settle_load(candidate->scenario, question.warnings);
+  check_planned_load(sizing, question);
+  settle_prices(sizing, question);
   return question;
 }
 
-Value portable_document(const Scenario& scenario) {
+std::vector<Candidate*> SizingQuestion::all() {
+  std::vector<Candidate*> list;
+  list.reserve(candidates.size() + 1);
+  for (Candidate& candidate : candidates) list.push_back(&candidate);
+  if (present) list.push_back(&*present);
+  return list;
+}
+
+Value sized_document(const Scenario& scenario) {
   Value document = Value::map({{"format", scenario_format}});
   for (const char* key : {"name", "model", "precision", "cluster", "profile", "engine"}) {
     if (const Value* given = scenario.document.find(key)) document.set(key, *given);
   }
-  document = with_absolute_paths(
-      document.set("deployment", deployment_document(scenario.system.deployment)), "");
-  return document.set("workload", describe(scenario.workload))
-      .set("slo", describe(scenario.slo))
-      .set("seed", scenario.seed);
+  Value workload = describe(scenario.workload);
+  if (const Value* trace = scenario.document.find_path("workload.trace"))
+    workload.set("trace", *trace);
+  return without_private_parts(
+      document.set("deployment", deployment_document(scenario.system.deployment))
+          .set("workload", workload)
+          .set("slo", describe(scenario.slo))
+          .set("seed", scenario.seed));
 }
 
 }  // namespace rackcast

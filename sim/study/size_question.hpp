@@ -29,23 +29,27 @@ struct SearchSpace {
 /// How hard a deployment is tested.
 struct TrialPolicy {
   int seeds = 3;
-  std::int64_t most_requests = 1'000'000;
+  std::optional<std::int64_t> most_requests;  ///< In a run of the search.
+  int nodes_down = 0;                         ///< In every run.
 };
 
 struct SizingOptions {
   SearchSpace space;
-  TrialPolicy trials;
+  TrialPolicy policy;
   double growth = 0;  ///< Shares of the load.
   double headroom = 0;
   int nodes_down = 0;
-  double utilisation = 1;  ///< The year's mean load over the stated one.
-  bool whole_racks = true;
-  double rack_kw = 40;  ///< What the site gives each rack of ordinary servers.
+  double utilisation = 1;           ///< The year's mean load over the stated one.
+  std::optional<bool> whole_racks;  ///< Unset: where they are bought, not where they are rented.
+  std::optional<double> rack_kw;    ///< What the site gives each rack.
   std::optional<double> budget;
   std::optional<double> yearly_budget;
   std::optional<double> power_cap_kw;
 
   double planned_load() const { return (1 + growth) * (1 + headroom); }
+  TrialPolicy policy_with_nodes_down() const {
+    return {policy.seeds, policy.most_requests, nodes_down};
+  }
 };
 
 struct Candidate {
@@ -63,6 +67,8 @@ struct SizingQuestion {
   std::optional<Candidate> present;  ///< The scenario's own cluster.
   std::vector<std::string> warnings;
 
+  /// The candidates and the present cluster.
+  std::vector<Candidate*> all();
   /// Any candidate's scenario, for what they all share.
   const Scenario& common() const {
     return (candidates.empty() ? *present : candidates.front()).scenario;
@@ -73,7 +79,8 @@ std::span<const std::string_view> sizing_keys();
 std::span<const std::string_view> candidate_keys();
 SizingQuestion load_question(const Value& document);
 
-/// A scenario that `run` takes from any folder. Presets keep their names, so it stays readable.
-Value portable_document(const Scenario& scenario);
+/// A scenario that `run` takes. Presets keep their names, so it stays readable, and files keep the
+/// paths that the user wrote, with their places; see scenario_files.hpp.
+Value sized_document(const Scenario& scenario);
 
 }  // namespace rackcast

@@ -22,7 +22,7 @@ constexpr std::size_t small_space_settings = 16;
 /// A prefill pool alone must leave time for the hand-over.
 Scenario prefill_scenario(Scenario scenario) {
   const Duration handover = seconds(shape_pool(scenario.system, {}).engine.timing.handover_latency);
-  for (Limit& limit : scenario.slo) {
+  for (Limit& limit : scenario.slo.limits) {
     if (limit.metric == Metric::ttft)
       limit.limit = std::max(limit.limit - handover, microseconds(1));
   }
@@ -31,14 +31,13 @@ Scenario prefill_scenario(Scenario scenario) {
 
 class CheapestSearch {
  public:
-  CheapestSearch(const Judge& judge, const SearchSpace& space, int nodes_down)
-      : judge_(judge),
-        prefill_judge_(prefill_scenario(judge.scenario()), judge.policy()),
+  CheapestSearch(const Trials& trials, const SearchSpace& space, int nodes_down)
+      : trials_(trials),
+        prefill_trials_(prefill_scenario(trials.scenario()), trials.policy()),
         space_(space),
-        cluster_(judge.scenario().system.cluster),
+        cluster_(trials.scenario().system.cluster),
         nodes_down_(nodes_down),
-        sampled_(judge.scenario_for({}, judge.trials().front())),
-        settings_(sampled_, space),
+        settings_(trials.scenario(), space),
         most_gpus_(std::min(space.most_gpus, cluster_.nodes
                                                  ? *cluster_.nodes * cluster_.gpus_per_node
                                                  : space.most_gpus)) {}
@@ -105,17 +104,26 @@ class CheapestSearch {
     return least_passing(1, most, most, too_many).value_or(most + 1) - 1;
   }
 
-  /// The fewest replicas of one pool, given that `most` pass the first trial.
-  static std::optional<Deployment> fewest(const Judge& judge, const Deployment& deployment,
+  /// The fewest replicas of one pool, given that `most` may pass.
+  static std::optional<Deployment> fewest(const Trials& trials, const Deployment& deployment,
                                           std::size_t pool, int most, Rigour rigour) {
     const auto passing = [&](Rigour asked) {
       return [&, asked](int replicas) {
-        return judge.passes(with_replicas(deployment, pool, replicas), asked);
+        return trials.passes(with_replicas(deployment, pool, replicas), asked);
       };
     };
-    auto count = least_passing(1, most, most, passing(Rigour::first_trial));
-    if (count && rigour == Rigour::all_trials)
-      count = least_passing(*count, most, *count, passing(rigour));
+    if (most < 1) return std::nullopt;
+    // Where even the most are close, they settle it sooner than a bisection does.
+    const Finding top =
+        trials.test(with_replicas(deployment, pool, most), trials.seeds().front(), Rigour::hopeful);
+    if ((top.is_close() || !top.met) && !passing(rigour)(most)) return std::nullopt;
+    auto count = least_passing(1, most, most, passing(Rigour::hopeful));
+    if (count && rigour == Rigour::all_seeds) {
+      // Those that are close cost the most, so they are tried from where a glance puts the edge.
+      const int likely =
+          least_passing(*count, most, *count, passing(Rigour::glance)).value_or(most);
+      count = least_passing(*count, most, likely, passing(rigour));
+    }
     return count ? std::optional(with_replicas(deployment, pool, *count)) : std::nullopt;
   }
 
@@ -131,6 +139,12 @@ class CheapestSearch {
     return order;
   }
 
+  /// A limit on the batch that saves no decode replica would only repeat the trials of pairs.
+  static bool repeats_a_layout(const Deployment& found, const std::vector<Deployment>& kept) {
+    return std::ranges::any_of(
+        kept, [&](const Deployment& other) { return to_text(other) == to_text(found); });
+  }
+
   /// Branch and bound over one phase's settings. Each is tried once, with as many replicas as would
   /// still improve on what is kept; only one that passes is bisected.
   std::vector<Deployment> cheapest_pools(Phase phase, int ceiling) {
@@ -138,7 +152,7 @@ class CheapestSearch {
     const std::size_t keep = phase == Phase::both               ? 1
                              : settings <= small_space_settings ? settings
                                                                 : pool_finalists;
-    const Judge& judge = phase == Phase::prefill ? prefill_judge_ : judge_;
+    const Trials& trials = phase == Phase::prefill ? prefill_trials_ : trials_;
     const std::vector<PoolSetting*> order = by_promise(phase);
     std::vector<Deployment> kept;
     for (auto next = order.begin(); next != order.end();) {
@@ -150,16 +164,16 @@ class CheapestSearch {
       }
       std::vector<Finding> findings(wave.size());
       parallel_for(wave.size(), [&](std::size_t index) {
-        findings[index] = probe(judge, *wave[index].first, wave[index].second);
+        findings[index] = probe(trials, *wave[index].first, wave[index].second);
       });
       for (std::size_t index = 0; index < wave.size(); ++index) {
         const auto [setting, tried] = wave[index];
         note(*setting, tried, findings[index]);
-        if (!findings[index].met) continue;
+        if (!findings[index].may_be_met()) continue;
         const Deployment one = deployment_of(*setting, 1);
-        const auto found = fewest(judge, one, 0, affordable(one, 0, ceiling),
-                                  phase == Phase::both ? Rigour::all_trials : Rigour::first_trial);
-        if (!found) continue;
+        const auto found = fewest(trials, one, 0, affordable(one, 0, ceiling),
+                                  phase == Phase::decode ? Rigour::hopeful : Rigour::all_seeds);
+        if (!found || (phase == Phase::decode && repeats_a_layout(*found, kept))) continue;
         kept.push_back(*found);
         std::ranges::stable_sort(kept, {},
                                  [&](const Deployment& deployment) { return cost(deployment); });
@@ -171,23 +185,21 @@ class CheapestSearch {
   }
 
   /// A setting that fails under a second, higher ceiling may be too slow at any count.
-  Finding probe(const Judge& judge, const PoolSetting& setting, int replicas) const {
+  Finding probe(const Trials& trials, const PoolSetting& setting, int replicas) const {
     const Deployment deployment = deployment_of(setting, replicas);
-    Finding finding = judge.screen(deployment);
-    if (!finding.met && !finding.hopeless && setting.probes == 1)
-      finding.hopeless = judge.fails_when_idle(deployment);
+    Finding finding = trials.screen(deployment);
+    if (!finding.may_be_met() && !finding.hopeless && setting.probes == 1)
+      finding.hopeless = trials.fails_when_idle(deployment);
     return finding;
   }
 
   void note(PoolSetting& setting, int replicas, const Finding& finding) {
     ++setting.probes;
-    if (finding.met) return;
+    if (finding.may_be_met()) return;
     setting.least_replicas = replicas + 1;
-    setting.hopeless =
-        finding.hopeless || replicas >= judge_.scenario().workload.concurrency.value_or(
-                                            judge_.trials().front().requests);
+    setting.hopeless = finding.hopeless || replicas >= trials_.most_useful_replicas();
     if (setting.pool.phase == Phase::both || !space_.one_pool) {
-      last_failure_ = fmt::format("the last one tried, {}, {}",
+      last_failure_ = fmt::format("with the last one tried, {}, {}",
                                   to_text(deployment_of(setting, replicas)), finding.reason);
     }
   }
@@ -224,9 +236,9 @@ class CheapestSearch {
          prefills += std::max(1, (affordable(pair, 0, ceiling_) - prefills) / splits)) {
       const int most = affordable(pair, 1, ceiling_);
       if (most < least_decodes) return;
-      if (!judge_.passes(with_replicas(pair, 1, most), Rigour::first_trial)) continue;
-      if (const auto found = fewest(judge_, pair, 1, most, Rigour::all_trials))
-        accept(trimmed(judge_, *found));
+      if (!trials_.passes(with_replicas(pair, 1, most), Rigour::hopeful)) continue;
+      if (const auto found = fewest(trials_, pair, 1, most, Rigour::all_seeds))
+        accept(trimmed(trials_, *found, Rigour::all_seeds));
     }
   }
 
@@ -258,7 +270,7 @@ class CheapestSearch {
   SearchOutcome outcome() {
     SearchOutcome outcome{.smallest_fit = settings_.smallest_fit(), .layouts = settings_.layouts()};
     if (best_) {
-      outcome.best = trimmed(judge_, *best_);
+      outcome.best = trimmed(trials_, *best_, Rigour::all_seeds);
     } else {
       outcome.reason = reason();
     }
@@ -277,12 +289,11 @@ class CheapestSearch {
     return outcome;
   }
 
-  const Judge& judge_;
-  const Judge prefill_judge_;
+  const Trials& trials_;
+  const Trials prefill_trials_;
   const SearchSpace& space_;
   const ClusterSpec& cluster_;
   const int nodes_down_;
-  const Scenario sampled_;
   PoolSettings settings_;
   const int most_gpus_;
   int ceiling_ = 0;
@@ -314,13 +325,15 @@ int footprint(const Deployment& deployment, const ClusterSpec& cluster) {
   return last + 1;
 }
 
-SearchOutcome find_cheapest(const Judge& judge, const SearchSpace& space, int nodes_down) {
-  return CheapestSearch(judge, space, nodes_down).run();
+SearchOutcome find_cheapest(const Trials& trials, const SearchSpace& space, int nodes_down) {
+  return CheapestSearch(trials, space, nodes_down).run();
 }
 
 std::optional<LoadLimit> find_strongest(const Scenario& scenario, const SizingOptions& options,
                                         int nodes) {
+  const TrialPolicy policy = options.policy_with_nodes_down();
   SearchSpace space = options.space;
+  space.router = scenario.system.deployment.router;
   space.one_pool = true;
   space.two_pools = false;
   const ClusterSpec& cluster = scenario.system.cluster;
@@ -348,11 +361,14 @@ std::optional<LoadLimit> find_strongest(const Scenario& scenario, const SizingOp
                           : rate > 0 ? hope.load * usual_share_of_bound
                                      : 1;
     if (rate > 0 && hope.load < wanted) break;
-    if (best && !Judge(scenario, options.trials, wanted).screen(hope.deployment).met) continue;
-    const auto load = highest_load(scenario, options.trials, hope.deployment, wanted);
+    if (best && !Trials(scenario, policy, wanted).screen(hope.deployment).may_be_met()) continue;
+    const auto load = highest_load(scenario, policy, hope.deployment, wanted, Rigour::glance);
     if (load && (!best || *load > best->load)) best = LoadLimit{hope.deployment, *load};
   }
-  return best;
+  const auto proved =
+      best ? highest_load(scenario, policy, best->deployment, best->load, Rigour::proof)
+           : std::nullopt;
+  return proved ? std::optional(LoadLimit{best->deployment, *proved}) : std::nullopt;
 }
 
 }  // namespace rackcast

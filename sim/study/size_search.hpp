@@ -1,7 +1,7 @@
 // The search for the deployment with the fewest GPUs: bounds prune, and simulations decide.
 #pragma once
 
-#include "sim/study/size_judge.hpp"
+#include "sim/study/size_trials.hpp"
 
 namespace rackcast {
 
@@ -21,16 +21,17 @@ Deployment with_spares(Deployment deployment, const ClusterSpec& cluster, int no
 /// The GPUs that a deployment takes up, with the gaps that keep replicas inside scale-up domains.
 int footprint(const Deployment& deployment, const ClusterSpec& cluster);
 
-/// The deployment that passes every trial and has the smallest footprint with its spares. The
+/// The deployment that passes on every seed and has the smallest footprint with its spares. The
 /// answer and the counts are the same on any number of threads.
-SearchOutcome find_cheapest(const Judge& judge, const SearchSpace& space, int nodes_down = 0);
+SearchOutcome find_cheapest(const Trials& trials, const SearchSpace& space, int nodes_down = 0);
 
 struct LoadLimit {
   Deployment deployment;
   double load = 0;  ///< As a multiple of the scenario's.
 };
 
-/// The one-pool deployment on so many nodes that sustains the highest load.
+/// The one-pool deployment on so many nodes that sustains the highest load with the options'
+/// nodes down, behind the scenario's router.
 std::optional<LoadLimit> find_strongest(const Scenario& scenario, const SizingOptions& options,
                                         int nodes);
 

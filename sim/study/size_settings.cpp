@@ -135,7 +135,7 @@ std::vector<PoolSetting> PoolSettings::settings_for(const Layout& layout) const 
   if (memory.kv <= Bytes() || !memory.holds(typical)) return {};
   system.cluster.faults.clear();
   const Plan plan = make_plan(system, {longest, typical, typical});
-  ReplicaBounds bounds(plan, demand_, scenario_.slo);
+  ReplicaBounds bounds(plan, plan.pools.front(), demand_, scenario_.slo.limits);
 
   std::vector<PoolSetting> settings;
   for (const Phase phase : {Phase::both, Phase::prefill, Phase::decode}) {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "sim/study/size_bounds.hpp"
+#include "sim/study/replica_bounds.hpp"
 #include "sim/study/size_question.hpp"
 
 namespace rackcast {

@@ -12,8 +12,16 @@
 
 namespace rackcast {
 
+namespace {
+
+constexpr int journal_format = 2;
+/// Its verdicts are those of a short run, and its fingerprint misses some files.
+constexpr std::string_view format_1_opening = "rackcast sweep, format 1, inputs ";
+
+}  // namespace
+
 SweepJournal::SweepJournal(std::string path, PointTable& table) : path_(std::move(path)) {
-  const std::string heading = fmt::format("rackcast sweep, format {}, inputs {}", sweep_format,
+  const std::string heading = fmt::format("rackcast sweep, format {}, inputs {}", journal_format,
                                           table.space().fingerprint());
   const std::size_t whole_bytes = restore(heading, table);
   file_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
@@ -25,25 +33,28 @@ SweepJournal::~SweepJournal() { ::close(file_); }
 
 std::size_t SweepJournal::restore(const std::string& heading, PointTable& table) {
   const auto refuse = [&] {
-    throw InputError({path_},
-                     "holds the finished points of another sweep, or of other input files; finish "
-                     "that sweep, delete this file, or choose another -o");
+    throw InputError(
+        {path_},
+        "holds the finished points of another sweep, or an input file has changed since; finish "
+        "that sweep, delete this file, or choose another -o");
   };
   std::ifstream in(path_, std::ios::binary);
   std::size_t whole_bytes = 0;
   std::vector<SweepRow> rows;
   // A line that ends the file without its newline was cut short.
-  for (std::string line; std::getline(in, line) && !in.eof(); whole_bytes += line.size() + 1) {
+  std::string line;
+  for (; std::getline(in, line) && !in.eof(); whole_bytes += line.size() + 1) {
     if (whole_bytes == 0) {
+      if (line.starts_with(format_1_opening)) return set_aside();
       if (line != heading) refuse();
     } else if (auto row = parse_row(line, table.space().size())) {
       rows.push_back(*std::move(row));
     }
   }
+  if (whole_bytes == 0 && !heading.starts_with(line)) refuse();
   // Rows with other columns than today's do not parse.
   if (rows.empty() && whole_bytes > heading.size() + 1) return set_aside();
-  // The fingerprint sees neither a corrected model nor a file that is named by another file, so one
-  // point is run again.
+  // The fingerprint does not see a corrected model, so one point is run again.
   const auto probe = std::ranges::find_if(
       rows, [](const SweepRow& row) { return row.cells.starts_with("[\"ok\""); });
   if (probe != rows.end() && simulate_point(table.space(), probe->point).cells != probe->cells)
@@ -53,7 +64,7 @@ std::size_t SweepJournal::restore(const std::string& heading, PointTable& table)
 }
 
 std::size_t SweepJournal::set_aside() {
-  outdated_ = path_ + ".old";
+  for (outdated_ = path_ + ".old"; is_file(*outdated_);) *outdated_ += ".old";
   if (std::rename(path_.c_str(), outdated_->c_str()) != 0) fail_to_write();
   return 0;
 }

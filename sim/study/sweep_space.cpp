@@ -4,15 +4,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <numeric>
+#include <thread>
 
 #include "base/document.hpp"
 #include "base/files.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "sim/study/profile.hpp"
+#include "sim/study/scenario_files.hpp"
 
 namespace rackcast {
 namespace {
@@ -137,26 +139,25 @@ bool is_layout_fault(const Value& document, const std::string& error) {
 }
 
 void hash_text(std::string_view text, std::uint64_t& hash) {
-  for (const char byte : text) hash = mix_bits(hash ^ static_cast<unsigned char>(byte));
+  for (std::size_t at = 0; at < text.size(); at += sizeof hash) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, text.data() + at, std::min(sizeof word, text.size() - at));
+    hash = mix_bits(hash ^ word);
+  }
+  hash = mix_bits(hash + text.size());
 }
 
-/// Any text may name a file: a trace, a config, a profile or a topology dump.
-void hash_named_files(const Value& value, std::uint64_t& hash) {
-  if (value.is_map()) {
-    for (const auto& entry : value.entries()) hash_named_files(entry.value, hash);
-  } else if (value.is_list()) {
-    for (const Value& item : value.items()) hash_named_files(item, hash);
-  } else if (value.is_text()) {
-    std::string path = path_beside(value.place().file, value.as_text());
-    if (is_folder(path)) path += "/config.json";
-    std::error_code absent;
-    if (!std::filesystem::is_regular_file(path, absent)) return;
-    std::string start(std::size_t{1} << 22, '\0');
-    start.resize(
-        std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)).gcount());
-    hash_text(start, hash);
-    hash = mix_bits(hash ^ std::filesystem::file_size(path, absent));
-  }
+/// With its name, but not its folder, which depends on where the sweep is started from.
+std::uint64_t hash_of_file(const std::string& path) {
+  std::uint64_t hash = 0;
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent)) return hash;
+  hash_text(file_name(path), hash);
+  std::string chunk(std::size_t{1} << 20, '\0');
+  for (std::ifstream file(path, std::ios::binary);
+       file.read(chunk.data(), std::ssize(chunk)).gcount() > 0;)
+    hash_text({chunk.data(), static_cast<std::size_t>(file.gcount())}, hash);
+  return hash;
 }
 
 }  // namespace
@@ -173,6 +174,11 @@ Value SweptKey::at(std::size_t index) const {
 }
 
 SweepSpace::SweepSpace(const Value& document) : given_(document), base_(document) {
+  const ReadWatch watch([&, thread = std::this_thread::get_id()](const std::string& path) {
+    std::error_code absent;
+    if (std::this_thread::get_id() == thread)
+      files_.insert(std::filesystem::canonical(path, absent));
+  });
   Value axes = document.find("sweep") != nullptr ? document.at("sweep") : Value::map();
   if (const Value* deployment = document.find("deployment");
       deployment != nullptr && is_auto(*deployment)) {
@@ -300,6 +306,14 @@ void SweepSpace::check_values() {
         throw InputError(error);
     }
   }
+  // Every file that a point will read is read now, so that it is known.
+  for (const auto& [key, axis] : keys_) {
+    for (std::size_t index = most_checked; index < key.listed.size(); ++index) {
+      if (!named_files(key.listed[index]).empty()) error_at(index * strides_[axis]);
+    }
+  }
+  for (const std::string& path : named_files(without_private_parts(given_)))
+    ReadWatch::announce(path);
 }
 
 std::size_t SweepSpace::index_on(std::size_t axis, std::size_t point) const {
@@ -350,7 +364,7 @@ std::string SweepSpace::fingerprint() const {
   }
   std::uint64_t hash = 0;
   hash_text(to_json(inputs, false), hash);
-  hash_named_files(inputs, hash);
+  for (const std::string& path : files_) hash += hash_of_file(path);
   return fmt::format("{:016x}", hash);
 }
 

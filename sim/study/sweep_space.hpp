@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "sim/study/scenario.hpp"
+#include "sim/study/capacity.hpp"
 
 namespace rackcast {
 
@@ -40,8 +41,9 @@ class SweepSpace {
   Scenario scenario(std::size_t point) const;
   /// `sweep.pareto`, or null.
   const Value& pareto() const { return pareto_; }
-  /// Changes with the scenario, the files that it names and the release.
+  /// Changes with the scenario and with any byte of a file that its points read.
   std::string fingerprint() const;
+  CapacityMemo& capacities() const { return *capacities_; }
 
  private:
   struct AxisKey {
@@ -64,6 +66,8 @@ class SweepSpace {
   std::vector<std::size_t> strides_;
   std::size_t size_ = 1;
   std::optional<Scenario> similar_;
+  std::set<std::string> files_;
+  std::shared_ptr<CapacityMemo> capacities_ = std::make_shared<CapacityMemo>();
 };
 
 }  // namespace rackcast

@@ -36,7 +36,7 @@ std::vector<std::string> list_sweep_fields() {
     add("time_share", {name_of(static_cast<Part>(part))});
   for (const char* band : {"error_band.ttft_ms", "error_band.tpot_ms"}) add(band, {"low", "high"});
   add("standing_share", {"calibrated", "rescaled", "extrapolated", "datasheet"});
-  fields.insert(fields.end(), {"standing", "warnings"});
+  fields.insert(fields.end(), {"standing", "warnings", "slo.reasons"});
   return fields;
 }
 
@@ -45,6 +45,12 @@ std::string without_place(const std::string& error, const Value& document) {
   const std::string file = document.place().file + ":";
   if (!error.starts_with(file)) return error;
   return error.substr(std::min(error.size(), error.find_first_not_of("0123456789: ", file.size())));
+}
+
+/// The status comes first.
+std::size_t cell_of(std::string_view field) {
+  return 1 + static_cast<std::size_t>(std::ranges::find(sweep_fields(), field) -
+                                      sweep_fields().begin());
 }
 
 Value cells_of_row(std::string_view cells) { return parse_json(cells, "a sweep's row"); }
@@ -64,9 +70,12 @@ std::span<const std::string> sweep_fields() {
 SweepRow simulate_point(const SweepSpace& space, std::size_t point) {
   Value cells;
   try {
-    const Result result = run(space.scenario(point));
+    const Scenario scenario = space.scenario(point);
+    const Result result = run(scenario, make_plan(scenario), {},
+                              {.finds_sustained_rate = false, .memo = &space.capacities()});
     Value fields = describe(result);
     fields.set("warnings", join(result.warnings, "; "));
+    fields.set_path("slo.reasons", join(reasons_of(result.verdict, result.plan), "; "));
     cells.push("ok");
     for (const std::string& path : sweep_fields()) {
       const Value* field = fields.find_path(path);
@@ -130,7 +139,8 @@ PointTable::PointTable(const SweepSpace& space)
   }
   std::vector<std::string_view> names(sweep_fields().begin(), sweep_fields().end());
   std::erase_if(names, [](std::string_view name) {
-    return name == "slo.met" || name == "saturated" || name == "standing" || name == "warnings";
+    return name == "slo.met" || name == "saturated" || name == "standing" || name == "warnings" ||
+           name == "slo.reasons";
   });
   for (std::size_t axis = 0; axis < objectives_.size(); ++axis) {
     const Value& spec = fields.items()[axis];
@@ -141,9 +151,8 @@ PointTable::PointTable(const SweepSpace& space)
     const bool more_is_better = name.starts_with("throughput.") || name == "slo.attainment" ||
                                 name == "requests.completed" ||
                                 name == "memory.kv_capacity_tokens" || name == "prefix_hit_share";
-    objectives_.at(axis) = {
-        static_cast<std::size_t>(std::ranges::find(sweep_fields(), name) - sweep_fields().begin()),
-        spec.is_map() ? spec.find("max") != nullptr : more_is_better};
+    objectives_.at(axis) = {cell_of(name) - 1,
+                            spec.is_map() ? spec.find("max") != nullptr : more_is_better};
   }
 }
 
@@ -154,6 +163,11 @@ void PointTable::add(SweepRow row) {
   cells_[row.point] = std::move(row.cells);
   if (cells.items().size() == 1) return;
   ++ok_;
+  static const std::size_t met_cell = cell_of("slo.met");
+  static const std::size_t rejected_cell = cell_of("requests.rejected");
+  rejecting_ += cells.items()[rejected_cell].as_number() > 0 ? 1 : 0;
+  if (!cells.items()[met_cell].as_bool()) return;
+  ++met_;
   for (std::size_t axis = 0; axis < objectives_.size(); ++axis) {
     const Value& cell = cells.items()[objectives_.at(axis).field + 1];
     const double sign = objectives_.at(axis).maximise ? 1 : -1;
@@ -179,6 +193,8 @@ Value PointTable::heading() const {
                      {"keys", Value::list({keys.begin(), keys.end()})},
                      {"point_count", cells_.size()},
                      {"ok_count", ok_},
+                     {"met_count", met_},
+                     {"rejecting_count", rejecting_},
                      {"pareto", Value::map({{"x", objective(0)}, {"y", objective(1)}})}});
 }
 

@@ -1,4 +1,4 @@
-// A sweep's results: a row a point, and the Pareto front among them.
+// A sweep's results: a row a point, and the Pareto front among those that the judge passes.
 #pragma once
 
 #include <array>
@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/files.hpp"
 #include "sim/study/sweep_space.hpp"
 
 namespace rackcast {
@@ -30,8 +31,6 @@ std::optional<SweepRow> parse_row(std::string_view line, std::size_t points);
 /// The indices of the points that no other beats on one score without losing on the other, by
 /// rising first score. Higher is better, and a point with a NaN takes no part.
 std::vector<std::size_t> pareto_front(std::span<const std::array<double, 2>> scores);
-
-using TextSink = std::function<void(std::string_view)>;
 
 class PointTable {
  public:
@@ -66,6 +65,8 @@ class PointTable {
   std::vector<std::array<double, 2>> scores_;
   std::size_t finished_ = 0;
   std::size_t ok_ = 0;
+  std::size_t met_ = 0;
+  std::size_t rejecting_ = 0;
 };
 
 }  // namespace rackcast

@@ -123,12 +123,22 @@ Duration at_mean_rate(std::span<const RatePhase> schedule, Duration span) {
   return whole_cycles + cycle * (requests / cycle_requests(schedule));
 }
 
-ArrivalClock::ArrivalClock(Arrivals arrivals, std::int64_t count, Duration span, Random random)
-    : arrivals_(std::move(arrivals)), random_(random), requests_before_{0}, time_before_(1) {
-  double all_gaps = 0;
-  for (std::int64_t index = 0; index < count; ++index) all_gaps += draw_gap(random);
-  constexpr double least_divisor = 1e-200;  // Very bursty gaps can all underflow.
-  if (all_gaps > least_divisor) gap_unit_ = span / all_gaps;
+double rate_at(std::span<const RatePhase> schedule, Duration time) {
+  Duration left = seconds(std::fmod(time.value, cycle_length(schedule).value));
+  for (const RatePhase& phase : schedule) {
+    if (left < phase.length) return std::lerp(phase.rate, phase.final_rate, left / phase.length);
+    left -= phase.length;
+  }
+  return schedule.back().final_rate;
+}
+
+ArrivalClock::ArrivalClock(Arrivals arrivals, double rate, std::int64_t count, Random random)
+    : arrivals_(std::move(arrivals)),
+      rate_(rate),
+      random_(random),
+      requests_before_{0},
+      time_before_(1) {
+  scale_next(count);
   for (const RatePhase& phase : arrivals_.schedule) {
     requests_before_.push_back(requests_before_.back() + phase_requests(phase));
     time_before_.push_back(time_before_.back() + phase.length);
@@ -140,10 +150,23 @@ double ArrivalClock::draw_gap(Random& random) const {
   return arrivals_.burstiness == 1 ? random.exponential() : random.gamma(arrivals_.burstiness);
 }
 
+void ArrivalClock::scale_next(std::int64_t count) {
+  Random ahead = random_;
+  double all_gaps = 0;
+  for (std::int64_t index = 0; index < count; ++index) all_gaps += draw_gap(ahead);
+  constexpr double least_divisor = 1e-200;  // Very bursty gaps can all underflow.
+  gap_unit_ = all_gaps > least_divisor ? seconds(static_cast<double>(count) / rate_) / all_gaps
+                                       : Duration();
+  scaled_from_ = std::max(even_, seconds(static_cast<double>(scaled_) / rate_));
+  elapsed_gaps_ = 0;
+  scaled_ += count;
+}
+
 Duration ArrivalClock::next() {
+  if (drawn_++ == scaled_) scale_next(scaled_);
   elapsed_gaps_ += draw_gap(random_);
-  const Duration even = gap_unit_ * elapsed_gaps_;
-  return arrivals_.schedule.empty() ? even : on_schedule(even);
+  even_ = scaled_from_ + gap_unit_ * elapsed_gaps_;
+  return arrivals_.schedule.empty() ? even_ : on_schedule(even_);
 }
 
 Duration ArrivalClock::on_schedule(Duration even) {
@@ -154,6 +177,10 @@ Duration ArrivalClock::on_schedule(Duration even) {
   const auto after =
       std::upper_bound(requests_before_.begin(), requests_before_.end() - 1, requests);
   const std::size_t phase = after - requests_before_.begin() - 1;
+  constexpr double most_cycles = 1e12;
+  step_ =
+      static_cast<std::int64_t>(std::min(cycles, most_cycles)) * std::ssize(arrivals_.schedule) +
+      static_cast<std::int64_t>(phase);
   const Duration time =
       time_before_.back() * std::floor(cycles) + time_before_[phase] +
       time_into_phase(arrivals_.schedule[phase], requests - requests_before_[phase]);

@@ -6,7 +6,20 @@
 namespace rackcast {
 
 /// The random streams of a workload's seed.
-enum class TrafficStream : std::uint8_t { arrivals, classes, input, output, think, turns, prompts };
+enum class TrafficStream : std::uint8_t {
+  arrivals,
+  classes,
+  input,
+  output,
+  think,
+  turns,
+  prompts,
+  start,
+  rejoining
+};
+
+/// An index drawn in proportion to its weight, of which one is above 0.
+int draw_weighted(std::span<const double> weights, Random& random);
 
 /// Its draws depend only on the seed and its number, never on how the server behaves, so
 /// deployments are compared on the same requests.
@@ -16,13 +29,21 @@ class Session {
   Session(std::span<const RequestClass> classes, std::uint64_t seed, std::int64_t number,
           std::int64_t turn_limit);
 
+  /// One that began before the run did, as a request of steady traffic would find it: long ones
+  /// are likelier, and it stands at any turn from `first_turn` on. Its class has such a turn.
+  static Session under_way(std::span<const RequestClass> classes, int class_index, int first_turn,
+                           std::uint64_t seed, std::int64_t number);
+
   int turns_left() const { return turns_ - turn_; }
   /// Fills all but the request's id and arrival.
   void next_turn(Request& request);
   /// The wait after the latest turn's reply.
   Duration think_time() const;
+  /// Whether the user sends the next turn, if this share of all users does.
+  bool stays(double share) const;
 
  private:
+  Session(const RequestClass& kind, int class_index, std::uint64_t seed, std::int64_t number);
   Random stream(TrafficStream purpose, int turn) const;
 
   std::uint64_t seed_;
@@ -31,6 +52,7 @@ class Session {
   const RequestClass* kind_;
   int turns_ = 1;
   int turn_ = 0;
+  int unseen_turns_ = 0;
   std::int64_t history_tokens_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <mutex>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace rackcast {
@@ -37,7 +38,7 @@ class BlockSizeGuess {
       trace.warnings.push_back(
           fmt::format("{}: no block size fits the hash ids, so each is taken as {} tokens; set "
                       "workload.block_tokens if it is not",
-                      trace.options.path, mooncake_block_tokens));
+                      file_name(trace.options.path), mooncake_block_tokens));
     }
     if (sizes_ == 0 || (sizes_ & mooncake_block_tokens) != 0) return mooncake_block_tokens;
     return 1 << std::countr_zero(sizes_);
@@ -126,6 +127,7 @@ std::shared_ptr<const Trace> shared_trace(const TraceOptions& options) {
   if (std::get<3>(identity) < least_remembered_bytes) {
     return std::make_shared<const Trace>(read_trace(options));
   }
+  ReadWatch::announce(options.path);
   static std::mutex mutex;
   static std::deque<std::pair<decltype(identity), std::shared_ptr<const Trace>>> memo;
   const std::lock_guard lock(mutex);

@@ -148,14 +148,14 @@ void TraceClock::conclude(std::vector<std::string>& warnings) const {
   }
   if (mooncake_names_ && unlike_mooncake_) {
     warnings.push_back(fmt::format(
-        "{}: 'timestamp' is taken as {}; set workload.time_unit if it is not", path_,
+        "{}: 'timestamp' is taken as {}; set workload.time_unit if it is not", file_name(path_),
         unit_ns_ == time_unit_ns("s") ? "seconds" : "milliseconds, as in Mooncake's layout"));
   }
   if (with_zone_ > 0 && without_zone_ > 0) {
     warnings.push_back(
         fmt::format("{}: {} times have no time zone while others do; they are taken "
                     "as UTC",
-                    path_, with_commas(static_cast<double>(without_zone_))));
+                    file_name(path_), with_commas(static_cast<double>(without_zone_))));
   }
 }
 

@@ -144,7 +144,7 @@ std::vector<std::string> TraceReader::conclude() const {
     if (left_out.rows == 0) return;
     warnings.push_back(
         fmt::format("{}: left out {} {} with {} (failed requests), the first on line {}",
-                    options_.path, with_commas(static_cast<double>(left_out.rows)),
+                    file_name(options_.path), with_commas(static_cast<double>(left_out.rows)),
                     left_out.rows == 1 ? "row" : "rows", why, left_out.first_line));
   };
   report(zero_tokens_, "zero tokens");

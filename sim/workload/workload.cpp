@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "sim/workload/trace.hpp"
+#include "sim/workload/trace_overlay.hpp"
 
 namespace rackcast {
 namespace {
@@ -82,9 +82,9 @@ std::int64_t Workload::longest_request() const {
 
 std::optional<double> Workload::offered_rate() const {
   if (concurrency) return std::nullopt;
-  if (arrivals.kind != Arrivals::Kind::trace) return rate;
+  if (!keeps_trace_times()) return rate;
   const auto own = replay->summary.rate();
-  return own ? std::optional(rate.value_or(*own * speedup)) : std::nullopt;
+  return own ? std::optional(rate.value_or(*own * speedup) * scale) : std::nullopt;
 }
 
 bool Workload::shares_prefixes() const {
@@ -94,27 +94,123 @@ bool Workload::shares_prefixes() const {
   });
 }
 
+bool Workload::is_batch() const {
+  // A few rows within one second do not show a rate.
+  constexpr std::int64_t telling_rows = 100;
+  if (concurrency) return false;
+  if (!offered_rate()) return true;
+  return keeps_trace_times() && !rate && replay->trace->summary.rows < telling_rows &&
+         cycle()->length < seconds(1);
+}
+
+double Workload::mean_turns() const {
+  if (classes.empty()) return 1;
+  return 1 / mean_over_requests(classes,
+                                [](const RequestClass& kind) { return 1 / kind.turns.mean(); });
+}
+
+Duration Workload::mean_think_time() const {
+  if (classes.empty()) return {};
+  return seconds(mean_over_requests(classes, [&](const RequestClass& kind) {
+    return concurrency || kind.turns.high > 1 ? kind.think_time.value : 0;
+  }));
+}
+
+std::optional<Cycle> Workload::cycle() const {
+  if (!arrivals.schedule.empty()) {
+    const Duration length = cycle_length(arrivals.schedule);
+    return Cycle{*rate * length.value, length};
+  }
+  if (!replay) return std::nullopt;
+  const double lap = static_cast<double>(replay->summary.rows) * scale;
+  const std::optional<double> offered = offered_rate();
+  return Cycle{lap, offered ? seconds(lap / *offered) : Duration()};
+}
+
 Workload scale_load(Workload workload, double factor) {
   if (workload.concurrency) {
     const double clients = std::round(*workload.concurrency * factor);
-    workload.concurrency = static_cast<int>(std::clamp(clients, 1.0, 1e7));
+    workload.concurrency = static_cast<int>(std::clamp<double>(clients, 1, most_users));
+  } else if (workload.keeps_trace_times()) {
+    const double before = workload.scale;
+    const std::int64_t rows = workload.replay->trace->summary.rows;
+    const bool whole = workload.requests == overlaid_rows(rows, before);
+    workload.scale =
+        rounded_for_writing(std::clamp(before * factor, least_trace_scale, most_trace_scale));
+    const double change = workload.scale / before;
+    workload.requests =
+        whole ? overlaid_rows(rows, workload.scale) : overlaid_rows(workload.requests, change);
+    workload.warmup_requests =
+        std::min(workload.requests - 1,
+                 static_cast<std::int64_t>(static_cast<double>(workload.warmup_requests) * change));
   } else if (workload.rate) {
     workload.rate = rounded_for_writing(std::clamp(*workload.rate * factor, least_rate, most_rate));
-  } else if (workload.arrivals.kind == Arrivals::Kind::trace) {
-    workload.speedup = rounded_for_writing(std::clamp(workload.speedup * factor, 1e-6, 1e9));
   }
+  return workload;
+}
+
+Workload on_faster_clock(Workload workload, double factor) {
+  if (workload.rate) *workload.rate *= factor;
+  workload.speedup *= factor;
+  for (RatePhase& phase : workload.arrivals.schedule) phase.length = phase.length / factor;
+  for (RequestClass& kind : workload.classes) kind.think_time = kind.think_time / factor;
   return workload;
 }
 
 Workload with_requests(Workload workload, std::int64_t requests) {
   requests = std::max<std::int64_t>(requests, 1);
   if (workload.requests > 0) {
-    workload.warmup_requests = workload.warmup_requests * requests / workload.requests;
+    workload.warmup_requests = std::min(
+        requests - 1, static_cast<std::int64_t>(static_cast<double>(workload.warmup_requests) *
+                                                static_cast<double>(requests) /
+                                                static_cast<double>(workload.requests)));
   }
   workload.requests = requests;
+  workload.until_steady = false;
   if (workload.replay) {
-    workload.replay = std::make_shared<const Replay>(replay_of(workload.replay->trace, requests));
+    const std::shared_ptr<const Trace>& trace = workload.replay->trace;
+    const bool whole = requests >= overlaid_rows(trace->summary.rows, workload.scale);
+    workload.replay = std::make_shared<const Replay>(replay_of(
+        trace, whole ? trace->summary.rows : overlaid_rows(requests, 1 / workload.scale)));
   }
+  return workload;
+}
+
+Workload without_length(Workload workload) {
+  if (workload.until_steady || (workload.is_batch() && !workload.keeps_trace_times()))
+    return workload;
+  if (!workload.replay) {
+    workload.until_steady = true;
+    workload.warmup_requests = 0;
+    return workload;
+  }
+  const std::int64_t warmup = workload.warmup_requests;
+  const std::int64_t whole = overlaid_rows(workload.replay->trace->summary.rows, workload.scale);
+  workload = with_requests(std::move(workload), whole);
+  workload.warmup_requests = warmup < whole ? warmup : 0;
+  return workload;
+}
+
+Workload without_end(Workload workload) {
+  workload.until_steady = true;
+  if (!workload.replay || workload.warmup_requests >= workload.cycle()->requests)
+    workload.warmup_requests = 0;
+  return workload;
+}
+
+Workload from_busy_clients(Workload workload, int clients) {
+  workload.rate.reset();
+  workload.arrivals = {};
+  workload.scale = 1;
+  workload.concurrency = clients;
+  workload.warmup_requests = 0;
+  for (RequestClass& kind : workload.classes) kind.think_time = {};
+  return workload;
+}
+
+Workload as_benchmark(Workload workload) {
+  workload.until_steady = false;
+  workload.opening_burst = true;
   return workload;
 }
 

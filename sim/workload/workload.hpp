@@ -13,6 +13,12 @@
 
 namespace rackcast {
 
+inline constexpr std::int64_t most_workload_requests = 1'000'000'000;
+/// Clients, or sessions under way.
+inline constexpr int most_users = 10'000'000;
+inline constexpr double least_trace_scale = 1e-6;
+inline constexpr double most_trace_scale = 100'000;
+
 /// A run of prompt tokens. Two prompts share a prefix as far as their pieces' ids agree in order;
 /// of the last such pair they share the shorter's tokens.
 struct PrefixPiece {
@@ -31,6 +37,10 @@ struct Request {
   /// Covers the start of the prompt, and in a session the reply too, which the next turn repeats.
   /// Empty where nothing can be shared.
   std::vector<PrefixPiece> prefix;
+  /// Where the session began before the run did: its turns until then, and their tokens, which the
+  /// last piece of `prefix` starts with.
+  std::int32_t unseen_turns = 0;
+  std::int32_t unseen_tokens = 0;
 };
 
 /// One kind of synthetic request. A session's prompt is its system prompt, its earlier turns and
@@ -48,12 +58,23 @@ struct RequestClass {
 
 struct Replay;
 
+/// What a load repeats: its schedule, or its trace.
+struct Cycle {
+  double requests = 0;
+  Duration length;  ///< 0 where no clock sets the pace.
+};
+
 /// A plain value, cheap to copy. A trace is checked when it is loaded.
 struct Workload {
-  std::optional<double> rate;            ///< Requests a second.
-  std::optional<int> concurrency;        ///< Closed loop: this many clients.
-  std::int64_t requests = 0;             ///< In all; known for traces too.
-  std::int64_t warmup_requests = 0;      ///< The first so many are run but not measured.
+  std::optional<double> rate;        ///< Requests a second.
+  std::optional<int> concurrency;    ///< Closed loop: this many clients.
+  std::int64_t requests = 0;         ///< In all; known for traces too.
+  std::int64_t warmup_requests = 0;  ///< The first so many are run but not measured.
+  /// No length is stated, so requests come until the figures are steady. `requests` is then only
+  /// what a benchmark of this load would send.
+  bool until_steady = false;
+  /// Starts as a benchmark does: all clients at once, and every session at its first turn.
+  bool opening_burst = false;
   std::vector<std::string> class_names;  ///< Empty where there is one class.
   std::vector<std::string> warnings;     ///< Rows left out of a trace, and the like.
 
@@ -61,6 +82,7 @@ struct Workload {
   std::vector<RequestClass> classes;     ///< Empty for a trace.
   std::shared_ptr<const Replay> replay;  ///< Null unless there is a trace.
   double speedup = 1;                    ///< Of a trace's clock, where no `rate` is given.
+  double scale = 1;                      ///< Copies laid over a trace that keeps its own times.
 
   double mean_input_tokens() const;
   double mean_output_tokens() const;
@@ -70,22 +92,40 @@ struct Workload {
   /// Mean offered requests a second; nothing for a closed loop or where all arrive at once.
   std::optional<double> offered_rate() const;
   bool shares_prefixes() const;
+  bool keeps_trace_times() const { return !concurrency && arrivals.kind == Arrivals::Kind::trace; }
+  /// Whether the requests are one batch, which has no rate to keep up with.
+  bool is_batch() const;
+  /// Over the sessions of all classes.
+  double mean_turns() const;
+  /// Over the requests that a user waits after.
+  Duration mean_think_time() const;
+  std::optional<Cycle> cycle() const;
 };
 
 Workload load_workload(const Value& spec);
 /// A map that `load_workload` reads back to the same workload.
 Value describe(const Workload& workload);
 
-/// The same requests at `factor` times the rate, the clients or the trace's speed.
+/// `factor` times the users: more clients, a higher rate, or more copies of a trace.
 Workload scale_load(Workload workload, double factor);
-/// A longer or shorter run with the same share of warm-up. A trace is cut short or repeated.
+/// The same users on a clock that runs `factor` times as fast.
+Workload on_faster_clock(Workload workload, double factor);
+/// A run of this length with the same share of warm-up. A trace is cut short or repeated.
 Workload with_requests(Workload workload, std::int64_t requests);
+/// The load as if no length were stated: the whole trace, or else until it is steady.
+Workload without_length(Workload workload);
+/// The load for good: until it is steady, with a trace repeated.
+Workload without_end(Workload workload);
+/// The same requests from so many clients who never pause.
+Workload from_busy_clients(Workload workload, int clients);
+Workload as_benchmark(Workload workload);
 
 /// The keys that a `workload` map and each of its `classes` may hold.
 std::span<const std::string_view> workload_keys();
 std::span<const std::string_view> request_class_keys();
 
-/// Hands out a workload's requests in order of arrival, in bounded memory.
+/// Hands out a workload's requests in order of arrival, in bounded memory. With `until_steady` they
+/// never end.
 class RequestSource {
  public:
   RequestSource(const Workload& workload, std::uint64_t seed);

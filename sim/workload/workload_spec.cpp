@@ -5,16 +5,16 @@
 #include <array>
 #include <cmath>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "sim/workload/request_classes.hpp"
-#include "sim/workload/trace.hpp"
+#include "sim/workload/trace_overlay.hpp"
 #include "sim/workload/workload.hpp"
 
 namespace rackcast {
 namespace {
 
-constexpr std::int64_t most_requests = 1'000'000'000;
-constexpr int most_clients = 10'000'000;
+constexpr std::int64_t most_requests = most_workload_requests;
 constexpr Duration longest_run = seconds(10 * 366 * 86400.0);
 constexpr std::int64_t usual_requests = 1000;
 constexpr std::int64_t usual_requests_per_client = 10;
@@ -39,7 +39,7 @@ void read_load(const Value& spec, const Trace* trace, Workload& workload) {
   if (const Value* clients = spec.find("concurrency")) {
     refuse_any(spec, {"rate", "arrivals", "burstiness", "schedule", "speedup", "duration"},
                "is for open-loop traffic, while `concurrency` makes a closed loop; keep one");
-    workload.concurrency = clients->as_int(1, most_clients);
+    workload.concurrency = clients->as_int(1, most_users);
     return;
   }
   const Value* rate = spec.find("rate");
@@ -72,6 +72,27 @@ void read_load(const Value& spec, const Trace* trace, Workload& workload) {
   }
 }
 
+void read_scale(const Value& spec, Workload& workload) {
+  const Value* scale = spec.find("scale");
+  if (scale == nullptr) return;
+  const double factor = scale->as_share(least_trace_scale, most_trace_scale);
+  if (workload.keeps_trace_times()) {
+    workload.scale = factor;
+    if (workload.cycle()->requests > most_requests)
+      scale->fail(
+          fmt::format("makes more requests than the limit of {}", with_commas(most_requests)));
+    return;
+  }
+  if (workload.is_batch())
+    scale->fail("needs a rate or clients to scale; raise `requests` instead");
+  if (workload.concurrency.value_or(0) * factor > most_users ||
+      workload.rate.value_or(0) * factor > most_rate) {
+    scale->fail(fmt::format("makes more than the limit of {} clients or {} requests a second",
+                            with_commas(most_users), with_commas(most_rate)));
+  }
+  workload = scale_load(std::move(workload), factor);
+}
+
 /// How many requests arrive within `span` of the start.
 std::int64_t requests_within(const Value& span, const Workload& workload) {
   const auto rate = workload.offered_rate();
@@ -81,17 +102,19 @@ std::int64_t requests_within(const Value& span, const Workload& workload) {
     return std::llround(std::min<double>(*rate * time, most_requests + 1));
   }
   const TraceSummary& played = workload.replay->summary;
-  const double trace_ns = time * 1e9 * *rate / *played.rate();
+  const double trace_ns = time * 1e9 * *rate / workload.scale / *played.rate();
   TraceCursor cursor(*workload.replay->trace);
   for (std::int64_t count = 0; count < played.rows; ++count) {
     cursor.advance();
-    if (static_cast<double>(cursor.row().ns - played.first_ns) >= trace_ns) return count;
+    if (static_cast<double>(cursor.row().ns - played.first_ns) >= trace_ns)
+      return count == 0 ? 0 : overlaid_rows(count, workload.scale);
   }
-  return std::max<std::int64_t>(played.rows, std::min<double>(*rate * time, most_requests + 1));
+  return std::max<std::int64_t>(overlaid_rows(played.rows, workload.scale),
+                                std::min<double>(*rate * time, most_requests + 1));
 }
 
 std::int64_t usual_length(const Workload& workload) {
-  if (workload.replay) return workload.replay->summary.rows;
+  if (workload.replay) return overlaid_rows(workload.replay->summary.rows, workload.scale);
   if (!workload.arrivals.schedule.empty()) {
     const double cycle = *workload.rate * cycle_length(workload.arrivals.schedule).value;
     return std::llround(std::clamp<double>(cycle, 1, most_requests));
@@ -113,11 +136,19 @@ std::int64_t read_length(const Value& spec, Workload& workload) {
   if (!workload.replay) return requests;
   const Trace& trace = *workload.replay->trace;
   const bool repeat = spec.find("repeat") != nullptr ? spec.at("repeat").as_bool() : !trace.timed;
-  if (repeat || requests <= trace.summary.rows) return requests;
+  const std::int64_t whole = overlaid_rows(trace.summary.rows, workload.scale);
+  if (repeat || requests <= whole) return requests;
   workload.warnings.push_back(
       fmt::format("{}: holds only {} requests; set workload.repeat to play it again until {}",
-                  trace.options.path, trace.summary.rows, requests));
-  return trace.summary.rows;
+                  file_name(trace.options.path), whole, requests));
+  return whole;
+}
+
+/// A trace's end is its length, unless it is asked to repeat.
+bool states_no_length(const Value& spec, const Workload& workload) {
+  const Value* repeat = spec.find("repeat");
+  return spec.find("requests") == nullptr && spec.find("duration") == nullptr &&
+         !workload.is_batch() && (!workload.replay || (repeat != nullptr && repeat->as_bool()));
 }
 
 void read_warmup(const Value& spec, Workload& workload) {
@@ -126,7 +157,9 @@ void read_warmup(const Value& spec, Workload& workload) {
   const bool counted = warmup->is_number() || parse_number(warmup->as_text());
   workload.warmup_requests =
       counted ? warmup->as_integer(0, most_requests) : requests_within(*warmup, workload);
-  if (workload.warmup_requests >= workload.requests) {
+  if (workload.until_steady && !workload.replay) {
+    workload.requests += workload.warmup_requests;
+  } else if (workload.warmup_requests >= workload.requests) {
     warmup->fail(fmt::format("leaves none of the {} requests to measure; they include the warm-up",
                              workload.requests));
   }
@@ -143,6 +176,12 @@ void check_pace(const Value& spec, const Workload& workload) {
   if (rate && seconds(static_cast<double>(workload.requests - 1) / *rate) > longest_run) {
     spec.fail("the arrivals span more than the limit of 10 years; check the rate or the times");
   }
+  const double sessions = rate.value_or(0) * workload.mean_think_time().value;
+  if (sessions > most_users) {
+    spec.fail(
+        fmt::format("this rate and think_time keep {} sessions under way, past the limit of {}",
+                    with_commas(std::round(sessions)), with_commas(most_users)));
+  }
   const auto has_turns = [](const RequestClass& kind) { return kind.turns.high > 1; };
   if (!workload.concurrency && std::ranges::none_of(workload.classes, has_turns)) {
     refuse_any(spec, {"think_time"}, "has no effect without `turns` or `concurrency`");
@@ -156,7 +195,7 @@ std::span<const std::string_view> workload_keys() {
       {"rate",         "concurrency",   "trace",         "requests",      "duration", "warmup",
        "input_tokens", "output_tokens", "cached_tokens", "system_prompt", "turns",    "think_time",
        "classes",      "arrivals",      "burstiness",    "schedule",      "speedup",  "repeat",
-       "columns",      "time_unit",     "date_order",    "block_tokens"});
+       "columns",      "time_unit",     "date_order",    "block_tokens",  "scale"});
   return keys;
 }
 
@@ -179,8 +218,10 @@ Workload load_workload(const Value& spec) {
   }
   read_load(spec, trace.get(), workload);
   if (!trace) read_request_classes(spec, workload);
+  read_scale(spec, workload);
   const std::int64_t requests = read_length(spec, workload);
   workload = with_requests(std::move(workload), requests);
+  workload.until_steady = states_no_length(spec, workload);
   read_warmup(spec, workload);
   check_pace(spec, workload);
   return workload;
@@ -194,13 +235,16 @@ Value describe(const Workload& workload) {
   } else {
     if (workload.rate) map.set("rate", *workload.rate);
     if (!workload.rate && workload.speedup != 1) map.set("speedup", workload.speedup);
+    if (workload.scale != 1) map.set("scale", workload.scale);
     describe_arrivals(workload.arrivals, map);
   }
-  map.set("requests", workload.requests);
+  const std::int64_t whole =
+      workload.replay ? overlaid_rows(workload.replay->trace->summary.rows, workload.scale) : 0;
+  if (!workload.until_steady && workload.requests != whole) map.set("requests", workload.requests);
   if (workload.warmup_requests > 0) map.set("warmup", workload.warmup_requests);
   if (!workload.replay) {
     describe_request_classes(workload, map);
-  } else if (workload.requests > workload.replay->trace->summary.rows) {
+  } else if (workload.until_steady || workload.requests > whole) {
     map.set("repeat", true);
   }
   return map;

@@ -19,7 +19,7 @@ inline void play(const Workload& workload) {
           "no request passes the bound");
     source.finished(request, now);
   }
-  check(source.next_arrival() == never, "the source ends");
+  check(workload.until_steady || source.next_arrival() == never, "the source ends");
 }
 
 }  // namespace rackcast::fuzz

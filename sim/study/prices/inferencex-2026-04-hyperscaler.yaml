@@ -1,6 +1,7 @@
 # For each GPU: owned by a hyperscaler over four years, or rented for three; all-in power.
 date: "2026-04-03"
 source: SemiAnalysis InferenceX-app@77ca49a; one analyst's estimates, not quotes
+rent_term: 3 years
 gpus:
   h100: {own: 1.3 USD/h, rent: 1.3 USD/h, power: 1.73 kW}
   h200: {own: 1.41 USD/h, rent: 1.6 USD/h, power: 1.73 kW}

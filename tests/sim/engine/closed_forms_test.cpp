@@ -15,7 +15,7 @@ TEST(ClosedForm, MD1WaitingTime) {
                "workload: {rate: 70, requests: 60000, input_tokens: 10, output_tokens: 1}");
   const double wait = 0.7 * 10 / (2 * (1 - 0.7));
   EXPECT_NEAR(mean_ms(result, Metric::ttft) - 10, wait, 0.05 * wait);
-  EXPECT_FALSE(result.saturated);
+  EXPECT_FALSE(result.verdict.saturated);
 }
 
 TEST(ClosedForm, PipelineBubble) {
@@ -62,7 +62,7 @@ TEST(ClosedForm, TpotLeavesOutTheFirstToken) {
       "us}}");
   EXPECT_FALSE(result.latency(Metric::tpot));
   EXPECT_FALSE(result.latency(Metric::itl));
-  EXPECT_TRUE(result.slo_met);
+  EXPECT_TRUE(result.verdict.met());
   EXPECT_EQ(result.attainment, 1);
 }
 
@@ -70,7 +70,7 @@ TEST(ClosedForm, LittlesLawInAClosedLoop) {
   const Result result = run_with(
       "workload: {concurrency: 16, requests: 3000, input_tokens: {min: 50, max: 900}, "
       "output_tokens: {min: 5, max: 40}}");
-  EXPECT_NEAR(result.requests_per_s * result.latency(Metric::e2e)->mean.value, 16, 0.1);
+  EXPECT_NEAR(result.throughput().requests * result.latency(Metric::e2e)->mean.value, 16, 0.1);
 }
 
 TEST(ClosedForm, StreamedChunksHoldSeveralTokens) {
@@ -78,7 +78,7 @@ TEST(ClosedForm, StreamedChunksHoldSeveralTokens) {
       run_with("engine: {stream_interval: 5, " + ten_ms +
                "}\nworkload: {concurrency: 1, requests: 1, input_tokens: 8, output_tokens: 22}");
   // Chunks end at tokens 1, 5, 10, 15, 20 and 22.
-  EXPECT_EQ(result.outcome.metrics.latency(Metric::itl).count(), 5);
+  EXPECT_EQ(result.outcome.metrics.measured.latency(Metric::itl).count(), 5);
   EXPECT_NEAR(mean_ms(result, Metric::itl), (40 + 50 + 50 + 50 + 20) / 5.0, 1e-6);
   EXPECT_NEAR(mean_ms(result, Metric::tpot), 10, 1e-6);
 }
@@ -91,16 +91,11 @@ TEST(ClosedForm, SpeculationYieldsAGeometricRunOfTokens) {
 }
 
 TEST(ClosedForm, RejectedRequestsCountAsInfinitelySlow) {
-  Workload workload = scenario_with("seed: 1").workload;
-  Metrics metrics({}, workload, false);
-  Sequence sequence{.generated = 1};
-  for (int i = 1; i <= 9; ++i)
-    metrics.add_completion(sequence, sequence.first_token = Instant{} + seconds(i));
-  metrics.add_rejection(sequence, Rejection::context);
-  EXPECT_NEAR(metrics.observed({Metric::ttft, 50, {}})->value, 5.5, 1e-9);
-  EXPECT_TRUE(std::isinf(metrics.observed({Metric::ttft, 95, {}})->value));
-  EXPECT_TRUE(std::isinf(metrics.observed({Metric::ttft, {}, {}})->value));
-  EXPECT_NEAR(metrics.latency(Metric::ttft).max(), 9, 1e-9);
+  Histogram sample;
+  for (int i = 1; i <= 9; ++i) sample.add(i);
+  EXPECT_NEAR(*statistic_of(sample, 1, 50), 5.5, 1e-9);
+  EXPECT_TRUE(std::isinf(*statistic_of(sample, 1, 95)));
+  EXPECT_NEAR(*statistic_of(sample, 1, std::nullopt), 5, 1e-9);
 }
 
 }  // namespace

@@ -39,8 +39,8 @@ TEST(PrefixCache, EvictsTheLeastRecentlyUsedFromTheEndAndKeepsWhatIsInUse) {
 }
 
 double hit_share(const Result& result) {
-  return static_cast<double>(result.outcome.metrics.reused_tokens) /
-         static_cast<double>(result.outcome.metrics.input_tokens);
+  return static_cast<double>(result.outcome.metrics.requests.reused_tokens) /
+         static_cast<double>(result.outcome.metrics.requests.input_tokens);
 }
 
 TEST(PrefixCache, ASharedSystemPromptIsComputedOnce) {

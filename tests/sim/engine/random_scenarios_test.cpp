@@ -90,10 +90,9 @@ void expect_conservation(const Scenario& scenario, const Result& result) {
     EXPECT_LE(record.queued, record.ttft);
     EXPECT_LE(record.ttft, record.e2e);
   }
-  EXPECT_EQ(metrics.arrived, scenario.workload.requests);
-  EXPECT_EQ(metrics.completed, completed);
-  EXPECT_EQ(metrics.arrived,
-            completed + metrics.rejected[0] + metrics.rejected[1] + metrics.rejected[2]);
+  EXPECT_EQ(metrics.requests.arrived, scenario.workload.requests);
+  EXPECT_EQ(metrics.requests.completed, completed);
+  EXPECT_EQ(metrics.requests.arrived, completed + metrics.requests.rejected());
 
   const Pool& pool = result.plan.pools.back();
   if (pool.engine.speculation.draft_tokens > 0 ||
@@ -102,7 +101,7 @@ void expect_conservation(const Scenario& scenario, const Result& result) {
   std::int64_t computed = 0;
   for (const PoolOutcome& outcome : result.outcome.pools)
     computed += outcome.prompt_tokens + outcome.decode_tokens - outcome.static_padding_tokens;
-  if (metrics.preemptions == 0) {
+  if (metrics.requests.preemptions == 0) {
     EXPECT_EQ(computed, to_compute);
   } else if (!scenario.workload.shares_prefixes()) {
     EXPECT_GE(computed, to_compute);
@@ -117,17 +116,18 @@ TEST(RandomScenarios, ConserveRequestsTokensAndKvAndAgreeWithTheStepwisePath) {
     ASSERT_EQ(
         error_of([&] {
           const Scenario scenario = scenario_with(text);
-          const Result fast = run(scenario, {.keep_requests = true});
+          const Result fast = run_benchmark(scenario, make_plan(scenario), {.keep_requests = true});
           expect_conservation(scenario, fast);
-          preemptions += fast.outcome.metrics.preemptions;
+          preemptions += fast.outcome.metrics.requests.preemptions;
 
-          const Result slow = run(scenario, fast.plan, {.keep_requests = true, .stepwise = true});
+          const Result slow =
+              run_benchmark(scenario, fast.plan, {.keep_requests = true, .stepwise = true});
           EXPECT_TRUE(std::ranges::equal(
               fast.outcome.metrics.records, slow.outcome.metrics.records,
               [](const auto& a, const auto& b) { return a.ttft == b.ttft && a.e2e == b.e2e; }));
-          const Histogram& gaps = fast.outcome.metrics.latency(Metric::itl);
-          EXPECT_EQ(gaps.count(), slow.outcome.metrics.latency(Metric::itl).count());
-          EXPECT_EQ(gaps.max(), slow.outcome.metrics.latency(Metric::itl).max());
+          const Histogram& gaps = fast.outcome.metrics.measured.latency(Metric::itl);
+          EXPECT_EQ(gaps.count(), slow.outcome.metrics.measured.latency(Metric::itl).count());
+          EXPECT_EQ(gaps.max(), slow.outcome.metrics.measured.latency(Metric::itl).max());
         }),
         "");
   }
@@ -138,7 +138,10 @@ TEST(RandomScenarios, ReadBackFromTheirDescriptionToTheSameResult) {
   for (int seed = 0; seed < 15; ++seed) {
     const Scenario scenario = scenario_with(ScenarioMaker(seed).make());
     const Scenario again = load_scenario(parse_yaml(to_yaml(describe(scenario)), "described.yaml"));
-    EXPECT_EQ(to_json(describe(run(again))), to_json(describe(run(scenario)))) << seed;
+    const auto figures = [](const Scenario& tried) {
+      return to_json(describe(run_benchmark(tried, make_plan(tried))));
+    };
+    EXPECT_EQ(figures(again), figures(scenario)) << seed;
   }
 }
 

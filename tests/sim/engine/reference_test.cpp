@@ -134,9 +134,9 @@ TEST(Reference, TheFastPathsAgreeWithAPlainScheduler) {
       for (std::size_t i = 1; i < plain.tokens.size(); ++i)
         gaps.push_back((plain.tokens[i] - plain.tokens[i - 1]).value);
     }
-    EXPECT_EQ(result.outcome.metrics.latency(Metric::itl).count(), std::ssize(gaps));
+    EXPECT_EQ(result.outcome.metrics.measured.latency(Metric::itl).count(), std::ssize(gaps));
     EXPECT_NEAR(result.latency(Metric::itl)->p99.value / quantile(gaps, 0.99), 1, 0.005);
-    EXPECT_EQ(result.outcome.metrics.preemptions, server.preemptions);
+    EXPECT_EQ(result.outcome.metrics.requests.preemptions, server.preemptions);
     preemptions += server.preemptions;
   }
   EXPECT_GT(preemptions, 0);

@@ -28,8 +28,8 @@ TEST(Scheduler, APromptThatRunsOutOfRoomDoesNotStarveTheDecodes) {
     const Result result =
         replay("preset: sglang, admission: chunk, max_batch_tokens: 64, kv_capacity_tokens: 700",
                "0,400,100\n0.105,600,1\n", stages);
-    EXPECT_EQ(result.outcome.metrics.completed, 2);
-    EXPECT_EQ(result.outcome.metrics.preemptions, 1);
+    EXPECT_EQ(result.outcome.metrics.requests.completed, 2);
+    EXPECT_EQ(result.outcome.metrics.requests.preemptions, 1);
   }
 }
 
@@ -89,7 +89,7 @@ TEST(Overflow, APromptLargerThanThePoolIsRejectedAndTheRestFinish) {
     const Result result = replay(fmt::format("preset: {}, kv_capacity_tokens: 1600", engine),
                                  "0,2000,5\n0.1,100,5\n0.2,100,5\n");
     EXPECT_TRUE(result.outcome.metrics.records[0].rejected);
-    EXPECT_EQ(result.outcome.metrics.completed, 2);
+    EXPECT_EQ(result.outcome.metrics.requests.completed, 2);
     EXPECT_TRUE(contains(result.warnings.at(0),
                          "1 of 3 requests rejected: too long for the KV cache of 1,600"));
   }
@@ -98,7 +98,7 @@ TEST(Overflow, APromptLargerThanThePoolIsRejectedAndTheRestFinish) {
 TEST(Overflow, ARequestPastTheContextIsRejectedNotCut) {
   const Result result = replay("preset: vllm", "0,1000,24\n0.1,1000,25\n",
                                "model: {preset: llama-3.1-8b, max_context: 1024}");
-  EXPECT_EQ(result.outcome.metrics.completed, 1);
+  EXPECT_EQ(result.outcome.metrics.requests.completed, 1);
   EXPECT_TRUE(contains(result.warnings.at(0), "context of 1,024"));
 }
 
@@ -106,7 +106,7 @@ TEST(Overflow, ABurstOnASmallPoolPreemptsUnlessRoomIsReserved) {
   const auto burst = [](const char* engine) {
     return run_with(fmt::format("engine: {{preset: {}, kv_capacity_tokens: 8000}}\n", engine) +
                     "workload: {rate: 2000, requests: 200, input_tokens: 512, output_tokens: 256}")
-        .outcome.metrics;
+        .outcome.metrics.requests;
   };
   EXPECT_EQ(burst("vllm").completed, 200);
   EXPECT_GT(burst("vllm").preemptions, 0);
@@ -120,7 +120,7 @@ TEST(Overflow, PastCapacityTtftGrowsWithTheRunAndTheResultSaysSo) {
         "workload: {{rate: 100, requests: {}, input_tokens: 4000, output_tokens: 50}}", requests));
   };
   const Result brief = overload(300);
-  EXPECT_TRUE(brief.saturated);
+  EXPECT_TRUE(brief.verdict.saturated);
   EXPECT_TRUE(contains(brief.warnings.at(0), "saturated"));
   EXPECT_NEAR(mean_ms(overload(1200), Metric::ttft) / mean_ms(brief, Metric::ttft), 4, 0.4);
 }

@@ -52,7 +52,7 @@ TEST(Placement, ADeadNodeLosesItsReplicas) {
       "{cluster: {preset: hgx-h200, nodes: 2, dead_nodes: [0]}, deployment: {replicas: 4, tp: 4}}");
   EXPECT_EQ(result.plan.pools[0].replicas.size(), 2);
   EXPECT_EQ(result.plan.gpus, 16);
-  EXPECT_EQ(result.outcome.metrics.completed, 20);
+  EXPECT_EQ(result.outcome.metrics.requests.completed, 20);
   EXPECT_THROW(
       run_with("{cluster: {preset: hgx-h200, nodes: 2, dead_nodes: [0]}, deployment: {tp: 16}}"),
       Infeasible);

@@ -15,7 +15,7 @@ TEST(Memory, AModelThatDoesNotFitNamesALayoutThatRuns) {
   EXPECT_TRUE(contains(message, "16 GPUs"));
   const std::size_t start = message.find('`') + 1;
   const Result result = run_with(model + message.substr(start, message.find('`', start) - start));
-  EXPECT_EQ(result.outcome.metrics.completed, 20);
+  EXPECT_EQ(result.outcome.metrics.requests.completed, 20);
 }
 
 TEST(Memory, HeadSizeComesFromTheModelNotFromItsWidth) {

@@ -43,10 +43,10 @@ TEST(RunHtml, SaysWhichLimitIsMissedAndSurvivesARunWithoutCompletions) {
   Value document = small_report_scenario().set("cluster", "hgx-h100");
   document.set_path("slo.tpot.p90", "1 ms");
   const Scenario slow = load_scenario(document);
-  EXPECT_TRUE(contains(run_html(slow, run(slow)), "misses the SLO on time per output token (p90)"));
+  EXPECT_TRUE(contains(run_html(slow, run(slow)), "SLO MISSED: tpot p90 is"));
   document.set_path("model.max_context", 100);
   const Scenario refusing = load_scenario(document);
-  EXPECT_TRUE(contains(run_html(refusing, run(refusing)), "It rejects 100 requests"));
+  EXPECT_TRUE(contains(run_html(refusing, run(refusing)), "100% of requests are rejected"));
 }
 
 TEST(SizeHtml, ShowsEachCostAndRequirementsThatNameNoVendor) {

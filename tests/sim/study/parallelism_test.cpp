@@ -19,7 +19,7 @@ TEST(Parallelism, PipelineStagesCutTtftAndKeepThroughputPerGpu) {
     last_ttft = ttft;
     const Result loaded = run_example("long-prefill-pipeline.yaml",
                                       {stages, "workload.concurrency=8", "workload.requests=16"});
-    const double rate = loaded.input_tokens_per_s / loaded.plan.gpus;
+    const double rate = loaded.throughput().input_tokens / loaded.plan.gpus;
     if (pp == 1) first_rate = rate;
     EXPECT_NEAR(rate / first_rate, 1, 0.3) << pp;
   }
@@ -78,7 +78,8 @@ TEST(Parallelism, TwoBatchOverlapPaysOnLargeBatchesOnly) {
   const auto gain = [](const std::string& file, const std::string& load) {
     const auto rate = [&](const char* overlap) {
       return run_example(file, {load, fmt::format("engine.two_batch_overlap={}", overlap)})
-          .requests_per_s;
+          .throughput()
+          .requests;
     };
     return rate("true") / rate("false");
   };
@@ -146,7 +147,7 @@ TEST(Disaggregation, KvInFlightHoldsDecodeMemory) {
           "deployment: {prefill: {}, decode: {engine: {kv_capacity_tokens: 9000}}}\n"
           "workload: {concurrency: 2, requests: 2, input_tokens: 8192, output_tokens: 200}",
       {.keep_requests = true});
-  const std::vector<RequestRecord>& records = result.outcome.metrics.records;
+  const auto& records = result.outcome.metrics.records;
   EXPECT_GE(in_ms(records[1].ttft - records[0].e2e), 53.68);
 }
 
@@ -155,7 +156,7 @@ TEST(Disaggregation, ContextParallelGpusCountInEveryTotal) {
   const Value fields = describe(result);
   EXPECT_EQ(fields.at("gpus").as_number(), 10);
   EXPECT_DOUBLE_EQ(fields.find_path("throughput.output_tokens_per_s_per_gpu")->as_number(),
-                   result.output_tokens_per_s / 10);
+                   result.throughput().output_tokens / 10);
 }
 
 TEST(Trust, DatasheetHardwareIsMarkedAndGetsWiderBands) {

@@ -7,6 +7,7 @@
 
 #include "base/document.hpp"
 #include "base/random.hpp"
+#include "sim/study/scenario_files.hpp"
 #include "sim/study/size_search.hpp"
 #include "tests/support.hpp"
 
@@ -36,7 +37,8 @@ Value first_candidate(const std::string& overrides) {
 
 /// Through text, as a user would pass it on.
 bool meets_slo(const Value& scenario) {
-  return run(load_scenario(parse_json(to_json(scenario), "/elsewhere/scenario.json"))).slo_met;
+  return run(load_scenario(parse_json(to_json(scenario), "/elsewhere/scenario.json")))
+      .verdict.met();
 }
 
 void expect_fewest_replicas(const Value& scenario, std::initializer_list<std::string> pools) {
@@ -55,7 +57,7 @@ constexpr int most_exhaustive_gpus = 16;
 /// Every deployment of the question's space, by rising GPUs; 0 if none passes.
 int exhaustive_gpus(const SizingQuestion& asked) {
   const SearchSpace& space = asked.options.space;
-  const Judge judge(asked.common(), asked.options.trials);
+  const Trials trials(asked.common(), asked.options.policy);
   const auto pools_of = [&](Phase phase, int gpus) {
     std::vector<PoolSpec> pools;
     for (const int tp : space.tp) {
@@ -72,12 +74,12 @@ int exhaustive_gpus(const SizingQuestion& asked) {
   };
   for (int gpus = 1; gpus <= most_exhaustive_gpus; ++gpus) {
     for (const PoolSpec& pool : pools_of(Phase::both, gpus)) {
-      if (space.one_pool && judge.passes({{pool}}, Rigour::all_trials)) return gpus;
+      if (space.one_pool && trials.passes({{pool}}, Rigour::all_seeds)) return gpus;
     }
     for (int prefills = 1; space.two_pools && prefills < gpus; ++prefills) {
       for (const PoolSpec& prefill : pools_of(Phase::prefill, prefills)) {
         for (const PoolSpec& decode : pools_of(Phase::decode, gpus - prefills)) {
-          if (judge.passes({{prefill, decode}}, Rigour::all_trials)) return gpus;
+          if (trials.passes({{prefill, decode}}, Rigour::all_seeds)) return gpus;
         }
       }
     }
@@ -94,7 +96,7 @@ TEST(Size, EqualsExhaustiveSearchOnSmallSpaces) {
                                 "{workload: {rate: null, concurrency: 24}}"}) {
     const SizingQuestion asked = load_question(question(overrides));
     const SearchOutcome found =
-        find_cheapest(Judge(asked.common(), asked.options.trials), asked.options.space);
+        find_cheapest(Trials(asked.common(), asked.options.policy), asked.options.space);
     ASSERT_TRUE(found.best) << overrides << found.reason;
     EXPECT_EQ(gpus_of(*found.best), exhaustive_gpus(asked)) << overrides;
   }
@@ -122,7 +124,7 @@ TEST(Size, EqualsExhaustiveSearchOnRandomQuestions) {
         more != nullptr ? "[1, 2]" : "1");
     const SizingQuestion asked = load_question(question(overrides));
     const SearchOutcome found =
-        find_cheapest(Judge(asked.common(), asked.options.trials), asked.options.space);
+        find_cheapest(Trials(asked.common(), asked.options.policy), asked.options.space);
     const int gpus = found.best ? gpus_of(*found.best) : 0;
     EXPECT_EQ(gpus > most_exhaustive_gpus ? 0 : gpus, exhaustive_gpus(asked)) << overrides;
   }
@@ -161,27 +163,15 @@ TEST(Size, AScenarioWithItsOwnFilesRunsFromAnotherFolder) {
       question("{candidates: [ours.yaml]}").set("workload", yaml("{trace: trace.csv}"));
   const Value result = size(load_scenario_document(scratch.write("size.yaml", to_yaml(document))));
   EXPECT_EQ(result.at("winner").as_text(), "ours");
-  expect_fewest_replicas(*result.find_path("candidates.0.scenario"), {"deployment"});
-}
-
-TEST(Size, AHighRateWithFewRequestsIsJudgedOverALongRun) {
-  const SizingQuestion asked = load_question(
-      question("{workload: {rate: 5000, requests: 100}, sizing: {max_requests: null, seeds: 3}}"));
-  const Judge judge(asked.common(), asked.options.trials);
-  ASSERT_EQ(judge.trials().size(), 4U);
-  EXPECT_GE(judge.trials().back().requests, 5000 * 100 * 0.3);
-  // One GPU takes these 100 requests within a limit of 10 s, and falls ever further behind.
-  const SizingQuestion lax =
-      load_question(question("{workload: {rate: 5000, requests: 100}, slo: {ttft: {p90: 10 s}, "
-                             "tpot: null}, sizing: {max_requests: 2000}}"));
-  EXPECT_TRUE(run(lax.common()).slo_met);
-  EXPECT_FALSE(Judge(lax.common(), lax.options.trials)
-                   .passes(lax.common().system.deployment, Rigour::all_trials));
+  const std::string moved = scratch.write("out/won.json", "");
+  const std::string text = to_json(relocated(*result.find_path("candidates.0.scenario"), moved));
+  EXPECT_TRUE(contains(text, "\"../trace.csv\""));
+  EXPECT_TRUE(run(load_scenario(parse_json(text, moved))).verdict.met());
 }
 
 TEST(Size, AnSloWithoutALimitOnWaitingGetsOne) {
   const SizingQuestion asked = load_question(question("{slo: {ttft: null}}"));
-  EXPECT_EQ(asked.common().slo.back().metric, Metric::ttft);
+  EXPECT_EQ(asked.common().slo.limits.back().metric, Metric::ttft);
   EXPECT_TRUE(contains(asked.warnings.at(0), "growing queue"));
 }
 
@@ -191,7 +181,7 @@ TEST(Size, WithOneNodeOfSixteenDownTheRestAreJudgedAndSparesKeepTheSlo) {
       "4}}");
   const Result degraded = run(load_scenario(scenario));
   EXPECT_EQ(degraded.plan.pools.front().replicas.size(), 30U);
-  EXPECT_EQ(degraded.outcome.metrics.completed, 200);
+  EXPECT_EQ(degraded.outcome.metrics.requests.completed, 200);
 
   const Value spared = first_candidate("{sizing: {nodes_down: 1}}");
   EXPECT_TRUE(spared.find_path("nodes_down.met")->as_bool());
@@ -256,34 +246,11 @@ TEST(Size, FindsTheHighestLoadOfThePresentClusterAndABetterLayout) {
   EXPECT_TRUE(present.find_path("options.0.meets_load")->as_bool());
   const SizingQuestion asked = load_question(question());
   const auto sustains = [&](double load) {
-    return Judge(asked.common(), asked.options.trials, load)
-        .passes(asked.common().system.deployment, Rigour::all_trials);
+    return Trials(asked.common(), asked.options.policy, load)
+        .passes(asked.common().system.deployment, Rigour::proof);
   };
   EXPECT_TRUE(sustains(number_at(present, "max_load.factor")));
   EXPECT_FALSE(sustains(number_at(present, "max_load.factor") * load_step));
-}
-
-TEST(Prices, QuotesGiveTheYearlyCostAndAMissingOneIsNamed) {
-  const Value shared = yaml(
-      "{hosting: 100 USD/kW/month, electricity: $0.10/kWh, depreciation_years: 5, nic: 1k USD}");
-  const Accelerator gpu = load_accelerator("h200");
-  const Prices prices = load_prices(
-      shared, yaml("{server: '$300,000', switch: 20000 USD, power: 1.25 kW, rent: 3 USD/h}"), gpu);
-  const YearlyCost cost = yearly_cost({.nodes = 2, .gpus = 16, .nics = 16, .switches = 1}, prices);
-  EXPECT_DOUBLE_EQ(*cost.purchase, 636'000);
-  const double running = 20 * (100 * 12 + 0.1 * 8760);
-  EXPECT_DOUBLE_EQ(*cost.total, 636'000 / 5.0 + running);
-  EXPECT_DOUBLE_EQ(*cost.break_even_months, 636'000 / (16 * 3 * 8760 - running) * 12);
-
-  const YearlyCost partial =
-      yearly_cost({2, 16, 16, 1}, load_prices(shared, yaml("{server: 300k USD}"), gpu));
-  EXPECT_FALSE(partial.purchase);
-  EXPECT_DOUBLE_EQ(*partial.total, 16 * 8760 * 1.74);
-  EXPECT_TRUE(contains(partial.missing.at(0), "prices.switch"));
-  for (const char* wrong : {"{rent: 3}", "{rent: 3 USD}", "{server: 3 EUR}", "{rent: 3 USD/day}"}) {
-    EXPECT_TRUE(contains(error_of([&] { load_prices(yaml(wrong), {}, gpu); }), "with their unit"))
-        << wrong;
-  }
 }
 
 }  // namespace

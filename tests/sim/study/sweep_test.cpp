@@ -95,7 +95,7 @@ TEST(Sweep, ARowHoldsWhatRunGivesAndAnInfeasiblePointItsReason) {
   const Value alone = describe(run(SweepSpace(document).scenario(0)));
   for (const std::string& field : sweep_fields()) {
     ASSERT_NE(alone.find_path(field), nullptr) << field;
-    if (field != "warnings") {
+    if (field != "warnings" && field != "slo.reasons") {
       EXPECT_EQ(to_json(points[0].at(field)), to_json(*alone.find_path(field))) << field;
     }
   }
@@ -127,6 +127,23 @@ TEST(Sweep, AnyTwoFieldsMakeTheFrontInEitherDirection) {
   };
   EXPECT_EQ(front_of("[gpus, requests.completed]"), "*.");
   EXPECT_EQ(front_of("[{max: gpus}, requests.completed]"), ".*");
+}
+
+TEST(Sweep, TheFrontHoldsOnlyPointsThatKeepUpAndMeetTheSlo) {
+  Value document = swept(
+      "{workload.rate: [20, 150, 5000], pareto: [{max: throughput.requests_per_s}, ttft_ms.mean]}");
+  const auto front = [&] {
+    const Value result = sweep(document);
+    EXPECT_TRUE(contains(result.at("points").items().back().at("slo.reasons").as_text(),
+                         "grows without end"));
+    std::string marks;
+    for (const Value& point : result.at("points").items())
+      marks += point.at("pareto").as_bool() ? '*' : '.';
+    return marks;
+  };
+  EXPECT_EQ(front(), "**.");
+  document.set("slo", yaml("{tpot: {mean: 8 ms}}"));
+  EXPECT_EQ(front(), "*..");
 }
 
 /// Ranks that are threads of this process.
@@ -198,7 +215,7 @@ TEST(SweepJournal, ResumesFromWholeRowsAndRunsOnlyTheRest) {
     fill(whole, {.threads = 1, .keep = [&](const SweepRow& row) { journal.append(row); }});
   }
   const std::string saved = read_text(path);
-  EXPECT_TRUE(saved.starts_with("rackcast sweep, format 1,"));
+  EXPECT_TRUE(saved.starts_with("rackcast sweep, format 2,"));
   scratch.write("points.partial", saved.substr(0, saved.size() - 20));
 
   PointTable resumed(space);
@@ -233,6 +250,22 @@ TEST(SweepJournal, RefusesAnotherSweepsFileAndLeavesItAlone) {
   EXPECT_TRUE(contains(error_of([&] { SweepJournal(scratch.path("journal"), table).remove(); }),
                        "another sweep"));
   EXPECT_EQ(read_text(scratch.path("journal")), saved);
+}
+
+TEST(SweepJournal, NoticesAnEditToAFileThatOnlyOnePointReadsThroughAnother) {
+  const Scratch scratch;
+  scratch.write("chip.yaml", "{preset: h100, memory_bandwidth: 3.35 TB/s}");
+  const std::string ours = scratch.write("ours.yaml", "gpu: chip.yaml");
+  const auto open = [&] {
+    const SweepSpace space(swept("{cluster: [hgx-h200, '" + ours + "']}"));
+    PointTable table(space);
+    SweepJournal(scratch.path("journal"), table).append(simulate_point(space, 0));
+    return table.finished();
+  };
+  EXPECT_EQ(open(), 0U);
+  EXPECT_EQ(open(), 1U);
+  scratch.write("chip.yaml", "{preset: h100, memory_bandwidth: 1.35 TB/s}");
+  EXPECT_TRUE(contains(error_of(open), "another sweep"));
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace rackcast::testing {
 
 inline std::vector<Request> play(const Workload& workload, Duration service = seconds(1),
                                  std::uint64_t seed = 1) {
-  RequestSource source(workload, seed);
+  RequestSource source(with_requests(workload, workload.requests), seed);
   std::vector<Request> requests;
   for (std::size_t done = 0; done < requests.size() || source.next_arrival() != never;) {
     const Instant finish = done < requests.size() ? requests[done].arrival + service : never;

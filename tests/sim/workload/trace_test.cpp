@@ -103,7 +103,6 @@ TEST(Trace, IsRescaledCutAndRepeated) {
   EXPECT_EQ(replayed(three_requests).offered_rate(), 0.5);
   EXPECT_EQ(arrival_times(replayed(three_requests, "{speedup: 2}")), (Times{0, 0.75, 2}));
   EXPECT_EQ(arrival_times(replayed(three_requests, "{rate: 1}")), (Times{0, 0.75, 2}));
-  EXPECT_EQ(arrival_times(scale_load(replayed(three_requests), 2)), (Times{0, 0.75, 2}));
   EXPECT_EQ(arrival_times(replayed(three_requests, "{duration: 2 s}")), (Times{0, 1.5}));
   EXPECT_EQ(replayed(three_requests, "{requests: 2}").longest_input(), 1200);
   EXPECT_EQ(replayed(three_requests, "{warmup: 1 s}").warmup_requests, 1);

@@ -132,8 +132,9 @@ TEST(Classes, AreDrawnByShareAndInheritDefaults) {
 }
 
 TEST(Sessions, ATurnRepeatsTheConversationAfterTheReply) {
-  const Workload workload = traffic(
-      "{rate: 3, requests: 300, turns: 3, think_time: 5 s, system_prompt: {tokens: 50, count: 2}}");
+  const Workload workload =
+      as_benchmark(traffic("{rate: 3, requests: 300, turns: 3, think_time: 5 s, system_prompt: "
+                           "{tokens: 50, count: 2}}"));
   std::map<std::int64_t, Request> latest;
   std::set<std::uint64_t> prompts;
   for (const Request& request : play(workload)) {
@@ -149,6 +150,39 @@ TEST(Sessions, ATurnRepeatsTheConversationAfterTheReply) {
   EXPECT_EQ(prompts.size(), 2U);
   EXPECT_EQ(workload.mean_input_tokens(), 260);
   EXPECT_EQ(workload.longest_request(), 380);
+}
+
+TEST(Sessions, StartAtTheStatedRateAndAtEveryTurnHoweverSlowTheServerIs) {
+  const Workload workload = traffic("{rate: 10, requests: 3000, turns: 41, think_time: 8 s}");
+  for (const double service_s : {1, 30}) {
+    const std::vector<Request> requests = play(workload, seconds(service_s));
+    EXPECT_NEAR(arrival_s(requests[999]), 100, 10) << service_s;
+    EXPECT_NEAR(arrival_s(requests.back()), 300, 15) << service_s;
+    double prompts = 0;
+    for (const Request& request : requests) prompts += request.input_tokens;
+    EXPECT_NEAR(prompts / 3000, 100 + 20 * 110, 200) << service_s;
+  }
+}
+
+TEST(Sessions, FollowAScheduleUpAndDown) {
+  const Workload workload = traffic(
+      "{schedule: [{duration: 300 s, rate: 4}, {duration: 300 s, rate: 20}], requests: 14400, "
+      "turns: 20, think_time: 10 s}");
+  std::map<int, int> counts;
+  for (const Request& request : play(workload))
+    ++counts[static_cast<int>(arrival_s(request) / 300)];
+  EXPECT_NEAR(counts[1], 6000, 450);
+  EXPECT_NEAR(counts[2], 1200, 300);
+}
+
+TEST(Clients, WhoThinkStartSpreadOutExceptInABenchmark) {
+  const Workload workload = traffic("{concurrency: 600, think_time: 60 s, requests: 600}");
+  const auto in_first_ten_seconds = [](const Workload& played) {
+    return std::ranges::count_if(play(played),
+                                 [](const Request& request) { return arrival_s(request) < 10; });
+  };
+  EXPECT_NEAR(in_first_ten_seconds(workload), 100, 30);
+  EXPECT_EQ(in_first_ten_seconds(as_benchmark(workload)), 600);
 }
 
 TEST(Workload, AnyMixGivesItsRequestsInOrderAndReadsBack) {
@@ -186,7 +220,7 @@ TEST(Workload, MistakesAreNamed) {
   EXPECT_TRUE(contains(traffic_error("{rate: .nan}"), "rate: expected a number from"));
   EXPECT_TRUE(contains(traffic_error("{rate: 1, requests: 1e12}"), "from 1 to 1000000000"));
   EXPECT_TRUE(contains(traffic_error("{rate: 1e-6, requests: 1e6}"), "10 years"));
-  EXPECT_TRUE(contains(traffic_error("{rate: 1, warmup: 1000}"), "leaves none"));
+  EXPECT_TRUE(contains(traffic_error("{rate: 1, requests: 1000, warmup: 1000}"), "leaves none"));
   EXPECT_TRUE(contains(traffic_error("{rate: 1, think_time: 1 s}"), "no effect"));
   EXPECT_TRUE(
       contains(traffic_error("{rate: 1, input_tokens: {min: 9, max: 3}}"), "max: expected"));

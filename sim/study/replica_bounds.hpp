@@ -1,7 +1,9 @@
-// What one replica could serve at the very best. It spares simulations, and never gives an answer.
+// What one replica could serve at the very best. It spares simulations: it can rule out, and never
+// pass.
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,6 +22,9 @@ struct Demand {
   std::vector<int> fresh_sorted;
 };
 
+/// From its first requests. Those that are not `served` cost nothing. `rate` is left at 0.
+Demand sample_demand(const Workload& workload, std::uint64_t seed, std::size_t requests,
+                     const std::function<bool(const Request&)>& served);
 Demand demand_of(const Scenario& scenario);
 
 struct BatchLimits {
@@ -37,10 +42,13 @@ struct ReplicaBound {
 /// Takes traffic as perfectly even, and prices a few steps instead of simulating it.
 class ReplicaBounds {
  public:
-  /// `plan` has one replica. All three must outlive this.
-  ReplicaBounds(const Plan& plan, const Demand& demand, const Slo& slo);
+  /// Of the pool's first replica. All three must outlive this.
+  ReplicaBounds(const Plan& plan, const Pool& pool, const Demand& demand,
+                std::vector<Limit> limits = {});
 
   ReplicaBound at(Phase phase, const BatchLimits& limits);
+  /// Requests a second in the pool's own phase, at the best of its batch sizes.
+  double highest_rate();
 
  private:
   Duration pass_time(const RankWork& work, bool on_every_rank = true);
@@ -52,7 +60,7 @@ class ReplicaBounds {
 
   const Pool& pool_;
   const Demand& demand_;
-  const Slo& slo_;
+  std::vector<Limit> limits_;
   std::deque<StepCosts> stages_;
 };
 

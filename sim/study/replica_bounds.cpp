@@ -1,4 +1,4 @@
-#include "sim/study/size_bounds.hpp"
+#include "sim/study/replica_bounds.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "sim/study/size_judge.hpp"
+#include "sim/study/least_passing.hpp"
 
 namespace rackcast {
 namespace {
@@ -19,6 +19,7 @@ int unseen_tokens(const Request& request, std::unordered_set<std::uint64_t>& see
   int shared = 0;
   for (const PrefixPiece& piece : request.prefix)
     shared += seen.insert(piece.id).second ? 0 : piece.tokens;
+  if (request.unseen_turns > 0) shared = std::max(shared, request.input_tokens);
   return std::max(1, request.input_tokens - std::max(shared, request.cached_tokens));
 }
 
@@ -31,10 +32,10 @@ double closed_loop_rate(const Scenario& scenario, double output) {
                           [](const RequestClass& kind) { return kind.think_time > Duration(); }))
     return 0;
   const auto limit_on = [&](Metric metric) {
-    const auto found = std::ranges::find_if(scenario.slo, [&](const Limit& limit) {
+    const auto found = std::ranges::find_if(scenario.slo.limits, [&](const Limit& limit) {
       return limit.metric == metric && limit.percentile.value_or(90) >= 90;
     });
-    return found != scenario.slo.end() ? found->limit.value : HUGE_VAL;
+    return found != scenario.slo.limits.end() ? found->limit.value : HUGE_VAL;
   };
   return workload.concurrency.value_or(0) /
          std::min(limit_on(Metric::e2e), limit_on(Metric::ttft) + output * limit_on(Metric::tpot));
@@ -42,17 +43,15 @@ double closed_loop_rate(const Scenario& scenario, double output) {
 
 }  // namespace
 
-Demand demand_of(const Scenario& scenario) {
-  constexpr std::size_t most_sampled = 50'000;
+Demand sample_demand(const Workload& workload, std::uint64_t seed, std::size_t requests,
+                     const std::function<bool(const Request&)>& is_served) {
   Demand demand;
-  RequestSource source(scenario.workload, scenario.seed);
+  RequestSource source(workload, seed);
   std::unordered_set<std::uint64_t> seen;
-  while (source.next_arrival() != never && demand.fresh_sorted.size() < most_sampled) {
+  while (source.next_arrival() != never && demand.fresh_sorted.size() < requests) {
     const Request request = source.take();
     source.finished(request, request.arrival);
-    // One that is too long is rejected, and costs nothing.
-    const bool served = std::int64_t{request.input_tokens} + request.output_tokens <=
-                        scenario.system.model.max_context;
+    const bool served = is_served(request);
     const double input = served ? request.input_tokens : 1;
     const double output = served ? request.output_tokens : 1;
     demand.fresh += demand.fresh_sorted.emplace_back(served ? unseen_tokens(request, seen) : 1);
@@ -64,19 +63,24 @@ Demand demand_of(const Scenario& scenario) {
   for (double* sum : {&demand.input, &demand.fresh, &demand.output})
     *sum /= static_cast<double>(demand.fresh_sorted.size());
   std::ranges::sort(demand.fresh_sorted);
-  // A limit at a low percentile lets the other requests wait for ever.
-  const bool serves_all = std::ranges::any_of(scenario.slo, [](const Limit& limit) {
-    return (limit.metric == Metric::ttft || limit.metric == Metric::e2e) && binds_the_middle(limit);
-  });
-  demand.rate =
-      serves_all
-          ? scenario.workload.offered_rate().value_or(closed_loop_rate(scenario, demand.output))
-          : 0;
   return demand;
 }
 
-ReplicaBounds::ReplicaBounds(const Plan& plan, const Demand& demand, const Slo& slo)
-    : pool_(plan.pools.front()), demand_(demand), slo_(slo) {
+Demand demand_of(const Scenario& scenario) {
+  const Workload& workload = scenario.workload;
+  const std::size_t sampled = workload.replay ? 50'000 : 10'000;
+  Demand demand = sample_demand(workload, scenario.seed, sampled, [&](const Request& request) {
+    return std::int64_t{request.input_tokens} + request.output_tokens <=
+           scenario.system.model.max_context;
+  });
+  if (!workload.is_batch())
+    demand.rate = workload.offered_rate().value_or(closed_loop_rate(scenario, demand.output));
+  return demand;
+}
+
+ReplicaBounds::ReplicaBounds(const Plan& plan, const Pool& pool, const Demand& demand,
+                             std::vector<Limit> limits)
+    : pool_(pool), demand_(demand), limits_(std::move(limits)) {
   for (std::size_t stage = 0; stage < pool_.stages.size(); ++stage) {
     stages_.emplace_back(pool_, pool_.stages[stage], pool_.replicas.front().links[stage],
                          plan.network->cluster().spec().host_bandwidth);
@@ -136,7 +140,7 @@ Duration ReplicaBounds::token_time(int batch, Phase phase, int budget) {
 
 std::optional<ReplicaBound> ReplicaBounds::missed_alone(Phase phase, int budget) {
   const std::vector<int>& prompts = demand_.fresh_sorted;
-  for (const Limit& limit : slo_) {
+  for (const Limit& limit : limits_) {
     Duration least;
     if (limit.metric == Metric::ttft && phase != Phase::decode) {
       // A sample's last ranks are too noisy to bound by.
@@ -178,7 +182,7 @@ ReplicaBound ReplicaBounds::at(Phase phase, const BatchLimits& limits) {
   const auto most = static_cast<int>(
       std::clamp<double>(std::ceil(fitting), 1, std::min(limits.size, limits.tokens)));
   const auto too_slow = [&](int batch) {
-    return std::ranges::any_of(slo_, [&](const Limit& limit) {
+    return std::ranges::any_of(limits_, [&](const Limit& limit) {
       if (!binds_the_middle(limit) || (limit.metric != Metric::tpot && limit.metric != Metric::itl))
         return false;
       return token_time(batch, limit.metric == Metric::itl ? Phase::decode : phase, limits.tokens) >
@@ -190,6 +194,21 @@ ReplicaBound ReplicaBounds::at(Phase phase, const BatchLimits& limits) {
   return {.rate = batches * batch /
                   ((demand_.output - 1) * token_time(batch, phase, limits.tokens).value),
           .batch = batch};
+}
+
+double ReplicaBounds::highest_rate() {
+  // Steps past the largest CUDA graph can cost more for each token than those within it.
+  constexpr int smaller_batches = 3;
+  const EngineSettings& engine = pool_.engine;
+  ReplicaBound bound = at(pool_.phase, {engine.max_batch_tokens, engine.max_batch_size});
+  double rate = bound.rate;
+  for (int halving = 1; halving <= smaller_batches; ++halving) {
+    const int batch = std::max(1, bound.batch >> halving);
+    rate = std::max(
+        {rate, at(pool_.phase, {engine.max_batch_tokens, batch}).rate,
+         at(pool_.phase, {std::max(1, engine.max_batch_tokens >> halving), bound.batch}).rate});
+  }
+  return rate;
 }
 
 }  // namespace rackcast
