@@ -79,7 +79,7 @@ void check_gemm_floor(const Value& floor, const HardwareRows& measured, int gpus
     std::optional<Measured> found;
     for (const DeliveredRow& row : file) {
       double flops = 2 * row.number("batch").value_or(1);
-      bool wanted = row.text("op") == "gemm" && row.text("dtype") == dtype;
+      bool wanted = lower_case(row.text("op")) == "gemm" && lower_case(row.text("dtype")) == dtype;
       for (const char* size : {"m", "n", "k"}) {
         flops *= row.number(size).value_or(0);
         wanted = wanted && (side == nullptr || row.number(size) == side->as_number());
@@ -117,7 +117,7 @@ Value check_all_reduce_floor(const Value& floor, const HardwareRows& measured) {
     double nearest = size_reach;
     for (const DeliveredRow& row : file) {
       const double size = row.number("bytes").value_or(0);
-      if (row.text("op") != "all_reduce" || size <= 0 || row.number("gpus") != gpus ||
+      if (lower_case(row.text("op")) != "all_reduce" || size <= 0 || row.number("gpus") != gpus ||
           row.number("nodes").value_or(1) != nodes || row.number("siblings") > 1)
         continue;
       const double distance = std::max(size / bytes, bytes / size);

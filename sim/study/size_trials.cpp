@@ -104,7 +104,7 @@ Finding Trials::test(const Deployment& deployment, std::uint64_t seed, Rigour ri
     const std::lock_guard lock(mutex_);
     const auto known = findings_.find(key);
     if (known != findings_.end() && known->second.holds_up_to >= effort_of(rigour) &&
-        !(rigour == Rigour::proof && known->second.cut_short))
+        (rigour != Rigour::proof || !known->second.cut_short))
       return known->second;
   }
   Finding finding = simulate(scenario_for(deployment, seed), rigour, policy_.nodes_down);

@@ -75,7 +75,8 @@ class SteadyWatch {
   }
 
   bool is_at_limit(const Metrics& metrics, const StretchReading& reading) const {
-    constexpr double replies = 100;
+    // Near capacity a batch takes many replies' time to fill, which cannot undo a plain miss.
+    const double replies = is_plainly_missed(metrics) ? 25 : 100;
     constexpr double requests_per_client = 20;
     // A long cycle gets a second and third play, in which a queue that grows would show.
     constexpr double cycles = 3;

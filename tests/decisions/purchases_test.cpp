@@ -47,18 +47,7 @@ candidates: [{cluster: hgx-h100, deployment: {tp: 1}}])"));
 }
 
 TEST(Purchases, ForAgentsKeepTheRouterAndHoldInALongRun) {
-  const Value bought = only_candidate(yaml(R"(
-model: kimi-k2.5
-precision: {weights: nvfp4, kv: fp8}
-engine: {preset: sglang, prefix_caching: true, kv_offload: 200 GB}
-workload:
-  rate: 10
-  system_prompt: 15000
-  input_tokens: {median: 2500, p99: 20000}
-  output_tokens: {median: 300, p99: 3000}
-  turns: {min: 20, max: 50}
-  think_time: 8 s
-slo: {ttft: {p90: 4 s}, tpot: {p90: 30 ms}}
+  const Value bought = only_candidate(changed(coding_agents(), R"(
 candidates: [{name: b300, cluster: hgx-b300, deployment: {tp: 8}}]
 sizing: {router: cache_affinity})"));
   EXPECT_EQ(bought.find_path("scenario.deployment.router")->as_text(), "cache_affinity");

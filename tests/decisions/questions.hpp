@@ -13,6 +13,22 @@ inline Value changed(Value document, const std::string& changes) {
   return document;
 }
 
+/// Long conversations that outgrow the KV cache.
+inline Value coding_agents() {
+  return yaml(R"(
+model: kimi-k2.5
+precision: {weights: nvfp4, kv: fp8}
+engine: {preset: sglang, prefix_caching: true, kv_offload: 200 GB}
+workload:
+  rate: 10
+  system_prompt: 15000
+  input_tokens: {median: 2500, p99: 20000}
+  output_tokens: {median: 300, p99: 3000}
+  turns: {min: 20, max: 50}
+  think_time: 8 s
+slo: {ttft: {p90: 4 s}, tpot: {p90: 30 ms}})");
+}
+
 inline Result ran(const Value& document) { return run(load_scenario(document)); }
 
 inline double figure(const Value& value, std::string_view path) {

@@ -58,20 +58,9 @@ slo: {ttft: {p99: 1 s}, tpot: {p99: 50 ms}})"));
 }
 
 TEST(Verdicts, AgentsGetTheirStatedRateOrMiss) {
-  const Value agents = yaml(R"(
-model: kimi-k2.5
-precision: {weights: nvfp4, kv: fp8}
-cluster: hgx-b300
-engine: {preset: sglang, prefix_caching: true, kv_offload: 200 GB}
-deployment: {replicas: 4, tp: 8, router: cache_affinity}
-workload:
-  rate: 10
-  system_prompt: 15000
-  input_tokens: {median: 2500, p99: 20000}
-  output_tokens: {median: 300, p99: 3000}
-  turns: {min: 20, max: 50}
-  think_time: 8 s
-slo: {ttft: {p90: 4 s}, tpot: {p90: 30 ms}})");
+  const Value agents =
+      changed(coding_agents(),
+              "{cluster: hgx-b300, deployment: {replicas: 4, tp: 8, router: cache_affinity}}");
   // Four replicas hold the KV of too few conversations for 10 requests a second.
   const Verdict four = ran(agents).verdict;
   EXPECT_FALSE(four.met());
