@@ -4,10 +4,10 @@
 namespace rackcast::testing {
 namespace {
 
-/// The example, on fewer layouts and a lighter load.
+/// The example, on fewer candidates and layouts and a lighter load.
 const std::string small_rfp =
-    "rackcast size scenarios/rfp.yaml --set workload.rate=8 --set workload.requests=100 --set "
-    "workload.output_tokens=16 "
+    "rackcast size scenarios/rfp.yaml --set 'candidates=[hgx-h200, hgx-b200]' "
+    "--set 'workload={rate: 8, input_tokens: {median: 400, p99: 800}, output_tokens: 4}' "
     "--set 'sizing={tp: [2, 4], pp: 1, cp: 1, seeds: 1, max_requests: 200, nodes_down: 1}'";
 
 TEST(SizeCommand, WritesAScenarioThatRunTakes) {
@@ -23,7 +23,7 @@ TEST(SizeCommand, WritesAScenarioThatRunTakes) {
 }
 
 TEST(SizeCommand, GivesTheSameBytesOnOneCore) {
-  const std::string command = small_rfp + " --set 'candidates=[hgx-h200, hgx-b200]' --format json";
+  const std::string command = small_rfp + " --format json";
   const Outcome all = shell(command);
   ASSERT_EQ(all.status, 0) << all.err;
   EXPECT_EQ(shell("taskset -c $(taskset -cp $$ | sed 's/.*: //; s/[-,].*//') " + command).out,

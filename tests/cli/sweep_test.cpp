@@ -26,7 +26,9 @@ sweep: {seed: {from: 1, to: 40}, deployment.tp: [1, 2, 3]}
 };
 
 TEST_F(SweepCommand, PrintsTheFrontAsATableAndAPlot) {
-  const Outcome outcome = shell("rackcast sweep scenarios/sweep.yaml --set workload.requests=20");
+  const Outcome outcome = shell(
+      "rackcast sweep scenarios/sweep.yaml --set workload.output_tokens=20 --set "
+      "'sweep={deployment: auto, workload.concurrency: [4]}'");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_TRUE(contains(outcome.out, "Pareto front"));
   EXPECT_TRUE(contains(outcome.out, "*"));

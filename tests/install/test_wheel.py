@@ -75,6 +75,8 @@ class Module(unittest.TestCase):
             rackcast.run(SMALL, {"model": "llama-3.1-405b"})
 
     def test_ctrl_c_ends_a_sweep_that_would_take_hours(self) -> None:
+        # A background job starts with SIGINT ignored, and Python then installs no handler.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
         with self.assertRaises(KeyboardInterrupt):
             rackcast.sweep(
