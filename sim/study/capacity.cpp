@@ -56,8 +56,12 @@ Capacity probe(const Workload& load, const Plan& plan, double clients, int level
   // A trace is played whole, so its lengths are no sample. Clients may finish in waves.
   constexpr double wave_share = 0.05;
   const double dispersion = load.replay ? 0 : blocks[stretch.first].tally.length_dispersion();
+  const bool outgrows_graphs = std::ranges::any_of(plan.pools, [](const Pool& pool) {
+    return pool.engine.max_batch_size > pool.engine.cuda_graph_tokens;
+  });
   return {requests / (blocks.back().start - blocks[stretch.first].start).value,
-          std::sqrt(dispersion / requests) + wave_share * clients / requests};
+          std::sqrt(dispersion / requests) + wave_share * clients / requests,
+          outcome.metrics.counters().preemptions > 0 || load.shares_prefixes() || outgrows_graphs};
 }
 
 /// Infinite where shared prefixes make the work depend on the caches.
@@ -80,9 +84,9 @@ double highest_rate(const Scenario& scenario, const Plan& plan) {
 
 /// Each level simulates four times the requests of the one before.
 Capacity capacity_with(double clients, int level, const Scenario& scenario, const Plan& plan,
-                       CapacityMemo* memo) {
-  const auto measure = [&] { return probe(scenario.workload, plan, clients, level); };
-  return memo != nullptr ? memo->at(scenario, clients, level, measure) : measure();
+                       CapacityMemo& memo) {
+  return memo.at(scenario, clients, level,
+                 [&] { return probe(scenario.workload, plan, clients, level); });
 }
 
 }  // namespace
@@ -91,7 +95,7 @@ Capacity CapacityMemo::at(const Scenario& scenario, double clients, int level,
                           const std::function<Capacity()>& measure) {
   constexpr std::size_t most_known = 4096;
   Value document = scenario.document;
-  Value workload = document.at("workload");
+  Value workload = document.find("workload") != nullptr ? document.at("workload") : Value::map();
   for (const char* key : {"rate", "requests", "duration", "warmup", "arrivals", "burstiness",
                           "schedule", "speedup", "scale"})
     workload.erase(key);
@@ -114,7 +118,7 @@ bool exceeds_every_bound(const Scenario& scenario, const Plan& plan) {
   return scenario.workload.offered_rate() > highest_rate(scenario, plan);
 }
 
-Capacity highest_capacity(const Scenario& scenario, const Plan& plan, CapacityMemo* memo) {
+Capacity highest_capacity(const Scenario& scenario, const Plan& plan, CapacityMemo& memo) {
   constexpr double step = 0.7;
   constexpr double telling_fall = 0.97;
   Capacity best;
@@ -124,11 +128,13 @@ Capacity highest_capacity(const Scenario& scenario, const Plan& plan, CapacityMe
     if (capacity.rate < telling_fall * best.rate) break;
     unimproved = capacity.rate > best.rate ? 0 : unimproved + 1;
     if (unimproved == 0) best = capacity;
+    if (!capacity.may_be_crowded) break;
   }
   return best;
 }
 
-std::optional<bool> keeps_up(const Scenario& scenario, const Plan& plan, CapacityMemo* memo) {
+std::optional<bool> keeps_up(const Scenario& scenario, const Plan& plan, CapacityMemo& memo,
+                             double affordable_requests) {
   constexpr double cheap_requests = 25'000;
   constexpr double resolution = 0.005;
   constexpr int last_level = 3;
@@ -137,8 +143,7 @@ std::optional<bool> keeps_up(const Scenario& scenario, const Plan& plan, Capacit
   if (exceeds_every_bound(scenario, plan)) return false;
   const double clients = saturating_clients(workload, plan);
   const double length = probe_blocks * probe_block_requests(clients, 0);
-  if (workload.mean_turns() > 1 ||
-      length > std::max(cheap_requests, 4 * static_cast<double>(workload.requests)))
+  if (workload.mean_turns() > 1 || length > std::max(cheap_requests, affordable_requests))
     return std::nullopt;
   for (int level = 0;; ++level) {
     const Capacity capacity = capacity_with(clients, level, scenario, plan, memo);

@@ -12,10 +12,12 @@ namespace rackcast {
 
 struct Capacity {
   double rate = 0;
-  double error = 0;  ///< A standard error, as a share.
+  double error = 0;             ///< A standard error, as a share.
+  bool may_be_crowded = false;  ///< Fewer clients might have been served faster.
 };
 
-/// Shared by the points of one sweep that differ only in load, seed or SLO. It changes no result.
+/// Serves one judgement, or the points of a sweep that differ only in load, seed or SLO. It changes
+/// no result.
 class CapacityMemo {
  public:
   /// `scenario` is as its document describes it.
@@ -30,12 +32,13 @@ class CapacityMemo {
 /// Whether the rate is above what priced steps allow even to perfectly even traffic.
 bool exceeds_every_bound(const Scenario& scenario, const Plan& plan);
 
-/// Of an open loop without sessions. Preemptions and steps past the largest graph can make a full
-/// batch serve fewer than a smaller one, so several are tried.
-Capacity highest_capacity(const Scenario& scenario, const Plan& plan, CapacityMemo* memo = nullptr);
+/// Of an open loop without sessions. Preemptions, evicted prefixes and steps past the largest graph
+/// can make a full batch serve fewer than a smaller one, and then several are tried.
+Capacity highest_capacity(const Scenario& scenario, const Plan& plan, CapacityMemo& memo);
 
-/// Whether an open loop is kept up with; nothing where only a run of that load can tell, or would
-/// tell sooner.
-std::optional<bool> keeps_up(const Scenario& scenario, const Plan& plan, CapacityMemo* memo);
+/// Whether an open loop is kept up with; nothing where only a run of that load can tell, or where
+/// the capacity would take long to measure and over `affordable_requests`.
+std::optional<bool> keeps_up(const Scenario& scenario, const Plan& plan, CapacityMemo& memo,
+                             double affordable_requests);
 
 }  // namespace rackcast

@@ -11,6 +11,9 @@ namespace {
 
 using Clarity = StretchReading::Clarity;
 
+/// A run without a length would judge a close verdict on fewer.
+constexpr double precise_requests = 40'000;
+
 bool may_reject(const Workload& workload, const Plan& plan) {
   const std::int64_t input = workload.longest_input();
   const std::int64_t output =
@@ -44,7 +47,6 @@ struct Evidence {
 /// A cycle that is long against its requests, and leaves few of them open, is as the next would be.
 Evidence read_cycles(const JudgedRun& run, const Workload& workload, const Workload& load) {
   constexpr double negligible_share = 0.02;
-  constexpr double precise_requests = 40'000;
   const Metrics& metrics = run.outcome.metrics;
   const auto requests = static_cast<double>(workload.requests);
   if (requests + 1 < load.cycle()->requests) return {};
@@ -81,7 +83,8 @@ Evidence read_stationary(const JudgedRun& run, const Workload& workload) {
   verdict.rejections = run.verdict.rejections;
   const Clarity clarity = reading.clarity(verdict, workload.concurrency ? margin_for_waves : 1);
   // An open loop that shares no prefixes starts from its best state.
-  const bool settled = clarity == Clarity::met
+  const bool is_precise = reading.arrivals() >= precise_requests && !workload.concurrency;
+  const bool settled = clarity == Clarity::met || (clarity == Clarity::close && is_precise)
                            ? steady
                            : clarity == Clarity::missed && !workload.concurrency &&
                                  (steady || !workload.shares_prefixes());
@@ -101,7 +104,7 @@ Verdict overruled(const Verdict& stated, Verdict steady) {
 }
 
 Verdict judge_for_good(const Scenario& scenario, const Plan& plan, const JudgedRun& run,
-                       const Scenario& load, const JudgeOptions& options) {
+                       const Scenario& load, Patience patience, CapacityMemo& memo) {
   const Workload& workload = scenario.workload;
   const Verdict& stated = run.verdict;
   Evidence evidence =
@@ -112,16 +115,17 @@ Verdict judge_for_good(const Scenario& scenario, const Plan& plan, const JudgedR
   Verdict verdict = !evidence.limits   ? stated
                     : workload.cycle() ? *evidence.limits
                                        : overruled(stated, *evidence.limits);
-  if (evidence.limits && !verdict.met() && options.patience.stops_at_a_miss) return verdict;
+  if (evidence.limits && !verdict.met() && patience.stops_at_a_miss) return verdict;
 
+  // Limits that are still open need a run without a length, which shows a growing queue too.
+  const double affordable = evidence.limits ? 4 * static_cast<double>(workload.requests) : 0;
   const std::optional<bool> kept_up =
-      workload.concurrency || evidence.keeps_up ? true : keeps_up(load, plan, options.memo);
+      workload.concurrency || evidence.keeps_up ? true : keeps_up(load, plan, memo, affordable);
   if (kept_up == false) {
     declare_saturated(verdict, *load.workload.offered_rate());
     return verdict;
   }
   if (kept_up && evidence.limits) return verdict;
-  Patience patience = options.patience;
   patience.effort = std::min(patience.effort, Effort::verdict);
   patience.needs_latencies = false;
   const SimulationOptions simulation{.seed = scenario.seed, .slo = run.outcome.metrics.level().slo};
@@ -154,7 +158,7 @@ double highest_rate_of_sessions(const Scenario& scenario, const Plan& plan,
 }
 
 double sustained_rate(const Scenario& load, const Plan& plan, const Verdict& verdict,
-                      CapacityMemo* memo) {
+                      CapacityMemo& memo) {
   if (load.workload.mean_turns() > 1) return highest_rate_of_sessions(load, plan, verdict);
   // The load's own run may have tipped over below what even traffic would reach.
   const double highest = highest_capacity(load, plan, memo).rate;
@@ -192,9 +196,12 @@ JudgedRun judge(const Scenario& scenario, const Plan& plan, SimulationOptions si
   // An SLO is about all of a trace, of which a stated length plays only the start.
   Scenario load{.document = scenario.document, .workload = workload, .seed = scenario.seed};
   if (!scenario.slo.limits.empty()) load.workload = without_length(workload);
-  if (!workload.until_steady) run.verdict = judge_for_good(scenario, plan, run, load, options);
+  CapacityMemo own;
+  CapacityMemo& memo = options.memo != nullptr ? *options.memo : own;
+  if (!workload.until_steady)
+    run.verdict = judge_for_good(scenario, plan, run, load, options.patience, memo);
   if (run.verdict.saturated && options.finds_sustained_rate)
-    run.verdict.sustained_rate = sustained_rate(load, plan, run.verdict, options.memo);
+    run.verdict.sustained_rate = sustained_rate(load, plan, run.verdict, memo);
   return run;
 }
 

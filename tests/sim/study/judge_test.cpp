@@ -50,6 +50,19 @@ TEST(Judge, AStatedLengthSetsTheLatenciesButNotTheVerdict) {
   EXPECT_FALSE(brief.verdict.met());
 }
 
+TEST(Judge, ALongSteadyRunDecidesACloseVerdictItself) {
+  // In the long run the mean is 15 ms.
+  const auto against = [](const char* limit) {
+    return on_single_server("{rate: 50, requests: 100000}",
+                            fmt::format("{{ttft: {{mean: {}}}}}", limit))
+        .verdict.limits.at(0);
+  };
+  const LimitCheck check = against("15.3 ms");
+  EXPECT_TRUE(check.met());
+  EXPECT_NEAR(in_ms(check.steady.value()), 15, 0.15);
+  EXPECT_FALSE(against("14.7 ms").met());
+}
+
 TEST(Judge, ClientsMayNotJustQueue) {
   const auto met = [](int clients) {
     return on_single_server(fmt::format("{{concurrency: {}, output_tokens: 2}}", clients),
