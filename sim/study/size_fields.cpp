@@ -83,6 +83,13 @@ Value count_fields(const Sizing& sizing, const ClusterSpec& cluster) {
                                  {"nodes", bought.nodes}}));
 }
 
+Value degraded_fields(const Sizing& sizing, const SizingOptions& options) {
+  if (!sizing.degraded) return {};
+  return Value::map({{"nodes", options.nodes_down},
+                     {"met", sizing.degraded->verdict.met()},
+                     {"attainment", sizing.degraded->attainment}});
+}
+
 Value range_fields(const Assessment& assessment) {
   const Equipment& bought = assessment.sizing.purchase.equipment;
   const auto& fast = assessment.purchase_if(Doubt::faster);
@@ -257,11 +264,7 @@ Value describe(const Candidate& candidate, const SizingOptions& options,
       .set("limit", limit_fields(sizing));
   fields.set("one_fewer", shortfall_fields(sizing))
       .set("counts", count_fields(sizing, system.cluster));
-  fields.set("nodes_down", sizing.degraded
-                               ? Value::map({{"nodes", options.nodes_down},
-                                             {"met", sizing.degraded->verdict.met()},
-                                             {"attainment", sizing.degraded->attainment}})
-                               : Value());
+  fields.set("nodes_down", degraded_fields(sizing, options));
   Value replicas;
   const Deployment all = filled(sizing.purchase, system.cluster);
   for (const PoolSpec& pool : all.pools) replicas.push(pool.layout.replicas);
