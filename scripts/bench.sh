@@ -22,7 +22,7 @@ timed() {
 for program in build/bench_*; do "$program" 2>/dev/null; done
 
 echo
-timed "Cold start, 10 requests" 20 workload.requests=10
+timed "10 requests, and their verdict" 20 workload.requests=10
 if [[ -d $traces ]]; then
   azure=("workload={trace: $traces/azure_2023_conv.csv}" precision=null)
   timed "Azure trace (19,366 requests), 4 A100" 9 "${azure[@]}" cluster=hgx-a100 'deployment={tp: 4}' \
