@@ -95,7 +95,7 @@ Capacity CapacityMemo::at(const Scenario& scenario, double clients, int level,
                           const std::function<Capacity()>& measure) {
   constexpr std::size_t most_known = 4096;
   Value document = scenario.document;
-  Value workload = document.find("workload") != nullptr ? document.at("workload") : Value::map();
+  Value workload = document.or_null("workload");
   for (const char* key : {"rate", "requests", "duration", "warmup", "arrivals", "burstiness",
                           "schedule", "speedup", "scale"})
     workload.erase(key);

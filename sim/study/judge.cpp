@@ -82,12 +82,12 @@ Evidence read_stationary(const JudgedRun& run, const Workload& workload) {
   verdict.requests = run.verdict.requests;
   verdict.rejections = run.verdict.rejections;
   const Clarity clarity = reading.clarity(verdict, workload.concurrency ? margin_for_waves : 1);
+  const bool is_open = !workload.concurrency;
+  const bool is_precise = is_open && reading.arrivals() >= precise_requests;
   // An open loop that shares no prefixes starts from its best state.
-  const bool is_precise = reading.arrivals() >= precise_requests && !workload.concurrency;
-  const bool settled = clarity == Clarity::met || (clarity == Clarity::close && is_precise)
-                           ? steady
-                           : clarity == Clarity::missed && !workload.concurrency &&
-                                 (steady || !workload.shares_prefixes());
+  const bool settled = clarity == Clarity::missed
+                           ? is_open && (steady || !workload.shares_prefixes())
+                           : steady && (clarity == Clarity::met || is_precise);
   return {steady, settled ? std::optional(verdict) : std::nullopt};
 }
 
