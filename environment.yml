@@ -14,9 +14,13 @@ dependencies:
   - cli11
   - eigen 3.*
   - fmt
+  - howardhinnant_date
+  - icu
   - libboost-headers
   - nlohmann_json
   - pugixml
+  - re2
+  - simdjson
   - tbb-devel
   - yaml-cpp
   - zlib

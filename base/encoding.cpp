@@ -1,62 +1,80 @@
 #include "base/encoding.hpp"
 
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
+#include <unicode/unistr.h>
+
 #include <array>
-#include <cstdint>
-#include <cstring>
+#include <span>
+#include <stdexcept>
 
 namespace rackcast {
 namespace {
 
-bool is_ascii(std::string_view text) {
-  std::uint64_t seen = 0;
-  std::size_t at = 0;
-  for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
-    std::memcpy(&word, text.data() + at, sizeof word);
-    seen |= word;
+/// ICU's other guesses for a few accents among figures are all Windows-1252, of which its Latin-1
+/// lacks the euro sign.
+std::string encoding_of(const std::string& sample) {
+  constexpr int confidence_in_any_bytes = 10;
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+  ucsdet_setText(detector.getAlias(), sample.data(), static_cast<int>(sample.size()), &status);
+  int count = 0;
+  const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
+  for (const UCharsetMatch* match : std::span(matches, count)) {
+    std::string name = ucsdet_getName(match, &status);
+    if (name.starts_with("UTF-") && ucsdet_getConfidence(match, &status) > confidence_in_any_bytes)
+      return name;
   }
-  for (; at < text.size(); ++at) seen |= static_cast<unsigned char>(text[at]);
-  return (seen & 0x8080808080808080) == 0;
+  return "windows-1252";
+}
+
+/// Such bytes are the same in UTF-8 and Windows-1252, so they cannot tell the two apart.
+bool is_ascii(std::string_view bytes) {
+  unsigned char seen = 0;
+  for (const char byte : bytes) seen |= byte;
+  return seen < 0x80 && bytes.find('\0') == std::string_view::npos;
 }
 
 }  // namespace
 
-bool is_utf8(std::string_view text) {
-  if (is_ascii(text)) return true;
-  constexpr std::array<char32_t, 4> least_code{0, 0x80, 0x800, 0x10000};
-  for (std::size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[at++]);
-    if (lead < 0x80) continue;
-    if (lead < 0xC0 || lead > 0xF4) return false;
-    const int following = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
-    char32_t code = lead & (0x3F >> following);
-    for (int index = 0; index < following; ++index, ++at) {
-      if (at == text.size() || (text[at] & 0xC0) != 0x80) return false;
-      code = code << 6 | (text[at] & 0x3F);
-    }
-    const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-    if (code < least_code.at(following) || code > 0x10FFFF || surrogate) return false;
+struct Decoder::Converters {
+  icu::LocalUConverterPointer from;
+  icu::LocalUConverterPointer to;
+  std::array<UChar, 1024> pivot{};
+  UChar* pivot_read = pivot.data();
+  UChar* pivot_written = pivot.data();
+};
+
+Decoder::Decoder() = default;
+Decoder::~Decoder() = default;
+
+void Decoder::append(std::string_view bytes, bool is_last, std::string& text) {
+  UErrorCode status = U_ZERO_ERROR;
+  if (!converters_) {
+    if (is_ascii(bytes)) return static_cast<void>(text += bytes);
+    converters_ = std::make_unique<Converters>();
+    const std::string sample = std::string(bytes) + (is_last ? "\n" : "");
+    converters_->from.adoptInstead(ucnv_open(encoding_of(sample).c_str(), &status));
+    converters_->to.adoptInstead(ucnv_open("UTF-8", &status));
   }
-  return true;
+  Converters& state = *converters_;
+  constexpr std::size_t most_bytes_for_a_byte = 3;
+  const std::size_t before = text.size();
+  text.resize(before + most_bytes_for_a_byte * (bytes.size() + sizeof(char32_t)));
+  char* written = text.data() + before;
+  const char* read = bytes.data();
+  ucnv_convertEx(state.to.getAlias(), state.from.getAlias(), &written, text.data() + text.size(),
+                 &read, read + bytes.size(), state.pivot.data(), &state.pivot_read,
+                 &state.pivot_written, state.pivot.data() + state.pivot.size(), /*reset=*/0,
+                 /*flush=*/static_cast<UBool>(is_last), &status);
+  if (U_FAILURE(status) != 0)
+    throw std::runtime_error(std::string("cannot decode text: ") + u_errorName(status));
+  text.resize(written - text.data());
 }
 
-void append_utf8(char32_t code, std::string& out) {
-  if (code < 0x80) return out.push_back(static_cast<char>(code));
-  const int following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out.push_back(static_cast<char>((0xFF80 >> following) | (code >> (6 * following))));
-  for (int shift = 6 * (following - 1); shift >= 0; shift -= 6) {
-    out.push_back(static_cast<char>(0x80 | ((code >> shift) & 0x3F)));
-  }
-}
-
-std::string from_windows_1252(std::string_view text) {
-  // The rest is Latin-1; these are the codes from 0x80.
-  constexpr std::u16string_view specials = u"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
-  std::string out;
-  for (const char c : text) {
-    const auto code = static_cast<unsigned char>(c);
-    append_utf8(code >= 0x80 && code < 0xA0 ? specials[code - 0x80] : code, out);
-  }
-  return out;
+std::string valid_utf8(std::string_view text) {
+  std::string valid;
+  return icu::UnicodeString::fromUTF8(text).toUTF8String(valid);
 }
 
 }  // namespace rackcast

@@ -76,8 +76,19 @@ std::size_t end_of_json_string(std::string_view text, std::size_t at) {
   return std::min(at + 1, text.size());
 }
 
-/// Python's NaN and Infinity become null, and a comma before a closing bracket is dropped.
+/// The end of the string, comment or number at `at`, or else of that one character.
+std::size_t end_of_token(std::string_view text, std::size_t at) {
+  const std::string_view rest = text.substr(at);
+  if (rest.starts_with('"')) return end_of_json_string(text, at);
+  if (rest.starts_with("//")) return std::min(text.find('\n', at), text.size());
+  if (rest.starts_with("/*")) return std::min(text.find("*/", at + 2), text.size() - 2) + 2;
+  return std::clamp(text.find_first_not_of("0123456789.eE+-", at), at + 1, text.size());
+}
+
+}  // namespace
+
 std::string as_strict_json(std::string_view text) {
+  constexpr std::size_t digits_of_any_int64 = 18;
   std::string strict;
   strict.reserve(text.size());
   std::size_t at = 0;
@@ -91,27 +102,30 @@ std::string as_strict_json(std::string_view text) {
       strict += "null";
       continue;
     }
-    std::size_t end = text[at] == '"' ? end_of_json_string(text, at) : at + 1;
-    if (text.substr(at).starts_with("//")) end = std::min(text.find('\n', at), text.size());
-    if (text[at] == ']' || text[at] == '}') {
+    const std::string_view token = text.substr(at, end_of_token(text, at) - at);
+    at += token.size();
+    if (token == "]" || token == "}") {
       const std::size_t last = strict.find_last_not_of(" \t\r\n");
       if (last != std::string::npos && strict[last] == ',') strict[last] = ' ';
     }
-    strict += text.substr(at, end - at);
-    at = end;
+    if (token.starts_with("//") || token.starts_with("/*")) {
+      strict.append(std::ranges::count(token, '\n'), '\n').push_back(' ');
+    } else if (token.size() > digits_of_any_int64 &&
+               token.find_first_not_of("-0123456789") == std::string_view::npos) {
+      strict.append("\"").append(token).append("\"");
+    } else {
+      strict += token;
+    }
   }
   return strict;
 }
-
-}  // namespace
 
 Value parse_json(std::string_view text, const std::string& file, int first_line) {
   const std::string strict = as_strict_json(text);
   JsonEvents events{DocumentBuilder(file), first_line};
   const LineCountingIterator first{strict.data(), &events.line};
   const LineCountingIterator last{strict.data() + strict.size(), &events.line};
-  nlohmann::json::sax_parse(first, last, &events, nlohmann::json::input_format_t::json,
-                            /*strict=*/true, /*ignore_comments=*/true);
+  nlohmann::json::sax_parse(first, last, &events);
   return events.builder.take();
 }
 

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstring>
+#include <utility>
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
@@ -39,53 +40,18 @@ std::string_view binary_format(std::string_view start) {
 }  // namespace
 
 struct LineReader::State {
-  enum class Encoding : std::uint8_t { undecided, utf8, utf16_little, utf16_big };
-
   std::string path;
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file{nullptr, gzclose};
-  Encoding encoding = Encoding::undecided;
+  Decoder decoder;
+  bool opened = false;
   std::string raw = std::string(chunk_bytes, '\0');
   std::string text;  ///< Decoded, with "\n" line ends; what is before `start` is consumed.
   std::size_t start = 0;
-  std::string recoded_line;
-  char32_t high_surrogate = 0;
   bool after_return = false;
   int line = 0;
 
   [[noreturn]] void fail(std::string_view message) const {
     throw InputError({path, 0, ""}, std::string(message));
-  }
-
-  /// Returns the chunk without its byte-order mark.
-  std::string_view decide_encoding(std::string_view chunk) {
-    if (const auto format = binary_format(chunk); !format.empty()) {
-      fail(fmt::format("not a text file: it is {}", format));
-    }
-    encoding = Encoding::utf8;
-    if (chunk.starts_with("\xEF\xBB\xBF")) return chunk.substr(3);
-    if (chunk.size() < 2) return chunk;
-    const bool marked = chunk.starts_with("\xFF\xFE") || chunk.starts_with("\xFE\xFF");
-    if (marked ? chunk[0] == '\xFF' : chunk[1] == 0) {
-      encoding = Encoding::utf16_little;
-    } else if (marked || chunk[0] == 0) {
-      encoding = Encoding::utf16_big;
-    }
-    return chunk.substr(marked ? 2 : 0);
-  }
-
-  void append_utf16(std::string_view chunk) {
-    const std::size_t high_byte = encoding == Encoding::utf16_little ? 1 : 0;
-    for (std::size_t at = 0; at + 1 < chunk.size(); at += 2) {
-      const char32_t unit = static_cast<unsigned char>(chunk[at + high_byte]) << 8 |
-                            static_cast<unsigned char>(chunk[at + 1 - high_byte]);
-      if (unit < 0xD800 || unit > 0xDFFF) {
-        append_utf8(unit, text);
-      } else if (unit < 0xDC00) {
-        high_surrogate = unit - 0xD800;
-      } else {
-        append_utf8(0x10000 + (high_surrogate << 10) + (unit - 0xDC00), text);
-      }
-    }
   }
 
   void unify_line_ends(std::size_t from) {
@@ -112,14 +78,14 @@ struct LineReader::State {
     if (status == Z_ERRNO) fail(fmt::format("cannot be read: {}", std::strerror(errno)));
     if (status != Z_OK) fail("the gzip data is damaged or cut short; copy the file again");
     if (count <= 0) return false;
-    std::string_view chunk(raw.data(), count);
-    if (encoding == Encoding::undecided) chunk = decide_encoding(chunk);
+    const std::string_view chunk(raw.data(), count);
+    const bool is_first = !std::exchange(opened, true);
+    if (const auto format = is_first ? binary_format(chunk) : ""; !format.empty())
+      fail(fmt::format("not a text file: it is {}", format));
     const std::size_t from = text.size();
-    if (encoding == Encoding::utf8) {
-      text += chunk;
-    } else {
-      append_utf16(chunk);
-    }
+    decoder.append(chunk, chunk.size() < chunk_bytes, text);
+    if (constexpr std::string_view mark = "\uFEFF"; is_first && text.starts_with(mark))
+      text.erase(0, mark.size());
     if (text.find('\0', from) != std::string::npos) fail("not a text file; save it as UTF-8 text");
     unify_line_ends(from);
     return true;
@@ -133,7 +99,6 @@ struct LineReader::State {
       searched = text.size() - start;
       if (searched > most_line_bytes) fail("a line is longer than the limit of 64 MB");
       if (refill()) continue;
-      if (text.ends_with('\x1A')) text.pop_back();  // The end-of-file mark of DOS tools.
       if (text.empty()) return std::string::npos;
       text += '\n';
       return text.size() - 1;
@@ -160,7 +125,6 @@ bool LineReader::next(std::string_view& line) {
   if (++state.line == INT_MAX) state.fail("has more lines than the limit of 2 billion");
   line = std::string_view(state.text).substr(state.start, end - state.start);
   state.start = end + 1;
-  if (!is_utf8(line)) line = state.recoded_line = from_windows_1252(line);
   return true;
 }
 

@@ -17,16 +17,14 @@ bool all_digits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
 }
 
-/// Whether `separator` parts the digits into thousands, or into India's lakhs.
+/// Whether `separator` parts the digits into thousands.
 bool is_grouped(std::string_view text, char separator) {
   if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
   const auto groups = split(text, separator);
   if (groups.size() < 2 || !std::ranges::all_of(groups, all_digits)) return false;
-  if (groups.front().size() > 3 || groups.front()[0] == '0' || groups.back().size() != 3) {
-    return false;
-  }
-  return std::all_of(groups.begin() + 1, groups.end(),
-                     [](std::string_view group) { return group.size() == 2 || group.size() == 3; });
+  return groups.front().size() <= 3 && groups.front()[0] != '0' &&
+         std::all_of(groups.begin() + 1, groups.end(),
+                     [](std::string_view group) { return group.size() == 3; });
 }
 
 /// Apostrophes and the typographic spaces become a space, and the minus sign a hyphen.
@@ -59,6 +57,10 @@ DecimalMark decimal_mark_of(std::string_view text) {
   const bool comma = parse_with_mark(text, ',').has_value();
   if (point == comma) return DecimalMark::unknown;
   return point ? DecimalMark::point : DecimalMark::comma;
+}
+
+bool point_may_group(std::string_view text) {
+  return std::ranges::count(text, '.') == 1 && is_grouped(text, '.');
 }
 
 LocalNumber::LocalNumber(std::string_view text, DecimalMark mark, bool whole)

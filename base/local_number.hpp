@@ -13,6 +13,9 @@ enum class DecimalMark : std::uint8_t { unknown, point, comma };
 /// The mark that `text` proves: "0,5" a comma, "1,234.5" a point, "1,234" and "12" neither.
 DecimalMark decimal_mark_of(std::string_view text);
 
+/// Whether the point in `text` may as well part thousands, as in "2.000".
+bool point_may_group(std::string_view text);
+
 /// A number with either mark and any digit grouping. `mark` settles "1,234" and "1.234".
 class LocalNumber {
  public:

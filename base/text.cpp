@@ -4,6 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/find_iterator.hpp>
+#include <boost/algorithm/string/finder.hpp>
+#include <boost/algorithm/string/join.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -32,6 +36,16 @@ std::optional<double> suffix_factor(std::string_view suffix) {
     if (suffix == name) return factor;
   }
   return std::nullopt;
+}
+
+template <typename Predicate>
+std::vector<std::string_view> split_where(std::string_view text, const Predicate& is_separator) {
+  if (text.empty()) return {text};
+  std::vector<std::string_view> parts;
+  for (auto part = boost::make_split_iterator(text, boost::token_finder(is_separator)); !part.eof();
+       ++part)
+    parts.emplace_back(part->begin(), part->end());
+  return parts;
 }
 
 /// Edits, counting a swap of neighbours as one.
@@ -99,12 +113,7 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
-  std::string result;
-  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return result.append(text);
+  return boost::replace_all_copy(std::string(text), from, to);
 }
 
 std::string printable(std::string_view text, std::string_view kept) {
@@ -147,33 +156,17 @@ std::string in_quotes(std::string_view text) {
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  while (true) {
-    const std::size_t end = text.find(separator);
-    parts.push_back(text.substr(0, end));
-    if (end == std::string_view::npos) return parts;
-    text.remove_prefix(end + 1);
-  }
+  return split_where(text, [separator](char c) { return c == separator; });
 }
 
 std::vector<std::string_view> split_words(std::string_view text) {
-  std::vector<std::string_view> words;
-  auto at = text.begin();
-  while ((at = std::find_if_not(at, text.end(), is_blank)) != text.end()) {
-    const auto end = std::find_if(at, text.end(), is_blank);
-    words.emplace_back(at, end);
-    at = end;
-  }
+  std::vector<std::string_view> words = split_where(text, is_blank);
+  std::erase(words, std::string_view());
   return words;
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {
-  std::string result;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) result += separator;
-    result += part;
-  }
-  return result;
+  return boost::join(boost::make_iterator_range(parts.data(), parts.data() + parts.size()), separator);
 }
 
 std::optional<double> parse_number(std::string_view text) {

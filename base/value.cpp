@@ -45,6 +45,7 @@ double number_in(const Value& value, double low, double high, bool whole) {
     fail_expecting(value, whole ? "a whole number" : "a number");
   }
   const std::string text = value.as_text();
+  if (whole) value.refuse_grouping_point();
   const auto mark = text.find(',') == std::string::npos ? DecimalMark::point : DecimalMark::unknown;
   const LocalNumber number(text, mark, whole);
   if (!number.within(low, high)) number.refuse(value.place(), low, high);
@@ -113,6 +114,14 @@ Value Value::from_plain(std::string spelling) {
 }
 
 void Value::fail(const std::string& message) const { throw InputError(place_, message); }
+
+void Value::refuse_grouping_point() const {
+  // Only what someone typed has a spelling.
+  if (!point_may_group(text_)) return;
+  fail(fmt::format("{} is ambiguous, as the point may mark decimals or thousands; write {} or {}",
+                   in_quotes(text_), replace_all(text_, ".", ""),
+                   number_text(*parse_number(text_))));
+}
 
 bool Value::as_bool() const {
   if (kind_ == Kind::boolean) return number_ != 0;

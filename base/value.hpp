@@ -58,6 +58,8 @@ class Value {
   const Place& place() const { return place_; }
   void set_place(Place place) { place_ = std::move(place); }
   [[noreturn]] void fail(const std::string& message) const;
+  /// Fails on a spelling such as "2.000". For counts and sums of money, which have no thousandths.
+  void refuse_grouping_point() const;
 
   bool as_bool() const;
   /// Any scalar as text.

@@ -1,4 +1,5 @@
 // YAML into a Value, from yaml-cpp's events so that aliases are counted before they are expanded.
+#include <fmt/core.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -9,6 +10,7 @@
 
 #include "base/document.hpp"
 #include "base/document_builder.hpp"
+#include "base/text.hpp"
 
 namespace rackcast {
 namespace {
@@ -45,9 +47,37 @@ Value with_merge_keys(const Value& value) {
   return result;
 }
 
+/// Finds the thousands separators in `[1,024, 8,192]`, which YAML takes for four items. A comma
+/// before three digits is one if they start with 0, or if the list's other commas have a space.
+class GroupingCheck {
+ public:
+  /// `at` is where the collection's next item starts in `text`.
+  void note_item(std::string_view text, std::size_t at) {
+    constexpr std::string_view digits = "0123456789";
+    if (at < 2 || at > text.size() || items_++ == 0) return;
+    if (text[at - 1] != ',') spaced_ = true;
+    const std::size_t start = text.find_last_not_of(digits, at - 2) + 1;
+    const std::size_t end = std::min(text.find_first_not_of(digits, at), text.size());
+    const bool is_grouped = text[at - 1] == ',' && end - at == 3 && start > 0 && start < at - 1 &&
+                            at - 1 - start <= 3 && text[start - 1] != '.' && text[start] != '0';
+    if (!is_grouped || padded_) return;
+    padded_ = text[at] == '0';
+    if (padded_ || number_.empty()) number_ = text.substr(start, end - start);
+  }
+
+  /// Empty where there is none.
+  std::string_view grouped_number() const { return padded_ || spaced_ ? number_ : ""; }
+
+ private:
+  int items_ = 0;
+  bool spaced_ = false;
+  bool padded_ = false;
+  std::string_view number_;
+};
+
 class YamlEvents : public YAML::EventHandler {
  public:
-  explicit YamlEvents(const std::string& file) : builder_(file) {}
+  YamlEvents(std::string_view text, const std::string& file) : text_(text), builder_(file) {}
 
   Value take() { return has_merge_key_ ? with_merge_keys(builder_.take()) : builder_.take(); }
 
@@ -71,6 +101,7 @@ class YamlEvents : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     const bool plain = tag == "?";
+    if (plain && !open_.empty() && open_.back().is_flow) check_grouping(mark);
     if (builder_.wants_key()) {
       has_merge_key_ = has_merge_key_ || (plain && text == "<<");
       remember(anchor, Value(text));
@@ -80,25 +111,44 @@ class YamlEvents : public YAML::EventHandler {
   }
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
-                       YAML::EmitterStyle::value) override {
-    open(Value::Kind::list, mark, anchor);
+                       YAML::EmitterStyle::value style) override {
+    open(Value::Kind::list, mark, anchor, style);
   }
   void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value) override {
-    open(Value::Kind::map, mark, anchor);
+                  YAML::EmitterStyle::value style) override {
+    open(Value::Kind::map, mark, anchor, style);
   }
   void OnSequenceEnd() override { close(); }
   void OnMapEnd() override { close(); }
 
  private:
-  void open(Value::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+  struct Collection {
+    YAML::anchor_t anchor = YAML::NullAnchor;
+    bool is_flow = false;
+    GroupingCheck grouping;
+  };
+
+  void open(Value::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
+            YAML::EmitterStyle::value style) {
     builder_.open(kind, mark.line + 1);
-    open_anchors_.push_back(anchor);
+    open_.push_back({anchor, style == YAML::EmitterStyle::Flow});
   }
 
   void close() {
-    remember(open_anchors_.back(), builder_.close());
-    open_anchors_.pop_back();
+    remember(open_.back().anchor, builder_.close());
+    open_.pop_back();
+  }
+
+  void check_grouping(const YAML::Mark& mark) {
+    GroupingCheck& check = open_.back().grouping;
+    check.note_item(text_, mark.pos);
+    const std::string_view number = check.grouped_number();
+    if (number.empty()) return;
+    builder_.fail(mark.line + 1,
+                  fmt::format("{} is ambiguous, as a comma within brackets starts the next item; "
+                              "write {} or {}",
+                              in_quotes(number), replace_all(number, ",", ""),
+                              replace_all(number, ",", ", ")));
   }
 
   void remember(YAML::anchor_t anchor, const Value& value) {
@@ -107,9 +157,10 @@ class YamlEvents : public YAML::EventHandler {
     anchors_[anchor] = value;
   }
 
+  std::string_view text_;
   DocumentBuilder builder_;
   std::map<YAML::anchor_t, Value> anchors_;
-  std::vector<YAML::anchor_t> open_anchors_;
+  std::vector<Collection> open_;
   bool has_merge_key_ = false;
 };
 
@@ -131,9 +182,9 @@ Value parse_yaml(std::string_view text, const std::string& file) {
   std::istringstream stream{std::string(text)};
   try {
     YAML::Parser parser(stream);
-    YamlEvents first(file);
+    YamlEvents first(text, file);
     parser.HandleNextDocument(first);
-    YamlEvents second(file);
+    YamlEvents second(text, file);
     const bool has_second = parser.HandleNextDocument(second);
     if (const Value extra = second.take(); !extra.is_null()) {
       extra.fail("a second YAML document starts here; keep one in each file");

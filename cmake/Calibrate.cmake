@@ -3,6 +3,7 @@ option(RACKCAST_CUDA "Build rackcast-calibrate's CUDA back end where CUDA and NC
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
+find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(RACKCAST_CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas)
 if(NOT MPI_CXX_FOUND OR NOT RACKCAST_CBLAS_INCLUDE)
@@ -28,7 +29,8 @@ rackcast_settings(rackcast_bench)
 target_compile_definitions(rackcast_bench PRIVATE RACKCAST_VERSION="${PROJECT_VERSION}")
 target_include_directories(rackcast_bench SYSTEM PRIVATE ${RACKCAST_CBLAS_INCLUDE})
 target_link_libraries(rackcast_bench PUBLIC rackcast_model rackcast_comm MPI::MPI_CXX fmt::fmt
-                                            Threads::Threads ${CMAKE_DL_LIBS})
+                                            Threads::Threads ${CMAKE_DL_LIBS}
+                                     PRIVATE CLI11::CLI11)
 
 # The tests link this, and the CUDA back end's objects, against a stand-in for the libraries.
 add_library(rackcast_calibrate_main OBJECT ${root}/cli/calibrate/main.cpp)
@@ -46,7 +48,7 @@ if(NOT RACKCAST_SANITIZE)
   set_source_files_properties(${root}/cli/calibrate/static_fmt.cpp PROPERTIES COMPILE_OPTIONS -O1)
   target_link_options(rackcast-calibrate PRIVATE -static-libstdc++ -static-libgcc
                       LINKER:--as-needed,--exclude-libs,ALL)
-  foreach(library pugixml yaml-cpp z)
+  foreach(library icui18n icuuc icudata pugixml re2 yaml-cpp z)
     find_library(RACKCAST_STATIC_${library} lib${library}.a)
     if(RACKCAST_STATIC_${library})
       target_link_libraries(rackcast-calibrate PRIVATE

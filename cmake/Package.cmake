@@ -8,7 +8,8 @@ if(CPACK_GENERATOR STREQUAL DEB)
   set(CPACK_COMPONENT_LIBRARY_GROUP main)
   set(CPACK_DEBIAN_MAIN_PACKAGE_NAME rackcast)
   set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS
-      "libfmt-dev, libpugixml-dev, libtbb-dev, libxlsxwriter-dev, libyaml-cpp-dev, zlib1g-dev, pkg-config")
+      "libfmt-dev, libicu-dev, libpugixml-dev, libre2-dev, libsimdjson-dev, libtbb-dev, \
+libxlsxwriter-dev, libyaml-cpp-dev, zlib1g-dev, pkg-config")
   set(CPACK_DEBIAN_CALIBRATE_PACKAGE_RECOMMENDS openmpi-bin)
   set(CPACK_DEBIAN_CALIBRATE_DESCRIPTION "Measures a cluster's kernels and collectives.")
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

@@ -34,10 +34,12 @@ function(rackcast_settings target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 endfunction()
 
-# rackcast_library(NAME [PUBLIC deps...] [PRIVATE deps...]) builds this folder's .cpp files.
+# rackcast_library(NAME [FOLDERS names...] [PUBLIC deps...] [PRIVATE deps...]) builds the .cpp files
+# of this folder and of the named ones in it, whose headers are private.
 function(rackcast_library name)
-  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  cmake_parse_arguments(ARG "" "" "FOLDERS;PUBLIC;PRIVATE" ${ARGN})
+  list(TRANSFORM ARG_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${ARG_FOLDERS})
   add_library(rackcast_${name} STATIC ${sources})
   rackcast_settings(rackcast_${name})
   target_compile_features(rackcast_${name} PUBLIC cxx_std_20)
@@ -45,6 +47,6 @@ function(rackcast_library name)
   set_target_properties(rackcast_${name} PROPERTIES EXPORT_NAME ${name})
   set_property(GLOBAL APPEND PROPERTY RACKCAST_LIBRARIES rackcast_${name})
   # Users of the installed archives do not need the libraries that are only headers.
-  list(TRANSFORM ARG_PRIVATE REPLACE "^(Boost|Eigen3|nlohmann_json)::.+" "$<BUILD_INTERFACE:\\0>")
+  list(TRANSFORM ARG_PRIVATE REPLACE "^(Boost|date|Eigen3|nlohmann_json)::.+" "$<BUILD_INTERFACE:\\0>")
   target_link_libraries(rackcast_${name} PUBLIC ${ARG_PUBLIC} PRIVATE fmt::fmt ${ARG_PRIVATE})
 endfunction()

@@ -1,15 +1,14 @@
 #include "kernels/correction.hpp"
 
+#include <yaml-cpp/binary.h>
+
 #include <algorithm>
 #include <bit>
-#include <boost/beast/core/detail/base64.hpp>
 #include <cmath>
 #include <stdexcept>
 
 namespace rackcast::kernels {
 namespace {
-
-namespace base64 = boost::beast::detail::base64;
 
 constexpr std::int32_t bits_of_one = 0x3f800000;
 constexpr float bits_per_octave = 1 << 23;
@@ -43,13 +42,11 @@ void append_float(std::string& bytes, float number) {
 
 class PackedReader {
  public:
-  explicit PackedReader(std::string_view text) : bytes_(text.size(), '\0') {
-    bytes_.resize(base64::decode(bytes_.data(), text.data(), text.size()).first);
-  }
+  explicit PackedReader(std::string_view text) : bytes_(YAML::DecodeBase64(std::string(text))) {}
 
   std::uint8_t byte() {
     require(next_ < bytes_.size());
-    return static_cast<std::uint8_t>(bytes_[next_++]);
+    return bytes_[next_++];
   }
 
   float number(float limit) {
@@ -67,7 +64,7 @@ class PackedReader {
   }
 
  private:
-  std::string bytes_;
+  std::vector<unsigned char> bytes_;
   std::size_t next_ = 0;
 };
 
@@ -168,9 +165,7 @@ std::string Correction::packed() const {
     append_float(bytes, step);
     for (const float cell : grid) bytes.push_back(static_cast<char>(cell_code(cell, step)));
   }
-  std::string text(base64::encoded_size(bytes.size()), '\0');
-  base64::encode(text.data(), bytes.data(), bytes.size());
-  return text;
+  return YAML::EncodeBase64(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 
 }  // namespace rackcast::kernels

@@ -103,14 +103,4 @@ FittedTable read_record(std::string_view record) {
   return table;
 }
 
-std::vector<std::string_view> records_in(std::string_view profile, Op op) {
-  // Each record stands on a line of its own, as `- fit: "op=..."`.
-  const std::string opening = fmt::format("- fit: \"op={} ", model_of(op).name);
-  std::vector<std::string_view> records;
-  for (const std::string_view line : split(profile, '\n')) {
-    if (trim(line).starts_with(opening)) records.push_back(split(line, '"').at(1));
-  }
-  return records;
-}
-
 }  // namespace rackcast::kernels

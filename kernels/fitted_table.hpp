@@ -38,15 +38,11 @@ struct FittedTable {
 
 std::string datasheet_of(const Chip& chip, Precision dtype);
 
-/// `name=value` fields that start with the op and end with the packed correction. Being one line,
-/// a record can be found in a built-in profile and read without parsing the rest.
+/// `name=value` fields that start with the op and end with the packed correction.
 std::string write_record(const FittedTable& table);
 /// Both throw std::invalid_argument on a damaged record. The first reads only the key and the
 /// architecture.
 FittedTable read_record_head(std::string_view record);
 FittedTable read_record(std::string_view record);
-
-/// The records of `op` in the text of a profile.
-std::vector<std::string_view> records_in(std::string_view profile, Op op);
 
 }  // namespace rackcast::kernels

@@ -6,13 +6,9 @@
 #include <vector>
 
 #include "kernels/estimator.hpp"
-#include "kernels/fitted_table.hpp"
+#include "kernels/shipped_tables.hpp"
 
-namespace rackcast {
-
-EmbeddedFolder kernel_profiles();
-
-namespace kernels {
+namespace rackcast::kernels {
 
 class Library {
  public:
@@ -49,5 +45,4 @@ class Library {
 /// The accelerator that a profile was fitted on under this name, if it records one.
 std::optional<Accelerator> profiled_accelerator(const Value& fitted, std::string_view name);
 
-}  // namespace kernels
-}  // namespace rackcast
+}  // namespace rackcast::kernels

@@ -28,7 +28,7 @@ main_job() {
 check_program() { main_job "$1" | cmp - expected.json; }
 
 check_bundled() {
-  if ldd "$1" | grep -E 'lib(fmt|pugixml|tbb|xlsxwriter|yaml-cpp)' | grep -v "$work"; then
+  if ldd "$1" | grep -E 'lib(fmt|icu|pugixml|re2|simdjson|tbb|xlsxwriter|yaml-cpp)' | grep -v "$work"; then
     echo "$1 takes these libraries from the system instead of its own copies" >&2
     return 1
   fi

@@ -6,6 +6,7 @@ set -euo pipefail
 declare -A sets=(
   [build]="g++ cmake ninja-build ccache pkg-config libboost-graph-dev libyaml-cpp-dev libfmt-dev
            nlohmann-json3-dev libcli11-dev libeigen3-dev libtbb-dev libpugixml-dev zlib1g-dev
+           libicu-dev libre2-dev libsimdjson-dev libhowardhinnant-date-dev
            libxlsxwriter-dev libopenmpi-dev openmpi-bin libopenblas-dev"
   [test]="libgtest-dev librapidcheck-dev python3 unzip"
   [bench]="libbenchmark-dev time"

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <fnmatch.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <charconv>
@@ -12,31 +13,6 @@ namespace {
 constexpr std::size_t longest_module_pattern = 512;
 constexpr std::size_t most_open_patterns = 1000;
 constexpr std::size_t most_expressions = 200;
-
-/// Python's syntax as POSIX's, or nothing for what POSIX lacks or can take exponential time on.
-std::optional<std::string> posix_expression(std::string_view python) {
-  constexpr int most_repeats = 12;
-  if (std::ranges::count(python, '+') + std::ranges::count(python, '*') > most_repeats) return {};
-  std::string posix;
-  for (; !python.empty(); python.remove_prefix(1)) {
-    if (python.starts_with("(?:")) {
-      posix += '(';
-      python.remove_prefix(2);
-    } else if (python[0] == '{' || python.starts_with("(?") || python == "\\") {
-      return {};
-    } else if (python[0] == '\\') {
-      python.remove_prefix(1);
-      if (python[0] != 'd' && python[0] != 'w' && python[0] != '.') return {};
-      posix += python[0] == 'd' ? "[0-9]" : python[0] == 'w' ? "[[:alnum:]_]" : "\\.";
-    } else {
-      const bool repeats = std::string_view("*+?").find(python[0]) != std::string_view::npos;
-      const bool stacked = posix.ends_with('*') || posix.ends_with('+') || posix.ends_with('?');
-      if (repeats && python[0] != '?' && posix.ends_with(')')) return {};
-      if (!repeats || !stacked) posix += python[0];  // A lazy repeat matches the same names.
-    }
-  }
-  return "^(" + posix + ")";
-}
 
 }  // namespace
 
@@ -77,17 +53,13 @@ void ModuleFilter::add_expression(const Value& pattern) {
   if (expressions_.size() == most_expressions) {
     pattern.fail(fmt::format("more regular expressions than the limit of {}", most_expressions));
   }
-  const auto posix = posix_expression(pattern.as_text().substr(3));
-  auto compiled = std::make_unique<regex_t>();
-  if (!posix || regcomp(compiled.get(), posix->c_str(), REG_EXTENDED | REG_NOSUB) != 0) {
-    pattern.fail(
-        "this regular expression is beyond what is read here (look-aheads, counted or "
-        "nested repeats); list the modules by name instead");
+  auto expression = std::make_shared<const RE2>(pattern.as_text().substr(3), RE2::Quiet);
+  if (!expression->ok()) {
+    pattern.fail(fmt::format(
+        "this regular expression is beyond what is read here ({}); list the modules by name instead",
+        expression->error()));
   }
-  expressions_.emplace_back(compiled.release(), [](regex_t* expression) {
-    regfree(expression);
-    delete expression;
-  });
+  expressions_.push_back(std::move(expression));
 }
 
 bool ModuleFilter::matches(int layer, const std::string& path) const {
@@ -102,7 +74,8 @@ bool ModuleFilter::matches(int layer, const std::string& path) const {
     const auto roots = {"", "model.", "language_model.", "language_model.model.",
                         "model.language_model."};
     return std::ranges::any_of(roots, [&](const char* root) {
-      return regexec(expression.get(), (root + path).c_str(), 0, nullptr, 0) == 0;
+      const std::string name = root + path;
+      return expression->Match(name, 0, name.size(), RE2::ANCHOR_START, nullptr, 0);
     });
   });
 }

@@ -1,14 +1,16 @@
 // The list of modules that a quantiser left alone: names, globs and `re:` expressions.
 #pragma once
 
-#include <regex.h>
-
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/value.hpp"
+
+namespace re2 {
+class RE2;
+}
 
 namespace rackcast {
 
@@ -29,7 +31,7 @@ class ModuleFilter {
 
   /// Lists run to thousands of entries, most of which name one layer.
   std::multimap<int, std::string> globs_by_layer_;
-  std::vector<std::shared_ptr<regex_t>> expressions_;
+  std::vector<std::shared_ptr<const re2::RE2>> expressions_;
 };
 
 }  // namespace rackcast

@@ -80,8 +80,7 @@ class Workbook {
 /// A string cell is never read as a formula, whatever it starts with.
 void write_text(lxw_worksheet* sheet, int row, int column, const std::string& text,
                 lxw_format* format) {
-  worksheet_write_string(sheet, row, column,
-                         (is_utf8(text) ? text : from_windows_1252(text)).c_str(), format);
+  worksheet_write_string(sheet, row, column, valid_utf8(text).c_str(), format);
 }
 
 std::string cell_name(int row, int column) {

@@ -29,6 +29,7 @@ std::pair<double, std::string> amount_and_unit(const Value& value) {
   const std::string text = value.as_text();
   const auto words = split_words(text);
   const auto amount = words.size() == 2 ? parse_number(words[0]) : std::nullopt;
+  if (text.ends_with("00")) value.refuse_grouping_point();
   return amount ? std::pair(*amount, std::string(words[1]))
                 : std::pair(value.as_number(), std::string());
 }

@@ -27,6 +27,7 @@ double read_p99(const Value& spec, double median, int most) {
     const Value* value = spec.find(key);
     if (value == nullptr) continue;
     if (p99) value->fail("give only one of p90, p95 and p99");
+    value->refuse_grouping_point();
     const double tail = value->as_number(1, most);
     if (tail < median) value->fail("is below the median; expected at least " + number_text(median));
     p99 = z == z_99 ? tail : std::round(median * std::pow(tail / median, z_99 / z));
@@ -36,6 +37,7 @@ double read_p99(const Value& spec, double median, int most) {
 }
 
 Lengths read_log_normal(const Value& spec, int most) {
+  spec.at("median").refuse_grouping_point();
   Lengths lengths{.median = spec.at("median").as_number(1, most)};
   lengths.p99 = read_p99(spec, lengths.median, most);
   const double last = std::ceil(lengths.median * std::exp(z_last * log_spread(lengths)));

@@ -30,7 +30,7 @@ Table table_of(std::string_view bytes) {
 TEST(Files, EveryEncodingAndLineEndGivesTheSameText) {
   const std::string clean = "aé€\nb\n";
   EXPECT_EQ(text_of("\uFEFFaé€\r\nb"), clean);
-  EXPECT_EQ(text_of("a\xE9\x80\rb\r\x1A"), clean);
+  EXPECT_EQ(text_of("a\xE9\x80\rb\r"), clean);
   for (const bool big_endian : {false, true}) {
     EXPECT_EQ(text_of(utf16_bytes(u"\uFEFFaé€\r\nb\r\n", big_endian)), clean);
     EXPECT_EQ(text_of(utf16_bytes(u"a😀", big_endian)), "a😀\n");

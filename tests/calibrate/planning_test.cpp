@@ -29,7 +29,7 @@ TEST(Options, BadOnesNameTheCause) {
   EXPECT_TRUE(contains(refusal({"--quick"}), "-o acme/"));
   EXPECT_TRUE(contains(refusal({"-o", "x", "--backend", "cdua"}), "cuda"));
   EXPECT_TRUE(contains(refusal({"-o", "x", "--timeout", "30"}), "--timeout"));
-  EXPECT_TRUE(contains(refusal({"-o"}), "-o needs a value"));
+  EXPECT_TRUE(contains(refusal({"-o"}), "--output: 1 required DIR missing"));
   EXPECT_TRUE(contains(refusal({"-o", "x", "stray"}), "'stray'"));
   const Options options = parse_options({"--model=a", "--model", "b", "-ox", "--timeout", "2 min"});
   EXPECT_EQ(options.models.size(), 2);
