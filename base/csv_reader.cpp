@@ -69,14 +69,22 @@ struct HeaderScore {
   auto operator<=>(const HeaderScore&) const = default;
 };
 
+std::ptrdiff_t count_expected(const Cells& cells, std::span<const std::string> expected) {
+  return std::ranges::count_if(cells, [&](std::string_view cell) {
+    constexpr std::size_t longest_name = 100;
+    if (expected.empty() || cell.size() > longest_name ||
+        cell.find_first_not_of("0123456789.:- ") == std::string_view::npos)
+      return false;
+    return std::ranges::find(expected, folded_name(cell)) != expected.end();
+  });
+}
+
 HeaderScore header_score(std::string_view line, const Cells& cells,
                          std::span<const std::string> expected) {
   using Content = HeaderScore::Content;
   const auto filled = std::ssize(cells) - std::ranges::count(cells, std::string_view());
   if (filled == 0) return {};
-  const auto known = std::ranges::count_if(cells, [&](std::string_view cell) {
-    return !expected.empty() && std::ranges::find(expected, folded_name(cell)) != expected.end();
-  });
+  const auto known = count_expected(cells, expected);
   if (is_comment(line)) return {known, Content::comment};
   if (std::ranges::any_of(cells, is_numeric_cell)) return {known, Content::numbers};
   return {known, Content::words, filled};
@@ -105,27 +113,55 @@ class MarkEvidence {
   int if_grouped_ = 0;
 };
 
-/// The delimiter that gives the most lines one width. Data with decimal commas can be regular
-/// under a comma too, but its header is not; a tie goes to the rarer sign.
-char find_delimiter(std::span<const std::string> sample) {
+/// A row of the file's first lines. One with a line break in a quoted cell takes several.
+struct SampleRow {
+  std::string text;
+  int lines = 1;
+  bool is_whole = true;  ///< The sample may end within a cell.
+};
+
+std::vector<SampleRow> rows_of(std::span<const std::string> sample, char delimiter) {
+  std::vector<SampleRow> rows;
+  Cells cells;
+  std::string storage;
+  for (const std::string& line : sample) {
+    if (rows.empty() || rows.back().is_whole) {
+      rows.push_back({line, 1, is_comment(line) || split_record(line, delimiter, cells, storage)});
+    } else {
+      rows.back().text.append("\n").append(line);
+      ++rows.back().lines;
+      rows.back().is_whole = std::ranges::count(line, '"') % 2 == 1;
+    }
+  }
+  return rows;
+}
+
+/// The delimiter that shows the most expected names, then gives the most lines one width. Data with
+/// decimal commas can be regular under a comma too, but its header is not; a tie goes to the rarer
+/// sign.
+char find_delimiter(std::span<const std::string> sample, std::span<const std::string> expected) {
   if (!sample.empty() && sample[0].size() > 4 && lower_case(sample[0]).starts_with("sep=")) {
     return sample[0][4];
   }
   char best = ',';
-  int best_lines = 0;
+  std::pair<std::ptrdiff_t, int> best_score;
   Cells cells;
   std::string storage;
   for (const char delimiter : {'\t', ';', '|', ','}) {
     std::map<std::size_t, int> lines_by_width;
-    for (const std::string& line : sample) {
-      if (is_comment(line)) continue;
-      split_record(trim(line), delimiter, cells, storage);
-      if (cells.size() < 2) continue;
-      const int lines = ++lines_by_width[cells.size()];
-      if (lines > best_lines) {
-        best = delimiter;
-        best_lines = lines;
-      }
+    std::pair<std::ptrdiff_t, int> score;
+    std::size_t width = 0;
+    for (const SampleRow& row : rows_of(sample, delimiter)) {
+      if (is_comment(row.text)) continue;
+      split_record(trim(row.text), delimiter, cells, storage);
+      if (row.is_whole) width = cells.size();
+      if (width < 2) continue;
+      score.first = std::max(score.first, count_expected(cells, expected));
+      score.second = std::max(score.second, lines_by_width[width] += row.lines);
+    }
+    if (score > best_score) {
+      best = delimiter;
+      best_score = score;
     }
   }
   return best;
@@ -146,16 +182,17 @@ CsvReader::CsvReader(LineReader lines, std::string path, std::span<const std::st
     bytes += line.size() + sizeof(std::string);
     if (!line.empty()) ++filled_lines;
   }
-  delimiter_ = find_delimiter(sample_);
+  delimiter_ = find_delimiter(sample_, expected);
   find_header(expected);
   find_decimal_mark();
 }
 
 void CsvReader::find_header(std::span<const std::string> expected) {
   std::vector<HeaderScore> scores;
-  for (const std::string& line : sample_) {
-    split_record(line, delimiter_, cells_, unquoted_);
-    scores.push_back(header_score(line, cells_, expected));
+  for (const SampleRow& row : rows_of(sample_, delimiter_)) {
+    split_record(row.text, delimiter_, cells_, unquoted_);
+    scores.push_back(header_score(row.text, cells_, expected));
+    scores.resize(scores.size() + row.lines - 1);
   }
   const auto first_best = std::ranges::max_element(scores);
   if (first_best == scores.end() || first_best->is_blank()) {
@@ -174,8 +211,10 @@ void CsvReader::find_header(std::span<const std::string> expected) {
 
 void CsvReader::find_decimal_mark() {
   std::vector<MarkEvidence> evidence(columns_.size());
-  for (std::size_t index = lines_taken_; index < sample_.size(); ++index) {
-    split_record(sample_[index], delimiter_, cells_, unquoted_);
+  for (const SampleRow& row :
+       rows_of(std::span(sample_).subspan(std::min<std::size_t>(lines_taken_, sample_.size())),
+               delimiter_)) {
+    split_record(row.text, delimiter_, cells_, unquoted_);
     for (std::size_t column = 0; column < std::min(cells_.size(), columns_.size()); ++column) {
       evidence[column].add(cells_[column]);
     }
@@ -233,9 +272,12 @@ void CsvReader::check_width(std::size_t filled) const {
 
 bool CsvReader::next() {
   while (next_record()) {
+    const bool has_each_cell = cells_.size() == columns_.size();
     while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
     const std::size_t filled = cells_.size();
-    if (filled == 0 || (is_comment(cells_[0]) && filled != columns_.size())) continue;
+    // A prompt may start with '#' too.
+    const bool is_row = filled == columns_.size() || (has_each_cell && filled > 1);
+    if (filled == 0 || (is_comment(cells_[0]) && !is_row)) continue;
     if (std::ranges::equal(cells_, columns_)) continue;
     check_width(filled);
     cells_.resize(columns_.size());

@@ -30,8 +30,14 @@ std::string encoding_of(const std::string& sample) {
 
 /// Such bytes are the same in UTF-8 and Windows-1252, so they cannot tell the two apart.
 bool is_ascii(std::string_view bytes) {
+  // A fixed count of bytes at a time, which compiles to vector instructions.
+  constexpr std::size_t stride = 64;
   unsigned char seen = 0;
-  for (const char byte : bytes) seen |= byte;
+  std::string_view rest = bytes;
+  for (; rest.size() >= stride; rest.remove_prefix(stride)) {
+    for (std::size_t at = 0; at < stride; ++at) seen |= rest[at];
+  }
+  for (const char byte : rest) seen |= byte;
   return seen < 0x80 && bytes.find('\0') == std::string_view::npos;
 }
 

@@ -37,7 +37,7 @@ std::string with_plain_signs(std::string_view text) {
 }
 
 std::optional<double> parse_with_mark(std::string_view text, char mark) {
-  if (text.size() > longest_number) return std::nullopt;
+  if (text.size() > longest_number || text.find(':') != std::string_view::npos) return std::nullopt;
   const std::string plain = with_plain_signs(text);
   const std::size_t at = plain.find(mark);
   std::string digits = plain.substr(0, at);

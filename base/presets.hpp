@@ -10,6 +10,10 @@
 
 namespace rackcast {
 
+/// Bytes that may be read past an embedded file's end, as simdjson does. cmake/Embed.cmake adds
+/// them.
+inline constexpr std::size_t embedded_padding = 64;
+
 /// `rackcast_embed` in CMake defines a function that returns a folder's files, sorted by name.
 struct EmbeddedFile {
   std::string_view name;  ///< Without its extension.

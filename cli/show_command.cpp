@@ -3,23 +3,28 @@
 
 #include "base/document.hpp"
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "sim/report/cluster_report.hpp"
+#include "sim/report/trace_report.hpp"
 #include "sim/study/profile.hpp"
 #include "sim/study/scenario.hpp"
+#include "sim/workload/trace_account.hpp"
 
 namespace rackcast {
 namespace {
 
-enum class ShowKind : std::uint8_t { model, gpu, cluster, engine, slo, scenario };
-constexpr std::array<std::string_view, 6> show_kinds{"model",  "gpu", "cluster",
-                                                     "engine", "slo", "scenario"};
+enum class ShowKind : std::uint8_t { model, gpu, cluster, engine, slo, scenario, trace };
+constexpr std::array<std::string_view, 7> show_kinds{"model", "gpu",      "cluster", "engine",
+                                                     "slo",   "scenario", "trace"};
 
 std::vector<std::string_view> preset_names(ShowKind kind) {
   constexpr std::array folders{model_presets, gpu_presets, cluster_presets, engine_presets};
-  if (kind == ShowKind::scenario)
-    throw InputError("give the scenario's file: rackcast show scenario FILE");
+  if (kind >= ShowKind::scenario) {
+    const std::string name(show_kinds.at(static_cast<std::size_t>(kind)));
+    throw InputError("give the " + name + "'s file: rackcast show " + name + " FILE");
+  }
   return kind == ShowKind::slo ? slo_preset_names()
                                : names_in(folders.at(static_cast<std::size_t>(kind))());
 }
@@ -29,7 +34,7 @@ void list_presets(Format format, std::optional<ShowKind> only) {
   Value rows;
   for (std::size_t index = 0; index < show_kinds.size(); ++index) {
     const auto kind = static_cast<ShowKind>(index);
-    if (only ? kind != *only : kind == ShowKind::scenario) continue;
+    if (only ? kind != *only : kind >= ShowKind::scenario) continue;
     const std::vector<std::string_view> names = preset_names(kind);
     lists.set(show_kinds.at(index), Value::list({names.begin(), names.end()}));
     for (const std::string_view name : names)
@@ -64,7 +69,8 @@ Value show_model(const Value& spec) {
 
 void show_cluster(const Value& name, const Arguments& arguments) {
   constexpr int most_nodes = 1'000'000;
-  ClusterSpec spec = load_cluster(name);
+  ClusterSpec spec = load_cluster_links(name);
+  print_warnings(spec.notes);
   if (arguments.has("--nodes"))
     spec.nodes = option_value(arguments, "--nodes").as_int(1, most_nodes);
   const auto cluster = std::make_shared<Cluster>(
@@ -79,6 +85,20 @@ void show_cluster(const Value& name, const Arguments& arguments) {
   } else {
     print_as(arguments.format, cluster_summary(network), {});
   }
+}
+
+/// `name` is a log, or a scenario that names one.
+void show_trace(const std::string& name, const Arguments& arguments) {
+  Value document = Value::map({{"workload", Value::map({{"trace", name}})}});
+  if (const std::string lowered = lower_case(name);
+      lowered.ends_with(".yaml") || lowered.ends_with(".yml"))
+    document = load_scenario_document(name);
+  apply_overrides(document, arguments.values("--set"));
+  document.at("workload").allow_keys(workload_keys());
+  const Trace trace = read_trace(read_trace_options(document.at("workload")));
+  require_times(trace, /*with_unit=*/true);
+  const Value fields = describe(trace);
+  print_as(arguments.format, fields, [&] { return trace_text(fields); });
 }
 
 int show(const Arguments& arguments) {
@@ -109,8 +129,12 @@ int show(const Arguments& arguments) {
       document = describe(load_slo(name));
       break;
     case ShowKind::scenario:
-      document = describe(load_scenario(load_scenario_document(name.as_text())));
+      document = describe(
+          load_scenario(load_scenario_document(name.as_text(), arguments.values("--set"))));
       break;
+    case ShowKind::trace:
+      show_trace(name.as_text(), arguments);
+      return 0;
   }
   print_as(arguments.format, document, [&] { return to_yaml(document); });
   return 0;
@@ -119,17 +143,19 @@ int show(const Arguments& arguments) {
 }  // namespace
 
 Command show_command() {
-  return {"show",
-          "List presets, or print one as understood",
-          "rackcast show cluster hgx-h200 --nodes 4 --svg cluster.svg",
-          {{"KIND", "model, gpu, cluster, engine, slo or scenario"},
-           {"NAME", "A preset's name or a file"},
-           {"--nodes", "cluster: how many nodes (default: its own, or one scale-up domain)"},
-           {"--profile", "cluster: a profile for the collective times"},
-           {"--dot", "cluster: write a Graphviz drawing to this file", Option::Kind::output},
-           {"--svg", "cluster: write an SVG drawing to this file", Option::Kind::output},
-           {"--gpu", "engine: the GPU whose defaults to show (default h200)"}},
-          show};
+  return {
+      "show",
+      "List presets, or print one as understood",
+      "rackcast show cluster hgx-h200 --nodes 4 --svg cluster.svg",
+      {{"KIND", "model, gpu, cluster, engine, slo, scenario or trace"},
+       {"NAME", "A preset's name or a file"},
+       {"--set", "trace, scenario: set a key, as in workload.time_unit=ms", Option::Kind::repeated},
+       {"--nodes", "cluster: how many nodes (default: its own, or one scale-up domain)"},
+       {"--profile", "cluster: a profile for the collective times"},
+       {"--dot", "cluster: write a Graphviz drawing to this file", Option::Kind::output},
+       {"--svg", "cluster: write an SVG drawing to this file", Option::Kind::output},
+       {"--gpu", "engine: the GPU whose defaults to show (default h200)"}},
+      show};
 }
 
 }  // namespace rackcast

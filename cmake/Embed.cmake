@@ -10,7 +10,7 @@ function(rackcast_embed target function glob)
     set(symbol rackcast_${function}_${count})
     string(APPEND blobs
       "asm(R\"(.pushsection .rodata\n.balign 16\n${symbol}:\n.incbin \"${file}\"\n"
-      "${symbol}_end:\n.popsection)\");\n"
+      "${symbol}_end:\n.skip 64\n.popsection)\");\n"
       "extern \"C\" [[gnu::visibility(\"hidden\")]] const char ${symbol}[], ${symbol}_end[];\n")
     string(APPEND entries "      {\"${name}\", {${symbol}, ${symbol}_end}},\n")
     math(EXPR count "${count} + 1")

@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "comm/nccl_log_runs.hpp"
 #include "comm/operation.hpp"
-#include "topologies/cluster_spec.hpp"
+#include "topologies/gpu_identity.hpp"
 
 namespace rackcast {
 namespace {
@@ -22,20 +22,6 @@ std::string letters_and_digits(std::string_view text) {
   std::string kept = lower_case(text);
   std::erase_if(kept, [](unsigned char c) { return std::isalnum(c) == 0; });
   return kept;
-}
-
-/// The longest GPU name in the device's wins, so a GB200 is no B200.
-std::string preset_for(const std::string& device) {
-  const std::string spelled = letters_and_digits(device);
-  std::string best;
-  std::size_t longest = 0;
-  for (const std::string_view name : names_in(cluster_presets())) {
-    const std::string gpu = letters_and_digits(load_cluster(Value(name)).gpu.preset);
-    if (gpu.size() <= longest || spelled.find(gpu) == std::string::npos) continue;
-    best = name;
-    longest = gpu.size();
-  }
-  return best;
 }
 
 std::optional<Collective> named_by_file(const std::string& path) {
@@ -136,7 +122,7 @@ void add_run(const LogRun& run, const NcclLogHints& hints, Table& table) {
   }
   std::optional<int> nodes = listed_nodes(run, *ranks);
   if (hints.nodes) nodes = hints.nodes;
-  const std::string cluster = preset_for(run.device);
+  const std::string cluster = cluster_preset_for(run.device);
   for (const LogRow& row : run.rows) {
     table.rows.push_back({op, cluster, "nccl", nodes ? std::to_string(*nodes) : "",
                           std::to_string(*ranks), number_text(row.size, 15),

@@ -81,8 +81,10 @@ std::string write_record(const FittedTable& table) {
   return record + " correction=" + table.correction.packed();
 }
 
+Op op_of_record(std::string_view record) { return required(find_op(field_of(record, "op")), "op"); }
+
 FittedTable read_record_head(std::string_view record) {
-  const Op op = required(find_op(field_of(record, "op")), "op");
+  const Op op = op_of_record(record);
   return {.key = {op, std::string(field_of(record, "gpu")), std::string(field_of(record, "engine")),
                   required(find_precision(field_of(record, "dtype")), "dtype"),
                   required(find_precision(field_of(record, "kv_dtype")), "kv_dtype"),

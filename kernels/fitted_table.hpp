@@ -40,8 +40,9 @@ std::string datasheet_of(const Chip& chip, Precision dtype);
 
 /// `name=value` fields that start with the op and end with the packed correction.
 std::string write_record(const FittedTable& table);
-/// Both throw std::invalid_argument on a damaged record. The first reads only the key and the
+/// These throw std::invalid_argument on a damaged record. The second reads only the key and the
 /// architecture.
+Op op_of_record(std::string_view record);
 FittedTable read_record_head(std::string_view record);
 FittedTable read_record(std::string_view record);
 

@@ -72,9 +72,10 @@ std::vector<Candidate> shipped_candidates(const TableKey& wanted, std::string_vi
   for (const EmbeddedFile& file : kernel_profiles()) {
     if (!file.name.starts_with(prefix)) continue;
     for (const Op op : donors_of(wanted.op)) {
-      for (const ShippedTable& table : shipped_tables(file)) {
-        if (table.head.key.op == op)
-          candidates.push_back({table.record, table.head, distance_between(wanted, table.head.key)});
+      for (const std::string_view record : shipped_records(file, op)) {
+        FittedTable head = read_record_head(record);
+        const double distance = distance_between(wanted, head.key);
+        candidates.push_back({record, std::move(head), distance});
       }
     }
   }

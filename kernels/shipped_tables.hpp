@@ -2,7 +2,7 @@
 #pragma once
 
 #include <span>
-#include <string>
+#include <string_view>
 
 #include "kernels/fitted_table.hpp"
 
@@ -12,13 +12,9 @@ EmbeddedFolder kernel_profiles();
 
 namespace kernels {
 
-struct ShippedTable {
-  std::string record;
-  FittedTable head;  ///< Only its key and architecture are read.
-};
-
-/// `profile` is an element of `kernel_profiles()`. It is parsed when it is first needed.
-std::span<const ShippedTable> shipped_tables(const EmbeddedFile& profile);
+/// The records of `op` in `profile`, an element of `kernel_profiles()` that is parsed when it is
+/// first needed.
+std::span<const std::string_view> shipped_records(const EmbeddedFile& profile, Op op);
 
 }  // namespace kernels
 }  // namespace rackcast

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <unordered_map>
 
 #include "base/text.hpp"
@@ -35,26 +34,11 @@ int connect_all_pairs(Wiring& wiring, int first, int count, Bandwidth capacity, 
   return first_link;
 }
 
-/// The NICs behind a branch's switch, else those on its socket, else all of the node's.
-std::vector<int> nearest_nics(const ClusterSpec& spec, const PcieBranch& branch) {
-  if (branch.switched && !branch.nics.empty()) return branch.nics;
-  std::vector<int> nics;
-  for (const PcieBranch& other : spec.branches) {
-    if (other.socket == branch.socket)
-      nics.insert(nics.end(), other.nics.begin(), other.nics.end());
-  }
-  if (nics.empty()) {
-    nics.resize(spec.nics_per_node);
-    std::iota(nics.begin(), nics.end(), 0);
-  }
-  return nics;
-}
-
 /// GPUs with the same nearest NICs divide them evenly.
 std::vector<std::vector<int>> assign_nics(const ClusterSpec& spec) {
   std::vector<std::vector<int>> nearest(spec.gpus_per_node);
   for (const PcieBranch& branch : spec.branches) {
-    for (const int gpu : branch.gpus) nearest[gpu] = nearest_nics(spec, branch);
+    for (const int gpu : branch.gpus) nearest[gpu] = nearest_nics(spec.branches, branch);
   }
   std::vector<std::vector<int>> assigned(spec.gpus_per_node);
   for (int gpu = 0; gpu < spec.gpus_per_node && spec.nics_per_node > 0; ++gpu) {

@@ -42,6 +42,9 @@ Value describe_scale_out(const ScaleOut& out) {
     Value item = Value::map({{"name", listed.name}});
     if (!listed.nodes.empty()) item.set("nodes", number_list(listed.nodes));
     if (!listed.nics.empty()) item.set("nics", number_list(listed.nics));
+    Value ports;
+    for (const auto& [node, nic] : listed.ports) ports.push(Value::list({node, nic}));
+    if (!ports.is_null()) item.set("ports", std::move(ports));
     switches.push(std::move(item));
   }
   Value links = Value::list();

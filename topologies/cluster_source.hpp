@@ -13,13 +13,19 @@ struct ClusterSource {
   Value map;  ///< With the defaults filled in.
   Accelerator gpu;
   std::string preset;
+  std::string unknown_gpu;  ///< Why `gpu` is only a stand-in, if it is.
   std::vector<std::string> notes;
 };
 
 ClusterSource resolve_cluster(const Value& spec);
 
-/// What a cluster has where it does not say, and what topology dumps leave unsaid.
+/// The map of the preset whose nodes carry this GPU.
+std::optional<Value> usual_server(const Accelerator& gpu);
+
+/// What a cluster has where it does not say.
 const Value& cluster_defaults();
+/// What topology dumps leave unsaid: the rates of links, and which part has which name.
+const Value& dump_facts();
 
 /// Pieces of a cluster's map, as the loader reads them.
 Value bandwidth_value(Bandwidth rate);

@@ -147,22 +147,28 @@ void read_graph(const Value& map, int nics_per_node, ScaleOut& out) {
   std::set<std::pair<int, int>> plugged;
   for (const Value& item : map.at("switches").items()) {
     item.allow_keys(cluster_keys("scale_out.switches"));
-    const GraphSwitch& added = out.switches.emplace_back(
+    GraphSwitch& added = out.switches.emplace_back(
         GraphSwitch{item.at("name").as_text(), int_list(item.find("nodes"), 0, max_cluster_gpus),
                     int_list(item.find("nics"), 0, nics_per_node - 1)});
     if (!numbers.emplace(added.name, numbers.size()).second) {
       item.at("name").fail(fmt::format("two switches are named '{}'; rename one", added.name));
     }
+    const auto plug = [&](int node, int nic) {
+      if (plugged.emplace(node, nic).second) return;
+      item.fail(fmt::format(
+          "NIC {} of node {} is plugged in twice; give each switch its own nodes or nics", nic,
+          node));
+    };
     for (const int node : added.nodes) {
-      for (int nic = 0; nic < nics_per_node; ++nic) {
-        const auto times = added.nics.empty() ? 1 : std::ranges::count(added.nics, nic);
-        if (times > 1 || (times == 1 && !plugged.emplace(node, nic).second)) {
-          item.fail(
-              fmt::format("NIC {} of node {} is plugged in twice; give each switch its own "
-                          "nodes or nics",
-                          nic, node));
-        }
-      }
+      for (int nic = 0; added.nics.empty() && nic < nics_per_node; ++nic) plug(node, nic);
+      for (const int nic : added.nics) plug(node, nic);
+    }
+    for (const Value& port : items_of(item, "ports")) {
+      if (port.items().size() != 2) port.fail("give a node and its NIC, as in [12, 0]");
+      const auto [node, nic] =
+          added.ports.emplace_back(port.items()[0].as_int(0, max_cluster_gpus),
+                                   port.items()[1].as_int(0, nics_per_node - 1));
+      plug(node, nic);
     }
   }
   const auto number_of = [&](const Value& name) {
@@ -280,6 +286,7 @@ std::optional<int> implied_nodes(const ScaleOut& out) {
   for (const int length : out.shape) nodes *= length;
   for (const GraphSwitch& listed : out.switches) {
     for (const int node : listed.nodes) nodes = std::max(nodes, node + 1);
+    for (const auto& [node, nic] : listed.ports) nodes = std::max(nodes, node + 1);
   }
   return nodes > 0 ? std::optional(nodes) : std::nullopt;
 }
@@ -292,6 +299,19 @@ std::string_view name_of(ScaleUpKind kind) {
 
 std::string_view name_of(ScaleOutKind kind) {
   return scale_out_names.at(static_cast<std::size_t>(kind));
+}
+
+std::vector<int> nearest_nics(std::span<const PcieBranch> branches, const PcieBranch& branch) {
+  if (branch.switched && !branch.nics.empty()) return branch.nics;
+  std::vector<int> on_socket;
+  std::vector<int> all;
+  for (const PcieBranch& other : branches) {
+    all.insert(all.end(), other.nics.begin(), other.nics.end());
+    if (other.socket == branch.socket)
+      on_socket.insert(on_socket.end(), other.nics.begin(), other.nics.end());
+  }
+  std::ranges::sort(all);
+  return on_socket.empty() ? all : on_socket;
 }
 
 std::span<const std::string_view> cluster_keys(std::string_view section) {
@@ -307,7 +327,7 @@ std::span<const std::string_view> cluster_keys(std::string_view section) {
        {"kind", "routing", "pxn", "latency", "switch_ports", "nodes_per_leaf", "leaves_per_pod",
         "tiers", "oversubscription", "core_oversubscription", "shape", "bandwidth", "switches",
         "links"}},
-      {"scale_out.switches", {"name", "nodes", "nics"}},
+      {"scale_out.switches", {"name", "nodes", "nics", "ports"}},
       {"scale_out.links", {"between", "bandwidth", "width", "latency"}},
       {"slow_nodes", {"node", "factor"}},
       {"slow_links", {"between", "factor"}}};
@@ -315,11 +335,18 @@ std::span<const std::string_view> cluster_keys(std::string_view section) {
 }
 
 ClusterSpec load_cluster(const Value& spec) {
+  ClusterSpec cluster = load_cluster_links(spec);
+  if (!cluster.unknown_gpu.empty()) spec.fail(cluster.unknown_gpu);
+  return cluster;
+}
+
+ClusterSpec load_cluster_links(const Value& spec) {
   ClusterSource source = resolve_cluster(spec);
   const Value& map = source.map;
   ClusterSpec cluster;
   cluster.preset = source.preset;
   cluster.notes = std::move(source.notes);
+  cluster.unknown_gpu = std::move(source.unknown_gpu);
   cluster.gpu = std::move(source.gpu);
   cluster.name = map.find("name") != nullptr ? map.at("name").as_text() : cluster.gpu.name;
   cluster.gpus_per_node = map.at("gpus_per_node").as_int(1, max_node_devices);

@@ -35,10 +35,14 @@ struct PcieBranch {
   std::vector<int> nics;
 };
 
+/// The NICs behind a branch's switch, else those on its socket, else all of the node's.
+std::vector<int> nearest_nics(std::span<const PcieBranch> branches, const PcieBranch& branch);
+
 struct GraphSwitch {
   std::string name;
-  std::vector<int> nodes;  ///< Whose NICs it serves.
-  std::vector<int> nics;   ///< Which of those nodes' NICs; empty for all.
+  std::vector<int> nodes;                  ///< Whose NICs it serves.
+  std::vector<int> nics;                   ///< Which of those nodes' NICs; empty for all.
+  std::vector<std::pair<int, int>> ports;  ///< Single NICs that it serves too, as node and NIC.
 };
 
 struct GraphLink {
@@ -93,13 +97,18 @@ struct ClusterSpec {
   ScaleOut scale_out;
   std::vector<Fault> faults;
   Value discovered;  ///< What rackcast-calibrate saw on the machines; kept, never interpreted.
-  /// What had to be assumed, such as the GPU of a topology dump. To be shown as warnings.
+  /// Why the GPU is not known, in a cluster from `load_cluster_links`; else empty.
+  std::string unknown_gpu;
+  /// What a topology dump leaves to the usual server. To be shown as warnings.
   std::vector<std::string> notes;
 };
 
 EmbeddedFolder cluster_presets();
 /// `spec` is a preset's name, a file (a topology dump too) or a map.
 ClusterSpec load_cluster(const Value& spec);
+/// The same, but a dump need not say which GPU it shows. Such a cluster can be drawn, not
+/// simulated.
+ClusterSpec load_cluster_links(const Value& spec);
 /// A map that `load_cluster` reads back to the same cluster.
 Value describe(const ClusterSpec& spec);
 

@@ -241,6 +241,11 @@ void FabricBuilder::graph() {
       if (listed.nics.empty()) plug_all(node, row.first + index);
       for (const int nic : listed.nics) plug(node, nic, row.first + index);
     }
+    for (const auto& [node, nic] : listed.ports) {
+      if (node >= nodes_) continue;
+      attached[node] = true;
+      plug(node, nic, row.first + index);
+    }
   }
   if (const auto loose = std::find(attached.begin(), attached.end(), false);
       loose != attached.end()) {

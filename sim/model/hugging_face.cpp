@@ -16,6 +16,7 @@ namespace rackcast {
 namespace {
 
 constexpr std::string_view config_name = "config.json";
+constexpr std::string_view params_name = "params.json";
 constexpr std::string_view quant_config_name = "hf_quant_config.json";
 
 using Names = std::initializer_list<std::string_view>;
@@ -196,7 +197,8 @@ void translate_context(const Value& text, Value& map) {
 
 std::string name_from_path(const std::string& path) {
   const std::filesystem::path file = std::filesystem::absolute(path).lexically_normal();
-  if (file.filename() == config_name) return file.parent_path().filename().string();
+  if (file.filename() == config_name || file.filename() == params_name)
+    return file.parent_path().filename().string();
   const std::string stem = file.stem().string();
   return stem.ends_with("_config") ? with_ending(stem, "_config", "") : stem;
 }
@@ -215,7 +217,10 @@ double vision_parameters(const Value& vision, double text_hidden) {
 }  // namespace
 
 std::string config_path(const std::string& given) {
-  if (is_folder(given)) return (std::filesystem::path(given) / config_name).string();
+  if (const std::filesystem::path folder = given; is_folder(given)) {
+    const bool only_params = !is_file(folder / config_name) && is_file(folder / params_name);
+    return (folder / (only_params ? params_name : config_name)).string();
+  }
   if (!given.ends_with(quant_config_name)) return given;
   std::string beside = with_ending(given, quant_config_name, config_name);
   if (!is_file(beside)) {

@@ -6,6 +6,7 @@
 #include "base/document.hpp"
 #include "sim/model/hugging_face.hpp"
 #include "sim/model/layers.hpp"
+#include "sim/model/params_file.hpp"
 #include "sim/model/precisions.hpp"
 
 namespace rackcast {
@@ -80,6 +81,7 @@ Value with_known_checkpoints(Value map) {
 Value read_model_file(const std::string& given) {
   const std::string path = config_path(given);
   Value document = load_document(path);
+  if (is_params_file(document)) document = config_of_params(document);
   if (!is_hugging_face_config(document)) return document;
   return with_known_checkpoints(translate_config_file(document, path));
 }

@@ -69,6 +69,8 @@ struct Precisions {
   Precision shared_experts = Precision::bf16;
   Precision head = Precision::bf16;
   Precision kv = Precision::bf16;
+  /// What an int4 weight takes with its share of the scales, which depends on the quantiser.
+  double int4_bits = 8 * bytes_per_value(Precision::int4).value;
 
   bool operator==(const Precisions&) const = default;
 };

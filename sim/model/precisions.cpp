@@ -50,6 +50,7 @@ Precisions with_overrides(Precisions mix, const Value& spec) {
   for (const PrecisionField& field : precision_fields) {
     if (const Value* value = spec.find(field.key)) mix.*field.member = read_precision(*value);
   }
+  if (const Value* bits = spec.find("int4_bits")) mix.int4_bits = bits->as_number(4, 16);
   if (mix.kv == Precision::fp8_block || mix.kv == Precision::mxfp4_a8) {
     spec.at("kv").fail("this type is for weights; a KV cache is bf16, fp16, fp8, int8 or nvfp4");
   }
@@ -60,7 +61,8 @@ Precisions with_overrides(Precisions mix, const Value& spec) {
 
 std::span<const std::string_view> precision_keys() {
   static constexpr auto keys = [] {
-    std::array<std::string_view, precision_fields.size()> names;
+    std::array<std::string_view, precision_fields.size() + 1> names;
+    names.back() = "int4_bits";
     std::ranges::transform(precision_fields, names.begin(), &PrecisionField::key);
     return names;
   }();
@@ -91,6 +93,7 @@ Value describe(const Precisions& precisions) {
   for (const PrecisionField& field : precision_fields) {
     map.set(field.key, name_of(precisions.*field.member));
   }
+  if (precisions.int4_bits != Precisions().int4_bits) map.set("int4_bits", precisions.int4_bits);
   return map;
 }
 

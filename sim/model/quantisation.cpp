@@ -68,11 +68,46 @@ Precision compressed_precision(const Value& groups) {
   return first;
 }
 
+bool is_on(const Value& settings, std::string_view key) {
+  return settings.find(key) != nullptr && settings.at(key).as_bool();
+}
+
+/// Older configs of bitsandbytes name no method.
+std::string method_of(const Value& settings) {
+  if (is_on(settings, "load_in_4bit") || is_on(settings, "load_in_8bit")) return "bitsandbytes";
+  const std::string method = lower_case(settings.at("quant_method").as_text());
+  return folded_name(method).ends_with("autoround") ? "auto-round" : method;
+}
+
+/// AWQ, GPTQ and AutoRound keep a 16-bit scale and a 4-bit zero for each group. bitsandbytes keeps
+/// a 32-bit scale for 64 values, or an 8-bit one with a 32-bit scale for 256 of those.
+std::optional<double> int4_bits(const Value& settings) {
+  if (settings.find("quant_algo") != nullptr) return std::nullopt;
+  if (method_of(settings) == "bitsandbytes")
+    return 4 + (is_on(settings, "bnb_4bit_use_double_quant") ? 8 + 32.0 / 256 : 32) / 64;
+  const Value* group = settings.find("group_size");
+  if (group == nullptr) return std::nullopt;
+  const int values = group->as_int(-1, most_width);  // -1: one group for each output.
+  if (values == 0 || values == 1) group->fail("expected -1, or a group of several values");
+  return values < 0 ? 4 : 4 + 20.0 / values;
+}
+
 Precision quantised_precision(const Value& settings) {
   if (settings.find("quant_algo") != nullptr) {
     return named_precision(settings, word_at(settings, "quant_algo"));
   }
-  const std::string method = lower_case(settings.at("quant_method").as_text());
+  const std::string method = method_of(settings);
+  if (method == "bitsandbytes")
+    return is_on(settings, "load_in_4bit") || is_on(settings, "_load_in_4bit") ? Precision::int4
+                                                                               : Precision::int8;
+  if (const std::string type = word_at(settings, "data_type");
+      method == "auto-round" && !type.empty() && !type.starts_with("int")) {
+    const std::string bits = word_at(settings, "bits");
+    if (bits == "4" && type.starts_with("mx_fp")) return Precision::mxfp4;
+    if (bits == "4" && type.starts_with("nv_fp")) return Precision::nvfp4;
+    if (bits == "8" && type.starts_with("fp")) return Precision::fp8;
+    refuse_quantisation(settings, bits + "-bit " + type);
+  }
   if (method == "fp8" || method == "fbgemm_fp8") {
     return settings.find("weight_block_size") != nullptr ? Precision::fp8_block : Precision::fp8;
   }
@@ -80,7 +115,7 @@ Precision quantised_precision(const Value& settings) {
   if (method == "quark") {
     return named_precision(settings, word_at(settings, "global_quant_config.weight.dtype"));
   }
-  if (method == "awq" || method == "gptq") {
+  if (method == "awq" || method == "gptq" || method == "auto-round") {
     const std::string bits = word_at(settings, "bits");
     if (bits != "4" && bits != "8") refuse_quantisation(settings, bits + "-bit " + method);
     return bits == "4" ? Precision::int4 : Precision::int8;
@@ -158,12 +193,29 @@ bool is_left_wide(const QuantisedPart& part, const ModuleFilter& filter,
   return mostly_wide;
 }
 
+/// AutoRound gives single modules their own bits, by name or by a regular expression.
+Value modules_left_by_auto_round(const Value& settings) {
+  Value left = Value::list();
+  for (const auto& [name, own] : settings.at("extra_config").entries()) {
+    const std::string bits = word_at(own, "bits");
+    if (bits.empty() || bits == word_at(settings, "bits")) continue;
+    // Routers are tiny, and never counted as quantised.
+    if (bits != "16" && bits != "32" && !name.ends_with("gate"))
+      refuse_quantisation(own, "mixed-bit auto-round");
+    Value pattern(name.find_first_of("*\\") == std::string::npos ? name : "re:" + name);
+    pattern.set_place(own.place());
+    left.push(std::move(pattern));
+  }
+  return left;
+}
+
 Value exclusion_list(const Value& settings) {
-  for (const auto* key :
-       {"exclude_modules", "ignore", "modules_to_not_convert", "ignored_layers", "exclude"}) {
+  for (const auto* key : {"exclude_modules", "ignore", "modules_to_not_convert", "ignored_layers",
+                          "exclude", "llm_int8_skip_modules"}) {
     if (const Value* list = settings.find(key)) return *list;
   }
-  return Value::list();
+  return settings.find("extra_config") != nullptr ? modules_left_by_auto_round(settings)
+                                                  : Value::list();
 }
 
 Precision unquantised_precision(const Value& config, std::vector<std::string>& notes) {
@@ -195,8 +247,15 @@ Precisions checkpoint_precisions(const Value& config, const Value* quant_file,
   // Only these tools quantise the head unless told not to.
   const bool lists_head =
       settings->find("exclude_modules") != nullptr || settings->find("ignore") != nullptr;
-  if ((lists_head && !filter.excludes_head()) || word_at(*settings, "lm_head") == "true") {
+  if ((lists_head && !filter.excludes_head()) || word_at(*settings, "lm_head") == "true" ||
+      word_at(*settings, "extra_config.lm_head.bits") == "4") {
     mix.head = narrow;
+  }
+  if (narrow == Precision::int4) mix.int4_bits = int4_bits(*settings).value_or(mix.int4_bits);
+  if (settings->find("quant_algo") == nullptr && method_of(*settings) == "bitsandbytes") {
+    notes.push_back(fmt::format(
+        "bitsandbytes weights are timed with the engine's {} kernels; its own are not measured",
+        name_of(narrow)));
   }
   mix.kv = cache_precision(*settings, wide);
   return mix;

@@ -54,6 +54,13 @@ std::vector<Matrix> gated_matrices(int width, int hidden, Precision precision, i
   return {{"gate_up", 2 * share, hidden, precision}, {"down", hidden, share, precision}};
 }
 
+std::vector<Matrix> as_stored(std::vector<Matrix> matrices, const Precisions& precisions) {
+  for (Matrix& matrix : matrices) {
+    if (matrix.precision == Precision::int4) matrix.value_bytes = Bytes(precisions.int4_bits / 8);
+  }
+  return matrices;
+}
+
 double values_in(const std::vector<Matrix>& matrices) {
   double count = 0;
   for (const Matrix& matrix : matrices) count += static_cast<double>(matrix.n * matrix.k);
@@ -80,28 +87,29 @@ double count_parameters(const Model& model, int FeedForward::*experts) {
 
 std::vector<Matrix> attention_matrices(const Attention& attention, int hidden,
                                        const Precisions& precisions, int tp) {
-  if (attention.kind == AttentionKind::gqa) return gqa_matrices(attention, hidden, precisions, tp);
-  if (attention.kind == AttentionKind::delta) {
-    return delta_matrices(attention, hidden, precisions, tp);
-  }
-  return latent_matrices(attention, hidden, precisions, tp);
+  const auto matrices_of = attention.kind == AttentionKind::gqa     ? gqa_matrices
+                           : attention.kind == AttentionKind::delta ? delta_matrices
+                                                                    : latent_matrices;
+  return as_stored(matrices_of(attention, hidden, precisions, tp), precisions);
 }
 
 std::vector<Matrix> dense_matrices(const FeedForward& ffn, int hidden, const Precisions& precisions,
                                    int tp) {
-  if (ffn.experts == 0) return gated_matrices(ffn.hidden, hidden, precisions.dense, tp);
-  std::vector<Matrix> matrices = gated_matrices(ffn.hidden, hidden, precisions.shared_experts, tp);
-  matrices.push_back({"router", ffn.experts, hidden, unquantised});
-  return matrices;
+  std::vector<Matrix> matrices = gated_matrices(
+      ffn.hidden, hidden, ffn.experts == 0 ? precisions.dense : precisions.shared_experts, tp);
+  if (ffn.experts > 0) matrices.push_back({"router", ffn.experts, hidden, unquantised});
+  return as_stored(std::move(matrices), precisions);
 }
 
 std::vector<Matrix> expert_matrices(const FeedForward& ffn, int hidden,
                                     const Precisions& precisions, int tp) {
-  return gated_matrices(ffn.expert_hidden, hidden, precisions.weights, tp);
+  return as_stored(gated_matrices(ffn.expert_hidden, hidden, precisions.weights, tp), precisions);
 }
 
 Matrix head_matrix(const Model& model, const Precisions& precisions, int tp) {
-  return {"head", share_of(model.vocabulary, tp), model.hidden, precisions.head};
+  return as_stored({{"head", share_of(model.vocabulary, tp), model.hidden, precisions.head}},
+                   precisions)
+      .front();
 }
 
 Bytes kv_bytes_per_token(const Attention& attention, Precision kv, int tp) {

@@ -14,8 +14,9 @@ struct Matrix {
   std::int64_t n = 0;
   std::int64_t k = 0;
   Precision precision = Precision::bf16;
+  Bytes value_bytes = bytes_per_value(precision);
 
-  Bytes bytes() const { return bytes_per_value(precision) * static_cast<double>(n * k); }
+  Bytes bytes() const { return value_bytes * static_cast<double>(n * k); }
 };
 
 /// Projections (an indexer's too) with heads split `tp` ways; KV heads are replicated past their

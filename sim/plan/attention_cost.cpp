@@ -153,6 +153,10 @@ Bill prefill_attention_bill(const StageView& view, const RankWork& work) {
                          std::max(0.0, work.pairs / work.fresh - fresh / 2)};
   Bill bill;
   for (const AttentionGroup& group : view.stage.attention) {
+    if (view.pool.layout.cp == 1) {
+      bill.add(Part::attention, attention_kernel(view.pool, group, load) * group.layers);
+      continue;
+    }
     Bill layer;
     if (group.sequence_split > 1) {
       layer = ring_prefill(view, group, load, work);

@@ -18,8 +18,10 @@ void Bill::send(Part part, const StageLinks& links, Channel channel, Bytes size,
 }
 
 void Bill::add(const Bill& other, double count) {
-  Cost scaled = other.cost;
-  cost += scaled *= count;
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < part_count; ++i) cost.parts[i] += other.cost.parts[i] * count;
+  cost.wire += other.cost.wire * count;
+#pragma GCC unroll 16
   for (std::size_t i = 0; i < channel_count; ++i) sent[i] += other.sent[i] * count;
   for (std::size_t i = 0; i < by_standing.size(); ++i)
     by_standing[i] += other.by_standing[i] * count;

@@ -56,6 +56,7 @@ struct Cost {
   Duration& operator[](Part part) { return parts[static_cast<std::size_t>(part)]; }
   Duration operator[](Part part) const { return parts[static_cast<std::size_t>(part)]; }
   Cost& operator+=(const Cost& other) {
+#pragma GCC unroll 16
     for (std::size_t i = 0; i < part_count; ++i) parts[i] += other.parts[i];
     wire += other.wire;
     return *this;
@@ -67,7 +68,8 @@ struct Cost {
   }
   Duration total() const {
     Duration sum;
-    for (const Duration part : parts) sum += part;
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < part_count; ++i) sum += parts[i];
     return sum;
   }
   Duration collectives() const {

@@ -80,9 +80,18 @@ StepCosts::Entry& StepCosts::decode_point(std::size_t group, int batch, int inde
 StepCosts::DecodeSpan StepCosts::decode_span(std::size_t group, int batch, double context,
                                              int queries) {
   const int index = grid_index(context);
+  const double rise =
+      (context - grid_context(index)) / (grid_context(index + 1) - grid_context(index));
+  // Nearly always both points are known.
+  const std::vector<DecodeCurve>& curves = decode_[queries > 1 ? 1 : 0][group];
+  if (batch < std::ssize(curves)) {
+    const auto& points = curves[batch].points;
+    const int at = index - curves[batch].first;
+    if (at >= 0 && at + 1 < std::ssize(points) && points[at] && points[at + 1])
+      return {points[at].get(), points[at + 1].get(), rise};
+  }
   return {&decode_point(group, batch, index, queries),
-          &decode_point(group, batch, index + 1, queries),
-          (context - grid_context(index)) / (grid_context(index + 1) - grid_context(index))};
+          &decode_point(group, batch, index + 1, queries), rise};
 }
 
 void StepCosts::add_attention(const RankWork& work, int queries, double weight, Cost& cost) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "topologies/fabric.hpp"
@@ -62,6 +63,16 @@ Value describe_tiers(const Cluster& cluster) {
   return tiers;
 }
 
+/// The switches that NICs are plugged into.
+std::size_t leaves_of(const Cluster& cluster) {
+  std::set<int> leaves;
+  for (const Device& device : cluster.devices()) {
+    if (device.kind == DeviceKind::nic && device.port >= 0)
+      leaves.insert(cluster.links()[device.port].to);
+  }
+  return cluster.switches() == 0 ? 0 : std::min<std::size_t>(leaves.size(), cluster.switches());
+}
+
 /// The living GPUs of the first node, of the first island, and of all the cluster.
 std::vector<Group> shown_groups(const Cluster& cluster) {
   Group living;
@@ -71,6 +82,7 @@ std::vector<Group> shown_groups(const Cluster& cluster) {
     if (!cluster.is_dead(gpu)) living.push_back(gpu);
   }
   std::vector<Group> groups;
+  if (!cluster.spec().unknown_gpu.empty()) return groups;
   for (const int wanted : {per_node, cluster.gpus_per_island(), most}) {
     const Group group(living.begin(), living.begin() + std::min<int>(wanted, std::ssize(living)));
     if (group.size() > 1 && (groups.empty() || groups.back() != group)) groups.push_back(group);
@@ -146,6 +158,7 @@ Value cluster_summary(const Network& network) {
                      {"gpus", cluster.gpus()},
                      {"nics", cluster.nics()},
                      {"switches", cluster.switches()},
+                     {"leaves", leaves_of(cluster)},
                      {"gpus_per_node", spec.gpus_per_node},
                      {"gpus_per_domain", spec.gpus_per_domain},
                      {"scale_up", name_of(spec.scale_up.kind)},
@@ -160,18 +173,26 @@ std::string cluster_text(const Network& network) {
   const ClusterSpec& spec = cluster.spec();
   const Value summary = cluster_summary(network);
   std::string text = fmt::format("{}: {} {} in {} node(s) of {}\n", printable(spec.name),
-                                 with_commas(cluster.gpus()), printable(spec.gpu.name),
+                                 with_commas(cluster.gpus()),
+                                 spec.unknown_gpu.empty() ? printable(spec.gpu.name) : "GPUs",
                                  with_commas(cluster.nodes()), spec.gpus_per_node);
+  if (!spec.unknown_gpu.empty()) {
+    text += fmt::format(
+        "The GPU is unknown, so rates and counts that the file lacks are stand-ins.\n{}\n",
+        printable(spec.unknown_gpu));
+  }
   text += fmt::format("Scale-up   {}, {} a GPU, domains of {}{}\n", name_of(spec.scale_up.kind),
                       to_text(spec.scale_up.bandwidth), spec.gpus_per_domain,
                       spec.scale_up.reduction ? ", reducing in the switch" : "");
+  const double leaves = summary.at("leaves").as_number();
   text += cluster.nics() == 0
               ? "Scale-out  no NICs\n"
-              : fmt::format("Scale-out  {}, {} NICs of {} Gb/s, {} switches, oversubscribed {}:1\n",
-                            name_of(spec.scale_out.kind), with_commas(cluster.nics()),
-                            number_text(8 * in_gb_s(spec.nic_bandwidth)),
-                            with_commas(cluster.switches()),
-                            number_text(spec.scale_out.oversubscription));
+              : fmt::format(
+                    "Scale-out  {}, {} NICs of {} Gb/s, {} switches{}, oversubscribed {}:1\n",
+                    name_of(spec.scale_out.kind), with_commas(cluster.nics()),
+                    number_text(8 * in_gb_s(spec.nic_bandwidth)), with_commas(cluster.switches()),
+                    leaves > 1 ? fmt::format(" ({} leaves)", with_commas(leaves)) : "",
+                    number_text(spec.scale_out.oversubscription));
   text += fmt::format("Bisection  {} one way\n\n", rate_text(summary.at("bisection_gb_s")));
   text += tiers_text(summary.at("tiers"));
   for (const Value& collective : summary.at("collectives").items()) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/value.hpp"
 #include "sim/report/chart.hpp"
 
 namespace rackcast {
@@ -46,6 +47,9 @@ class Page {
   virtual void figures(const std::vector<KeyFigure>& /*figures*/) {}
   virtual void charts(const std::vector<Chart>& /*charts*/) {}
 };
+
+/// The two lines on the trace that `fields` were simulated from, if there was one.
+void add_trace_summary(const Value& fields, Page& page);
 
 class TextPage final : public Page {
  public:

@@ -66,6 +66,7 @@ std::string run_html(const Scenario& scenario, const Result& result) {
                          amount_text(scenario.workload.mean_input_tokens()),
                          amount_text(scenario.workload.mean_output_tokens())));
   page.answer(run_answer(result, run));
+  add_trace_summary(run, page);
   const auto p99 = [&](std::string_view path) {
     return figure_at(run, path) ? ms_text(figure_at(run, path)) : "-";
   };

@@ -57,6 +57,7 @@ class RunText {
       text += fmt::format("  {}{}; {} on {}\n", label(pool), to_text(pool.layout),
                           printable(pool.engine.name), printable(pool.gpu.name));
     }
+    for (const std::string& line : result_.trace_summary) text += "  " + printable(line) + "\n";
     const Metrics& metrics = result_.outcome.metrics;
     const Counters& requests = metrics.requests;
     const bool is_steady = scenario_.workload.until_steady && !result_.verdict.saturated;

@@ -311,6 +311,7 @@ void write_shapes(const Value& document, Page& page) {
    : kind == "comparison" ? write_comparison
    : kind == "search"     ? write_search
                           : write_diagnosis)(document, page);
+  add_trace_summary(kind == "comparison" ? document.at("models").items().front() : document, page);
 }
 
 }  // namespace

@@ -64,6 +64,7 @@ class SizeReport {
                     load_words(inputs_, 0), amount_text(figure_at(inputs_, "mean_input_tokens")),
                     amount_text(figure_at(inputs_, "mean_output_tokens")), slo_words(inputs_)));
     page_.answer(text_at(result_, "summary"));
+    add_trace_summary(inputs_, page_);
     if (winner_ != nullptr) add_key_figures();
     add_candidates();
     add_present_cluster();

@@ -43,12 +43,15 @@ std::string size_inputs_text(const Value& inputs) {
       "{}, on {} seed{}",
       inputs.find("trace") != nullptr ? "the whole trace" : "runs until they are steady",
       figure("seeds"), figure("seeds") == "1" ? "" : "s");
+  std::string trace;
+  for (const Value& line : inputs.at("trace_summary").items())
+    trace += size_line("", line.as_text());
   return "\nInputs\n" + size_line("Model", figure("model")) +
          size_line("Load",
                    fmt::format("{}{}; {} tokens in and {} out on average", size_load_text(inputs),
                                inputs.find("trace") != nullptr ? " from " + figure("trace") : "",
                                figure("mean_input_tokens"), figure("mean_output_tokens"))) +
-         size_line("SLO", join(limits, ", ")) +
+         trace + size_line("SLO", join(limits, ", ")) +
          size_line("Margins",
                    fmt::format("growth {}%, headroom {}%, nodes down {}; utilisation {}%",
                                figure("growth", 100), figure("headroom", 100), figure("nodes_down"),

@@ -39,6 +39,7 @@ class SweepReport {
                 fmt::format("{} over {}. Simulated, not measured.",
                             counted(figure_at(sweep_, "point_count"), "point"), join(keys, ", ")));
     page_.answer(answer(document.find("slo") != nullptr));
+    add_trace_summary(sweep_, page_);
     page_.charts({front_plot()});
     add_front_table(keys);
     const std::vector<NamedRun> sample = front_sample();

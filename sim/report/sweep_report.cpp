@@ -122,6 +122,8 @@ std::string sweep_text(const Value& result) {
       with_commas(ok - met),
       rejecting > 0 ? fmt::format(", and requests are rejected in {}", with_commas(rejecting))
                     : "");
+  for (const Value& line : result.at("trace_summary").items())
+    text += printable(line.as_text()) + "\n";
   if (!front.empty()) {
     text += front_text(result, front);
   } else if (ok > 0 && met == 0) {

@@ -295,6 +295,7 @@ void write_summary(Workbook& book, lxw_worksheet* sheet, const Value& result) {
                                            ? "Prices: " + text_at(candidate, "prices.source")
                                            : "Ruled out: " + text_at(candidate, "reason"));
   }
+  for (const Value& line : items_at(inputs, "trace_summary")) add("Trace", line.as_text());
   for (const Value& warning : items_at(result, "warnings")) add("Warning", warning.as_text());
 }
 

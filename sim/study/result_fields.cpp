@@ -192,6 +192,8 @@ Value describe(const Result& result) {
                            {"utilisation", link.utilisation}}));
   }
   fields.set("pools", pools).set("classes", class_fields(result)).set("busiest_links", links);
+  fields.set("trace_summary",
+             Value::list({result.trace_summary.begin(), result.trace_summary.end()}));
   Value warnings = Value::list();
   for (const std::string& warning : result.warnings) warnings.push(warning);
   fields.set("warnings", std::move(warnings));

@@ -71,6 +71,7 @@ void find_busiest_links(Result& result) {
 void gather_warnings(const Scenario& scenario, Result& result) {
   std::vector<std::string>& warnings = result.warnings;
   const Metrics& metrics = result.outcome.metrics;
+  result.trace_summary = trace_lines(scenario.workload);
   warnings = scenario.workload.warnings;
   warnings.insert(warnings.end(), result.plan.warnings.begin(), result.plan.warnings.end());
   for (std::size_t reason = 0; reason < metrics.requests.rejections.size(); ++reason) {

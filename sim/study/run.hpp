@@ -44,6 +44,7 @@ struct Result {
   Band throughput_band;
 
   std::vector<LinkShare> busiest_links;
+  std::vector<std::string> trace_summary;  ///< Two lines, where a trace was played.
   std::vector<std::string> warnings;
 
   const std::optional<Spread>& latency(Metric metric) const {

@@ -229,7 +229,8 @@ ServingRun read_request_run(const Table& table, const Value& base,
                      "cluster and deployment");
   }
   ServingRun run;
-  run.scenario = load_scenario(Value(base).set("workload", Value::map({{"trace", table.file}})));
+  run.scenario = load_scenario(
+      Value(base).set("workload", Value::map({{"trace", table.file}, {"time_tick", 0}})));
   if (profile) run.scenario->system.profile = profile;
   run.plan = make_plan(*run.scenario);
   for (const auto& [name, field] : {std::pair{"ttft_ms", &run.ttft}, {"e2e_ms", &run.e2e}}) {

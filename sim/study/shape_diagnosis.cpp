@@ -183,24 +183,26 @@ Value shapes_heading(std::string_view kind, const Scenario& scenario, const Resu
               (pool.phase == Phase::both ? "" : std::string(name_of(pool.phase)) + " ") +
               to_text(pool.layout);
   }
-  return Value::map({{"format", shapes_format},
-                     {"rackcast", rackcast_version()},
-                     {"kind", kind},
-                     {"model", system.model.name},
-                     {"parameters", parameters(system.model)},
-                     {"active_parameters", active_parameters(system.model)},
-                     {"dimensions", describe(dimensions_of(system.model))},
-                     {"precision", name_of(system.precisions.weights)},
-                     {"gpu", first.gpu.name},
-                     {"cluster", system.cluster.name},
-                     {"gpus", result.plan.gpus},
-                     {"layout", layout},
-                     {"engine", first.engine.name},
-                     {"mean_input_tokens", scenario.workload.mean_input_tokens()},
-                     {"mean_output_tokens", scenario.workload.mean_output_tokens()},
-                     {"seed", scenario.seed},
-                     {"standing", name_of(result.standing)},
-                     {"warnings", Value::list({result.warnings.begin(), result.warnings.end()})}});
+  return Value::map(
+      {{"format", shapes_format},
+       {"rackcast", rackcast_version()},
+       {"kind", kind},
+       {"model", system.model.name},
+       {"parameters", parameters(system.model)},
+       {"active_parameters", active_parameters(system.model)},
+       {"dimensions", describe(dimensions_of(system.model))},
+       {"precision", name_of(system.precisions.weights)},
+       {"gpu", first.gpu.name},
+       {"cluster", system.cluster.name},
+       {"gpus", result.plan.gpus},
+       {"layout", layout},
+       {"engine", first.engine.name},
+       {"mean_input_tokens", scenario.workload.mean_input_tokens()},
+       {"mean_output_tokens", scenario.workload.mean_output_tokens()},
+       {"trace_summary", Value::list({result.trace_summary.begin(), result.trace_summary.end()})},
+       {"seed", scenario.seed},
+       {"standing", name_of(result.standing)},
+       {"warnings", Value::list({result.warnings.begin(), result.warnings.end()})}});
 }
 
 Value diagnose_shapes(const Scenario& scenario, const ShapeOptions& options) {

@@ -183,6 +183,7 @@ Value input_fields(const SizingQuestion& question, const std::vector<Assessment>
   for (const Limit& limit : scenario.slo.limits)
     limits.push(Value::map({{"name", to_text(limit)}, {"limit_ms", in_ms(limit.limit)}}));
   const Value* trace = scenario.document.find_path("workload.trace");
+  const std::vector<std::string> lines = trace_lines(workload);
   return Value::map({{"model", scenario.system.model.name},
                      {"seed", scenario.seed},
                      {"seeds", Trials(scenario, options.policy).seeds().size()},
@@ -193,6 +194,7 @@ Value input_fields(const SizingQuestion& question, const std::vector<Assessment>
                      {"requests_per_s", workload.offered_rate()},
                      {"concurrency", workload.concurrency},
                      {"trace", trace != nullptr ? *trace : Value()},
+                     {"trace_summary", Value::list({lines.begin(), lines.end()})},
                      {"mean_input_tokens", workload.mean_input_tokens()},
                      {"mean_output_tokens", workload.mean_output_tokens()},
                      {"requests", std::ranges::min(lengths)},

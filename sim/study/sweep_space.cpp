@@ -288,6 +288,9 @@ void SweepSpace::check_values() {
       try {
         Scenario loaded = load_scenario(tried, similar_ ? &*similar_ : nullptr);
         for (const PoolSpec& pool : loaded.system.deployment.pools) shape_pool(loaded.system, pool);
+        const std::vector<std::string> lines = trace_lines(loaded.workload);
+        if (!lines.empty() && std::ranges::search(trace_summary_, lines).empty())
+          trace_summary_.insert(trace_summary_.end(), lines.begin(), lines.end());
         if (!similar_) similar_ = std::move(loaded);
         break;
       } catch (const InputError& error) {

@@ -43,6 +43,8 @@ class SweepSpace {
   const Value& pareto() const { return pareto_; }
   /// Changes with the scenario and with any byte of a file that its points read.
   std::string fingerprint() const;
+  /// Two lines for each trace that its points play.
+  const std::vector<std::string>& trace_summary() const { return trace_summary_; }
   CapacityMemo& capacities() const { return *capacities_; }
 
  private:
@@ -67,6 +69,7 @@ class SweepSpace {
   std::size_t size_ = 1;
   std::optional<Scenario> similar_;
   std::set<std::string> files_;
+  std::vector<std::string> trace_summary_;
   std::shared_ptr<CapacityMemo> capacities_ = std::make_shared<CapacityMemo>();
 };
 

@@ -188,9 +188,11 @@ Value PointTable::heading() const {
                        {"maximise", objectives_.at(axis).maximise}});
   };
   const std::vector<std::string> keys = space_->keys();
+  const std::vector<std::string>& lines = space_->trace_summary();
   return Value::map({{"format", sweep_format},
                      {"rackcast", rackcast_version()},
                      {"keys", Value::list({keys.begin(), keys.end()})},
+                     {"trace_summary", Value::list({lines.begin(), lines.end()})},
                      {"point_count", cells_.size()},
                      {"ok_count", ok_},
                      {"met_count", met_},

@@ -105,6 +105,8 @@ struct Workload {
 Workload load_workload(const Value& spec);
 /// A map that `load_workload` reads back to the same workload.
 Value describe(const Workload& workload);
+/// What was understood of its trace, in two lines; none without a trace.
+std::vector<std::string> trace_lines(const Workload& workload);
 
 /// `factor` times the users: more clients, a higher rate, or more copies of a trace.
 Workload scale_load(Workload workload, double factor);

@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "sim/workload/request_classes.hpp"
+#include "sim/workload/trace_account.hpp"
 #include "sim/workload/trace_overlay.hpp"
 #include "sim/workload/workload.hpp"
 
@@ -49,6 +50,7 @@ void read_load(const Value& spec, const Trace* trace, Workload& workload) {
   const ArrivalKind kind = workload.arrivals.kind;
   const auto& schedule = workload.arrivals.schedule;
   if (kind == ArrivalKind::trace && !timed) spec.at("arrivals").fail("needs a trace with times");
+  if (kind == ArrivalKind::trace) require_times(*trace, /*with_unit=*/rate == nullptr);
   if (kind != ArrivalKind::trace || rate != nullptr) {
     refuse_any(spec, {"speedup"}, "needs a trace that keeps its own times, and no `rate`");
   }
@@ -66,9 +68,10 @@ void read_load(const Value& spec, const Trace* trace, Workload& workload) {
   } else if (timed) {
     spec.fail("these arrivals replace the trace's times, so they need a `rate`");
   } else {
-    spec.at("trace").fail(
-        "the trace has no arrival times; add `rate` or `concurrency`, or name "
-        "its time column with workload.columns.arrival");
+    spec.at("trace").fail(fmt::format(
+        "the trace, read as {}, has no arrival times; add `rate` or `concurrency`, or name "
+        "its time column with workload.columns.arrival",
+        join(trace->reading.formats, " and ")));
   }
 }
 
@@ -191,11 +194,15 @@ void check_pace(const Value& spec, const Workload& workload) {
 }  // namespace
 
 std::span<const std::string_view> workload_keys() {
-  static constexpr auto keys = std::to_array<std::string_view>(
-      {"rate",         "concurrency",   "trace",         "requests",      "duration", "warmup",
-       "input_tokens", "output_tokens", "cached_tokens", "system_prompt", "turns",    "think_time",
-       "classes",      "arrivals",      "burstiness",    "schedule",      "speedup",  "repeat",
-       "columns",      "time_unit",     "date_order",    "block_tokens",  "scale"});
+  static const std::vector<std::string_view> keys = [] {
+    std::vector<std::string_view> all{
+        "rate",     "concurrency",  "trace",         "requests",      "duration",
+        "warmup",   "input_tokens", "output_tokens", "cached_tokens", "system_prompt",
+        "turns",    "think_time",   "classes",       "arrivals",      "burstiness",
+        "schedule", "speedup",      "repeat",        "scale"};
+    all.insert(all.end(), trace_option_keys.begin(), trace_option_keys.end());
+    return all;
+  }();
   return keys;
 }
 
@@ -211,10 +218,11 @@ Workload load_workload(const Value& spec) {
     trace = shared_trace(read_trace_options(spec));
     workload.replay = std::make_shared<const Replay>(Replay{trace, trace->summary});
     workload.class_names = trace->class_names;
-    workload.warnings = trace->warnings;
+    workload.warnings = trace_warnings(*trace);
   } else {
-    refuse_any(spec, {"repeat", "columns", "time_unit", "date_order", "block_tokens"},
-               "has no effect without `trace`");
+    refuse_any(spec, {"repeat"}, "has no effect without `trace`");
+    for (const std::string_view key : trace_option_keys)
+      refuse_any(spec, {key}, "has no effect without `trace`");
   }
   read_load(spec, trace.get(), workload);
   if (!trace) read_request_classes(spec, workload);
@@ -225,6 +233,10 @@ Workload load_workload(const Value& spec) {
   read_warmup(spec, workload);
   check_pace(spec, workload);
   return workload;
+}
+
+std::vector<std::string> trace_lines(const Workload& workload) {
+  return workload.replay ? trace_lines(*workload.replay->trace) : std::vector<std::string>();
 }
 
 Value describe(const Workload& workload) {

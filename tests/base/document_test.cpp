@@ -80,10 +80,22 @@ TEST(Document, JsonTakesWhatPythonWrites) {
 }
 
 TEST(Document, BytesThatAreNotUtf8AreWrittenAsValidJson) {
-  EXPECT_EQ(compact("caf\xE9"), "\"café\"\n");
+  EXPECT_EQ(compact("caf\xE9"), "\"caf\uFFFD\"\n");
   for (const auto* bytes : {"\xED\xBB\xBF", "\xE0\x80\x80", "\xF4\x90\x80\x80", "\xC3"}) {
     EXPECT_TRUE(parse_json(to_json(bytes), "f").is_text());
   }
+}
+
+TEST(Document, ASeparatorThatMayPartThousandsIsRefused) {
+  for (const auto* text : {"a: [1,024, 8,192]", "a: [1,200, 2,400]", "a: [512, 8,192]",
+                           "a: [1,000]", "a: {price: 300,000 USD}"})
+    EXPECT_TRUE(contains(error_of([&] { yaml(text); }), "is ambiguous")) << text;
+  EXPECT_EQ(yaml("[64,128,256]").items().size(), 3U);
+  EXPECT_EQ(yaml("[0.5,100, 2]").items().size(), 3U);
+  EXPECT_TRUE(contains(error_of([] { yaml("2.000").as_int(0, 9999); }), "write 2000 or 2"));
+  EXPECT_EQ(yaml("2.0").as_int(0, 9999), 2);
+  EXPECT_EQ(yaml("2.039").as_number(), 2.039);
+  EXPECT_EQ(yaml("1,200").as_int(0, 9999), 1200);
 }
 
 TEST(Document, APastedFileReadsLikeATypedOne) {

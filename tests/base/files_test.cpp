@@ -33,8 +33,20 @@ TEST(Files, EveryEncodingAndLineEndGivesTheSameText) {
   EXPECT_EQ(text_of("a\xE9\x80\rb\r"), clean);
   for (const bool big_endian : {false, true}) {
     EXPECT_EQ(text_of(utf16_bytes(u"\uFEFFaé€\r\nb\r\n", big_endian)), clean);
-    EXPECT_EQ(text_of(utf16_bytes(u"a😀", big_endian)), "a😀\n");
+    EXPECT_EQ(text_of(utf16_bytes(u"a line 😀", big_endian)), "a line 😀\n");
   }
+}
+
+TEST(Files, TheFirstAccentMayComeLateAndStraddleTwoReads) {
+  for (const std::size_t length : {(1 << 16) - 1, 200'000}) {
+    const std::string start(length, '1');
+    EXPECT_EQ(text_of(start + "€ and é\n"), start + "€ and é\n");
+    EXPECT_EQ(text_of(start + "\x80 and \xE9"), start + "€ and é\n");
+  }
+  EXPECT_EQ(text_of("caf\xE9"), "café\n");
+  const std::string prose =
+      "# The rate is for the whole of the day, and the times are those of the site: 5 µs\n";
+  EXPECT_EQ(text_of(prose), prose);
 }
 
 TEST(Files, ALineEndMayStraddleTwoReads) {

@@ -84,6 +84,8 @@ Value context_of(const std::string& path) {
        "cluster: {scale_out: {kind: graph, switches: [{name: a, nodes: [0]}]}}"},
       {"deployment.prefill", "deployment: {decode: {}}"},
       {"workload.columns", "workload: {trace: trace.csv, input_tokens: null, output_tokens: null}"},
+      {"workload.uncounted_rows",
+       "workload: {trace: trace.csv, input_tokens: null, output_tokens: null}"},
       {"workload.time_unit",
        "workload: {trace: trace.csv, input_tokens: null, output_tokens: null}"},
       {"workload.date_order",

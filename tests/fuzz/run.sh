@@ -11,9 +11,11 @@ targets=${*:-$(ls "$here/seeds")}
 
 cmake -S "$here" -B "$build" -G Ninja -DCMAKE_CXX_COMPILER="${FUZZ_CXX:-clang++-16}" >/dev/null
 for target in $targets; do
-  cmake --build "$build" --target "fuzz_$target"
+  # trace-json and its like give one reader of a target a corpus of its own.
+  program=fuzz_${target%%-*}
+  cmake --build "$build" --target "$program"
   mkdir -p "$build/corpus/$target"
-  "$build/fuzz_$target" -max_total_time="$seconds" -timeout=10 -max_len=2048 -verbosity=0 \
-    -print_final_stats=1 -artifact_prefix="$build/$target-" \
+  "$build/$program" -max_total_time="$seconds" -timeout=10 -max_len=2048 \
+    -print_funcs=0 -print_final_stats=1 -artifact_prefix="$build/$target-" \
     "$build/corpus/$target" "$here/seeds/$target"
 done

@@ -145,11 +145,17 @@ TEST(KernelProfiles, AreSmallAndEveryRecordIsFoundAndReadable) {
   std::size_t bytes = 0;
   for (const EmbeddedFile& file : kernel_profiles()) bytes += file.content.size();
   EXPECT_LT(bytes, 4'000'000U);
-  const EmbeddedFile& profile = *std::ranges::find(kernel_profiles(), "h200-trtllm", &EmbeddedFile::name);
-  for (const kernels::ShippedTable& table : kernels::shipped_tables(profile))
-    EXPECT_EQ(kernels::read_record(table.record).key.gpu, "h200");
-  EXPECT_EQ(kernels::shipped_tables(profile).size(),
-            yaml(profile.content).at("kernels").at("tables").items().size());
+  const EmbeddedFile& profile =
+      *std::ranges::find(kernel_profiles(), "h200-trtllm", &EmbeddedFile::name);
+  std::size_t found = 0;
+  for (std::size_t op = 0; op < kernels::op_count; ++op) {
+    for (const std::string_view record :
+         kernels::shipped_records(profile, static_cast<kernels::Op>(op))) {
+      EXPECT_EQ(kernels::read_record(record).key.gpu, "h200");
+      ++found;
+    }
+  }
+  EXPECT_EQ(found, yaml(profile.content).at("kernels").at("tables").items().size());
 }
 
 TEST(KernelProfiles, MatchTheTablesThatTheyWereFittedTo) {

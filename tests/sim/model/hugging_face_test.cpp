@@ -2,6 +2,7 @@
 
 #include "base/document.hpp"
 #include "sim/model/model.hpp"
+#include "sim/model/weights.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {
@@ -90,6 +91,45 @@ TEST(HuggingFace, QuantisersAreRecognised) {
   EXPECT_EQ(mix.attention, Precision::bf16);
 }
 
+TEST(HuggingFace, AFourBitWeightTakesItsQuantisersScales) {
+  const auto bits = [](const std::string& settings) {
+    const Model model = quantised(settings);
+    const Precisions mix = load_precisions({}, load_model(describe(model)));
+    const Matrix matrix = dense_matrices(model.layers[0].ffn, model.hidden, mix, 1).front();
+    return 8 * matrix.bytes().value / static_cast<double>(matrix.n * matrix.k);
+  };
+  EXPECT_EQ(bits("{quant_method: bitsandbytes, load_in_4bit: true}"), 4 + 32.0 / 64);
+  EXPECT_NEAR(bits("{load_in_4bit: true, bnb_4bit_use_double_quant: true}"), 4.127, 1e-3);
+  EXPECT_EQ(bits("{quant_method: bitsandbytes, load_in_4bit: false, load_in_8bit: true}"), 8);
+  EXPECT_EQ(bits("{quant_method: auto-round, bits: 4, group_size: 128}"), 4 + 20.0 / 128);
+  EXPECT_EQ(bits("{quant_method: auto-round, bits: 4, data_type: mx_fp, group_size: 32}"), 4.25);
+  EXPECT_EQ(bits(R"({quant_method: auto-round, bits: 4, extra_config: {'.*mlp.*': {bits: 16}}})"),
+            16);
+  EXPECT_EQ(bits("{quant_method: bitsandbytes, load_in_4bit: true, llm_int8_skip_modules: [mlp]}"),
+            16);
+  EXPECT_TRUE(contains(config_error("{quantization_config: {quant_method: auto-round, bits: 2}}"),
+                       "2-bit"));
+}
+
+TEST(ParamsFile, GivesTheModelOfItsConfig) {
+  const Scratch scratch;
+  const auto model = [&](const std::string& more) {
+    scratch.write("m/params.json",
+                  R"({"dim": 4096, "n_layers": 32, "n_heads": 32, "n_kv_heads": 8, )" + more + "}");
+    return load_model(scratch.path("m"));
+  };
+  const std::string mistral = R"("head_dim": 128, "hidden_dim": 14336, "vocab_size": 32000)";
+  EXPECT_EQ(parameters(model(mistral)), 7'241'732'096);
+  EXPECT_EQ(model(mistral + R"(, "moe": {"num_experts": 8, "num_experts_per_tok": 2})").layers,
+            load_model("mixtral-8x7b").layers);
+  EXPECT_EQ(model(R"("vocab_size": 128256, "multiple_of": 1024, "ffn_dim_multiplier": 1.3)").layers,
+            load_model("llama-3.1-8b").layers);
+  const Model windowed = model(mistral + R"(, "sliding_window": [null, 512])");
+  EXPECT_EQ(windowed.layers[2].attention.window, 0);
+  EXPECT_EQ(windowed.layers[3].attention.window, 512);
+  EXPECT_TRUE(contains(error_of([&] { model(mistral + R"(, "moe_args": {})"); }), "moe_args"));
+}
+
 TEST(HuggingFace, APartQuantisedInSomeLayersIsNoted) {
   const Model model = quantised("{quant_method: fp8, ignored_layers: [model.layers.0.mlp]}");
   EXPECT_EQ(model.checkpoints[0].dense, Precision::fp8);
@@ -102,7 +142,7 @@ TEST(HuggingFace, WhatIsNotModelledIsNamed) {
   EXPECT_TRUE(contains(config_error("{layer_types: [conv, conv, conv, conv]}"), "'conv' layers"));
   EXPECT_TRUE(contains(config_error("{quantization_config: {quant_method: bitnet}}"), "'bitnet'"));
   EXPECT_TRUE(
-      contains(config_error("{quantization_config: {quant_method: fp8, ignore: ['re:a{9}']}}"),
+      contains(config_error("{quantization_config: {quant_method: fp8, ignore: ['re:a(?!b)']}}"),
                "regular expression"));
   EXPECT_TRUE(contains(config_error("{num_attention_heads: 0}"), "num_attention_heads: expected"));
 }

@@ -23,6 +23,12 @@ TEST(Prices, QuotesGiveTheYearlyCost) {
   EXPECT_DOUBLE_EQ(*cost.break_even_months, 636'000 / (16 * 3 * 8760 - running) * 12);
 }
 
+TEST(Prices, APointThatMayPartThousandsIsRefused) {
+  EXPECT_TRUE(
+      contains(error_of([] { h200_prices("{server: 300.000 USD}"); }), "write 300000 or 300"));
+  EXPECT_EQ(error_of([] { h200_prices("{server: 300000.00 USD, rent: 2.125 USD/h}"); }), "");
+}
+
 TEST(Prices, AServersQuoteCountsInFullWhereAnotherIsMissingAndThatIsNamed) {
   const auto cost_of = [](const std::string& server) {
     return yearly_cost({two_nodes, two_nodes}, h200_prices("{server: " + server + "}"));

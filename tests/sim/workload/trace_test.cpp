@@ -3,29 +3,13 @@
 #include <fmt/core.h>
 
 #include "base/document.hpp"
-#include "tests/sim/workload/play.hpp"
-#include "tests/support.hpp"
+#include "tests/sim/workload/replayed.hpp"
 
 namespace rackcast::testing {
 namespace {
 
 constexpr std::string_view three_requests =
     "arrival,input_tokens,output_tokens\n0,1200,7\n1.5,30,8\n4,2000,9\n";
-
-Workload replayed(std::string_view content, std::string_view keys = "{}") {
-  const Scratch scratch;
-  return load_workload(yaml(keys).set("trace", scratch.write("trace", content)));
-}
-
-std::string trace_error(std::string_view content, std::string_view keys = "{}") {
-  return error_of([&] { replayed(content, keys); });
-}
-
-std::vector<double> arrival_times(const Workload& workload) {
-  std::vector<double> times;
-  for (const Request& request : play(workload)) times.push_back(request.arrival.ns / 1e9);
-  return times;
-}
 
 TEST(Trace, EveryLayoutGivesTheSameRequests) {
   const Outline expected{{0, 1200, 7}, {1'500'000'000, 30, 8}, {4'000'000'000, 2000, 9}};
@@ -57,49 +41,89 @@ TEST(Trace, EveryLayoutGivesTheSameRequests) {
             expected);
 }
 
-TEST(Trace, EverySpellingOfATimeIsTheSameInstant) {
-  for (const auto* text :
-       {"2025-03-14 15:09:26", "2025-03-14T16:09:26+01:00", "20250314T150926Z",
-        "2025/3/14 15:09:26,000", "14.03.2025 16:09:26 CET", "3/14/2025 3:09:26 PM",
-        "14/Mar/2025:10:09:26 -0500", "Fri, 14 Mar 2025 15:09:26 GMT",
-        "March 14th, 2025 at 3:09:26 pm", "14-Mar-25 15:09:26", "Fri Mar 14 15:09:26 UTC 2025",
-        "2025-03-14 20:39:26 +0530 IST", "2025-03-14 15.09.26"}) {
-    EXPECT_EQ(parse_timestamp(text, DateOrder::unknown).value_or(Timestamp()).ns,
-              1'741'964'966'000'000'000)
-        << text;
-  }
-  for (const auto* text : {"09:26.5", "2025-02-30 10:00", "2025-03-14 25:00", "soon", "1.2", ""}) {
-    EXPECT_FALSE(parse_timestamp(text, DateOrder::unknown)) << text;
-  }
-}
-
-TEST(Trace, DayAndMonthAreNeverGuessed) {
-  const std::string two_days = "time,input,output\n01/02/2025 10:00,1,1\n02/02/2025 10:00,1,1\n";
-  EXPECT_TRUE(contains(trace_error(two_days), "workload.date_order"));
-  EXPECT_EQ(arrival_times(replayed(two_days, "{date_order: day_first}"))[1], 86400);
-  EXPECT_EQ(arrival_times(replayed(two_days + "13/02/2025 10:00,1,1\n"))[1], 86400);
-  EXPECT_TRUE(contains(trace_error("time,input,output\n45730.63,1,1\n"), "workload.time_unit"));
-}
-
-TEST(Trace, AnAssumedUnitIsSaid) {
-  const std::string header = "timestamp,input_length,output_length\n";
-  const Workload whole = replayed(header + "0,1,1\n500,1,1\n");
-  EXPECT_EQ(arrival_times(whole)[1], 0.5);
-  EXPECT_TRUE(contains(whole.warnings.at(0), "taken as milliseconds"));
-  const Workload fractional = replayed(header + "0.0,1,1\n0.5,1,1\n");
-  EXPECT_EQ(arrival_times(fractional)[1], 0.5);
-  EXPECT_TRUE(contains(fractional.warnings.at(0), "taken as seconds"));
-}
-
 TEST(Trace, FailedRequestsAreLeftOutAloud) {
-  const Workload workload = replayed(std::string(three_requests) + "5,9,0\n6,0,0\n7,9,\n");
+  const Workload workload = replayed(std::string(three_requests) + "5,0,0\n6,0,0\n7,,\n");
   EXPECT_EQ(workload.requests, 3);
   EXPECT_TRUE(contains(workload.warnings.at(0), "2 rows with zero tokens"));
   EXPECT_TRUE(contains(workload.warnings.at(1), "1 row with no token count"));
 }
 
+TEST(Trace, ACancelledRequestCostsItsPrefill) {
+  const Workload workload = replayed("arrival_s,input,output\n0,10,5\n1,8000,0\n2,7000,\n");
+  EXPECT_EQ(outline_of(play(workload)),
+            (Outline{{0, 10, 5}, {1'000'000'000, 8000, 1}, {2'000'000'000, 7000, 1}}));
+  EXPECT_EQ(workload.replay->trace->reading.cancelled, 2);
+}
+
+TEST(Trace, ManyRequestsWithoutCountsNeedADecision) {
+  std::string log = "arrival_s,input,output\n";
+  for (int row = 0; row < 40; ++row)
+    log += fmt::format("{},{}\n", row, row % 2 == 0 ? "100,10" : ",");
+  EXPECT_TRUE(
+      contains(trace_error(log), ":3: this is the first of 20 requests without a token count"));
+  EXPECT_EQ(replayed(log, "{uncounted_rows: skip}").requests, 20);
+  EXPECT_EQ(totals_of(log, "{uncounted_rows: fill}"), (Totals{40, 4000, 400, 0}));
+}
+
+TEST(Trace, ARowOfTotalsIsNoRequest) {
+  const std::string rows = "id,input,output\n1,100,10\n2,200,20\n3,300,30\n";
+  for (const auto* last :
+       {"", "Total,600,60\n", ",600,60\n", "合計,600,60\n", "Sum,600,60\nAverage,200,20\n"})
+    EXPECT_EQ(totals_of(rows + last, "{rate: 1}"), (Totals{3, 600, 60, 0})) << last;
+  EXPECT_EQ(totals_of(rows + "4,600,60\n5,1,1\n", "{rate: 1}").requests, 5);
+  EXPECT_EQ(totals_of("arrival_s,input,output\nGrand total,9,2\n0,4,1\n1,5,1\n").requests, 2);
+  EXPECT_EQ(totals_of("arrival_s,input,output\n0,4,1\n1,4,1\n2,8,2\n,16,4\n").requests, 3);
+}
+
+TEST(Trace, ACellMayHoldAWholePrompt) {
+  std::string code;
+  for (int line = 0; line < 300; ++line) code += "time;input;output\n# x, \"\"y\"\"\n";
+  for (const std::string& prompt : {std::string("int a;\nint b;\nint c;\nint d;"), code}) {
+    EXPECT_EQ(totals_of("timestamp,prompt,input_tokens,output_tokens\n0,\"" + prompt +
+                        "\",100,10\n1,hi,200,20\n"),
+              (Totals{2, 300, 30, 0}));
+  }
+  EXPECT_EQ(
+      totals_of("input,t,prompt_tokens,output_tokens\n# Title,0,100,\nhi,1,200,20\n").requests, 2);
+}
+
+TEST(Trace, JsonIsReadAsJson) {
+  const Workload workload = replayed(
+      R"({"time": "2024\/05\/12 10:00:00", "isl": 1, "osl": 1, "class": "caf\u00e9", "x": NaN,}
+         // a remark
+         {"time": "2024\/05\/12 10:00:01", "isl": 1, "osl": 1, "class": "café", /* another */
+          "hash_ids": [340282366920938463463374607431768211455]})");
+  EXPECT_EQ(workload.class_names, std::vector<std::string>{"café"});
+  EXPECT_EQ(arrival_times(workload), (Times{0, 1}));
+  EXPECT_TRUE(
+      contains(trace_error("{\"isl\": 1, \"osl\": 1}\n{\"isl\": 1, \"osl\": 1, \"x\": tru}"),
+               ":2: not valid JSON"));
+  EXPECT_TRUE(contains(trace_error(R"({"isl": 1, "osl": 1, "isl": 2})"), "isl: appears twice"));
+}
+
+TEST(Trace, TheBlockSizeIsTheOneThatNearlyAllRowsShow) {
+  const auto log = [](int odd_rows) {
+    std::string text = "arrival_s,input,output,hash_ids\n";
+    for (int row = 0; row < 60; ++row)
+      text += fmt::format("{},{}\n", row, row < odd_rows ? "512,1,7" : "64,1,1 2 3 4");
+    return text;
+  };
+  EXPECT_EQ(replayed(log(1)).replay->trace->block_tokens, 16);
+  EXPECT_TRUE(contains(trace_error(log(25)), "workload.block_tokens"));
+  EXPECT_EQ(replayed(log(25), "{block_tokens: 48}").replay->trace->block_tokens, 48);
+}
+
+TEST(Trace, VidursIdsCoverTheReplyToo) {
+  const Workload workload = replayed(
+      "arrived_at,num_prefill_tokens,num_decode_tokens,block_hash_ids,block_size\n"
+      "0,96,48,\"[0, 1, 2]\",48\n500,96,48,\"[0, 5, 6]\",48\n");
+  const Trace& trace = *workload.replay->trace;
+  EXPECT_EQ(trace.block_tokens, 48);
+  EXPECT_EQ(trace.survey.reusable_tokens, 48);
+  EXPECT_EQ(play(workload)[1].prefix.size(), 2U);
+}
+
 TEST(Trace, IsRescaledCutAndRepeated) {
-  using Times = std::vector<double>;
   EXPECT_EQ(replayed(three_requests).offered_rate(), 0.5);
   EXPECT_EQ(arrival_times(replayed(three_requests, "{speedup: 2}")), (Times{0, 0.75, 2}));
   EXPECT_EQ(arrival_times(replayed(three_requests, "{rate: 1}")), (Times{0, 0.75, 2}));
@@ -145,20 +169,26 @@ TEST(Trace, CarriesClassesSessionsAndCachedTokens) {
   EXPECT_EQ(requests[2].cached_tokens, 8);
 }
 
-TEST(Trace, StreamingSortsAsHoldingDoes) {
+TEST(Trace, ATemporaryFileGivesTheRowsThatMemoryDoes) {
   Random random(3);
-  std::string content = "t,input,output\n";
+  std::string content = "arrival_s,input,output,hash_ids\n";
   for (int row = 1; row <= 300; ++row)
-    content += fmt::format("{},{},1\n", row / 3 + random.integer(0, 9), row);
+    content += fmt::format("{},{},1,{} {}\n", random.integer(0, 90), row, row, 2 * row);
   const Scratch scratch;
-  const TraceOptions options{.path = scratch.write("trace", content)};
+  const TraceOptions options{.path = scratch.write("trace", content), .block_tokens = 16};
   const Trace held = read_trace(options);
-  const Trace streamed = read_trace(options, 100);
-  ASSERT_TRUE(streamed.rows.empty());
-  TraceCursor cursor(streamed);
-  for (std::size_t index = 0; index < 600; ++index) {
+  const Trace filed = read_trace(options, 1000);
+  ASSERT_TRUE(held.rows.is_in_memory() && !filed.rows.is_in_memory() &&
+              !filed.hashes.is_in_memory());
+  TraceCursor expected(held);
+  TraceCursor cursor(filed);
+  for (std::int64_t index = 0, last_ns = 0; index < 600; ++index, last_ns = cursor.row().ns) {
+    expected.advance();
     cursor.advance();
-    ASSERT_EQ(cursor.row().input_tokens, held.rows[index % 300].row.input_tokens);
+    ASSERT_TRUE(index == 300 || cursor.row().ns >= last_ns);
+    ASSERT_EQ(cursor.row().ns, expected.row().ns);
+    ASSERT_EQ(cursor.row().input_tokens, expected.row().input_tokens);
+    ASSERT_EQ(cursor.hashes()[1], 2U * cursor.row().input_tokens);
   }
 }
 
@@ -199,8 +229,14 @@ TEST(Trace, PublishedTracesLoad) {
   EXPECT_EQ(sample("burstgpt_30rows.csv").requests, 29);
   EXPECT_EQ(sample("vidur_arxiv_lengths.csv", "{rate: 1}").requests, 2000);
   const Workload mooncake = sample("mooncake_conversation.jsonl");
-  EXPECT_NEAR(*mooncake.offered_rate(), 12'030 / 3536.999, 1e-9);
+  // Its times come in steps of three seconds, the last at 3,537 s.
+  EXPECT_NEAR(static_cast<double>(mooncake.replay->trace->reading.tick_ns), 3e9, 1e7);
+  EXPECT_NEAR(12'030 / *mooncake.offered_rate(), 3538.5, 1.5);
   EXPECT_TRUE(mooncake.warnings.empty());
+  // The sums of the files' own `totals`.
+  const TraceSummary agents = sample("agents/").replay->summary;
+  EXPECT_EQ(agents.input_tokens, 13'304'068);
+  EXPECT_EQ(agents.output_tokens, 101'571);
 }
 
 }  // namespace

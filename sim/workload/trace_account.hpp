@@ -1,0 +1,15 @@
+// What was understood of a trace, in words and as a document.
+#pragma once
+
+#include "sim/workload/trace.hpp"
+
+namespace rackcast {
+
+/// The two lines that every report gives: what the traffic is, and how the log was read.
+std::vector<std::string> trace_lines(const Trace& trace);
+/// The fields of `rackcast show trace`.
+Value describe(const Trace& trace);
+/// Counts the requests that the log has no tokens for.
+std::vector<std::string> trace_warnings(const Trace& trace);
+
+}  // namespace rackcast

@@ -1,0 +1,47 @@
+// The keys of a workload that say what its trace cannot say about itself.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "base/value.hpp"
+
+namespace rackcast {
+
+/// The keys of `columns`.
+inline constexpr auto trace_column_keys = std::to_array<std::string_view>(
+    {"arrival", "input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "hash_ids",
+     "session", "class", "requests", "end_time"});
+inline constexpr auto trace_option_keys =
+    std::to_array<std::string_view>({"columns", "time_unit", "time_tick", "time_zone", "date_order",
+                                     "block_tokens", "input_includes_cached", "uncounted_rows"});
+
+/// Of a date such as 01/02/2024.
+enum class DateOrder : std::uint8_t { day_first, month_first };
+/// What becomes of the requests that a log has no token counts for.
+enum class UncountedRows : std::uint8_t { skip, fill };
+
+/// Whatever is left empty is recognised from the file.
+struct TraceOptions {
+  std::string path;  ///< A file or a folder.
+  std::array<std::string, trace_column_keys.size()> columns;
+  std::string time_unit;
+  std::optional<std::int64_t> tick_ns;
+  std::string time_zone;
+  std::optional<DateOrder> date_order;
+  int block_tokens = 0;  ///< Covered by each hash id.
+  std::optional<bool> input_includes_cached;
+  std::optional<UncountedRows> uncounted_rows;
+
+  bool operator==(const TraceOptions&) const = default;
+};
+
+/// Reads `trace` and the `trace_option_keys` of a workload's map.
+TraceOptions read_trace_options(const Value& workload);
+void describe_trace_options(const TraceOptions& options, Value& workload);
+
+/// Nanoseconds in a unit such as "ms"; 0 for any other word.
+std::int64_t time_unit_ns(std::string_view unit);
+
+}  // namespace rackcast

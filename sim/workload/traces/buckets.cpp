@@ -1,0 +1,78 @@
+#include "sim/workload/traces/buckets.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "sim/workload/lengths.hpp"
+
+namespace rackcast::traces {
+
+void check_summed_requests(const Place& place, double requests) {
+  if (requests <= most_summed_requests) return;
+  throw InputError(
+      place,
+      fmt::format("the sums are of more than the limit of {} requests; keep the busiest days",
+                  with_commas(most_summed_requests)));
+}
+
+void Buckets::add(const Record& record, const Bucket& bucket) {
+  constexpr std::size_t most_buckets = 2'000'000;
+  const std::int64_t input = bucket.usage.input.value_or(0);
+  if (input < bucket.requests) {
+    throw InputError(record.place(Field::requests),
+                     fmt::format("{} requests cannot have {} input tokens in all; set "
+                                 "workload.columns.requests to none if a row is one request",
+                                 bucket.requests, input));
+  }
+  if (std::max(input, bucket.usage.output.value_or(0)) / bucket.requests >= most_request_tokens)
+    throw InputError(record.place(Field::input),
+                     "the mean request is past the limit of 10^9 tokens");
+  check_summed_requests(record.place(Field::requests),
+                        static_cast<double>(requests_ += bucket.requests));
+  if (buckets_.size() == most_buckets)
+    throw InputError(
+        record.place(Field::requests),
+        fmt::format("more rows of sums than the limit of {}", with_commas(most_buckets)));
+  buckets_.push_back(bucket);
+}
+
+Tick Buckets::expand(const TraceOptions& options, const ClockFacts* clock, Sorter& sorter) {
+  std::ranges::stable_sort(buckets_, {}, [](const Bucket& bucket) { return bucket.row.ns; });
+  std::int64_t grid = 0;
+  for (const Bucket& bucket : buckets_)
+    grid = std::gcd(grid, bucket.row.ns - buckets_.front().row.ns);
+  Tick widest;
+  Random random(0);
+  for (const Bucket& bucket : buckets_) {
+    const std::int64_t width =
+        options.tick_ns.value_or(bucket.width_ns > 0 ? bucket.width_ns : grid);
+    widest.ns = std::max(widest.ns, width);
+    for (std::int64_t index = 0; index < bucket.requests; ++index) {
+      const auto share = [&](std::int64_t total) {
+        return static_cast<std::int32_t>(total / bucket.requests +
+                                         (index < total % bucket.requests ? 1 : 0));
+      };
+      TraceRow row = bucket.row;
+      // The very first keeps its time, so that the trace starts where its first bucket does.
+      if (sorter.size() > 0 && width > 0)
+        row.ns += random.integer(0, std::min(width, 366 * day_ns) - 1);
+      row.input_tokens = share(*bucket.usage.input);
+      row.output_tokens = std::max(1, share(bucket.usage.output.value_or(0)));
+      row.cached_tokens =
+          std::min(share(std::min(bucket.usage.cached, *bucket.usage.input)), row.input_tokens - 1);
+      sorter.add({row});
+    }
+  }
+  if (clock != nullptr && !options.tick_ns && (widest.ns == 0 || widest.ns > longest_tick_ns)) {
+    widest.too_coarse = too_coarse_error(
+        clock->place, widest.ns == 0
+                          ? "the sums have one time and no end"
+                          : "the usage is summed over " + to_text(duration_of(widest.ns)));
+  }
+  return widest;
+}
+
+}  // namespace rackcast::traces

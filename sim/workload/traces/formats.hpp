@@ -1,0 +1,34 @@
+// The files of a log, and the reader for each one's syntax.
+#pragma once
+
+#include "base/files.hpp"
+#include "sim/workload/traces/collector.hpp"
+
+namespace rackcast::traces {
+
+struct LogFiles {
+  std::vector<std::string> paths;  ///< In order of name.
+  int others = 0;                  ///< Files in the folder that are no logs.
+};
+
+/// `path` itself, or the logs anywhere under that folder.
+LogFiles log_files(const std::string& path);
+void read_logs(Collector& collector);
+
+/// No line has been taken yet.
+struct LogFile {
+  const std::string& path;
+  LineReader lines;
+  int conversations_before = 0;  ///< In this log; the reader adds its own.
+};
+
+// Each `is_` function is given the start of a file.
+bool is_json(std::string_view start);
+void read_json(LogFile& file, Collector& collector);
+bool is_prometheus(std::string_view start);
+void read_prometheus(LogFile& file, Collector& collector);
+bool is_access_log(std::string_view start);
+void read_access_log(LogFile& file, Collector& collector);
+void read_csv(LogFile& file, Collector& collector);
+
+}  // namespace rackcast::traces
