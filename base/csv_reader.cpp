@@ -126,7 +126,7 @@ std::vector<SampleRow> rows_of(std::span<const std::string> sample, char delimit
   std::string storage;
   for (const std::string& line : sample) {
     if (rows.empty() || rows.back().is_whole) {
-      rows.push_back({line, 1, is_comment(line) || split_record(line, delimiter, cells, storage)});
+      rows.push_back({line, 1, split_record(line, delimiter, cells, storage)});
     } else {
       rows.back().text.append("\n").append(line);
       ++rows.back().lines;
@@ -244,7 +244,7 @@ bool CsvReader::next_record() {
   std::string_view line;
   if (!next_line(line)) return false;
   row_line_ = lines_taken_;
-  if (!split_record(line, delimiter_, cells_, unquoted_) && !is_comment(line)) {
+  if (!split_record(line, delimiter_, cells_, unquoted_)) {
     record_ = line;
     auto quotes = std::ranges::count(line, '"') | 1;
     while (quotes % 2 == 1 && record_.size() < most_record_bytes && next_line(line)) {

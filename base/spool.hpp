@@ -28,7 +28,8 @@ class TemporaryFile {
 template <typename T>
 class Spool {
  public:
-  explicit Spool(std::size_t held_bytes = 0) : held_bytes_(held_bytes) {}
+  Spool() = default;
+  explicit Spool(std::size_t held_bytes) : held_bytes_(held_bytes) {}
 
   std::size_t size() const { return filed_ + held_.size(); }
   bool is_in_memory() const { return !file_; }
@@ -86,7 +87,7 @@ class Spool {
     held_bytes_ = std::min(held_bytes_, window_bytes);
   }
 
-  std::size_t held_bytes_;
+  std::size_t held_bytes_ = 0;
   std::unique_ptr<TemporaryFile> file_;
   std::size_t filed_ = 0;
   std::vector<T> held_;  ///< The items after those in the file.

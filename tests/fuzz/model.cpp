@@ -1,5 +1,6 @@
-// Any text as a model's map or a Hugging Face config: what loads is sized and described.
+// Any text as a model's map, a config.json or a params.json: what loads is sized and described.
 #include "base/document.hpp"
+#include "sim/model/params_file.hpp"
 #include "sim/model/weights.hpp"
 #include "tests/fuzz/harness.hpp"
 
@@ -12,7 +13,7 @@ void feed(std::string_view input) {
   if (!spec.is_map() || (preset != nullptr && !find_embedded(model_presets(), preset->as_text()))) {
     return;
   }
-  const Model model = load_model(spec);
+  const Model model = load_model(is_params_file(spec) ? config_of_params(spec) : spec);
   check(active_parameters(model) > 0 && active_parameters(model) <= parameters(model),
         "some of the parameters are active");
   const Model again = must_succeed([&] { return load_model(describe(model)); });

@@ -16,6 +16,6 @@ for target in $targets; do
   cmake --build "$build" --target "$program"
   mkdir -p "$build/corpus/$target"
   "$build/$program" -max_total_time="$seconds" -timeout=10 -max_len=2048 \
-    -print_funcs=0 -print_final_stats=1 -artifact_prefix="$build/$target-" \
+    -entropic=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$build/$target-" \
     "$build/corpus/$target" "$here/seeds/$target"
 done

@@ -82,6 +82,11 @@ void Collector::add(const Record& record, bool within) {
   if (!omission) omission = agent_log_omission(record);
   Usage usage = omission ? Usage() : usage_.read(record);
   if (!omission) omission = gateway_omission(record, usage);
+  if (omission == Omission::uncounted && record.count(Field::requests) > 1)
+    throw InputError(record.place(Field::input),
+                     "these requests have no count of their tokens; fill it in or remove the row");
+  if (omission == Omission::uncounted && record.count(Field::requests) == 0)
+    omission = Omission::other;
   if (omission == Omission::uncounted && options().uncounted_rows == UncountedRows::fill &&
       last_usage_.input) {
     if (usage.input.value_or(0) == 0) usage = {last_usage_.input, usage.output, last_usage_.cached};
@@ -161,6 +166,7 @@ TraceRow Collector::labelled_row(const Record& record) {
 }
 
 void Collector::note_span(const Record& record, std::int64_t start_ns) {
+  if (record.has(Field::requests)) common_span_ns_ = 0;
   if (common_span_ns_ == 0) return;
   const auto end = start_ns % minute_ns == 0 ? clock_.end(record) : std::nullopt;
   const std::int64_t span = end && (*end - start_ns) % minute_ns == 0 ? *end - start_ns : 0;
@@ -176,11 +182,18 @@ bool Collector::add_sums(const Record& record, const Usage& usage) {
                      "workload.columns.requests, and if not set that to none");
   }
   if (!requests || record.trait(Field::requests) == Trait::maybe_requests) {
+    if (const Column* blank = record.column(Field::requests);
+        blank != nullptr && blank->trait != Trait::maybe_requests &&
+        !is_sum_of_the_rest(record, usage))
+      throw InputError(record.place(Field::requests),
+                       "this row has no count of its requests; fill it in or remove the row");
     if (record.trait(Field::arrival) == Trait::bucket_start &&
         !is_turned_off(options(), Field::requests))
       refuse_sums(record.place(Field::arrival));
     return false;
   }
+  // Some logs of single requests count each as one.
+  if (requests == 1 && buckets_.empty()) return false;
   if (requests == 0 || is_sum_of_the_rest(record, usage)) {
     omit(requests == 0 ? Omission::other : Omission::total, record);
     return true;

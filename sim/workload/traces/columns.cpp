@@ -80,6 +80,7 @@ constexpr auto column_aliases = std::to_array<Aliases>({
     {Field::response_cached, Trait::none, "cachehit", true},
     {Field::kind, Trait::none, "type", true},
     {Field::operation, Trait::none, "genaioperationname openinferencespankind calltype"},
+    {Field::model, Trait::none, "model usage", true},
     {Field::message_id, Trait::none, "message.id"},
     {Field::span_id, Trait::none, "spanid"},
     {Field::parent_span, Trait::none, "parentspanid parentid"},

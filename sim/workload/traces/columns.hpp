@@ -32,6 +32,7 @@ enum class Field : std::uint8_t {
   response_cached,
   kind,
   operation,
+  model,
   message_id,
   span_id,
   parent_span,

@@ -4,6 +4,7 @@
 
 #include "base/least_squares.hpp"
 #include "base/random.hpp"
+#include "base/text.hpp"
 #include "sim/workload/traces/json_fields.hpp"
 
 namespace rackcast::traces {
@@ -14,15 +15,20 @@ using simdjson::dom::element;
 
 /// Within a month, so that a Unix time is none.
 std::optional<double> seconds_at(element entry, std::string_view key, double unit = 1) {
-  double number = 0;
-  const bool found =
-      entry[key].get(number) == simdjson::SUCCESS && number >= 0 && number * unit < 3e6;
-  return found ? std::optional(number * unit) : std::nullopt;
+  const auto value = entry.at_key_case_insensitive(key);
+  double number = -1;
+  if (std::string_view text; value.get(text) == simdjson::SUCCESS) {
+    number = parse_number(text).value_or(-1);
+  } else if (value.get(number) != simdjson::SUCCESS) {
+    return std::nullopt;
+  }
+  return number >= 0 && number * unit < 3e6 ? std::optional(number * unit) : std::nullopt;
 }
 
-std::optional<array> requests_of(element entry) {
+template <typename Object>
+std::optional<array> requests_of(Object entry) {
   array requests;
-  const bool found = entry["requests"].get(requests) == simdjson::SUCCESS;
+  const bool found = entry.at_key_case_insensitive("requests").get(requests) == simdjson::SUCCESS;
   return found ? std::optional(requests) : std::nullopt;
 }
 
@@ -89,10 +95,9 @@ struct ConversationReader {
 
 bool read_conversation(simdjson::dom::object object, const JsonRecord& outer, LogFile& file,
                        JsonFields& fields, Collector& collector) {
-  array requests;
-  if (object["requests"].get(requests) != simdjson::SUCCESS || requests.size() == 0 ||
-      !seconds_at(*requests.begin(), "t"))
-    return false;
+  const std::optional<array> listed = requests_of(object);
+  if (!listed || listed->size() == 0 || !seconds_at(*listed->begin(), "t")) return false;
+  const array requests = *listed;
   const auto list = std::ranges::find_if(
       outer.lists, [&](const JsonList& one) { return one.objects.begin() == requests.begin(); });
   if (list == outer.lists.end()) return false;

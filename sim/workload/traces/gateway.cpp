@@ -47,9 +47,12 @@ std::optional<Omission> gateway_omission(const Record& record, const Usage& usag
                          mentions_any(operation, {"completion", "chat", "generate", "llm"});
   const bool only_reads = route.starts_with("GET ") ||
                           mentions_any(record.text(Field::method), {"get", "options", "head"});
-  if (only_reads || (!generates && (!record.mentions_tokens() || route.starts_with('/') ||
-                                    route.find(" /") != std::string_view::npos)))
-    return Omission::other;
+  const bool is_elsewhere = route.starts_with('/') || route.find(" /") != std::string_view::npos;
+  const bool is_like_a_request =
+      record.mentions_tokens() ||
+      (record.has_own(Field::arrival) && !record.has(Field::kind) && !record.has(Field::span_id) &&
+       (succeeded || record.column(Field::model) != nullptr));
+  if (only_reads || (!generates && (is_elsewhere || !is_like_a_request))) return Omission::other;
   if (is_client_error(status)) return Omission::turned_away;
   const bool failed =
       status >= 400 || mentions_any(record.text(Field::status), {"fail", "error", "timeout"});

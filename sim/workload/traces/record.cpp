@@ -44,10 +44,8 @@ void Record::offer(const Column& column, std::string_view text) {
       if (column.trait == Trait::mostly_duration) return;
       rank += relative_time_rank;
     }
-  } else if (column.trait == Trait::maybe_text || column.field == Field::requests) {
-    if (column.trait != Trait::chosen &&
-        !LocalNumber(text, decimal_mark, false).within(-1e300, 1e300))
-      return;
+  } else if (column.trait == Trait::maybe_text || column.trait == Trait::maybe_requests) {
+    if (!LocalNumber(text, decimal_mark, false).within(-1e300, 1e300)) return;
   }
   Cell& kept = cells_[static_cast<std::size_t>(column.field)];
   if (kept.column == &column && kept.rank < inherited_rank)
@@ -60,6 +58,8 @@ void Record::inherit(const Record& outer, Field field) {
   cells_[static_cast<std::size_t>(field)] = {outer.text(field), outer.column(field),
                                              inherited_rank};
 }
+
+bool Record::has_own(Field field) const { return has(field) && cell(field).rank < inherited_rank; }
 
 std::int64_t Record::read_count(Field field) const {
   constexpr double most = 1e15;

@@ -33,6 +33,7 @@ class Record {
   /// Empty where there is no value.
   std::string_view text(Field field) const { return cell(field).text; }
   bool has(Field field) const { return !text(field).empty(); }
+  bool has_own(Field field) const;
   /// Null where the record has not even a blank for the field.
   const Column* column(Field field) const { return cell(field).column; }
   Trait trait(Field field) const { return has(field) ? column(field)->trait : Trait::none; }

@@ -90,6 +90,19 @@ TEST(Gateways, EachLogGivesItsServersRequests) {
       "access log without token counts"));
 }
 
+TEST(Gateways, StreamsWithoutUsageAreStillRequests) {
+  std::string log;
+  for (int second = 0; second < 30; ++second) {
+    log +=
+        fmt::format(R"({{"ts": {}, "usage": {}}}{{"ts": 1773482400, "level": "info"}})"
+                    "\n",
+                    1773482400 + second,
+                    second % 2 == 0 ? R"({"prompt_tokens": 9, "completion_tokens": 3})" : "null");
+  }
+  EXPECT_TRUE(contains(trace_error(log), "the first of 15 requests without a token count"));
+  EXPECT_EQ(totals_of(log, "{uncounted_rows: fill}"), (Totals{30, 270, 90, 0}));
+}
+
 TEST(Spans, OnlyTheInnermostCallToAModelIsARequest) {
   const auto span = [](const char* id, const char* parent, int second, const char* operation,
                        int input) {
@@ -213,6 +226,12 @@ TEST(Buckets, AreRefusedWithoutACountOrAPeak) {
   EXPECT_TRUE(contains(trace_error(days, "{columns: {requests: count}}"), "summed over 24 h"));
   EXPECT_EQ(replayed(days, "{columns: {requests: count}, time_tick: 8 h}").requests, 20);
   EXPECT_EQ(replayed(days, "{columns: {requests: none}, concurrency: 1}").requests, 2);
+  const std::string minutes = "arrival_s,requests,input,output\n0,5,50,5\n";
+  EXPECT_TRUE(contains(trace_error(minutes + "60,,70,7\n"), ":3: requests: this row has no count"));
+  EXPECT_TRUE(
+      contains(trace_error(minutes + "60,7,,7\n"), ":3: input: these requests have no count"));
+  EXPECT_EQ(arrival_times(replayed("arrival_s,requests,input,output\n0,1,9,9\n2.5,1,9,9\n")),
+            (Times{0, 2.5}));
   EXPECT_TRUE(contains(trace_error("arrival_s,requests,input,output\n0,2e8,1e12,1e9\n"),
                        "limit of 100,000,000"));
 }
