@@ -44,13 +44,23 @@ Tick Buckets::expand(const TraceOptions& options, const ClockFacts* clock, Sorte
   std::int64_t grid = 0;
   for (const Bucket& bucket : buckets_)
     grid = std::gcd(grid, bucket.row.ns - buckets_.front().row.ns);
+  constexpr std::int64_t busy_requests_per_s = 2;
   Tick widest;
   Random random(0);
   for (const Bucket& bucket : buckets_) {
     const std::int64_t width =
         options.tick_ns.value_or(bucket.width_ns > 0 ? bucket.width_ns : grid);
     widest.ns = std::max(widest.ns, width);
+    // Many replies of one length end in waves that a router then follows, which real ones do not.
+    const bool is_busy =
+        bucket.requests > std::max<std::int64_t>(busy_requests_per_s * (width / second_ns), 100);
+    const std::int64_t half_reply =
+        is_busy ? bucket.usage.output.value_or(0) / bucket.requests / 2 : 0;
+    std::int64_t extra = 0;
     for (std::int64_t index = 0; index < bucket.requests; ++index) {
+      // What one reply gains, the next loses.
+      if (index % 2 == 1) extra = -extra;
+      if (index % 2 == 0) extra = index + 1 < bucket.requests ? random.integer(0, half_reply) : 0;
       const auto share = [&](std::int64_t total) {
         return static_cast<std::int32_t>(total / bucket.requests +
                                          (index < total % bucket.requests ? 1 : 0));
@@ -60,7 +70,8 @@ Tick Buckets::expand(const TraceOptions& options, const ClockFacts* clock, Sorte
       if (sorter.size() > 0 && width > 0)
         row.ns += random.integer(0, std::min(width, 366 * day_ns) - 1);
       row.input_tokens = share(*bucket.usage.input);
-      row.output_tokens = std::max(1, share(bucket.usage.output.value_or(0)));
+      row.output_tokens = static_cast<std::int32_t>(std::clamp<std::int64_t>(
+          share(bucket.usage.output.value_or(0)) + extra, 1, most_request_tokens));
       row.cached_tokens =
           std::min(share(std::min(bucket.usage.cached, *bucket.usage.input)), row.input_tokens - 1);
       sorter.add({row});

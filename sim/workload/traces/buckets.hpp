@@ -22,7 +22,8 @@ class Buckets {
  public:
   void add(const Record& record, const Bucket& bucket);
   bool empty() const { return buckets_.empty(); }
-  /// Gives each request its bucket's mean lengths, and a random time in it. Returns the widest.
+  /// Gives each request about its bucket's mean lengths, and a random time in it. Returns the
+  /// widest.
   Tick expand(const TraceOptions& options, const ClockFacts* clock, Sorter& sorter);
 
  private:

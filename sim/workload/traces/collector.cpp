@@ -299,7 +299,7 @@ Trace Collector::finish() {
   if (const std::int64_t spread = buckets_.empty() ? tick.ns : 0; spread > 0 || clock.divisor > 1)
     trace_.rows = spread_ties(trace_.rows, clock.divisor, spread, held_bytes_);
 
-  if (!buckets_.empty()) note_format("usage summed in buckets");
+  if (!buckets_.empty()) note_format("sums that give only mean lengths");
   trace_.unsettled_unit = clock.unsettled_unit;
   trace_.unusable_times = clock.not_times ? clock.not_times : tick.too_coarse;
   trace_.reading.time_unit = clock.unit;

@@ -27,7 +27,8 @@ constexpr auto column_aliases = std::to_array<Aliases>({
     {Field::arrival, Trait::none,
      "createdat created timecreated datetime timeiso8601 timelocal timeunixnano timegenerated"},
     {Field::arrival, Trait::maybe_duration, "time"},
-    {Field::arrival, Trait::none, "ts t start offset date", true},
+    {Field::arrival, Trait::none, "ts"},
+    {Field::arrival, Trait::none, "t start offset date", true},
     {Field::arrival, Trait::bucket_start, "bucket minute hour day usagedate keyasstring", true},
     {Field::end, Trait::none, "endtime endingat endtimeunixnano bucketend windowend periodend end",
      true},
@@ -71,7 +72,7 @@ constexpr auto column_aliases = std::to_array<Aliases>({
     {Field::hashes, Trait::none, "hashids blockhashes blockhashids"},
     {Field::block_size, Trait::none, "blocksize", true},
     {Field::session, Trait::none, "session sessionid conversationid"},
-    {Field::group, Trait::none, "class requestclass", true},
+    {Field::group, Trait::none, "class requestclass"},
 
     {Field::status, Trait::none, "statuscode responsecode httpstatus status"},
     {Field::route, Trait::none, "path uri requesturi url endpoint request", true},
@@ -159,6 +160,9 @@ std::optional<Column> match_keys(std::span<const std::string> above,
     Column column = known;
     column.rank += nesting_rank * static_cast<int>(above.size());
     column.unit_ns = *unit;
+    for (const auto& [alias, name] : {std::pair{"minute", "min"}, {"hour", "h"}, {"day", "d"}}) {
+      if (known.alias == alias) column.unit_ns = time_unit_ns(name);
+    }
     return column;
   }
   return std::nullopt;

@@ -60,7 +60,8 @@ std::vector<Rank> ranks_in(const LengthCounts& counts, std::int64_t count) {
     finite_most += end * (buckets.back().second - below);
   }
   const double mean = counts.sum / counts.count;
-  if (buckets.empty()) return std::vector<Rank>(count, {mean, mean});
+  // With only a mean, lengths lie within half of it on either side, as those of a busy bucket do.
+  if (buckets.empty()) buckets = {{mean / 2, 0}, {mean * 1.5, counts.count}};
   // The last bucket has no end, so it gets one that leaves room for the sum.
   const auto [last_end, finite] = buckets.back();
   const double needed = (counts.sum - finite_most) / std::max(1.0, counts.count - finite);

@@ -4,7 +4,8 @@
 
 namespace rackcast::traces {
 
-/// The user knows best, then a row's own total, then whose names the counts have.
+/// The user knows best, then a total that adds them, then whose names the counts have, then the
+/// rows.
 bool UsageReader::cached_lies_beside(const Record& record, const Usage& usage,
                                      std::int64_t written) {
   if (includes_cached_) return !*includes_cached_;
@@ -17,11 +18,12 @@ bool UsageReader::cached_lies_beside(const Record& record, const Usage& usage,
   const Trait trait = record.has(counted) ? record.trait(counted) : Trait::beside_input;
   if (input == Trait::uncached) return true;
   if (input == Trait::whole_prompt || trait == Trait::within_input) return false;
-  if (total == both && cache <= *usage.input) return false;
   if (trait == Trait::beside_input) return true;
-  proved_beside_ = proved_beside_ || cache > *usage.input;
   if (!first_unsettled_) first_unsettled_ = record.place(counted);
-  return true;
+  const bool lies_within = total == both && cache <= *usage.input;
+  shown_beside_ = shown_beside_ || cache > *usage.input;
+  shown_within_ = shown_within_ || lies_within;
+  return !lies_within;
 }
 
 Usage UsageReader::read(const Record& record) {
@@ -53,7 +55,7 @@ Usage UsageReader::read(const Record& record) {
 }
 
 void UsageReader::conclude() const {
-  if (!first_unsettled_ || proved_beside_) return;
+  if (!first_unsettled_ || shown_beside_ != shown_within_) return;
   throw InputError(*first_unsettled_,
                    "the input count may or may not include these tokens; set "
                    "workload.input_includes_cached to true or false");

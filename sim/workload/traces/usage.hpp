@@ -26,7 +26,8 @@ class UsageReader {
 
   std::optional<bool> includes_cached_;
   std::optional<Place> first_unsettled_;
-  bool proved_beside_ = false;
+  bool shown_beside_ = false;
+  bool shown_within_ = false;
   bool added_cached_ = false;
 };
 

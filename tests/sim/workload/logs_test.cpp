@@ -212,6 +212,15 @@ TEST(Buckets, BecomeRequestsWithTheirTotals) {
   }
 }
 
+TEST(Buckets, BusyOnesGiveRepliesOfSeveralLengths) {
+  const Workload workload =
+      replayed("arrival_s,end_time_s,requests,input,output\n0,60,1001,100100,200201\n");
+  EXPECT_EQ(totals_of(workload), (Totals{1001, 100'100, 200'201, 0}));
+  const auto [shortest, longest] = std::ranges::minmax(play(workload), {}, &Request::output_tokens);
+  EXPECT_NEAR(shortest.output_tokens, 100, 2);
+  EXPECT_NEAR(longest.output_tokens, 300, 2);
+}
+
 TEST(Buckets, AreRefusedWithoutACountOrAPeak) {
   const std::string hours = "1772442000,1772445600,9000,900\n1772445600,1772449200,9000,900\n";
   EXPECT_TRUE(contains(trace_error("start_time,end_time,input_tokens,output_tokens\n" + hours),
@@ -226,6 +235,8 @@ TEST(Buckets, AreRefusedWithoutACountOrAPeak) {
   EXPECT_TRUE(contains(trace_error(days, "{columns: {requests: count}}"), "summed over 24 h"));
   EXPECT_EQ(replayed(days, "{columns: {requests: count}, time_tick: 8 h}").requests, 20);
   EXPECT_EQ(replayed(days, "{columns: {requests: none}, concurrency: 1}").requests, 2);
+  EXPECT_GT(arrival_times(replayed("hour,requests,input,output\n9,5,50,5\n10,5,50,5\n")).back(),
+            3600);
   const std::string minutes = "arrival_s,requests,input,output\n0,5,50,5\n";
   EXPECT_TRUE(contains(trace_error(minutes + "60,,70,7\n"), ":3: requests: this row has no count"));
   EXPECT_TRUE(
