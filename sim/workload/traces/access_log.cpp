@@ -86,7 +86,8 @@ void read_access_log(LogFile& file, Collector& collector) {
       if (equals == std::string_view::npos || word.starts_with('"')) continue;
       const std::string_view name = word.substr(0, equals);
       auto known = columns.find(name);
-      if (known == columns.end()) known = columns.emplace(name, collector.column(name)).first;
+      if (known == columns.end())
+        known = columns.emplace(name, collector.columns().match(name)).first;
       std::string_view value = word.substr(equals + 1);
       if (value.ends_with(',')) value.remove_suffix(1);
       if (value.size() > 1 && value.starts_with('"')) value = value.substr(1, value.size() - 2);

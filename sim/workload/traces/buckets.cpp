@@ -7,8 +7,19 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "sim/workload/lengths.hpp"
+#include "sim/workload/traces/found_columns.hpp"
 
 namespace rackcast::traces {
+namespace {
+
+[[noreturn]] void refuse_sums(const Place& place) {
+  throw InputError(
+      place,
+      "the rows are sums over spans of time, with no count of their requests; name that "
+      "column with workload.columns.requests, or set it to none if a row is one request");
+}
+
+}  // namespace
 
 void check_summed_requests(const Place& place, double requests) {
   if (requests <= most_summed_requests) return;
@@ -16,6 +27,42 @@ void check_summed_requests(const Place& place, double requests) {
       place,
       fmt::format("the sums are of more than the limit of {} requests; keep the busiest days",
                   with_commas(most_summed_requests)));
+}
+
+std::optional<std::int64_t> Buckets::requests_summed_in(const Record& record) const {
+  const Column* column = record.column(Field::requests);
+  const std::optional<std::int64_t> requests = record.count(Field::requests);
+  const bool is_doubtful = column != nullptr && column->trait == Trait::maybe_requests;
+  if (is_doubtful && requests.value_or(1) != 1) {
+    throw InputError(record.place(Field::requests),
+                     "may count the requests whose tokens a row sums; if so name it with "
+                     "workload.columns.requests, and if not set that to none");
+  }
+  if (column != nullptr && !is_doubtful) {
+    if (!requests)
+      throw InputError(record.place(Field::requests),
+                       "this row has no count of its requests; fill it in or remove the row");
+    // Some logs of single requests count each as one.
+    return requests == 1 && buckets_.empty() ? std::nullopt : requests;
+  }
+  if (record.trait(Field::arrival) == Trait::bucket_start &&
+      !is_turned_off(options_, Field::requests))
+    refuse_sums(record.place(Field::arrival));
+  return std::nullopt;
+}
+
+void Buckets::note_single(const Record& record, std::int64_t start_ns, Clock& clock) {
+  const bool is_first = singles_++ == 0;
+  if (!is_first && common_span_ns_ == 0) return;
+  const bool may_sum = start_ns % minute_ns == 0 && !record.has(Field::requests);
+  const std::int64_t span = may_sum ? clock.end(record).value_or(start_ns) - start_ns : 0;
+  if (is_first) first_span_ = record.place(Field::end);
+  common_span_ns_ = span % minute_ns == 0 && (is_first || span == common_span_ns_) ? span : 0;
+}
+
+void Buckets::conclude() const {
+  if (common_span_ns_ > 0 && singles_ > 1 && !is_turned_off(options_, Field::requests))
+    refuse_sums(first_span_);
 }
 
 void Buckets::add(const Record& record, const Bucket& bucket) {
@@ -39,7 +86,7 @@ void Buckets::add(const Record& record, const Bucket& bucket) {
   buckets_.push_back(bucket);
 }
 
-Tick Buckets::expand(const TraceOptions& options, const ClockFacts* clock, Sorter& sorter) {
+Tick Buckets::expand(const ClockFacts* clock, Sorter& sorter) {
   std::ranges::stable_sort(buckets_, {}, [](const Bucket& bucket) { return bucket.row.ns; });
   std::int64_t grid = 0;
   for (const Bucket& bucket : buckets_)
@@ -49,7 +96,7 @@ Tick Buckets::expand(const TraceOptions& options, const ClockFacts* clock, Sorte
   Random random(0);
   for (const Bucket& bucket : buckets_) {
     const std::int64_t width =
-        options.tick_ns.value_or(bucket.width_ns > 0 ? bucket.width_ns : grid);
+        options_.tick_ns.value_or(bucket.width_ns > 0 ? bucket.width_ns : grid);
     widest.ns = std::max(widest.ns, width);
     // Many replies of one length end in waves that a router then follows, which real ones do not.
     const bool is_busy =
@@ -77,7 +124,7 @@ Tick Buckets::expand(const TraceOptions& options, const ClockFacts* clock, Sorte
       sorter.add({row});
     }
   }
-  if (clock != nullptr && !options.tick_ns && (widest.ns == 0 || widest.ns > longest_tick_ns)) {
+  if (clock != nullptr && !options_.tick_ns && (widest.ns == 0 || widest.ns > longest_tick_ns)) {
     widest.too_coarse = too_coarse_error(
         clock->place, widest.ns == 0
                           ? "the sums have one time and no end"

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/text.hpp"
 #include "sim/workload/lengths.hpp"
 
@@ -10,17 +12,6 @@ namespace {
 
 constexpr std::size_t most_classes = 256;
 constexpr std::int64_t most_rows = 1'000'000'000;
-
-bool is_turned_off(const TraceOptions& options, Field field) {
-  return equal_ignoring_case(options.columns.at(static_cast<std::size_t>(field)), "none");
-}
-
-[[noreturn]] void refuse_sums(const Place& place) {
-  throw InputError(
-      place,
-      "the rows are sums over spans of time, with no count of their requests; name that "
-      "column with workload.columns.requests, or set it to none if a row is one request");
-}
 
 std::int32_t token_count(const Record& record, Field field, std::int64_t tokens) {
   if (tokens > most_request_tokens)
@@ -35,39 +26,15 @@ std::int32_t token_count(const Record& record, Field field, std::int64_t tokens)
 Collector::Collector(const TraceOptions& options, std::size_t held_bytes)
     : trace_{.options = options, .hashes = Spool<std::uint64_t>(held_bytes)},
       held_bytes_(held_bytes),
+      columns_(trace_.options),
       clock_(options),
       usage_(options),
+      buckets_(trace_.options),
       sorter_(held_bytes) {}
 
 void Collector::note_format(std::string_view format) {
   std::vector<std::string>& formats = trace_.reading.formats;
   if (std::ranges::find(formats, format) == formats.end()) formats.emplace_back(format);
-}
-
-std::optional<Column> Collector::column(std::string_view name) {
-  constexpr std::size_t most_listed = 40;
-  constexpr std::size_t longest_listed = 60;
-  const std::string_view shown = name.substr(0, longest_listed);
-  if (names_.size() < most_listed && std::ranges::find(names_, shown) == names_.end())
-    names_.emplace_back(shown);
-  auto column = match_column(name, options());
-  if (column) has_column_.at(static_cast<std::size_t>(column->field)) = true;
-  return column;
-}
-
-void Collector::require_columns(const std::string& path) const {
-  for (std::size_t index = 0; index < trace_column_keys.size(); ++index) {
-    const auto field = static_cast<Field>(index);
-    const std::string& chosen = options().columns[index];
-    const bool needed = field == Field::input || field == Field::output ||
-                        (!chosen.empty() && !is_turned_off(options(), field));
-    if (!needed || has_column_[index]) continue;
-    throw InputError(
-        {path}, fmt::format("no column {} among {}; name the right one with workload.columns.{}",
-                            chosen.empty() ? fmt::format("for {}", trace_column_keys[index])
-                                           : in_quotes(chosen),
-                            join(names_, ", "), trace_column_keys[index]));
-  }
 }
 
 void Collector::omit(Omission why, const Record& record, int rows) {
@@ -82,23 +49,39 @@ void Collector::add(const Record& record, bool within) {
   if (!omission) omission = agent_log_omission(record);
   Usage usage = omission ? Usage() : usage_.read(record);
   if (!omission) omission = gateway_omission(record, usage);
-  if (omission == Omission::uncounted && record.count(Field::requests) > 1)
-    throw InputError(record.place(Field::input),
-                     "these requests have no count of their tokens; fill it in or remove the row");
-  if (omission == Omission::uncounted && record.count(Field::requests) == 0)
-    omission = Omission::other;
-  if (omission == Omission::uncounted && options().uncounted_rows == UncountedRows::fill &&
-      last_usage_.input) {
-    if (usage.input.value_or(0) == 0) usage = {last_usage_.input, usage.output, last_usage_.cached};
-    if (usage.output.value_or(0) == 0) usage.output = last_usage_.output;
-    ++trace_.reading.filled;
-  } else if (omission) {
+  if (omission == Omission::uncounted) omission = settle_uncounted(record, usage);
+  if (omission) {
     if (omission != Omission::other || !within) omit(*omission, record);
     return;
   }
-  if (add_sums(record, usage)) return;
-  if (usage.output > 0) last_usage_ = usage;
-  add_request(record, usage);
+  if (suspected_total_) sorter_.add(std::exchange(suspected_total_, std::nullopt)->first);
+  const bool is_sum = is_sum_of_the_rest(record, usage);
+  // Without times, a request may equal the sum by chance, so only the last row is taken for one.
+  if (is_sum && (trace_.timed || !buckets_.empty() || usage.input > most_request_tokens))
+    return omit(Omission::total, record);
+  if (const auto requests = buckets_.requests_summed_in(record)) {
+    if (requests == 0) return omit(Omission::other, record);
+    add_sums(record, usage, *requests);
+  } else {
+    add_request(record, usage, is_sum);
+  }
+  input_sum_ += static_cast<double>(*usage.input);
+  output_sum_ += static_cast<double>(usage.output.value_or(0));
+}
+
+/// Nothing where the row has been given lengths.
+std::optional<Omission> Collector::settle_uncounted(const Record& record, Usage& usage) {
+  const std::int64_t requests = record.count(Field::requests).value_or(1);
+  if (requests > 1)
+    throw InputError(record.place(Field::input),
+                     "these requests have no count of their tokens; fill it in or remove the row");
+  if (requests == 0) return Omission::other;
+  if (options().uncounted_rows != UncountedRows::fill || !last_usage_.input)
+    return Omission::uncounted;
+  if (usage.input.value_or(0) == 0) usage = {last_usage_.input, usage.output, last_usage_.cached};
+  if (usage.output.value_or(0) == 0) usage.output = last_usage_.output;
+  ++trace_.reading.filled;
+  return std::nullopt;
 }
 
 /// A spreadsheet's last row, whatever its label.
@@ -106,16 +89,8 @@ bool Collector::is_sum_of_the_rest(const Record& record, const Usage& usage) con
   const bool has_time =
       record.text(Field::arrival).find_first_of("0123456789") != std::string_view::npos;
   return !has_time && requests_ >= (trace_.timed ? 2 : 3) &&
-         static_cast<double>(*usage.input) == token_sums_[0] &&
-         static_cast<double>(usage.output.value_or(0)) == token_sums_[1];
-}
-
-void Collector::settle_suspected_total() {
-  if (!suspected_total_) return;
-  sorter_.add(suspected_total_->first);
-  token_sums_[0] += suspected_total_->first.row.input_tokens;
-  token_sums_[1] += suspected_total_->first.row.output_tokens;
-  suspected_total_.reset();
+         static_cast<double>(*usage.input) == input_sum_ &&
+         static_cast<double>(usage.output.value_or(0)) == output_sum_;
 }
 
 void Collector::note_timing(bool timed, const Record& record) {
@@ -124,18 +99,6 @@ void Collector::note_timing(bool timed, const Record& record) {
   if (trace_.timed && first_untimed_)
     throw InputError(*first_untimed_,
                      "this row has no arrival time while others do; fill it in or remove the row");
-}
-
-void Collector::note_columns(const Record& record) {
-  for (std::size_t index = 0; index < noted_.size(); ++index) {
-    const auto field = static_cast<Field>(index);
-    if (noted_[index] ||
-        !(record.has(field) || (field == Field::hashes && !record.listed_hashes.empty())))
-      continue;
-    if (field >= Field::requests && buckets_.empty()) continue;
-    noted_[index] = true;
-    trace_.reading.columns.emplace_back(trace_column_keys[index], record.column(field)->name);
-  }
 }
 
 TraceRow Collector::labelled_row(const Record& record) {
@@ -165,53 +128,15 @@ TraceRow Collector::labelled_row(const Record& record) {
   return row;
 }
 
-void Collector::note_span(const Record& record, std::int64_t start_ns) {
-  if (record.has(Field::requests)) common_span_ns_ = 0;
-  if (common_span_ns_ == 0) return;
-  const auto end = start_ns % minute_ns == 0 ? clock_.end(record) : std::nullopt;
-  const std::int64_t span = end && (*end - start_ns) % minute_ns == 0 ? *end - start_ns : 0;
-  if (!common_span_ns_) first_span_ = record.place(Field::end);
-  common_span_ns_ = common_span_ns_.value_or(span) == span ? span : 0;
-}
-
-bool Collector::add_sums(const Record& record, const Usage& usage) {
-  const std::optional<std::int64_t> requests = record.count(Field::requests);
-  if (record.trait(Field::requests) == Trait::maybe_requests && requests != 1) {
-    throw InputError(record.place(Field::requests),
-                     "may count the requests whose tokens a row sums; if so name it with "
-                     "workload.columns.requests, and if not set that to none");
-  }
-  if (!requests || record.trait(Field::requests) == Trait::maybe_requests) {
-    if (const Column* blank = record.column(Field::requests);
-        blank != nullptr && blank->trait != Trait::maybe_requests &&
-        !is_sum_of_the_rest(record, usage))
-      throw InputError(record.place(Field::requests),
-                       "this row has no count of its requests; fill it in or remove the row");
-    if (record.trait(Field::arrival) == Trait::bucket_start &&
-        !is_turned_off(options(), Field::requests))
-      refuse_sums(record.place(Field::arrival));
-    return false;
-  }
-  // Some logs of single requests count each as one.
-  if (requests == 1 && buckets_.empty()) return false;
-  if (requests == 0 || is_sum_of_the_rest(record, usage)) {
-    omit(requests == 0 ? Omission::other : Omission::total, record);
-    return true;
-  }
-  Bucket bucket{.row = labelled_row(record), .requests = *requests, .usage = usage};
+void Collector::add_sums(const Record& record, const Usage& usage, std::int64_t requests) {
+  Bucket bucket{.row = labelled_row(record), .requests = requests, .usage = usage};
   bucket.width_ns = clock_.end(record).value_or(bucket.row.ns) - bucket.row.ns;
   buckets_.add(record, bucket);
-  token_sums_[0] += static_cast<double>(*usage.input);
-  token_sums_[1] += static_cast<double>(usage.output.value_or(0));
-  note_columns(record);
-  return true;
+  columns_.note_used(record, Field::end);
 }
 
-void Collector::add_request(const Record& record, const Usage& usage) {
-  settle_suspected_total();
-  const bool is_sum = is_sum_of_the_rest(record, usage);
-  if (is_sum && (trace_.timed || usage.input > most_request_tokens))
-    return omit(Omission::total, record);
+void Collector::add_request(const Record& record, const Usage& usage, bool may_be_total) {
+  if (usage.output > 0) last_usage_ = usage;
   Trace::StoredRow stored{.row = labelled_row(record),
                           .first_hash = trace_.hashes.size(),
                           .cancelled = usage.output > 0 ? 0U : 1U};
@@ -220,8 +145,8 @@ void Collector::add_request(const Record& record, const Usage& usage) {
   // A cancelled request's prefill ends with its first token.
   row.output_tokens = std::max(1, token_count(record, Field::output, usage.output.value_or(0)));
   row.cached_tokens = static_cast<std::int32_t>(std::min(usage.cached, *usage.input - 1));
-  note_columns(record);
-  note_span(record, row.ns);
+  columns_.note_used(record, Field::group);
+  buckets_.note_single(record, row.ns, clock_);
 
   hashes_.assign(record.listed_hashes.begin(), record.listed_hashes.end());
   append_hash_ids(record.text(Field::hashes), hashes_);
@@ -231,12 +156,10 @@ void Collector::add_request(const Record& record, const Usage& usage) {
     trace_.hashes.append(hashes_);
     block_size_.add(record, row, std::ssize(hashes_));
   }
-  if (is_sum) {
+  if (may_be_total) {
     suspected_total_.emplace(stored, Place{*record.file, record.line});
     return;
   }
-  token_sums_[0] += row.input_tokens;
-  token_sums_[1] += static_cast<double>(usage.output.value_or(0));
   RequestLinks links = span_links(record);
   links.id = reply_id(record, usage);
   omit(Omission::repeat, record, repeats_.add(stored, links));
@@ -246,9 +169,7 @@ void Collector::add_made(const TraceRow& row, bool timed, const Place& place) {
   Record record;
   record.file = &place.file;
   note_timing(timed, record);
-  has_column_[static_cast<std::size_t>(Field::input)] =
-      has_column_[static_cast<std::size_t>(Field::output)] = true;
-  token_sums_[1] += row.output_tokens;
+  output_sum_ += row.output_tokens;
   sorter_.add({row});
 }
 
@@ -257,12 +178,12 @@ void Collector::check_omissions(std::size_t requests) const {
   constexpr std::int64_t least_rows = 10;
   constexpr double least_share = 0.01;
   const auto uncounted = trace_.reading.omitted.find(Omission::uncounted);
-  if (requests == 0 || token_sums_[1] == 0) {
+  if (requests == 0 || output_sum_ == 0) {
     throw InputError(
         {options().path},
         fmt::format("holds no request with counts of its input and output tokens among {}; name "
                     "those columns with workload.columns",
-                    join(names_, ", ")));
+                    columns_.listed()));
   }
   if (uncounted == trace_.reading.omitted.end() || options().uncounted_rows) return;
   const auto& [rows, first] = uncounted->second;
@@ -278,19 +199,16 @@ void Collector::check_omissions(std::size_t requests) const {
 }
 
 Trace Collector::finish() {
-  require_columns(options().path);
+  columns_.require(options().path);
   usage_.conclude();
-  if (common_span_ns_ > 0 && requests_ > 1 && !is_turned_off(options(), Field::requests))
-    refuse_sums(first_span_);
+  buckets_.conclude();
   if (suspected_total_) {
     TraceReading::Omitted& totals = trace_.reading.omitted[Omission::total];
     if (totals.rows++ == 0) totals.first = suspected_total_->second;
   }
   repeats_.flush();
   const ClockFacts clock = clock_.conclude();
-  Tick tick = buckets_.empty()
-                  ? Tick()
-                  : buckets_.expand(options(), trace_.timed ? &clock : nullptr, sorter_);
+  Tick tick = buckets_.empty() ? Tick() : buckets_.expand(trace_.timed ? &clock : nullptr, sorter_);
   check_omissions(sorter_.size());
   trace_.block_tokens = block_size_.conclude(options());
   trace_.rows = sorter_.finish();
@@ -302,6 +220,7 @@ Trace Collector::finish() {
   if (!buckets_.empty()) note_format("sums that give only mean lengths");
   trace_.unsettled_unit = clock.unsettled_unit;
   trace_.unusable_times = clock.not_times ? clock.not_times : tick.too_coarse;
+  trace_.reading.columns = columns_.used();
   trace_.reading.time_unit = clock.unit;
   trace_.reading.tick_ns = tick.ns;
   trace_.reading.cached_added = usage_.added_cached();

@@ -24,11 +24,13 @@ void read_csv(LogFile& file, Collector& collector) {
   CsvReader reader(std::move(file.lines), file.path, known_column_names(collector.options()));
   collector.note_format("CSV");
   std::vector<std::pair<std::size_t, Column>> columns;
-  std::optional<std::size_t> date;  // Where date and time are two columns.
+  FoundColumns found(collector.options());  // Each file of a folder needs its own.
+  std::optional<std::size_t> date;          // Where date and time are two columns.
   for (std::size_t index = 0; index < reader.columns().size(); ++index) {
     const std::string& name = reader.columns()[index];
     if (folded_name(name) == "date") date = index;
-    const auto column = collector.column(name);
+    collector.columns().match(name);
+    const auto column = found.match(name);
     if (!column) continue;
     for (const auto& [earlier, other] : columns) {
       if (column->field <= Field::end && folded_name(other.name) == folded_name(name) &&
@@ -38,12 +40,7 @@ void read_csv(LogFile& file, Collector& collector) {
     }
     columns.emplace_back(index, *column);
   }
-  if (std::ranges::none_of(columns,
-                           [](const auto& entry) { return entry.second.field == Field::input; })) {
-    Collector alone(collector.options(), 0);  // Its error lists this file's names.
-    for (const std::string& name : reader.columns()) alone.column(name);
-    alone.require_columns(file.path);
-  }
+  found.require(file.path);
 
   Record record;
   record.file = &file.path;

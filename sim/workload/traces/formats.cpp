@@ -36,6 +36,10 @@ LogFiles log_files(const std::string& path) {
     throw InputError(
         {path}, "holds no file that ends in .json, .jsonl, .ndjson, .csv, .tsv, .log or .prom");
   std::ranges::sort(files.paths);
+  for (const std::string& plain : files.paths) {
+    if (std::ranges::binary_search(files.paths, plain + ".gz"))
+      throw InputError({plain}, "is in the folder both plain and gzipped; keep one");
+  }
   return files;
 }
 

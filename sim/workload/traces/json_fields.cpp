@@ -74,7 +74,7 @@ JsonKey* JsonFields::key_under(JsonKey& parent, std::string_view name) {
   key->path = parent.path.empty() ? std::string(name) : parent.path + "." + std::string(name);
   key->name = name;
   key->depth = parent.depth + 1;
-  key->column = collector_.column(key->path);
+  key->column = collector_.columns().match(key->path);
   key->is_foreign =
       is_foreign_key(name) &&
       std::ranges::none_of(collector_.options().columns, [&](const std::string& chosen) {

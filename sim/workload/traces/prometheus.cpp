@@ -187,9 +187,8 @@ class PrometheusLog {
        : part == "count"
            ? counts.count
            : counts.up_to[upper < most_request_tokens ? std::max(upper, 1.0) : HUGE_VAL]) = amount;
-      if (collector_.reading().columns.size() == static_cast<std::size_t>(side))
-        collector_.reading().columns.emplace_back(trace_column_keys[1 + side],
-                                                  line.substr(0, line.find("_" + part)));
+      collector_.columns().note_used(side == 0 ? Field::input : Field::output,
+                                     line.substr(0, line.find("_" + part)));
     }
   }
 
