@@ -21,11 +21,12 @@ constexpr auto zone_offsets = std::to_array<std::pair<std::string_view, int>>(
      {"mst", -420}, {"mdt", -360}, {"pst", -480}, {"pdt", -420}});
 
 /// Whether all of `text` has this format.
-template <typename... Parts>
-bool parses_as(const std::string& text, const char* format, Parts&... parts) {
+template <typename Part>
+bool parses_as(const std::string& text, const char* format, Part& part,
+               std::chrono::minutes* offset = nullptr) {
   std::istringstream in(text + ";");
   in.imbue(std::locale::classic());
-  in >> date::parse(format, parts...);
+  date::from_stream(in, format, part, static_cast<std::string*>(nullptr), offset);
   return in.get() == ';';
 }
 
@@ -152,8 +153,8 @@ std::optional<std::int64_t> zone_offset_ns(std::string_view zone) {
   if (RE2::FullMatch(text, numeric, &part)) {
     std::chrono::minutes offset{};
     std::chrono::seconds unused{};
-    const bool known = parses_as("0 " + part, "%H %Ez", unused, offset) ||
-                       parses_as("0 " + part, "%H %z", unused, offset);
+    const bool known = parses_as("0 " + part, "%H %Ez", unused, &offset) ||
+                       parses_as("0 " + part, "%H %z", unused, &offset);
     return known && std::abs(offset.count()) < 24 * 60 ? std::optional(offset.count() * minute_ns)
                                                        : std::nullopt;
   }
