@@ -17,21 +17,16 @@ using Json = nlohmann::ordered_json;
 /// Enough to keep any figure, and few enough to hide the last bits' noise (0.1 + 0.2).
 constexpr int written_digits = 15;
 
-/// Nothing where it is not finite.
-std::optional<std::string> written_number(const Value& value) {
-  const auto number = parse_number(value.as_text());
-  return number ? std::optional(number_text(*number, written_digits)) : std::nullopt;
+Json json_number(double number) {
+  const auto is_whole = [&] { return std::abs(number) < 1e18 && number == std::floor(number); };
+  if (!is_whole()) number = parse_number(number_text(number, written_digits)).value_or(number);
+  return is_whole() ? Json(static_cast<std::int64_t>(number)) : Json(number);
 }
 
 Json json_of(const Value& value) {
-  if (value.is_null()) return nullptr;
+  if (value.is_finite_number()) return json_number(value.as_number(-HUGE_VAL, HUGE_VAL));
+  if (value.is_null() || value.is_number()) return nullptr;
   if (value.is_text()) return value.as_text();
-  if (value.is_number()) {
-    const auto number = parse_number(written_number(value).value_or(""));
-    if (!number) return nullptr;
-    const bool is_whole = std::abs(*number) < 1e18 && *number == std::floor(*number);
-    return is_whole ? Json(static_cast<std::int64_t>(*number)) : Json(*number);
-  }
   if (value.is_list()) {
     Json::array_t items;
     items.reserve(value.items().size());
@@ -86,8 +81,8 @@ void emit(const Value& value, bool is_root, YAML::Emitter& out) {
       emit(part, false, out);
     }
     out << YAML::EndMap;
-  } else if (const auto number = value.is_number() ? written_number(value) : std::nullopt) {
-    out << *number;
+  } else if (value.is_finite_number()) {
+    out << number_text(value.as_number(-HUGE_VAL, HUGE_VAL), written_digits);
   } else if (value.kind() == Value::Kind::boolean) {
     out << value.as_bool();
   } else {
@@ -105,7 +100,9 @@ std::string to_yaml(const Value& value) {
 }
 
 std::string to_json(const Value& value, bool indent) {
-  return printable(json_of(value).dump(indent ? 2 : -1, ' ', false, Json::error_handler_t::replace), "\n") + "\n";
+  return printable(json_of(value).dump(indent ? 2 : -1, ' ', false, Json::error_handler_t::replace),
+                   "\n") +
+         "\n";
 }
 
 }  // namespace rackcast

@@ -120,6 +120,10 @@ std::string printable(std::string_view text, std::string_view kept) {
   std::string shown;
   shown.reserve(text.size());
   for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::size_t plain = at;
+    while (at < text.size() && text[at] >= ' ' && text[at] <= '~') ++at;
+    shown += text.substr(plain, at - plain);
+    if (at == text.size()) break;
     const auto byte = [&](std::size_t ahead) -> unsigned {
       return at + ahead < text.size() ? static_cast<unsigned char>(text[at + ahead]) : 0;
     };
@@ -166,7 +170,8 @@ std::vector<std::string_view> split_words(std::string_view text) {
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {
-  return boost::join(boost::make_iterator_range(parts.data(), parts.data() + parts.size()), separator);
+  return boost::join(boost::make_iterator_range(parts.data(), parts.data() + parts.size()),
+                     separator);
 }
 
 std::optional<double> parse_number(std::string_view text) {

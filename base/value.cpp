@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "base/local_number.hpp"
 #include "base/text.hpp"
@@ -114,6 +115,8 @@ Value Value::from_plain(std::string spelling) {
 }
 
 void Value::fail(const std::string& message) const { throw InputError(place_, message); }
+
+bool Value::is_finite_number() const { return is_number() && std::isfinite(number_); }
 
 void Value::refuse_grouping_point() const {
   // Only what someone typed has a spelling.

@@ -51,6 +51,7 @@ class Value {
   Kind kind() const { return kind_; }
   bool is_null() const { return kind_ == Kind::null; }
   bool is_number() const { return kind_ == Kind::number; }
+  bool is_finite_number() const;
   bool is_text() const { return kind_ == Kind::text; }
   bool is_list() const { return kind_ == Kind::list; }
   bool is_map() const { return kind_ == Kind::map; }

@@ -37,24 +37,35 @@ Duration read_time_limit(const Value& value) {
 Options parse_options(std::vector<std::string> words) {
   Options options;
   Settings& settings = options.settings;
-  CLI::App app("Measures a cluster's GEMMs and collectives for `rackcast fit`. Start one rank for\n"
-               "each GPU; for one GPU, MPI's launcher is not needed.",
-               "rackcast-calibrate");
-  app.footer("Example: mpirun -np 16 rackcast-calibrate -o acme/ && rackcast fit acme/*.csv -o acme.yaml");
+  CLI::App app(
+      "Measures a cluster's GEMMs and collectives for `rackcast fit`. Start one rank for\n"
+      "each GPU; for one GPU, MPI's launcher is not needed.",
+      "rackcast-calibrate");
+  app.footer(
+      "Example: mpirun -np 16 rackcast-calibrate -o acme/ && rackcast fit acme/*.csv -o acme.yaml");
   app.set_version_flag("--version", "rackcast-calibrate " RACKCAST_VERSION);
   app.allow_extras()->option_defaults()->take_all();
   const auto option = [&](const char* names, const char* kind, std::string help) {
     return app.add_option(names, help)->type_name(kind);
   };
-  const auto flag = [&](const char* name, const std::string& help) { return app.add_flag(name, help); };
-  const auto* output = option("-o,--output", "DIR", "Where the tables and cluster.yaml go. Run again to resume");
-  const auto* backend = option("--backend", "cuda|host", "cuda (the default) measures GPUs; host measures the CPU, with OpenBLAS and MPI");
+  const auto flag = [&](const char* name, const std::string& help) {
+    return app.add_flag(name, help);
+  };
+  const auto* output =
+      option("-o,--output", "DIR", "Where the tables and cluster.yaml go. Run again to resume");
+  const auto* backend =
+      option("--backend", "cuda|host",
+             "cuda (the default) measures GPUs; host measures the CPU, with OpenBLAS and MPI");
   const auto* quick = flag("--quick", "About two minutes instead of fifteen");
-  const auto* model = option("--model", "MODEL", "Also measure this model's matrices: a preset or a config.json; repeatable");
+  const auto* model =
+      option("--model", "MODEL",
+             "Also measure this model's matrices: a preset or a config.json; repeatable");
   const auto* only = option("--only", "kernels|collectives", "Leave out the other half");
-  const auto* timeout = option("--timeout", "TIME", "End the job when one step takes longer than this (default 120s)");
+  const auto* timeout = option("--timeout", "TIME",
+                               "End the job when one step takes longer than this (default 120s)");
   const auto* dry_run = flag("--dry-run", "Print the plan and write nothing");
-  const auto* check = flag("--check", "Check each kernel and collective against a reference and write nothing");
+  const auto* check =
+      flag("--check", "Check each kernel and collective against a reference and write nothing");
   try {
     std::ranges::reverse(words);  // As CLI11 takes them.
     app.parse(words);

@@ -55,9 +55,10 @@ void ModuleFilter::add_expression(const Value& pattern) {
   }
   auto expression = std::make_shared<const RE2>(pattern.as_text().substr(3), RE2::Quiet);
   if (!expression->ok()) {
-    pattern.fail(fmt::format(
-        "this regular expression is beyond what is read here ({}); list the modules by name instead",
-        expression->error()));
+    pattern.fail(
+        fmt::format("this regular expression is beyond what is read here ({}); list the modules by "
+                    "name instead",
+                    expression->error()));
   }
   expressions_.push_back(std::move(expression));
 }

@@ -154,8 +154,8 @@ double read_dollars(const Value& value, std::string_view per) {
   // No one quotes a server or a year to a tenth of a cent, so "300,000" cannot be 300.
   const auto groups = split(bare, ',');
   const bool is_large = per.empty() || per == "year";
-  const bool grouped = is_large && groups.size() == 2 &&
-                       groups.back().size() == 3 && bare.find('.') == std::string::npos;
+  const bool grouped = is_large && groups.size() == 2 && groups.back().size() == 3 &&
+                       bare.find('.') == std::string::npos;
   Value amount(grouped ? replace_all(bare, ",", "") : bare);
   amount.set_place(value.place());
   if (is_large || per.ends_with("month")) amount.refuse_grouping_point();

@@ -66,6 +66,7 @@ std::string traffic_line(const Trace& trace) {
 std::string reading_line(const Trace& trace) {
   const TraceReading& reading = trace.reading;
   std::vector<std::string> names;
+  names.reserve(reading.columns.size());
   for (const auto& [key, name] : reading.columns)
     names.push_back(
         key == "arrival" && !reading.time_unit.empty() ? name + " in " + reading.time_unit : name);
@@ -82,6 +83,7 @@ std::string reading_line(const Trace& trace) {
   if (reading.filled > 0)
     parts.push_back(so_many(reading.filled, "request") + " given another's lengths");
   std::vector<std::string> omitted;
+  omitted.reserve(reading.omitted.size() + 1);
   for (const auto& [why, rows] : reading.omitted) omitted.push_back(omission_text(why, rows.rows));
   if (reading.other_files > 0)
     omitted.push_back(so_many(reading.other_files, "file") + " of other kinds");

@@ -76,7 +76,8 @@ TEST(TopologyDump, AGpuComesFromItsName) {
       from_dump("|   0  NVIDIA L40S      On  |   00000000:01:00.0 Off |\n" + matrix).gpu.preset,
       "l40s");
   for (const std::string name : {"NVIDIA GH200 120GB", "NVIDIA H100 PCIe", "NVIDIA H200 NVL"}) {
-    EXPECT_TRUE(contains(dump_error("GPU 0: " + name + " (UUID: GPU-1)\n" + matrix), name));
+    EXPECT_TRUE(
+        contains(dump_error(fmt::format("GPU 0: {} (UUID: GPU-1)\n{}", name, matrix)), name));
     EXPECT_EQ(cluster_preset_for(name), "");
   }
   EXPECT_EQ(cluster_preset_for("NVIDIA GB200"), "gb200-nvl72");

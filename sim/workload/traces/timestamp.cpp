@@ -71,11 +71,10 @@ bool add_time(const std::string& text, const std::string& half, Timestamp& stamp
        {"%H:%M", "%I:%M %p", minute_ns},
        {"%H.%M.%S", "%I.%M.%S %p", second_ns},
        {"%H%M%S", "%I%M%S %p", second_ns}});
+  const std::string whole = half.empty() ? text : text + " " + half + "m";
   for (const auto& [plain, with_half, step] : formats) {
     std::chrono::seconds time{};
-    if (!(half.empty() ? parses_as(text, plain, time)
-                       : parses_as(text + " " + half + "m", with_half, time)))
-      continue;
+    if (!parses_as(whole, half.empty() ? plain : with_half, time)) continue;
     stamp.ns += time.count() * second_ns;
     stamp.step_ns = step;
     return true;
