@@ -148,7 +148,8 @@ def our_scenario(server: Server, trace: Path) -> dict[str, object]:
             "block_tokens": server.block_tokens,
         },
         "deployment": {"replicas": server.replicas, "tp": 4, "router": "round_robin"},
-        "workload": {"trace": str(trace)},
+        # The peer sends the requests of one time together.
+        "workload": {"trace": str(trace), "time_tick": 0},
     }
 
 

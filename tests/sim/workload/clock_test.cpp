@@ -148,8 +148,7 @@ TEST(Clock, TiesThatWereMeantStayTogether) {
 }
 
 TEST(Clock, OneTooCoarseToUseIsRefused) {
-  for (const std::string time :
-       {"1.70016E+12", "1.700160E+09", "2026-03-14", "2026-03-14 00:00:00"}) {
+  for (const char* time : {"1.70016E+12", "1.700160E+09", "2026-03-14", "2026-03-14 00:00:00"}) {
     const std::string log = poisson_log("timestamp", [&](double) { return time; });
     EXPECT_TRUE(contains(trace_error(log), "workload.time_tick")) << time;
     EXPECT_EQ(replayed(log, "{rate: 5, arrivals: poisson}").offered_rate(), 5) << time;
