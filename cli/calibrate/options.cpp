@@ -45,7 +45,7 @@ Options parse_options(std::vector<std::string> words) {
       "Example: mpirun -np 16 rackcast-calibrate -o acme/ && rackcast fit acme/*.csv -o acme.yaml");
   app.set_version_flag("--version", "rackcast-calibrate " RACKCAST_VERSION);
   app.allow_extras()->option_defaults()->take_all();
-  const auto option = [&](const char* names, const char* kind, std::string help) {
+  const auto option = [&](const char* names, const char* kind, const std::string& help) {
     return app.add_option(names, help)->type_name(kind);
   };
   const auto flag = [&](const char* name, const std::string& help) {
