@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/files.hpp"
+#include "sim/workload/traces/block_size.hpp"
 #include "sim/workload/traces/timestamp.hpp"
 
 namespace rackcast {
@@ -53,9 +54,8 @@ TraceOptions read_trace_options(const Value& workload) {
   }
   if (const Value* order = workload.find("date_order"))
     options.date_order = static_cast<DateOrder>(order->as_choice(date_order_names));
-  constexpr int largest_block = 1 << 20;
   if (const Value* block = workload.find("block_tokens"))
-    options.block_tokens = block->as_int(1, largest_block);
+    options.block_tokens = block->as_int(1, traces::largest_block);
   if (const Value* includes = workload.find("input_includes_cached"))
     options.input_includes_cached = includes->as_bool();
   if (const Value* rule = workload.find("uncounted_rows"))

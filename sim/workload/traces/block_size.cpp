@@ -7,7 +7,6 @@
 namespace rackcast::traces {
 
 void BlockSize::add(const Record& record, const TraceRow& row, std::int64_t ids) {
-  constexpr std::int64_t largest_block = 1 << 20;
   if (rows_++ == 0) first_ = record.place(Field::hashes);
   if (const auto stated = record.count(Field::block_size); stated > 0) {
     if (stated > largest_block)

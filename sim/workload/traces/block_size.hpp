@@ -8,6 +8,8 @@
 
 namespace rackcast::traces {
 
+inline constexpr int largest_block = 1 << 20;
+
 class BlockSize {
  public:
   void add(const Record& record, const TraceRow& row, std::int64_t ids);

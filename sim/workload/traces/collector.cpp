@@ -86,9 +86,7 @@ std::optional<Omission> Collector::settle_uncounted(const Record& record, Usage&
 
 /// A spreadsheet's last row, whatever its label.
 bool Collector::is_sum_of_the_rest(const Record& record, const Usage& usage) const {
-  const bool has_time =
-      record.text(Field::arrival).find_first_of("0123456789") != std::string_view::npos;
-  return !has_time && requests_ >= (trace_.timed ? 2 : 3) &&
+  return !record.has_time() && requests_ >= (trace_.timed ? 2 : 3) &&
          static_cast<double>(*usage.input) == input_sum_ &&
          static_cast<double>(usage.output.value_or(0)) == output_sum_;
 }

@@ -8,8 +8,7 @@ namespace {
 
 /// Whether a row without a time starts with a spreadsheet's word for a row that sums up others.
 bool is_labelled_total(std::span<const std::string_view> cells, const Record& record) {
-  if (record.text(Field::arrival).find_first_of("0123456789") != std::string_view::npos)
-    return false;
+  if (record.has_time()) return false;
   const std::string_view label = *std::ranges::find_if_not(cells, &std::string_view::empty);
   constexpr std::size_t longest_label = 40;
   if (label.size() > longest_label || (label[0] >= '0' && label[0] <= '9')) return false;

@@ -44,6 +44,10 @@ class Record {
   std::optional<std::int64_t> count(Field field) const {
     return has(field) ? std::optional(read_count(field)) : std::nullopt;
   }
+  /// A row of totals may have a word where the others have their time.
+  bool has_time() const {
+    return text(Field::arrival).find_first_of("0123456789") != std::string_view::npos;
+  }
   bool mentions_tokens() const {
     return column(Field::input) != nullptr || column(Field::output) != nullptr;
   }
