@@ -17,7 +17,7 @@ include(cmake/Embed.cmake)
 include(cmake/Dependencies.cmake)
 
 # Each folder includes only from those before it.
-foreach(folder base topologies kernels comm sim/model sim/plan sim/workload sim/engine sim/study
+foreach(folder base topologies kernels comm sim/model sim/plan sim/workload sim/serving sim/study
                sim/report)
   add_subdirectory(${folder})
 endforeach()

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
 
 namespace rackcast {

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/local_number.hpp"
+#include "base/io/local_number.hpp"
 #include "base/text.hpp"
 
 namespace rackcast {

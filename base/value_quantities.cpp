@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/local_number.hpp"
+#include "base/io/local_number.hpp"
 #include "base/text.hpp"
 #include "base/value.hpp"
 

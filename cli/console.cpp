@@ -13,11 +13,11 @@
 #include <system_error>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "sim/report/text_table.hpp"
-#include "sim/study/scenario.hpp"
 #include "sim/study/scenario_files.hpp"
+#include "sim/study/scenario_spec.hpp"
 
 namespace rackcast {
 namespace {

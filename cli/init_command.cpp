@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <system_error>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 

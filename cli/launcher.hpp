@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "sim/study/ranks.hpp"
+#include "sim/study/sweep/ranks.hpp"
 
 namespace rackcast {
 

@@ -2,16 +2,16 @@
 #include <array>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "sim/report/html_reports.hpp"
 #include "sim/report/text_table.hpp"
-#include "sim/study/acceptance.hpp"
-#include "sim/study/fit.hpp"
+#include "sim/study/measure/acceptance/acceptance.hpp"
+#include "sim/study/measure/fit.hpp"
+#include "sim/study/measure/validate.hpp"
 #include "sim/study/profile.hpp"
-#include "sim/study/validate.hpp"
 
 namespace rackcast {
 namespace {

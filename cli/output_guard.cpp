@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "sim/report/run_report.hpp"
-#include "sim/study/measurement_files.hpp"
+#include "sim/report/run/run_report.hpp"
+#include "sim/study/measure/measurement_files.hpp"
 
 namespace rackcast {
 namespace {

@@ -1,10 +1,10 @@
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "sim/report/html_reports.hpp"
-#include "sim/report/run_report.hpp"
-#include "sim/report/timeline.hpp"
+#include "sim/report/run/run_report.hpp"
+#include "sim/report/run/timeline.hpp"
 
 namespace rackcast {
 namespace {

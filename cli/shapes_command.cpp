@@ -2,13 +2,13 @@
 #include <filesystem>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/output_guard.hpp"
 #include "sim/report/figure_text.hpp"
-#include "sim/report/shapes_report.hpp"
+#include "sim/report/shapes/shapes_report.hpp"
 #include "sim/study/profile.hpp"
 #include "sim/study/shapes.hpp"
 

@@ -2,14 +2,14 @@
 #include <cmath>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "sim/report/cluster_report.hpp"
-#include "sim/report/trace_report.hpp"
+#include "sim/report/show/cluster_report.hpp"
+#include "sim/report/show/trace_report.hpp"
 #include "sim/study/profile.hpp"
-#include "sim/study/scenario.hpp"
+#include "sim/study/scenario_spec.hpp"
 #include "sim/workload/trace_account.hpp"
 
 namespace rackcast {

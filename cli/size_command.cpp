@@ -1,15 +1,15 @@
 #include <fmt/core.h>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/launcher.hpp"
 #include "sim/report/html_reports.hpp"
-#include "sim/report/size_report.hpp"
-#include "sim/report/workbook.hpp"
-#include "sim/study/acceptance.hpp"
+#include "sim/report/size/size_report.hpp"
+#include "sim/report/size/workbook.hpp"
+#include "sim/study/measure/acceptance/acceptance.hpp"
 #include "sim/study/scenario_files.hpp"
 #include "sim/study/size.hpp"
 

@@ -6,16 +6,16 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/launcher.hpp"
 #include "cli/output_guard.hpp"
 #include "sim/report/html_reports.hpp"
-#include "sim/report/sweep_report.hpp"
+#include "sim/report/sweep/sweep_report.hpp"
 #include "sim/study/sweep.hpp"
-#include "sim/study/sweep_journal.hpp"
+#include "sim/study/sweep/journal.hpp"
 
 namespace rackcast {
 namespace {

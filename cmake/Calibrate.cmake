@@ -22,7 +22,8 @@ endif()
 
 set(root ${PROJECT_SOURCE_DIR})
 
-file(GLOB sources CONFIGURE_DEPENDS ${root}/kernels/bench/*.cpp ${root}/comm/bench/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ${root}/kernels/bench/*.cpp ${root}/comm/bench/*.cpp
+                                    ${root}/calibrate/*.cpp ${root}/calibrate/plan/*.cpp)
 add_library(rackcast_bench STATIC ${sources} ${root}/cli/calibrate/options.cpp
                                   ${root}/cli/calibrate/model_shapes.cpp)
 rackcast_settings(rackcast_bench)

@@ -34,12 +34,13 @@ function(rackcast_settings target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 endfunction()
 
-# rackcast_library(NAME [FOLDERS names...] [PUBLIC deps...] [PRIVATE deps...]) builds the .cpp files
-# of this folder and of the named ones in it, whose headers are private.
+# rackcast_library(NAME [PUBLIC deps...] [PRIVATE deps...]) builds the .cpp files in and under this
+# folder, but for those in bench/, which only rackcast-calibrate needs, and in absent/, which stand
+# in for a library that was not found.
 function(rackcast_library name)
-  cmake_parse_arguments(ARG "" "" "FOLDERS;PUBLIC;PRIVATE" ${ARGN})
-  list(TRANSFORM ARG_FOLDERS APPEND /*.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${ARG_FOLDERS})
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(FILTER sources EXCLUDE REGEX "(^|/)(bench|absent)/")
   add_library(rackcast_${name} STATIC ${sources})
   rackcast_settings(rackcast_${name})
   target_compile_features(rackcast_${name} PUBLIC cxx_std_20)

@@ -1,7 +1,7 @@
 // Turns a physical model and its measured corrections into a curve's table.
 #pragma once
 
-#include "comm/profile.hpp"
+#include "comm/fit/profile.hpp"
 
 namespace rackcast {
 

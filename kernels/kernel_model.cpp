@@ -5,7 +5,7 @@
 #include <deque>
 #include <mutex>
 
-#include "kernels/gemm.hpp"
+#include "kernels/families/gemm.hpp"
 #include "kernels/library.hpp"
 
 namespace rackcast {

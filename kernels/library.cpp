@@ -5,7 +5,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "base/least_squares.hpp"
+#include "base/math/least_squares.hpp"
 
 namespace rackcast::kernels {
 namespace {

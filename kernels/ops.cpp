@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 
 namespace rackcast::kernels {
 namespace {

@@ -3,9 +3,9 @@
 #include <nanobind/stl/string.h>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "sim/study/profile.hpp"
-#include "sim/study/run.hpp"
+#include "sim/study/run_result.hpp"
 #include "sim/study/scenario_files.hpp"
 #include "sim/study/shapes.hpp"
 #include "sim/study/size.hpp"

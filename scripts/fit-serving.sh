@@ -4,4 +4,4 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 "$root/build/rackcast" fit "$1/serving/closed-loop.csv" --where source=inferencex --from-priors \
-  -o "$root/sim/plan/profiles/serving.yaml"
+  -o "$root/sim/plan/engines/profiles/serving.yaml"

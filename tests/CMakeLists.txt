@@ -31,7 +31,7 @@ foreach(folder base topologies kernels comm sim/model sim/workload sim/study sim
 endforeach()
 # These write their cases as scenarios.
 rackcast_tests(sim/plan rackcast_study)
-rackcast_tests(sim/engine rackcast_study)
+rackcast_tests(sim/serving rackcast_study)
 rackcast_tests(cli rackcast_base)
 add_dependencies(test_cli rackcast)
 # Whole questions at their real size. Smaller tests put the same code under the sanitizers.

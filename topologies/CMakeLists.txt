@@ -1,4 +1,4 @@
-rackcast_library(topologies FOLDERS dumps PUBLIC rackcast_base PRIVATE Boost::boost pugixml::pugixml
+rackcast_library(topologies PUBLIC rackcast_base PRIVATE Boost::boost pugixml::pugixml
                  PkgConfig::re2)
 rackcast_embed(rackcast_topologies gpu_presets presets/gpus/*.yaml)
 rackcast_embed(rackcast_topologies cluster_presets presets/clusters/*.yaml)

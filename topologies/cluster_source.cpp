@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "topologies/dumps/dump.hpp"
 #include "topologies/gpu_identity.hpp"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 #include "topologies/fabric.hpp"
 
 namespace rackcast {

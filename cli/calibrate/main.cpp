@@ -3,8 +3,8 @@
 
 #include <cstdio>
 
+#include "calibrate/recorder.hpp"
 #include "cli/calibrate/options.hpp"
-#include "comm/bench/recorder.hpp"
 
 namespace rackcast::bench {
 namespace {

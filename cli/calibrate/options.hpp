@@ -1,7 +1,7 @@
 // rackcast-calibrate's command line.
 #pragma once
 
-#include "comm/bench/calibration.hpp"
+#include "calibrate/calibration.hpp"
 
 namespace rackcast::bench {
 

@@ -4,7 +4,7 @@
 
 #include <exception>
 
-#include "sim/study/ranks.hpp"
+#include "sim/study/sweep/ranks.hpp"
 
 namespace rackcast {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 
 namespace rackcast::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "base/least_squares.hpp"
+#include "base/math/least_squares.hpp"
 
 namespace rackcast::bench {
 namespace {

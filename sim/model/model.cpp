@@ -4,9 +4,9 @@
 #include <array>
 
 #include "base/document.hpp"
-#include "sim/model/hugging_face.hpp"
+#include "sim/model/checkpoints/hugging_face.hpp"
+#include "sim/model/checkpoints/params_file.hpp"
 #include "sim/model/layers.hpp"
-#include "sim/model/params_file.hpp"
 #include "sim/model/precisions.hpp"
 
 namespace rackcast {

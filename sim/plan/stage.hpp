@@ -6,7 +6,7 @@
 
 #include "sim/model/weights.hpp"
 #include "sim/plan/deployment.hpp"
-#include "sim/plan/engine_settings.hpp"
+#include "sim/plan/engines/settings.hpp"
 
 namespace rackcast {
 

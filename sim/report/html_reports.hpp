@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "sim/study/run.hpp"
-#include "sim/study/validate.hpp"
+#include "sim/study/measure/validate.hpp"
+#include "sim/study/run_result.hpp"
 
 namespace rackcast {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/table.hpp"
+#include "base/io/table.hpp"
 #include "base/text.hpp"
 
 namespace rackcast {

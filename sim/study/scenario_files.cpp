@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <functional>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
-#include "sim/plan/engine_settings.hpp"
+#include "sim/plan/engines/settings.hpp"
 #include "topologies/cluster_spec.hpp"
 
 namespace rackcast {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/parallel.hpp"
-#include "sim/study/scenario.hpp"
+#include "sim/study/scenario_spec.hpp"
 
 namespace rackcast {
 

@@ -6,11 +6,11 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "sim/study/acceptance.hpp"
+#include "sim/study/measure/acceptance/acceptance.hpp"
 #include "sim/study/profile.hpp"
-#include "sim/study/size_advice.hpp"
-#include "sim/study/size_caps.hpp"
-#include "sim/study/size_fields.hpp"
+#include "sim/study/size/advice.hpp"
+#include "sim/study/size/caps.hpp"
+#include "sim/study/size/fields.hpp"
 
 namespace rackcast {
 namespace {

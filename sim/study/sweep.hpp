@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/parallel.hpp"
-#include "sim/study/ranks.hpp"
-#include "sim/study/sweep_table.hpp"
+#include "sim/study/sweep/ranks.hpp"
+#include "sim/study/sweep/table.hpp"
 
 namespace rackcast {
 

@@ -1,2 +1,2 @@
-rackcast_library(workload FOLDERS traces PUBLIC rackcast_base
+rackcast_library(workload PUBLIC rackcast_base
                  PRIVATE date::date simdjson::simdjson PkgConfig::re2)

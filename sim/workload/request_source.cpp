@@ -6,7 +6,7 @@
 #include <queue>
 #include <unordered_map>
 
-#include "sim/workload/rejoining.hpp"
+#include "sim/workload/synthetic/rejoining.hpp"
 #include "sim/workload/trace_overlay.hpp"
 #include "sim/workload/workload.hpp"
 

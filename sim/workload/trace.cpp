@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <mutex>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "sim/workload/traces/formats.hpp"
-#include "sim/workload/traces/survey.hpp"
+#include "sim/workload/traces/records/survey.hpp"
 
 namespace rackcast {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "base/spool.hpp"
+#include "base/io/spool.hpp"
 #include "sim/workload/trace_options.hpp"
 
 namespace rackcast {

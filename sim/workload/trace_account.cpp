@@ -5,9 +5,9 @@
 #include <array>
 #include <cmath>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
-#include "sim/workload/traces/ticks.hpp"
+#include "sim/workload/traces/time/ticks.hpp"
 
 namespace rackcast {
 namespace {

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <filesystem>
 
-#include "base/files.hpp"
-#include "sim/workload/traces/block_size.hpp"
-#include "sim/workload/traces/timestamp.hpp"
+#include "base/io/files.hpp"
+#include "sim/workload/traces/records/block_size.hpp"
+#include "sim/workload/traces/time/timestamp.hpp"
 
 namespace rackcast {
 namespace {

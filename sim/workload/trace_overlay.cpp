@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 
 namespace rackcast {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "base/value.hpp"
 #include "sim/workload/arrivals.hpp"
-#include "sim/workload/lengths.hpp"
+#include "sim/workload/synthetic/lengths.hpp"
 
 namespace rackcast {
 

@@ -5,9 +5,9 @@
 #include <array>
 #include <cmath>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
-#include "sim/workload/request_classes.hpp"
+#include "sim/workload/synthetic/request_classes.hpp"
 #include "sim/workload/trace_account.hpp"
 #include "sim/workload/trace_overlay.hpp"
 #include "sim/workload/workload.hpp"

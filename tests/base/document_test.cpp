@@ -4,8 +4,8 @@
 
 #include <array>
 
+#include "base/math/random.hpp"
 #include "base/presets.hpp"
-#include "base/random.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

@@ -1,8 +1,8 @@
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 
 #include <filesystem>
 
-#include "base/table.hpp"
+#include "base/io/table.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

@@ -1,11 +1,11 @@
-#include "base/histogram.hpp"
+#include "base/math/histogram.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
-#include "base/least_squares.hpp"
-#include "base/random.hpp"
+#include "base/math/least_squares.hpp"
+#include "base/math/random.hpp"
 
 namespace rackcast {
 namespace {

@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "base/least_squares.hpp"
+#include "base/math/least_squares.hpp"
+#include "base/math/random.hpp"
 #include "base/parallel.hpp"
-#include "base/random.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/document.hpp"
-#include "sim/engine/simulation.hpp"
-#include "sim/study/scenario.hpp"
+#include "sim/serving/simulation.hpp"
+#include "sim/study/scenario_spec.hpp"
 
 namespace rackcast {
 namespace {

@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "sim/model/model.hpp"
 #include "sim/workload/trace.hpp"
 #include "sim/workload/workload.hpp"

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/document.hpp"
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 #include "comm/traffic.hpp"
 
 namespace rackcast {

@@ -1,7 +1,7 @@
 // Imagined clusters for the tests of planning and output.
 #pragma once
 
-#include "comm/bench/plan.hpp"
+#include "calibrate/plan/plan.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::bench {

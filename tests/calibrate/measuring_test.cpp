@@ -1,7 +1,7 @@
 // Number formats, stopping rules and the host device.
 #include <cmath>
 
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 #include "kernels/bench/kernel_task.hpp"
 #include "tests/support.hpp"
 

@@ -1,10 +1,10 @@
 // The tables, resuming from them, and the cluster file.
 #include <filesystem>
 
-#include "base/files.hpp"
-#include "base/table.hpp"
-#include "comm/bench/discovery.hpp"
-#include "comm/bench/recorder.hpp"
+#include "base/io/files.hpp"
+#include "base/io/table.hpp"
+#include "calibrate/discovery.hpp"
+#include "calibrate/recorder.hpp"
 #include "tests/calibrate/fixtures.hpp"
 #include "topologies/cluster.hpp"
 

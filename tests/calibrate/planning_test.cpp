@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <set>
 
+#include "calibrate/recorder.hpp"
+#include "calibrate/watchdog.hpp"
 #include "cli/calibrate/options.hpp"
-#include "comm/bench/recorder.hpp"
-#include "comm/bench/watch.hpp"
 #include "tests/calibrate/fixtures.hpp"
 
 namespace rackcast::bench {

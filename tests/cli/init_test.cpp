@@ -1,5 +1,5 @@
 #include "base/document.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

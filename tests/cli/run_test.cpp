@@ -2,7 +2,7 @@
 #include <filesystem>
 
 #include "base/document.hpp"
-#include "base/table.hpp"
+#include "base/io/table.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

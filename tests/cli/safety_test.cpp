@@ -1,7 +1,7 @@
 // Nothing is lost and nothing is leaked.
 #include <fmt/core.h>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

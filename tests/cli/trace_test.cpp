@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

@@ -1,4 +1,4 @@
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <set>
 
-#include "base/least_squares.hpp"
-#include "comm/measurements.hpp"
-#include "comm/nccl_log.hpp"
+#include "base/math/least_squares.hpp"
+#include "comm/fit/measurements.hpp"
+#include "comm/fit/nccl_log.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

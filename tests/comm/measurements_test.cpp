@@ -1,9 +1,9 @@
-#include "comm/measurements.hpp"
+#include "comm/fit/measurements.hpp"
 
 #include <fmt/core.h>
 
 #include "base/document.hpp"
-#include "comm/nccl_log.hpp"
+#include "comm/fit/nccl_log.hpp"
 #include "tests/comm/networks.hpp"
 
 namespace rackcast::testing {

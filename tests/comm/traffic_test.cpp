@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 #include "comm/link_sharing.hpp"
 #include "tests/comm/networks.hpp"
 

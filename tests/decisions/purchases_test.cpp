@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 #include "tests/decisions/questions.hpp"
 
 namespace rackcast::testing {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/document.hpp"
-#include "sim/study/run.hpp"
+#include "sim/study/run_result.hpp"
 #include "sim/study/size.hpp"
 #include "tests/support.hpp"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 #include "tests/decisions/questions.hpp"
 
 namespace rackcast::testing {

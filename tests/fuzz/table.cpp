@@ -1,5 +1,5 @@
 // Any bytes as a CSV file: every row is as wide as the header, and every number is finite.
-#include "base/table.hpp"
+#include "base/io/table.hpp"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 #include "tests/kernels/support.hpp"
 
 namespace rackcast::testing {

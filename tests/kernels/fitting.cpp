@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
+#include "kernels/fit/measurements.hpp"
 #include "kernels/library.hpp"
-#include "kernels/measurements.hpp"
 #include "tests/kernels/support.hpp"
 
 namespace rackcast::testing {

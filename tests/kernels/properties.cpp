@@ -1,7 +1,7 @@
 // Seeded sweeps over every chip and engine, far outside the fitted ranges.
 #include <cmath>
 
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 #include "tests/kernels/support.hpp"
 
 namespace rackcast::testing {

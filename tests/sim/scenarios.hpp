@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/study/run.hpp"
+#include "sim/study/run_result.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

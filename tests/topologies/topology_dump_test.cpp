@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/document.hpp"
-#include "base/table.hpp"
+#include "base/io/table.hpp"
 #include "base/text.hpp"
 #include "tests/support.hpp"
 #include "topologies/cluster.hpp"

@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
-#include "topologies/pasted_text.hpp"
+#include "topologies/dumps/pasted_text.hpp"
 
 namespace rackcast {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "topologies/cluster_source.hpp"
 #include "topologies/dumps/dump.hpp"

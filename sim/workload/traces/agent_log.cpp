@@ -1,5 +1,5 @@
 // The logs that coding agents keep of a conversation: Claude Code's, Codex's and their like.
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 #include "sim/workload/traces/sources.hpp"
 
 namespace rackcast::traces {

@@ -2,8 +2,8 @@
 // `requests` have seconds `t` from its start, and may be sub-agents with requests of their own.
 #include <cmath>
 
-#include "base/least_squares.hpp"
-#include "base/random.hpp"
+#include "base/math/least_squares.hpp"
+#include "base/math/random.hpp"
 #include "base/text.hpp"
 #include "sim/workload/traces/json_fields.hpp"
 

@@ -1,5 +1,5 @@
 // A log as CSV: a gateway's export, a public trace, or a spreadsheet of one's own.
-#include "base/csv_reader.hpp"
+#include "base/io/csv_reader.hpp"
 #include "base/text.hpp"
 #include "sim/workload/traces/formats.hpp"
 

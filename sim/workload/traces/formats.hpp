@@ -1,8 +1,8 @@
 // The files of a log, and the reader for each one's syntax.
 #pragma once
 
-#include "base/files.hpp"
-#include "sim/workload/traces/collector.hpp"
+#include "base/io/files.hpp"
+#include "sim/workload/traces/records/collector.hpp"
 
 namespace rackcast::traces {
 

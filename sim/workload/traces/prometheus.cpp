@@ -6,9 +6,9 @@
 #include <map>
 #include <unordered_set>
 
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 #include "base/text.hpp"
-#include "sim/workload/lengths.hpp"
+#include "sim/workload/synthetic/lengths.hpp"
 #include "sim/workload/traces/formats.hpp"
 
 namespace rackcast::traces {

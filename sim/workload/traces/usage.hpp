@@ -1,7 +1,7 @@
 // The usage fields of OpenAI, Anthropic, Bedrock, Gemini and their imitators, as one set of counts.
 #pragma once
 
-#include "sim/workload/traces/record.hpp"
+#include "sim/workload/traces/records/record.hpp"
 
 namespace rackcast::traces {
 

@@ -2,8 +2,8 @@
 #include <cublasLt.h>
 #include <nccl.h>
 
+#include "calibrate/runner.hpp"
 #include "cli/calibrate/options.hpp"
-#include "comm/bench/runner.hpp"
 #include "kernels/bench/cuda/cuda_device.hpp"
 #include "tests/calibrate/fixtures.hpp"
 #include "tests/calibrate/standin/standin.hpp"

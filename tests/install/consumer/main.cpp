@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "base/document.hpp"
-#include "sim/study/run.hpp"
+#include "sim/study/run_result.hpp"
 
 int main(int argc, char** argv) {
   using namespace rackcast;

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
 #include "sim/report/html_reports.hpp"
-#include "sim/report/shapes_report.hpp"
+#include "sim/report/shapes/shapes_report.hpp"
 #include "sim/study/shapes.hpp"
 #include "sim/study/sweep.hpp"
 #include "tests/sim/report/fixtures.hpp"

@@ -1,4 +1,4 @@
-#include "sim/report/cluster_report.hpp"
+#include "sim/report/show/cluster_report.hpp"
 
 #include "tests/comm/networks.hpp"
 

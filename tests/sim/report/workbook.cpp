@@ -1,11 +1,11 @@
 // The workbook's formulas, against the sizing's own arithmetic.
-#include "sim/report/workbook.hpp"
+#include "sim/report/size/workbook.hpp"
 
 #include <fmt/core.h>
 
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
-#include "sim/report/formula.hpp"
+#include "sim/report/size/formula.hpp"
 #include "tests/sim/report/fixtures.hpp"
 
 namespace rackcast::testing {

@@ -1,5 +1,5 @@
 // Acceptance tests against made-up deliveries.
-#include "sim/study/acceptance.hpp"
+#include "sim/study/measure/acceptance/acceptance.hpp"
 
 #include <fmt/core.h>
 

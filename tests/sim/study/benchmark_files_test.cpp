@@ -1,4 +1,4 @@
-#include "sim/study/benchmark_files.hpp"
+#include "sim/study/measure/benchmark_files.hpp"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "base/text.hpp"
-#include "sim/study/serving_runs.hpp"
-#include "sim/study/validate.hpp"
+#include "sim/study/measure/serving_runs.hpp"
+#include "sim/study/measure/validate.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

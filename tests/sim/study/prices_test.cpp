@@ -1,4 +1,4 @@
-#include "sim/study/prices.hpp"
+#include "sim/study/size/prices.hpp"
 
 #include "tests/support.hpp"
 

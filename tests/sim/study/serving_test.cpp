@@ -1,7 +1,7 @@
 // `fit` and `validate` on serving runs.
 #include "base/document.hpp"
-#include "sim/study/fit.hpp"
-#include "sim/study/validate.hpp"
+#include "sim/study/measure/fit.hpp"
+#include "sim/study/measure/validate.hpp"
 #include "tests/sim/scenarios.hpp"
 
 namespace rackcast::testing {

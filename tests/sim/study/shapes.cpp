@@ -2,8 +2,8 @@
 #include "sim/study/shapes.hpp"
 
 #include "base/document.hpp"
-#include "sim/study/run.hpp"
-#include "sim/study/shape_design.hpp"
+#include "sim/study/run_result.hpp"
+#include "sim/study/shapes/design.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

@@ -6,9 +6,9 @@
 #include <cstdlib>
 
 #include "base/document.hpp"
-#include "base/random.hpp"
+#include "base/math/random.hpp"
 #include "sim/study/scenario_files.hpp"
-#include "sim/study/size_search.hpp"
+#include "sim/study/size/search/search.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

@@ -5,11 +5,11 @@
 #include <thread>
 
 #include "base/document.hpp"
-#include "base/files.hpp"
-#include "base/random.hpp"
+#include "base/io/files.hpp"
+#include "base/math/random.hpp"
 #include "base/text.hpp"
-#include "sim/study/run.hpp"
-#include "sim/study/sweep_journal.hpp"
+#include "sim/study/run_result.hpp"
+#include "sim/study/sweep/journal.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "sim/workload/traces/timestamp.hpp"
+#include "sim/workload/traces/time/timestamp.hpp"
 #include "tests/sim/workload/replayed.hpp"
 
 namespace rackcast::testing {

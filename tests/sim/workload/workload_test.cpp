@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/document.hpp"
-#include "base/least_squares.hpp"
+#include "base/math/least_squares.hpp"
 #include "tests/sim/workload/play.hpp"
 #include "tests/support.hpp"
 

@@ -1,0 +1,233 @@
+#include "calibrate/plan/plan.hpp"
+
+#include <fmt/core.h>
+
+namespace rackcast::bench {
+namespace {
+
+/// How long a plan runs, and nominal rates to pace it by. No result uses them.
+struct Pace {
+  Effort effort;
+  Duration total_time;
+  Duration collective_time;  ///< At most; the kernels get the rest.
+  std::int64_t largest_message;
+  std::int64_t survey_message;
+  int finest_step;  ///< Between message sizes, in powers of two.
+  Duration connect;
+  Duration set_up;
+  Bandwidth inside;
+  Bandwidth across;
+};
+
+Pace pace_of(bool is_gpu, bool quick) {
+  const Effort brisk{milliseconds(0.5), milliseconds(5), milliseconds(60), 5, 30, 0.01};
+  const Effort careful{milliseconds(2), milliseconds(40), milliseconds(300), 11, 100, 0.003};
+  if (is_gpu) {
+    return {.effort = quick ? brisk : careful,
+            .total_time = seconds(quick ? 100 : 840),
+            .collective_time = seconds(quick ? 60 : 540),
+            .largest_message = std::int64_t{1} << 32,
+            .survey_message = 1 << 28,
+            .finest_step = quick ? 2 : 1,
+            .connect = seconds(3),
+            .set_up = milliseconds(30),
+            .inside = gigabytes_per_second(300),
+            .across = gigabytes_per_second(40)};
+  }
+  const Effort briefest{milliseconds(0.2), {}, milliseconds(10), 3, 9, 0.03};
+  return {.effort = quick ? briefest : brisk,
+          .total_time = seconds(quick ? 4 : 120),
+          .collective_time = seconds(quick ? 2 : 60),
+          .largest_message = quick ? 1 << 20 : 1 << 26,
+          .survey_message = quick ? 1 << 22 : 1 << 26,
+          .finest_step = quick ? 4 : 1,
+          .connect = {},
+          .set_up = milliseconds(10),
+          .inside = gigabytes_per_second(2),
+          .across = gigabytes_per_second(1)};
+}
+
+/// 2, 4, 8, ... and `whole` itself.
+std::vector<int> doublings(int whole) {
+  std::vector<int> counts;
+  for (int count = 2; count < whole; count *= 2) counts.push_back(count);
+  if (whole > 1) counts.push_back(whole);
+  return counts;
+}
+
+Duration collective_cost(const CollectiveTask& task, const Stage& stage, const Pace& pace) {
+  constexpr Duration latency = microseconds(20);
+  const auto ranks = static_cast<int>(stage.groups.front().size());
+  const int per_node = ranks / stage.group_nodes;
+  Bandwidth rate = stage.group_nodes == 1 ? pace.inside : pace.across;
+  // A ring spreads its traffic over all the group's NICs; a send has one.
+  if (task.op != Collective::all_to_all && task.op != Collective::send_receive) {
+    rate = std::min(pace.inside, rate * per_node);
+  }
+  const Bytes wire(bus_factor(task.op, ranks) * static_cast<double>(task.bytes));
+  return pace.set_up + expected_cost(latency + wire / rate, 1, pace.effort);
+}
+
+/// Charges a stage's connection to its jobs, for the estimate of the time left.
+void spread_cost(Stage& stage, Duration extra) {
+  for (Job& job : stage.jobs) job.cost += extra / static_cast<double>(stage.jobs.size());
+}
+
+Stage gpu_survey(const KernelScope& scope, const Layout& layout) {
+  Stage stage{Stage::Kind::gpu_survey, "every GPU", tile_groups(layout, 1, 1)};
+  for (const KernelTask& task : plan_gpu_survey(scope)) {
+    for (int gpu = 0; gpu < layout.gpus(); ++gpu) {
+      stage.jobs.push_back({task, gpu, expected_cost(task, scope) / layout.gpus()});
+    }
+  }
+  return stage;
+}
+
+/// Neighbours on a ring of `count`, from `first`: (0, 1), (2, 3), ... or (1, 2), (3, 4), ...
+std::vector<std::pair<int, int>> neighbours(int count, int first) {
+  std::vector<std::pair<int, int>> pairs;
+  if (count < first + 2) return pairs;
+  for (int i = 0; i < count / 2; ++i)
+    pairs.emplace_back(first + 2 * i, (first + 2 * i + 1) % count);
+  return pairs;
+}
+
+/// All pairs of a round run at once. Over the two rounds a slow GPU or NIC shows with both of its
+/// neighbours, which tells it from them.
+Stage link_survey(const Layout& layout, bool rails, int round, const Pace& pace) {
+  Stage stage{Stage::Kind::link_survey,
+              fmt::format("{}, round {}", rails ? "rail links" : "peer links", round + 1)};
+  stage.group_nodes = rails ? 2 : 1;
+  const int width = layout.per_node();
+  for (int other = 0; other < (rails ? width : layout.nodes()); ++other) {
+    for (const auto& [a, b] : neighbours(rails ? layout.nodes() : width, round)) {
+      stage.groups.push_back(rails ? Group{a * width + other, b * width + other}
+                                   : Group{other * width + a, other * width + b});
+    }
+  }
+  const CollectiveTask task{Collective::send_receive, pace.survey_message};
+  for (int group = 0; group < std::ssize(stage.groups); ++group)
+    stage.jobs.push_back({task, group});
+  if (!stage.jobs.empty()) spread_cost(stage, pace.connect + collective_cost(task, stage, pace));
+  return stage;
+}
+
+Stage shared_kernels(const KernelScope& scope, const Layout& layout, Duration time) {
+  Stage stage{Stage::Kind::kernels, "kernels", tile_groups(layout, 1, 1)};
+  // Host ranks may share their cores, so more of them buy no more shapes.
+  const int workers = scope.device.is_gpu ? layout.gpus() : 1;
+  for (const KernelTask& task : plan_kernels(scope, time * workers)) {
+    stage.jobs.push_back({task, std::nullopt, expected_cost(task, scope) / workers});
+  }
+  return stage;
+}
+
+/// From 256 B by `step` powers of two, and always the largest.
+std::vector<std::int64_t> message_sizes(std::int64_t largest, int step) {
+  std::vector<std::int64_t> sizes;
+  for (std::int64_t bytes = 256; bytes < largest; bytes <<= step) sizes.push_back(bytes);
+  sizes.push_back(largest);
+  return sizes;
+}
+
+/// The siblings' jobs come first, so that the other groups can then go to sleep.
+Stage collective_stage(const Layout& layout, int nodes, int per_node, int step, const Pace& pace) {
+  const int ranks = nodes * per_node;
+  Stage stage{Stage::Kind::collectives, fmt::format("{} GPUs on {} nodes", ranks, nodes),
+              tile_groups(layout, nodes, per_node), nodes};
+  if (nodes == 1) stage.name = fmt::format("{} GPUs in a node", ranks);
+  if (per_node == 1) stage.name = fmt::format("{} GPUs along a rail", ranks);
+  for (const std::optional<int> group : {std::optional<int>(), std::optional(0)}) {
+    if (!group && stage.groups.size() == 1) continue;
+    for (const Collective op : all_collectives) {
+      for (const std::int64_t bytes : message_sizes(pace.largest_message, step)) {
+        const CollectiveTask task = sized_for(op, bytes, ranks);
+        if (task.bytes > 0) stage.jobs.push_back({task, group, collective_cost(task, stage, pace)});
+      }
+    }
+  }
+  spread_cost(stage, pace.connect);
+  return stage;
+}
+
+/// The more group shapes a cluster has, the coarser the sizes must be to fit the time.
+std::vector<Stage> collective_stages(const Layout& layout, const Pace& pace) {
+  constexpr int coarsest_step = 4;
+  for (int step = pace.finest_step;; ++step) {
+    std::vector<Stage> stages;
+    for (const int width : doublings(layout.per_node())) {
+      stages.push_back(collective_stage(layout, 1, width, step, pace));
+    }
+    for (const int nodes : doublings(layout.nodes())) {
+      stages.push_back(collective_stage(layout, nodes, 1, step, pace));
+      if (layout.per_node() == 1) continue;
+      stages.push_back(collective_stage(layout, nodes, layout.per_node(), step, pace));
+    }
+    if (cost_of(stages) <= pace.collective_time || step >= coarsest_step) return stages;
+  }
+}
+
+}  // namespace
+
+std::string to_text(const Job& job) {
+  return std::visit([](const auto& task) { return to_text(task); }, job.task);
+}
+
+Plan make_plan(const PlanSettings& settings, const Layout& layout, const DeviceInfo& device,
+               const std::vector<GemmType>& types) {
+  Pace pace = pace_of(device.is_gpu, settings.quick);
+  for (std::int64_t* bytes : {&pace.largest_message, &pace.survey_message}) {
+    while (*bytes > buffer_alignment && collective_scratch(*bytes, device) > device.usable) {
+      *bytes /= 2;
+    }
+  }
+  const KernelScope scope{device, types, settings.model_shapes, settings.quick, pace.effort};
+  Effort survey_effort = pace.effort;
+  if (device.is_gpu) survey_effort.warm_up = milliseconds(500);
+  Plan plan{.effort = pace.effort,
+            .survey_effort = survey_effort,
+            .stages = {gpu_survey(scope, layout)},
+            .largest_message = std::max(pace.largest_message, pace.survey_message)};
+  for (const bool rails : {false, true}) {
+    for (const int round : {0, 1}) {
+      Stage stage = link_survey(layout, rails, round, pace);
+      if (!stage.jobs.empty()) plan.stages.push_back(std::move(stage));
+    }
+  }
+  std::vector<Stage> collectives = collective_stages(layout, pace);
+  const Duration taken =
+      std::min(cost_of(plan.stages) + cost_of(collectives), pace.collective_time);
+  if (settings.kernels)
+    plan.stages.push_back(shared_kernels(scope, layout, pace.total_time - taken));
+  if (settings.collectives) {
+    for (Stage& stage : collectives) plan.stages.push_back(std::move(stage));
+  }
+  return plan;
+}
+
+Duration cost_of(const Stage& stage) {
+  Duration cost;
+  for (const Job& job : stage.jobs) cost += job.cost;
+  return cost;
+}
+
+Duration cost_of(std::span<const Stage> stages) {
+  Duration cost;
+  for (const Stage& stage : stages) cost += cost_of(stage);
+  return cost;
+}
+
+std::vector<Group> tile_groups(const Layout& layout, int nodes, int per_node) {
+  std::vector<Group> groups;
+  for (int first_node = 0; first_node + nodes <= layout.nodes(); first_node += nodes) {
+    for (int first = 0; first + per_node <= layout.per_node(); first += per_node) {
+      Group& group = groups.emplace_back();
+      for (int i = 0; i < nodes * per_node; ++i) {
+        group.push_back((first_node + i / per_node) * layout.per_node() + first + i % per_node);
+      }
+    }
+  }
+  return groups;
+}
+
+}  // namespace rackcast::bench

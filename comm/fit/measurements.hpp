@@ -1,0 +1,26 @@
+// Fitting collective models to measurement tables, and predicting such tables' rows.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/estimate.hpp"
+#include "base/io/table.hpp"
+#include "base/parallel.hpp"
+#include "topologies/cluster.hpp"
+
+namespace rackcast {
+
+/// A table of collectives or of expert exchanges, judged by the columns.
+bool is_comm_table(const Table& table);
+
+/// The `comm` section of a profile. `cluster` stands in for the one that the rows name.
+Value fit_comm(const std::vector<Table>& tables, const std::optional<ClusterSpec>& cluster,
+               const Progress& progress);
+
+/// One answer for each row. `fitted` is a profile's `comm` section, or null.
+std::vector<RowEstimate> predict_comm(const Table& table, const std::optional<ClusterSpec>& cluster,
+                                      const Value& fitted);
+
+}  // namespace rackcast

@@ -1,0 +1,156 @@
+#include "comm/fit/nccl_log.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <filesystem>
+
+#include "base/text.hpp"
+#include "comm/fit/nccl_log_runs.hpp"
+#include "comm/operation.hpp"
+#include "topologies/gpu_identity.hpp"
+
+namespace rackcast {
+namespace {
+
+/// Bandwidths are printed to two decimals.
+constexpr double printing_error = 0.0051;
+
+std::string letters_and_digits(std::string_view text) {
+  std::string kept = lower_case(text);
+  std::erase_if(kept, [](unsigned char c) { return std::isalnum(c) == 0; });
+  return kept;
+}
+
+std::optional<Collective> named_by_file(const std::string& path) {
+  const std::string stem = letters_and_digits(std::filesystem::path(path).filename().string());
+  for (const std::string_view name :
+       {"allreduce", "allgather", "reducescatter", "alltoall", "sendrecv"}) {
+    if (stem.find(name) != std::string::npos) return find_collective(name);
+  }
+  return std::nullopt;
+}
+
+/// The fastest row, whose bandwidths have the most digits.
+const LogRow& clearest_row(const LogRun& run) {
+  return *std::ranges::max_element(run.rows, {}, &LogRow::algorithm_bandwidth);
+}
+
+/// The sharded tests count one shard's elements, and only the point-to-point tests leave their
+/// in-place results unchecked.
+std::optional<Collective> infer_collective(const LogRun& run, std::optional<int> ranks) {
+  const LogRow& row = clearest_row(run);
+  const bool reduces = !row.reduction.empty() && row.reduction != "none";
+  const bool point_to_point = row.checked && !row.checked_in_place;
+  if (row.shards > 1.5 || !reduces) {
+    if (reduces) return Collective::reduce_scatter;
+    if (!run.has_reduction_column || row.checked_in_place) return Collective::all_gather;
+    if (point_to_point || row.reduction.empty()) return Collective::all_to_all;
+    return std::nullopt;
+  }
+  const bool bus_is_algorithm = std::abs(row.bus_bandwidth - row.algorithm_bandwidth) < 0.015;
+  if (!bus_is_algorithm || row.checked_in_place) return Collective::all_reduce;
+  if (point_to_point || ranks.value_or(2) > 2) return Collective::send_receive;
+  return std::nullopt;
+}
+
+std::string operation_of(const LogRun& run, const NcclLogHints& hints, std::optional<int> ranks,
+                         const std::string& path) {
+  if (!run.name.empty()) {
+    const auto named = find_collective(run.name);
+    return named ? std::string(name_of(*named)) : run.name.substr(0, run.name.rfind("_perf"));
+  }
+  if (hints.op) {
+    if (const auto given = find_collective(*hints.op)) return std::string(name_of(*given));
+    throw InputError(
+        fmt::format("--op: '{}' is not modelled; use all_reduce, all_gather, "
+                    "reduce_scatter, all_to_all or send_receive",
+                    *hints.op));
+  }
+  if (const LogRow& row = clearest_row(run); row.rooted) {
+    if (row.shards > 1.5) return "gather_or_scatter";
+    return row.reduction.empty() || row.reduction == "none" ? "broadcast" : "reduce";
+  }
+  std::optional<Collective> kind = infer_collective(run, ranks);
+  if (!kind) kind = named_by_file(path);
+  if (kind) return std::string(name_of(*kind));
+  throw InputError({path, run.rows.front().line},
+                   "the log does not show which collective ran; name it with --op");
+}
+
+/// Exact from the shards; else from bus bandwidth, where only one count fits the printed digits.
+std::optional<int> infer_ranks(const LogRun& run, std::optional<Collective> kind) {
+  const LogRow& row = clearest_row(run);
+  if (row.shards > 1.5 && row.shards <= max_cluster_gpus) return std::lround(row.shards);
+  if (kind != Collective::all_reduce || row.algorithm_bandwidth < 1) return std::nullopt;
+  const auto ranks_at = [&](double error) {
+    const double factor = (row.bus_bandwidth + error) / (row.algorithm_bandwidth - error);
+    return factor < 2 ? 2 / (2 - factor) : 1e300;
+  };
+  const double fewest = std::ceil(ranks_at(-printing_error));
+  if (fewest != std::floor(ranks_at(printing_error)) || fewest > max_cluster_gpus)
+    return std::nullopt;
+  return static_cast<int>(fewest);
+}
+
+/// Where only the last rank's line was kept, its device number tells how full a node is.
+std::optional<int> listed_nodes(const LogRun& run, int ranks) {
+  if (std::ssize(run.ranks) == ranks) return static_cast<int>(run.hosts.size());
+  const int per_node = run.highest_device + 1;
+  if (run.ranks.contains(ranks - 1) && ranks % per_node == 0) return ranks / per_node;
+  return std::nullopt;
+}
+
+/// An excerpt may keep the first rank lines only, so the table has the last word.
+std::optional<int> rank_count(const LogRun& run, const NcclLogHints& hints,
+                              std::optional<int> inferred) {
+  const int listed = run.ranks.empty() ? 0 : *run.ranks.rbegin() + 1;
+  const bool complete = listed > 0 && std::ssize(run.ranks) == listed;
+  if (hints.ranks && (!complete || *hints.ranks > listed)) return hints.ranks;
+  if (inferred) return std::max(listed, *inferred);
+  return listed > 0 ? std::optional(listed) : std::nullopt;
+}
+
+void add_run(const LogRun& run, const NcclLogHints& hints, Table& table) {
+  const std::string op = operation_of(run, hints, rank_count(run, hints, {}), table.file);
+  const std::optional<int> ranks = rank_count(run, hints, infer_ranks(run, find_collective(op)));
+  if (!ranks) {
+    throw InputError({table.file, run.rows.front().line},
+                     "the log does not show how many ranks ran; give the count with --ranks");
+  }
+  std::optional<int> nodes = listed_nodes(run, *ranks);
+  if (hints.nodes) nodes = hints.nodes;
+  const std::string cluster = cluster_preset_for(run.device);
+  for (const LogRow& row : run.rows) {
+    table.rows.push_back({op, cluster, "nccl", nodes ? std::to_string(*nodes) : "",
+                          std::to_string(*ranks), number_text(row.size, 15),
+                          number_text(row.time_us)});
+    table.lines.push_back(row.line);
+  }
+}
+
+}  // namespace
+
+Table read_nccl_log(const std::string& path, const NcclLogHints& hints,
+                    std::vector<std::string>& warnings) {
+  Table table{.file = path,
+              .columns = {"op", "cluster", "library", "nodes", "gpus", "bytes", "latency_us"}};
+  for (const LogRun& run : read_log_runs(path, warnings)) {
+    add_run(run, hints, table);
+    if (const auto wrong = std::ranges::find_if(run.rows, &LogRow::wrong);
+        wrong != run.rows.end()) {
+      warnings.push_back(
+          fmt::format("{}:{}: the run gave wrong results, so its times may be those "
+                      "of a faulty machine",
+                      path, wrong->line));
+    }
+  }
+  if (table.rows.empty()) {
+    throw InputError({path}, "no timed row of nccl-tests was found; give a log with its table");
+  }
+  return table;
+}
+
+}  // namespace rackcast

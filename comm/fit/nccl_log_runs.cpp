@@ -1,0 +1,166 @@
+#include "comm/fit/nccl_log_runs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
+
+#include "base/io/files.hpp"
+#include "base/text.hpp"
+#include "comm/fit/nccl_log.hpp"
+#include "topologies/dumps/pasted_text.hpp"
+
+namespace rackcast {
+namespace {
+
+using Words = std::span<const std::string_view>;
+
+constexpr std::array<std::pair<std::string_view, int>, 12> element_sizes{{{"int8", 1},
+                                                                          {"uint8", 1},
+                                                                          {"f8e4m3", 1},
+                                                                          {"f8e5m2", 1},
+                                                                          {"half", 2},
+                                                                          {"bfloat16", 2},
+                                                                          {"int32", 4},
+                                                                          {"uint32", 4},
+                                                                          {"float", 4},
+                                                                          {"int64", 8},
+                                                                          {"uint64", 8},
+                                                                          {"double", 8}}};
+
+/// time, algbw, busbw and the count of wrong results, out of place and then in place.
+constexpr std::size_t result_cells = 8;
+
+bool has_word(Words words, std::string_view word) { return std::ranges::count(words, word) > 0; }
+
+bool is_column_header(Words words) {
+  return has_word(words, "size") && has_word(words, "count") && has_word(words, "busbw");
+}
+
+/// The word after `label`, or nothing.
+std::string_view word_after(Words words, std::string_view label) {
+  const auto found = std::ranges::find(words, label);
+  return words.end() - found < 2 ? "" : found[1];
+}
+
+std::optional<int> small_number(std::string_view word) {
+  const std::optional<double> number = parse_number(word);
+  if (!number || *number < 0 || *number > 1e8) return std::nullopt;
+  return static_cast<int>(*number);
+}
+
+/// A row opens with "size count type". Returns it with the words that follow the type.
+std::optional<std::pair<LogRow, Words>> row_opening(Words words) {
+  for (std::size_t at = 2; at < words.size(); ++at) {
+    const auto* type =
+        std::ranges::find(element_sizes, words[at], &std::pair<std::string_view, int>::first);
+    if (type == element_sizes.end()) continue;
+    // A launcher's tag may touch the size: "[1,0]<stdout>:17179869184".
+    const auto size = parse_number(words[at - 2].substr(words[at - 2].find_last_of(":]") + 1));
+    const auto count = parse_number(words[at - 1]);
+    if (!size || !count || *size < 0) continue;
+    const double shards = *count > 0 ? *size / (*count * type->second) : 1;
+    return std::pair(LogRow{.size = *size, .shards = shards}, words.subspan(at + 1));
+  }
+  return std::nullopt;
+}
+
+bool read_results(Words cells, std::optional<bool> has_root_column, LogRow& row) {
+  if (!cells.empty() && !parse_number(cells[0])) {
+    row.reduction = cells[0];
+    cells = cells.subspan(1);
+  }
+  if (!cells.empty() && has_root_column.value_or(cells.size() > result_cells)) {
+    row.rooted = cells[0] != "-1";
+    cells = cells.subspan(1);
+  }
+  if (cells.size() < result_cells / 2) return false;
+  const auto time = parse_number(cells[0]);
+  const auto algorithm = parse_number(cells[1]);
+  const auto bus = parse_number(cells[2]);
+  if (!time || !algorithm || !bus) return false;
+  row.time_us = *time;
+  row.algorithm_bandwidth = *algorithm;
+  row.bus_bandwidth = *bus;
+  row.checked = parse_number(cells[3]).has_value();
+  // The old layout prints a rounding error here, which is far under 1.
+  row.wrong = parse_number(cells[3]).value_or(0) >= 1;
+  row.checked_in_place = cells.size() < result_cells ? row.checked : cells[7] != "N/A";
+  return true;
+}
+
+/// "Rank 3 Group 0 Pid 17 on node001 device 3 [0x07] NVIDIA A100-SXM4-40GB"
+void read_rank(Words words, LogRun& run) {
+  const std::optional<int> rank = small_number(word_after(words, "Rank"));
+  if (!rank) return;
+  run.ranks.insert(*rank);
+  run.hosts.emplace(word_after(words, "on"));
+  run.highest_device =
+      std::max(run.highest_device, small_number(word_after(words, "device")).value_or(0));
+  const auto after_device = std::ranges::find(words, "device");
+  if (words.end() - after_device < 4) return;
+  run.device = join(std::vector<std::string>(after_device + 3, words.end()), " ");
+}
+
+}  // namespace
+
+bool is_nccl_log(const std::string& path) {
+  LineReader reader(path);
+  for (std::string_view line; reader.next(line);) {
+    if (line.find_first_of(" \t\xa0") == std::string_view::npos) continue;
+    const std::string plain = unpasted(line);
+    const std::vector<std::string_view> words = split_words(plain);
+    auto opening = row_opening(words);
+    if (is_column_header(words) || (opening && read_results(opening->second, {}, opening->first))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::vector<LogRun> read_log_runs(const std::string& path, std::vector<std::string>& warnings) {
+  std::vector<LogRun> runs(1);
+  const auto heading = [&]() -> LogRun& {
+    return runs.back().rows.empty() ? runs.back() : runs.emplace_back();
+  };
+  std::optional<bool> has_root_column;
+  std::vector<int> broken;
+  LineReader reader(path);
+  for (std::string_view line; reader.next(line);) {
+    const std::string plain = unpasted(line);
+    const std::vector<std::string_view> words = split_words(plain);
+    if (has_word(words, "Collective") && has_word(words, "starting:")) {
+      heading() = {.name = std::string(word_after(words, "starting:"))};
+    } else if (has_word(words, "Collective") && has_word(words, "concluded:")) {
+      runs.back().name = word_after(words, "concluded:");
+    } else if (has_word(words, "nThread")) {  // A run that died before its table leaves ranks.
+      LogRun& run = heading();
+      run = {.name = run.name};
+    } else if (has_word(words, "Rank") && has_word(words, "Pid")) {
+      read_rank(words, heading());
+    } else if (is_column_header(words)) {
+      heading().has_reduction_column = has_word(words, "redop");
+      has_root_column = has_word(words, "root");
+    } else if (auto opening = row_opening(words)) {
+      auto& [row, cells] = *opening;
+      row.line = reader.line_number();
+      if (!read_results(cells, has_root_column, row)) {
+        broken.push_back(row.line);
+      } else if (row.size > 0 && row.time_us > 0) {
+        runs.back().rows.push_back(row);
+      }
+    }
+  }
+  if (!broken.empty()) {
+    warnings.push_back(
+        fmt::format("{}:{}: {} row(s) are cut short or broken by other output, and "
+                    "are left out",
+                    path, broken.front(), broken.size()));
+  }
+  std::erase_if(runs, [](const LogRun& run) { return run.rows.empty(); });
+  return runs;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,248 @@
+#include "comm/fit/profile.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <deque>
+#include <limits>
+#include <mutex>
+
+#include "base/document.hpp"
+
+namespace rackcast {
+
+EmbeddedFolder comm_profiles();
+
+namespace {
+
+/// NCCL and the engines run the same kernels on these, so their measurements carry over.
+constexpr std::array<std::string_view, 5> cuda_architectures{"ampere", "ada", "hopper", "blackwell",
+                                                             "blackwell_rtx"};
+
+constexpr double same_architecture_distance = 10;
+constexpr double same_vendor_distance = 20;
+/// Puts a user's measurements of the same GPU ahead of any shipped ones.
+constexpr double own_advantage = 5;
+/// How much nearer in size another cluster's group must be for its measurements to be preferred.
+constexpr double worthwhile_doublings = 0.75;
+
+Hardware read_hardware(const Value& map) {
+  map.allow_keys({"cluster", "gpu", "architecture", "scale_up", "reduction", "spans_nodes",
+                  "scale_up_gb_s", "nic_gb_s_per_gpu"});
+  return {map.at("cluster").as_text(),
+          map.at("gpu").as_text(),
+          map.at("architecture").as_text(),
+          map.at("scale_up").as_text(),
+          map.at("reduction").as_bool(),
+          map.at("spans_nodes").as_bool(),
+          map.at("scale_up_gb_s").as_number(1e-9, 1e9),
+          map.at("nic_gb_s_per_gpu").as_number(0, 1e9)};
+}
+
+Series read_series(const Value& map) {
+  map.allow_keys({"op", "gpus", "islands", "siblings", "experts", "top_k", "token_bytes",
+                  "first_log2_size", "factors"});
+  const auto count = [&](std::string_view key) {
+    return map.find(key) != nullptr ? map.at(key).as_int(1, max_cluster_gpus) : 1;
+  };
+  Series series{.key = {map.at("op").as_text(), count("gpus"), count("islands"), count("siblings"),
+                        count("experts"), count("top_k")},
+                .first_knot = map.at("first_log2_size").as_int(0, knot_count - 1)};
+  if (const Value* bytes = map.find("token_bytes")) series.key.unit_bytes = bytes->as_number(1e-3);
+  for (const Value& factor : map.at("factors").items()) {
+    series.factors.push_back(factor.as_number(1e-30, 1e30));
+  }
+  if (series.factors.empty() || series.first_knot + std::ssize(series.factors) > knot_count) {
+    map.at("factors").fail(fmt::format("expected 1 to {} factors", knot_count - series.first_knot));
+  }
+  return series;
+}
+
+std::vector<ClusterFit> read_fits(const Value& section) {
+  section.allow_keys({"format", "standalone", "summary", "clusters"});
+  if (section.at("format").as_number() != comm_profile_format) {
+    section.at("format").fail(
+        fmt::format("this version reads format {}; run `rackcast fit` again", comm_profile_format));
+  }
+  std::vector<ClusterFit> fits;
+  for (const Value& cluster : section.at("clusters").items()) {
+    cluster.allow_keys({"hardware", "libraries"});
+    ClusterFit& fit = fits.emplace_back(ClusterFit{read_hardware(cluster.at("hardware"))});
+    for (const Value& map : cluster.at("libraries").items()) {
+      map.allow_keys({"library", "between_islands", "parameters", "series"});
+      LibraryFit library{map.at("library").as_text(), map.at("between_islands").as_bool()};
+      library.tuning = read_tuning(map.at("parameters"), prior_tuning(library.library));
+      for (const Value& series : map.at("series").items()) {
+        library.series.push_back(read_series(series));
+      }
+      fit.libraries.push_back(std::move(library));
+    }
+  }
+  return fits;
+}
+
+Value describe_series(const Series& series) {
+  const SeriesKey& key = series.key;
+  Value map = Value::map({{"op", key.op}, {"gpus", key.ranks}});
+  if (key.islands > 1) map.set("islands", key.islands);
+  if (key.siblings > 1) map.set("siblings", key.siblings);
+  if (key.unit_bytes != 1 || key.experts > 1) {
+    map.set("experts", key.experts).set("top_k", key.top_k).set("token_bytes", key.unit_bytes);
+  }
+  map.set("first_log2_size", series.first_knot);
+  return map.set("factors", Value::list({series.factors.begin(), series.factors.end()}));
+}
+
+/// A shipped profile bears its cluster preset's name, and is parsed when first needed.
+struct ShippedProfile {
+  explicit ShippedProfile(const EmbeddedFile& embedded)
+      : file(embedded), hardware(hardware_of(load_cluster(Value(embedded.name)))) {}
+
+  const ClusterFit& fit() const {
+    std::call_once(once, [&] {
+      parsed = read_fits(parse_json(file.content, std::string(file.name)).at("comm")).at(0);
+    });
+    return parsed;
+  }
+
+  EmbeddedFile file;
+  Hardware hardware;
+  mutable std::once_flag once;
+  mutable ClusterFit parsed;
+};
+
+const std::deque<ShippedProfile>& shipped_profiles() {
+  static const std::deque<ShippedProfile> profiles(comm_profiles().begin(), comm_profiles().end());
+  return profiles;
+}
+
+bool nearly_equal(double a, double b) { return std::abs(a - b) <= 0.01 * std::max(a, b); }
+
+/// Nothing where measurements on `other` say nothing about `own`.
+std::optional<double> hardware_distance(const Hardware& own, const Hardware& other) {
+  const auto runs_cuda = [](const Hardware& hardware) {
+    return std::ranges::count(cuda_architectures, hardware.architecture) > 0;
+  };
+  if (own.scale_up != other.scale_up) return std::nullopt;
+  const double details =
+      std::min(2.0, std::abs(std::log2(own.scale_up_gb_s / other.scale_up_gb_s))) +
+      (own.spans_nodes != other.spans_nodes ? 2 : 0) +
+      (nearly_equal(own.nic_gb_s_per_gpu, other.nic_gb_s_per_gpu) ? 0 : 0.1);
+  if (own.gpu == other.gpu) return details;
+  if (!runs_cuda(own) || !runs_cuda(other)) return std::nullopt;
+  return details + (own.architecture == other.architecture ? same_architecture_distance
+                                                           : same_vendor_distance);
+}
+
+bool same_hardware(const Hardware& own, const Hardware& other, bool between_islands) {
+  return own.gpu == other.gpu && own.reduction == other.reduction &&
+         nearly_equal(own.scale_up_gb_s, other.scale_up_gb_s) &&
+         (!between_islands || nearly_equal(own.nic_gb_s_per_gpu, other.nic_gb_s_per_gpu));
+}
+
+/// From the group's size to the nearest measured one; far where the operation has no series.
+double doublings_to_nearest(const LibraryFit& fit, const SeriesKey& key) {
+  double nearest = std::log2(max_cluster_gpus);
+  for (const Series& series : fit.series) {
+    if (series.key.op != key.op) continue;
+    const double gap = std::abs(std::log2(static_cast<double>(series.key.ranks) / key.ranks));
+    nearest = std::min(nearest, gap);
+  }
+  return nearest;
+}
+
+}  // namespace
+
+Hardware hardware_of(const ClusterSpec& spec) {
+  return {.cluster = spec.name,
+          .gpu = spec.gpu.preset.empty() ? spec.gpu.name : spec.gpu.preset,
+          .architecture = spec.gpu.architecture,
+          .scale_up = std::string(name_of(spec.scale_up.kind)),
+          .reduction = spec.scale_up.reduction,
+          .spans_nodes = spec.gpus_per_domain > spec.gpus_per_node,
+          .scale_up_gb_s = spec.scale_up.bandwidth / gigabytes_per_second(1),
+          .nic_gb_s_per_gpu = spec.nic_bandwidth * spec.nics_per_node / spec.gpus_per_node /
+                              gigabytes_per_second(1)};
+}
+
+Value describe_fit(const ClusterFit& fit) {
+  Value libraries = Value::list();
+  for (const LibraryFit& library : fit.libraries) {
+    Value series = Value::list();
+    for (const Series& one : library.series) series.push(describe_series(one));
+    libraries.push(
+        Value::map({{"library", library.library},
+                    {"between_islands", library.between_islands},
+                    {"parameters", describe_tuning(library.tuning, prior_tuning(library.library))},
+                    {"series", series}}));
+  }
+  const Hardware& hardware = fit.hardware;
+  return Value::map({{"hardware", Value::map({{"cluster", hardware.cluster},
+                                              {"gpu", hardware.gpu},
+                                              {"architecture", hardware.architecture},
+                                              {"scale_up", hardware.scale_up},
+                                              {"reduction", hardware.reduction},
+                                              {"spans_nodes", hardware.spans_nodes},
+                                              {"scale_up_gb_s", hardware.scale_up_gb_s},
+                                              {"nic_gb_s_per_gpu", hardware.nic_gb_s_per_gpu}})},
+                     {"libraries", libraries}});
+}
+
+ProfileSet::ProfileSet(const ClusterSpec& spec, const Value& fitted)
+    : hardware_(hardware_of(spec)),
+      own_(std::make_shared<const std::vector<ClusterFit>>(
+          fitted.is_null() ? std::vector<ClusterFit>() : read_fits(fitted))) {
+  const auto offer = [&](const Hardware& other, bool shipped, std::size_t index) {
+    if (const auto distance = hardware_distance(hardware_, other)) {
+      sources_.push_back({&other, shipped, index, *distance - (shipped ? 0 : own_advantage)});
+    }
+  };
+  for (std::size_t at = 0; at < own_->size(); ++at) offer((*own_)[at].hardware, false, at);
+  if (const Value* alone = fitted.find("standalone"); alone == nullptr || !alone->as_bool()) {
+    const auto& shipped = shipped_profiles();
+    for (std::size_t at = 0; at < shipped.size(); ++at) offer(shipped[at].hardware, true, at);
+  }
+  std::ranges::stable_sort(sources_, {}, [&](const Source& source) {
+    return std::pair(source.distance, source.hardware->cluster != hardware_.cluster);
+  });
+}
+
+const LibraryFit* ProfileSet::fit_in(const Source& source, std::string_view library,
+                                     bool between) const {
+  const ClusterFit& fit =
+      source.shipped ? shipped_profiles()[source.index].fit() : (*own_)[source.index];
+  // Processes on CPUs have MPI where GPUs have NCCL.
+  const bool takes_mpi = library == "nccl" && hardware_.architecture == "cpu";
+  const auto found = std::ranges::find_if(fit.libraries, [&](const LibraryFit& candidate) {
+    return candidate.between_islands == between &&
+           (candidate.library == library || (takes_mpi && candidate.library == "mpi"));
+  });
+  return found != fit.libraries.end() ? &*found : nullptr;
+}
+
+FitChoice ProfileSet::find(std::string_view library, const SeriesKey& key) const {
+  const bool between = key.islands > 1;
+  FitChoice best{.rank = static_cast<int>(sources_.size())};
+  double best_gap = std::numeric_limits<double>::infinity();
+  for (int rank = 0; rank < std::ssize(sources_) && best_gap > worthwhile_doublings; ++rank) {
+    const Source& source = sources_[rank];
+    const bool foreign = source.hardware->architecture != hardware_.architecture;
+    if (foreign && between && !key.is_exchange()) continue;
+    if (best.fit != nullptr &&
+        (foreign || between || source.shipped != sources_[best.rank].shipped)) {
+      continue;
+    }
+    const LibraryFit* fit = fit_in(source, library, between);
+    if (fit == nullptr) continue;
+    const double gap = doublings_to_nearest(*fit, key);
+    if (gap >= best_gap - worthwhile_doublings) continue;
+    const bool same = same_hardware(hardware_, *source.hardware, between);
+    best = {fit, same ? Standing::calibrated : Standing::rescaled, rank};
+    best_gap = gap;
+  }
+  return best;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,77 @@
+// Fitted parameters and corrections, and the choice of whose to use for a cluster.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "comm/fit/correction.hpp"
+#include "topologies/cluster_spec.hpp"
+
+namespace rackcast {
+
+inline constexpr int comm_profile_format = 1;
+
+/// What of a cluster decides whether measurements on it hold for another.
+struct Hardware {
+  std::string cluster;
+  std::string gpu;
+  std::string architecture;
+  std::string scale_up;
+  bool reduction = false;
+  bool spans_nodes = false;
+  double scale_up_gb_s = 0;
+  double nic_gb_s_per_gpu = 0;
+};
+
+Hardware hardware_of(const ClusterSpec& spec);
+
+/// One library, either inside an island or between islands. Complete in itself.
+struct LibraryFit {
+  std::string library;
+  bool between_islands = false;
+  Tuning tuning;
+  std::vector<Series> series;
+};
+
+struct ClusterFit {
+  Hardware hardware;
+  std::vector<LibraryFit> libraries;
+};
+
+Value describe_fit(const ClusterFit& fit);
+
+struct FitChoice {
+  const LibraryFit* fit = nullptr;  ///< Null where nothing like this hardware was measured.
+  Standing standing = Standing::datasheet;
+  int rank = 0;  ///< 0 for the most trusted source.
+};
+
+/// A user's fits and the shipped ones, ordered by how like one cluster their hardware is.
+class ProfileSet {
+ public:
+  /// `fitted` is a profile's `comm` section or null. With `standalone: true` in it, the shipped
+  /// profiles are left out, as cross-validation needs.
+  ProfileSet(const ClusterSpec& spec, const Value& fitted);
+
+  /// The nearest hardware that has the library, unless another of the same architecture and
+  /// origin ran the operation on a group much nearer in size. Between islands, collectives are
+  /// never borrowed from another architecture, whose algorithms differ; exchanges are.
+  FitChoice find(std::string_view library, const SeriesKey& key) const;
+
+ private:
+  struct Source {
+    const Hardware* hardware = nullptr;
+    bool shipped = false;
+    std::size_t index = 0;
+    double distance = 0;
+  };
+
+  const LibraryFit* fit_in(const Source& source, std::string_view library, bool between) const;
+
+  Hardware hardware_;
+  std::shared_ptr<const std::vector<ClusterFit>> own_;
+  std::vector<Source> sources_;
+};
+
+}  // namespace rackcast

@@ -1,0 +1,302 @@
+#include "kernels/families/attention.hpp"
+
+#include <cmath>
+
+namespace rackcast::kernels {
+namespace {
+
+/// Query rows of a prefill tile, and the most that a decode tile packs, in FlashAttention 3,
+/// FlashInfer and FlashMLA alike.
+constexpr double prefill_tile_rows = 128;
+constexpr double decode_tile_rows = 64;
+/// TensorRT-LLM's decode kernels pack this many heads of a group; past it each head runs alone.
+constexpr double widest_packed_group = 32;
+/// No kernel splits a context into parts shorter than this.
+constexpr double shortest_split = 256;
+/// Shorter sequences take the same time, so they count as inside the tables' range.
+constexpr double shortest_measured = 16;
+/// A window up to this is a different regime from full attention, with tables of its own.
+constexpr std::int64_t longest_short_window = 512;
+
+constexpr std::array<double, 5> head_dims{64, 128, 192, 256, 512};
+
+bool has_short_window(const GqaShape& shape) {
+  return shape.window > 0 && shape.window <= longest_short_window;
+}
+
+/// Scores of a sequence's first `length` queries, taking positions as continuous.
+double scores_up_to(double length, double window, bool chunked) {
+  if (window <= 0 || length <= window) return length * length / 2;
+  if (!chunked) return window * (length - window / 2);
+  const double rest = std::fmod(length, window);
+  return ((length - rest) * window + rest * rest) / 2;
+}
+
+/// Past the first block, a batch's sequences stand on average halfway through their block.
+double visible_context(double context, const GqaShape& shape) {
+  const auto window = static_cast<double>(shape.window);
+  if (window <= 0 || context <= window) return context;
+  return shape.chunked ? std::max(window / 2, window - (context - window) / 2) : window;
+}
+
+Heads heads_of(const GqaShape& shape) {
+  const double dim = shape.head_dim;
+  return {static_cast<double>(shape.heads),
+          static_cast<double>(shape.kv_heads),
+          dim,
+          dim,
+          2 * dim * size_of(shape.kv),
+          shape.compute};
+}
+
+KeySpan keys_of(const GqaPrefill& call) {
+  return key_span(call.load, static_cast<double>(call.shape.window), call.shape.chunked);
+}
+
+Timing time_gqa_prefill(const Chip& chip, const Parameters& p, const Call& call) {
+  const auto& prefill = std::get<GqaPrefill>(call);
+  return time_prefill(chip, p, heads_of(prefill.shape), prefill.load, keys_of(prefill));
+}
+
+Timing time_gqa_decode(const Chip& chip, const Parameters& p, const Call& call) {
+  const auto& decode = std::get<GqaDecode>(call);
+  DecodeLoad load = decode.load;
+  load.mean_context = visible_context(load.mean_context, decode.shape);
+  if (decode.shape.window > 0) {
+    load.longest_context = std::min(load.longest_context, static_cast<double>(decode.shape.window));
+  }
+  const Heads heads = heads_of(decode.shape);
+  Timing timing = time_decode(chip, p, heads, load);
+  if (heads.queries > widest_packed_group * heads.kv) {
+    // A block for each head, which waits for its first keys as long as it takes to read a split.
+    const double blocks = std::max(load.batch * load.queries * heads.queries, chip.sms);
+    const double rereading =
+        p.ungrouped * blocks * (load.mean_context + shortest_split) * heads.kv_bytes / chip.fabric;
+    timing.served += rereading;
+    timing.measured += rereading;
+  }
+  return timing;
+}
+
+Coordinates gqa_coordinates(const GqaShape& shape, double batch, double length,
+                            const Timing& timing) {
+  const double heads = shape.heads;
+  const double tokens = std::max(length, shortest_measured);
+  return {batch,
+          tokens,
+          heads,
+          heads / shape.kv_heads,
+          batch * heads,
+          batch * shape.kv_heads,
+          batch * shape.kv_heads * tokens,
+          timing.measured};
+}
+
+Coordinates gqa_prefill_coordinates(const Call& call, const Timing& timing) {
+  const auto& prefill = std::get<GqaPrefill>(call);
+  const PrefillLoad load = has_short_window(prefill.shape)
+                               ? prefill.load
+                               : equivalent_prefill(prefill.load, keys_of(prefill));
+  return gqa_coordinates(prefill.shape, load.batch, load.fresh, timing);
+}
+
+Coordinates gqa_decode_coordinates(const Call& call, const Timing& timing) {
+  const auto& decode = std::get<GqaDecode>(call);
+  const double context = has_short_window(decode.shape)
+                             ? decode.load.mean_context
+                             : visible_context(decode.load.mean_context, decode.shape);
+  return gqa_coordinates(decode.shape, decode.load.batch, context, timing);
+}
+
+template <typename GqaCall>
+std::uint64_t gqa_shape_id(const Call& call) {
+  const Heads heads = heads_of(std::get<GqaCall>(call).shape);
+  return hash_sizes({heads.queries, heads.kv, heads.score_dim});
+}
+
+CorrectionLayout gqa_layout(bool prefill) {
+  enum : std::uint8_t { batch, length, heads, group, rows, kv_rows, kv_tokens, time };
+  CorrectionLayout layout{.axes = {{"batch", 0.9},
+                                   {"length", 0.2},
+                                   {"heads", 0.9},
+                                   {"group", 0.5},
+                                   derived_axis(0.9),
+                                   derived_axis(0.9),
+                                   derived_axis(0.9),
+                                   derived_axis(0.9)}};
+  if (prefill) {
+    layout.terms = {
+        {rows, length}, {batch, length}, {group, length}, {group, time}, {heads, group}};
+  } else {
+    layout.terms = {{kv_rows, length}, {batch, length}, {group, kv_tokens},
+                    {group, kv_rows},  {length, time},  {kv_rows, time}};
+    layout.smoothing = 0.12;
+  }
+  return layout;
+}
+
+std::vector<std::string_view> gqa_variants() {
+  return {"d64",         "d64-window", "d128",        "d128-window", "d192",
+          "d192-window", "d256",       "d256-window", "d512",        "d512-window"};
+}
+
+}  // namespace
+
+KeySpan key_span(const PrefillLoad& load, double window, bool chunked) {
+  const double end = load.cached + (load.causal ? load.fresh : 0);
+  const double longest = window > 0 ? std::min(end, window) : end;
+  if (!load.causal) return {longest, longest, longest};
+  const double scores =
+      scores_up_to(end, window, chunked) - scores_up_to(load.cached, window, chunked);
+  return {scores / load.fresh, longest, std::min(end, longest + load.fresh)};
+}
+
+PrefillLoad equivalent_prefill(const PrefillLoad& load, const KeySpan& keys) {
+  const double tokens = load.batch * load.fresh;
+  const double length = std::max(2 * keys.mean, 1.0);
+  if (tokens >= length) return {.batch = tokens / length, .fresh = length};
+  return {.batch = 1, .fresh = std::sqrt(tokens * length)};
+}
+
+Timing time_prefill(const Chip& chip, const Parameters& p, const Heads& heads,
+                    const PrefillLoad& load, const KeySpan& keys) {
+  const double tokens = load.batch * load.fresh;
+  const double time_per_score = heads.flops_per_score() / (chip.math(heads.compute) * p.math);
+  const double rows = load.batch * heads.queries * std::max(load.fresh, p.padding);
+  const double tiles =
+      rows / std::clamp(load.fresh, p.padding, std::max(p.padding, prefill_tile_rows));
+  const double math = with_burst(rows * (keys.mean + p.diagonal) * time_per_score, p) +
+                      tiles / chip.sms * p.tile_latency * chip.latency;
+  // With too few tiles to fill the SMs, a long cached context is split among them.
+  const double splits = std::clamp(chip.sms / tiles, 1.0, p.splits);
+  const double part =
+      std::max(keys.longest / splits, std::min(keys.longest, load.fresh + shortest_split));
+  const double chain = p.tail * part * rows / tiles * time_per_score * chip.sms;
+
+  const double query_bytes = tokens * heads.query_bytes();
+  const double kv_bytes = load.batch * keys.distinct * heads.kv * heads.kv_bytes;
+  const double bytes = query_bytes + kv_bytes;
+  const double fresh_kv_bytes = tokens * heads.kv * heads.kv_bytes;
+  const double cached_bytes = std::max(0.0, kv_bytes - fresh_kv_bytes);
+  const double memory =
+      (pass_time(chip, bytes - cached_bytes) + cached_bytes / chip.bandwidth) / p.memory;
+  const double around = (p.launch + p.sequence_cost * load.batch) * chip.latency +
+                        p.query_passes * pass_time(chip, query_bytes) +
+                        p.kv_passes * pass_time(chip, fresh_kv_bytes);
+  const double time = around + overlapped(overlapped(math, memory, p.exposed), chain, p.exposed);
+
+  const double flops = tokens * heads.queries * keys.mean * heads.flops_per_score();
+  const double uncached = std::max(0.0, bytes - chip.l2);
+  const double least = roofline(chip, heads.compute, flops, uncached);
+  return {time, behind_host(time, p), std::max(least, cached_bytes / chip.bandwidth), least,
+          math / memory};
+}
+
+Timing time_decode(const Chip& chip, const Parameters& p, const Heads& heads,
+                   const DecodeLoad& load) {
+  const double context = std::max(load.mean_context, 1.0);
+  const double longest = std::max(load.longest_context, context);
+  const double group_rows = heads.queries / heads.kv * load.queries;
+  const double rows = std::max(group_rows, p.padding);
+  const double kv_rows = load.batch * heads.kv;
+  const double tiles = kv_rows * std::max(1.0, group_rows / decode_tile_rows);
+  const double math_per_key = rows * heads.flops_per_score() / (chip.math(heads.compute) * p.math);
+  const double math = kv_rows * context * math_per_key;
+
+  // Contexts are split into parts of even length until the SMs are full, so the longest one holds
+  // the kernel up only when it would need more parts than there may be.
+  const double part =
+      std::min(longest, std::max({tiles * context / chip.sms, longest / p.splits, shortest_split}));
+  const double chain = part * heads.kv_bytes * chip.sms / (chip.fabric * p.feed);
+  const double query_bytes = load.batch * load.queries * heads.query_bytes();
+  const double around = (p.launch + p.split_latency * (1 - part / longest) +
+                         (p.tile_latency * tiles + p.sequence_cost * load.batch) / chip.sms) *
+                            chip.latency +
+                        p.query_passes * pass_time(chip, query_bytes);
+
+  const double bytes = kv_rows * context * heads.kv_bytes;
+  const double cold = bytes / (chip.bandwidth * p.memory);
+  const double on_sms = overlapped(math, chain, p.exposed);
+  const double flops = kv_rows * context * group_rows * heads.flops_per_score();
+  // Some kernels multiply in the cache's 8-bit format.
+  const bool narrow = heads.kv_bytes < heads.score_dim * activation_size * 1.001;
+  const Precision fastest = narrow ? Precision::fp8 : heads.compute;
+  return {around + overlapped(on_sms, cold, p.exposed),
+          around + overlapped(on_sms, cold * warm_share(chip, p, bytes), p.exposed),
+          roofline(chip, fastest, flops, bytes),
+          roofline(chip, fastest, flops, std::max(0.0, bytes - chip.l2)), math / cold};
+}
+
+std::vector<FreeParameter> prefill_parameters() {
+  return {RACKCAST_FREE(launch, 10, 4, 60),
+          RACKCAST_FREE(host_floor, 8, 1, 5000),
+          RACKCAST_FREE(math, 0.75, 0.01, 2.5),
+          RACKCAST_FREE(burst, 0.1, 0.005, 1),
+          RACKCAST_FREE(memory, 0.8, 0.03, 2),
+          RACKCAST_FREE(exposed, 0.4, 0.01, 1),
+          RACKCAST_FREE(padding, 64, 4, 256),
+          RACKCAST_FREE(diagonal, 100, 4, 2000),
+          RACKCAST_FREE(tile_latency, 1, 0.02, 50),
+          RACKCAST_FREE(tail, 0.8, 0.1, 4),
+          RACKCAST_FREE(query_passes, 0.2, 0.005, 20),
+          RACKCAST_FREE(kv_passes, 1.5, 0.02, 40),
+          RACKCAST_FREE(sequence_cost, 0.02, 0.0005, 20)};
+}
+
+std::vector<FreeParameter> decode_parameters() {
+  return {RACKCAST_FREE(launch, 9, 2, 100),           RACKCAST_FREE(math, 0.7, 0.01, 2.5),
+          RACKCAST_FREE(memory, 0.9, 0.03, 1),        RACKCAST_FREE(feed, 2, 0.03, 6),
+          RACKCAST_FREE(exposed, 0.1, 0.005, 1),      RACKCAST_FREE(l2_reach, 0.6, 0.1, 1.2),
+          RACKCAST_FREE(l2_cost, 0.3, 0.1, 1),        RACKCAST_FREE(padding, 16, 1, 128),
+          RACKCAST_FREE(splits, 32, 1, 256),          RACKCAST_FREE(split_latency, 1.5, 0.05, 50),
+          RACKCAST_FREE(tile_latency, 1.5, 0.02, 50), RACKCAST_FREE(sequence_cost, 0.3, 0.005, 20),
+          RACKCAST_FREE(query_passes, 3, 0.02, 100)};
+}
+
+CorrectionLayout heads_batch_length_layout() {
+  enum : std::uint8_t { heads, batch, length, rows, tokens, time };
+  return {
+      .axes = {{"heads", 0.9},
+               {"batch", 0.9},
+               {"length", 0.2},
+               derived_axis(0.9),
+               derived_axis(0.9),
+               derived_axis(1.5)},
+      .terms = {{batch, length}, {heads, length}, {heads, batch}, {heads, tokens}, {rows, time}}};
+}
+
+Coordinates heads_batch_length(double heads, double batch, double length, const Timing& timing) {
+  return {heads, batch, length, heads * batch, batch * length, timing.measured};
+}
+
+int variant_of(const GqaShape& shape) {
+  int size = 0;
+  const double squared = static_cast<double>(shape.head_dim) * shape.head_dim;
+  while (size + 1 < std::ssize(head_dims) && squared > head_dims[size] * head_dims[size + 1])
+    ++size;
+  return 2 * size + (has_short_window(shape) ? 1 : 0);
+}
+
+OpModel attention_prefill_model() {
+  return {.name = "attention_prefill",
+          .time = time_gqa_prefill,
+          .coordinates = gqa_prefill_coordinates,
+          .shape_id = gqa_shape_id<GqaPrefill>,
+          .free = prefill_parameters(),
+          .layout = gqa_layout(true),
+          .variants = gqa_variants()};
+}
+
+OpModel attention_decode_model() {
+  std::vector<FreeParameter> free = decode_parameters();
+  free.push_back(RACKCAST_FREE(ungrouped, 0.03, 0.0001, 20));
+  return {.name = "attention_decode",
+          .time = time_gqa_decode,
+          .coordinates = gqa_decode_coordinates,
+          .shape_id = gqa_shape_id<GqaDecode>,
+          .free = std::move(free),
+          .layout = gqa_layout(false),
+          .variants = gqa_variants()};
+}
+
+}  // namespace rackcast::kernels

@@ -1,0 +1,163 @@
+#include "kernels/families/gemm.hpp"
+
+#include "kernels/ops.hpp"
+
+namespace rackcast::kernels {
+namespace {
+
+/// A pipeline stage holds one 128-byte line of each input row.
+constexpr float stage_bytes = 128;
+/// A part of a split reduction is worth its launch only with this many stages.
+constexpr float stages_per_split = 4;
+/// Weight-only kernels unpack weights in the main loop. Assumed: no GEMM table times them.
+constexpr double unpacking_share = 0.9;
+
+/// Rounds by pushing the fraction out of a float. Unlike std::round, this vectorises everywhere.
+float nearest_whole(float value) {
+  constexpr float no_fraction = 0x1p23F;
+  return value + no_fraction - no_fraction;
+}
+
+/// Units that cover a whole `count`. The half keeps an exact fit from counting as one more.
+float units_for(float count, float per_unit) {
+  return nearest_whole((count - 0.5F) * per_unit + 0.5F);
+}
+
+double math_rate(const Chip& chip, const Parameters& p, Precision weights) {
+  const bool unpacks = activations_of(weights) != weights;
+  return chip.math(weights) * p.math * (unpacks ? unpacking_share : 1);
+}
+
+/// By halves, which is a shorter chain than one after another.
+float fastest_of(Tilings::Each times) {
+  for (std::size_t half = Tilings::count / 2; half > 0; half /= 2) {
+    for (std::size_t i = 0; i < half; ++i) times[i] = std::min(times[i], times[i + half]);
+  }
+  return times.front();
+}
+
+/// The longest chain of dependent work starts first, so that the processor overlaps the rest.
+[[gnu::flatten]] Timing time_gemm(const Chip& chip, const Parameters& p, const Call& call) {
+  const Gemm& gemm = std::get<Gemm>(call);
+  const GemmSchedules schedules(chip, p, gemm);
+  const GemmWork work(gemm);
+  const double activations = work.input_bytes + work.output_bytes;
+  const double footprint = activations + work.weight_bytes;
+  const double warm = warm_share(chip, p, footprint);
+  const double bytes = activations * warm + work.weight_bytes * (gemm.cold_weights ? 1 : warm);
+  const double memory = bytes / (chip.bandwidth * p.memory);
+  double quantising = 0;
+  if (quantises(gemm)) {
+    const double values = static_cast<double>(gemm.m) * gemm.k * gemm.batch;
+    quantising = p.quantise_launch * chip.latency +
+                 p.query_passes * pass_time(chip, values * activation_size + work.input_bytes);
+  }
+  const double uncached = std::max(0.0, footprint - chip.l2);
+  const double least =
+      roofline(chip, gemm.weights, work.flops, gemm.cold_weights ? footprint : uncached);
+  const double balance = work.flops / (chip.math(gemm.weights) * memory);
+  const double math = with_burst(fastest_of(schedules.time), p);
+  const double time = p.launch * chip.latency + overlapped(math, memory, p.exposed) + quantising;
+  return {time, time, least, least, balance};
+}
+
+Coordinates gemm_coordinates(const Call& call, const Timing& timing) {
+  const Gemm& gemm = std::get<Gemm>(call);
+  const auto m = static_cast<double>(gemm.m);
+  // Independent products fill the SMs as more columns would.
+  const double n = static_cast<double>(gemm.n) * gemm.batch;
+  const auto k = static_cast<double>(gemm.k);
+  return {m, n, k, m, m * n, n * k, timing.measured};
+}
+
+}  // namespace
+
+GemmWork::GemmWork(const Gemm& gemm) {
+  const double rows = static_cast<double>(gemm.m) * gemm.batch;
+  flops = 2 * rows * gemm.n * gemm.k;
+  input_bytes = rows * gemm.k * size_of(activations_of(gemm.weights));
+  weight_bytes = size_of(gemm.weights) * gemm.batch * gemm.n * gemm.k;
+  output_bytes = rows * gemm.n * size_of(gemm.output);
+}
+
+bool quantises(const Gemm& gemm) {
+  return gemm.quantises_input && size_of(activations_of(gemm.weights)) < activation_size;
+}
+
+GemmSchedules::GemmSchedules(const Chip& chip, const Parameters& p, const Gemm& gemm) {
+  const auto m = static_cast<float>(gemm.m);
+  const auto n = static_cast<float>(gemm.n);
+  const auto batch = static_cast<float>(gemm.batch);
+  const double input_size = size_of(activations_of(gemm.weights));
+  // Scale factors travel apart from the values.
+  const float stage = stage_bytes * (input_size < 1 ? 2.0F : input_size < 2 ? 1.0F : 0.5F);
+  const float stages = units_for(static_cast<float>(gemm.k), 1 / stage);
+  depth = stages * stage;
+  const float most_splits = std::min(stages / stages_per_split, static_cast<float>(p.splits));
+  const double time_per_byte = chip.sms / (chip.fabric * p.feed);
+  const auto math_per_output =
+      static_cast<float>(2 * depth * (chip.sms / math_rate(chip, p, gemm.weights)));
+  const auto load_per_row = static_cast<float>(input_size * depth * time_per_byte);
+  const auto load_per_column = static_cast<float>(size_of(gemm.weights) * depth * time_per_byte);
+  const auto store_per_output =
+      static_cast<float>(size_of(gemm.output) * time_per_byte * p.inner_passes);
+  const auto tile_latency = static_cast<float>(p.tile_latency * chip.latency);
+  const auto split_latency = static_cast<float>(p.split_latency * chip.latency);
+  const auto exposed = static_cast<float>(p.exposed);
+  const auto wave_step = static_cast<float>(p.wave_step);
+
+  const Tilings& ways = chip.tilings;
+  for (std::size_t i = 0; i < Tilings::count; ++i) {
+    const float count =
+        units_for(m, ways.per_block_row[i]) * units_for(n, ways.per_block_column[i]) * batch;
+    // Rows past m are computed, but neither loaded nor stored.
+    const float real_rows = std::min(ways.rows[i], m);
+    const float loads = real_rows * ways.input_share[i] * load_per_row +
+                        ways.columns[i] * ways.weight_share[i] * load_per_column;
+    const float loop = overlapped(ways.rows[i] * ways.columns[i] * math_per_output, loads, exposed);
+    const float ends = tile_latency + real_rows * ways.columns[i] * store_per_output;
+
+    const float per_slot = 1 / ways.slots[i];
+    const float fill = count * per_slot;
+    const float waves = std::max(1.0F, fill + wave_step * (units_for(count, per_slot) - fill));
+    const float fitting_parts = nearest_whole((ways.slots[i] + 0.5F) / count - 0.5F);
+    const float parts = std::max(1.0F, std::min(fitting_parts, most_splits));
+    const float split_loop = loop / parts + split_latency;
+    blocks[i] = count;
+    split[i] = split_loop < loop ? parts : 1;
+    time[i] = waves * (std::min(loop, split_loop) + ends);
+  }
+}
+
+OpModel gemm_model() {
+  enum : std::uint8_t { m, n, k, coarse_m, outputs, weights, time };
+  return {
+      .name = "gemm",
+      .time = time_gemm,
+      .coordinates = gemm_coordinates,
+      .shape_id =
+          [](const Call& call) {
+            const Gemm& gemm = std::get<Gemm>(call);
+            return hash_sizes({static_cast<double>(gemm.n), static_cast<double>(gemm.k)});
+          },
+      .free = {RACKCAST_FREE(launch, 2, 0.02, 1e4), RACKCAST_FREE(math, 1, 0.01, 20),
+               RACKCAST_FREE(burst, 0.15, 0.005, 1), RACKCAST_FREE(memory, 0.9, 0.01, 20),
+               RACKCAST_FREE(feed, 2, 0.05, 50), RACKCAST_FREE(exposed, 0.2, 0.01, 1),
+               RACKCAST_FREE(l2_reach, 0.5, 0.1, 1.2), RACKCAST_FREE(l2_cost, 0.5, 0.2, 1),
+               RACKCAST_FREE(wave_step, 0.7, 0.4, 1), RACKCAST_FREE(tile_latency, 0.3, 0.001, 20),
+               RACKCAST_FREE(inner_passes, 0.5, 0.01, 20),
+               RACKCAST_FREE(split_latency, 2, 0.3, 200), RACKCAST_FREE(splits, 8, 1, 32),
+               RACKCAST_FREE(quantise_launch, 2.5, 0.05, 100),
+               RACKCAST_FREE(query_passes, 1.5, 0.1, 30)},
+      .layout = {
+          .axes = {{"m", 0},
+                   {"n", 0.1},
+                   {"k", 0.1},
+                   derived_axis(0.9),
+                   derived_axis(0.5),
+                   derived_axis(0.4),
+                   derived_axis(1)},
+          .terms = {{m, n}, {m, k}, {coarse_m, weights}, {outputs, k}, {time, k}, {time, n}}}};
+}
+
+}  // namespace rackcast::kernels

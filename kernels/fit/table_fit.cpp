@@ -1,0 +1,165 @@
+#include "kernels/fit/table_fit.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "base/math/least_squares.hpp"
+#include "base/math/random.hpp"
+#include "kernels/estimator.hpp"
+#include "kernels/families/gemm.hpp"
+
+namespace rackcast::kernels {
+namespace {
+
+using Rows = std::vector<const Measurement*>;
+
+constexpr std::size_t folds = 6;
+/// Folds are run until this many rows have been left out: all of a small table, one of a large.
+constexpr std::size_t enough_left_out = 100;
+/// A dozen parameters are as well known from a few hundred rows as from all of them.
+constexpr std::size_t fewest_physical_rows = 500;
+constexpr std::size_t physical_row_stride = 16;
+/// The pull toward the starting parameters, in rows.
+constexpr double prior_weight = 0.3;
+constexpr int cold_iterations = 16;
+constexpr int warm_iterations = 5;
+
+Rows physical_sample(Rows rows) {
+  const std::size_t count = std::max(fewest_physical_rows, rows.size() / physical_row_stride);
+  if (rows.size() <= count) return rows;
+  Random random(0);
+  for (std::size_t i = 0; i < count; ++i) {
+    std::swap(rows[i], rows[random.integer(static_cast<std::int64_t>(i), std::ssize(rows) - 1)]);
+  }
+  rows.resize(count);
+  return rows;
+}
+
+/// Rows that all quantise their input cannot tell its launch from the product's.
+bool hides_launch(const Rows& rows) {
+  return std::ranges::all_of(rows, [](const Measurement* row) {
+    const Gemm* gemm = std::get_if<Gemm>(&row->call);
+    return gemm != nullptr && quantises(*gemm);
+  });
+}
+
+/// A floor below every row has no slope to follow, so a fit starts it at the quickest rows.
+double quickest_latency(const Rows& rows) {
+  std::vector<double> latencies;
+  latencies.reserve(rows.size());
+  for (const Measurement* row : rows) latencies.push_back(row->latency);
+  return quantile(std::move(latencies), 0.1);
+}
+
+Parameters fit_physical(const OpModel& model, const Chip& chip, const Rows& all_rows,
+                        const std::optional<Parameters>& warm_start) {
+  const Rows rows = physical_sample(all_rows);
+  Parameters start = warm_start.value_or(model.starting_parameters());
+  if (!warm_start) start.host_floor = quickest_latency(rows);
+  std::vector<FitParameter> bounds;
+  for (const FreeParameter& free : model.free) {
+    const bool held = free.field == &Parameters::launch && hides_launch(rows);
+    bounds.push_back({std::log(start.*free.field), std::log(held ? free.start : free.low),
+                      std::log(held ? free.start : free.high), 0.01});
+  }
+  const auto parameters_at = [&](std::span<const double> logs) {
+    Parameters parameters = model.held;
+    for (std::size_t i = 0; i < logs.size(); ++i)
+      parameters.*model.free[i].field = std::exp(logs[i]);
+    return parameters;
+  };
+  const auto residuals = [&](std::span<const double> logs) {
+    const Parameters parameters = parameters_at(logs);
+    std::vector<double> errors;
+    errors.reserve(rows.size() + logs.size());
+    for (const Measurement* row : rows) {
+      errors.push_back(std::log(model.time(chip, parameters, row->call).measured / row->latency));
+    }
+    for (std::size_t i = 0; i < logs.size(); ++i) {
+      errors.push_back(prior_weight * (logs[i] - std::log(model.free[i].start)));
+    }
+    return errors;
+  };
+  const FitSettings settings{.iterations = warm_start ? warm_iterations : cold_iterations};
+  return parameters_at(fit_least_squares(bounds, residuals, settings));
+}
+
+Estimator fit_estimator(Op op, const Chip& chip, const Rows& rows,
+                        const std::optional<Parameters>& warm_start = std::nullopt) {
+  const OpModel& model = model_of(op);
+  const Parameters parameters = fit_physical(model, chip, rows, warm_start);
+  std::vector<CorrectionSample> samples;
+  samples.reserve(rows.size());
+  for (const Measurement* row : rows) {
+    const Timing timing = model.time(chip, parameters, row->call);
+    samples.push_back(
+        {model.coordinates(row->call, timing), std::log(row->latency / timing.measured)});
+  }
+  return {.model = &model,
+          .chip = chip,
+          .parameters = parameters,
+          .correction = fit_correction(model.layout, samples),
+          .corrects_block = times_whole_block(op),
+          .keeps_to_roofline = false};
+}
+
+/// Deals the shapes out to the folds, in an order that differs from table to table.
+std::vector<std::size_t> fold_of_each(const TableKey& key, std::span<const Measurement> rows) {
+  std::uint64_t salt = hash_sizes({static_cast<double>(key.dtype), static_cast<double>(key.kv)});
+  for (const char letter : key.gpu + key.engine)
+    salt = mix_bits(salt + static_cast<unsigned char>(letter));
+  std::vector<std::uint64_t> shapes;
+  std::map<std::uint64_t, std::size_t> fold_of_shape;
+  for (const Measurement& row : rows) {
+    shapes.push_back(mix_bits(salt + model_of(key.op).shape_id(row.call)));
+    fold_of_shape[shapes.back()] = 0;
+  }
+  std::size_t dealt = 0;
+  for (auto& [shape, fold] : fold_of_shape) fold = dealt++ % folds;
+  std::vector<std::size_t> result;
+  result.reserve(shapes.size());
+  for (const std::uint64_t shape : shapes) result.push_back(fold_of_shape[shape]);
+  return result;
+}
+
+void score(const Estimator& estimator, const Rows& rows, CrossValidation& sums) {
+  for (const Measurement* row : rows) {
+    const Timing timing = estimator.model->time(estimator.chip, estimator.parameters, row->call);
+    sums.physical_error += std::abs(timing.measured / row->latency - 1);
+    sums.error += std::abs(in_us(estimator.measured(row->call).time) / row->latency - 1);
+  }
+  sums.rows += rows.size();
+}
+
+}  // namespace
+
+TableFit fit_table(const TableKey& key, const Accelerator& gpu, std::span<const Measurement> rows) {
+  const Chip chip(gpu);
+  const std::vector<std::size_t> fold_of_row = fold_of_each(key, rows);
+  CrossValidation validation;
+  std::optional<Parameters> warm_start;
+  for (std::size_t fold = 0; fold < folds && validation.rows < enough_left_out; ++fold) {
+    Rows kept;
+    Rows left_out;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      (fold_of_row[i] == fold ? left_out : kept).push_back(&rows[i]);
+    }
+    if (kept.empty() || left_out.empty()) break;
+    const Estimator estimator = fit_estimator(key.op, chip, kept);
+    score(estimator, left_out, validation);
+    if (kept.size() >= fewest_physical_rows) warm_start = estimator.parameters;
+  }
+  if (validation.rows > 0) {
+    validation.error /= static_cast<double>(validation.rows);
+    validation.physical_error /= static_cast<double>(validation.rows);
+  }
+
+  Rows all;
+  for (const Measurement& row : rows) all.push_back(&row);
+  Estimator estimator = fit_estimator(key.op, chip, all, warm_start);
+  return {{key, gpu.architecture, datasheet_of(chip, key.dtype), estimator.parameters,
+           std::move(estimator.correction)},
+          validation};
+}
+
+}  // namespace rackcast::kernels

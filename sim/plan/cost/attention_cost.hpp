@@ -1,0 +1,15 @@
+// Attention over a step's sequences, with the exchanges of context parallelism.
+#pragma once
+
+#include "sim/plan/cost/token_cost.hpp"
+
+namespace rackcast {
+
+/// All of the stage's layers, for one scheduler's prompt chunks.
+Bill prefill_attention_bill(const StageView& view, const RankWork& work);
+
+/// One group's layers, for `batch` sequences with a mean of `context` tokens to attend to.
+Bill decode_attention_bill(const StageView& view, const AttentionGroup& group, int batch,
+                           double context, int queries);
+
+}  // namespace rackcast

@@ -1,0 +1,272 @@
+#include "sim/plan/cost/step_cost.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace rackcast {
+namespace {
+
+/// Contexts are priced at four points an octave and interpolated between them.
+constexpr int grid_bits = 2;
+constexpr int grid_shift = 52 - grid_bits;
+
+int grid_index(double context) {
+  return static_cast<int>(std::bit_cast<std::uint64_t>(context) >> grid_shift);
+}
+double grid_context(int index) {
+  return std::bit_cast<double>(static_cast<std::uint64_t>(index) << grid_shift);
+}
+
+}  // namespace
+
+int padded_graph_tokens(int tokens) {
+  if (tokens <= 2) return tokens;
+  if (tokens <= 4) return 4;
+  return tokens < 256 ? round_up(tokens, 8) : round_up(tokens, 16);
+}
+
+template <typename Make>
+StepCosts::Entry& StepCosts::Memo::at(int count, const Make& make) {
+  constexpr int direct_limit = 4096;
+  constexpr std::size_t hashed_limit = 4096;
+  if (count < direct_limit) {
+    if (count >= std::ssize(direct_)) direct_.resize(count + 1);
+    std::unique_ptr<Entry>& entry = direct_[count];
+    if (!entry) entry = std::make_unique<Entry>(Entry{make()});
+    return *entry;
+  }
+  if (const auto found = hashed_.find(count); found != hashed_.end()) return found->second;
+  if (hashed_.size() == hashed_limit) {
+    for (const auto& [key, entry] : hashed_) forgotten_.add(entry.bill, entry.uses);
+    hashed_.clear();
+  }
+  return hashed_.emplace(count, Entry{make()}).first->second;
+}
+
+void StepCosts::Memo::add_totals(Bill& totals) const {
+  totals.add(forgotten_);
+  for (const auto& entry : direct_) {
+    if (entry) totals.add(entry->bill, entry->uses);
+  }
+  for (const auto& [key, entry] : hashed_) totals.add(entry.bill, entry.uses);
+}
+
+StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& links,
+                     Bandwidth host_bandwidth, const Stage* draft)
+    : view_{pool, stage, links},
+      host_bandwidth_(host_bandwidth),
+      eager_launch_(eager_launch_time(view_)),
+      routed_(std::ranges::any_of(
+          stage.ffn, [](const FfnGroup& group) { return group.experts.has_value(); })) {
+  for (auto& groups : decode_) groups.resize(stage.attention.size());
+  if (draft != nullptr) draft_ = std::make_unique<StepCosts>(pool, *draft, links, host_bandwidth);
+}
+
+StepCosts::Entry& StepCosts::decode_point(std::size_t group, int batch, int index, int queries) {
+  std::vector<DecodeCurve>& curves = decode_[queries > 1 ? 1 : 0][group];
+  if (batch >= std::ssize(curves)) curves.resize(batch + 1);
+  DecodeCurve& curve = curves[batch];
+  if (curve.points.empty()) curve.first = index;
+  for (; index < curve.first; --curve.first) curve.points.emplace(curve.points.begin());
+  if (index - curve.first >= std::ssize(curve.points)) curve.points.resize(index - curve.first + 1);
+  std::unique_ptr<Entry>& entry = curve.points[index - curve.first];
+  if (!entry) {
+    entry = std::make_unique<Entry>(Entry{decode_attention_bill(
+        view_, view_.stage.attention[group], batch, grid_context(index), queries)});
+  }
+  return *entry;
+}
+
+StepCosts::DecodeSpan StepCosts::decode_span(std::size_t group, int batch, double context,
+                                             int queries) {
+  const int index = grid_index(context);
+  const double rise =
+      (context - grid_context(index)) / (grid_context(index + 1) - grid_context(index));
+  // Nearly always both points are known.
+  const std::vector<DecodeCurve>& curves = decode_[queries > 1 ? 1 : 0][group];
+  if (batch < std::ssize(curves)) {
+    const auto& points = curves[batch].points;
+    const int at = index - curves[batch].first;
+    if (at >= 0 && at + 1 < std::ssize(points) && points[at] && points[at + 1])
+      return {points[at].get(), points[at + 1].get(), rise};
+  }
+  return {&decode_point(group, batch, index, queries),
+          &decode_point(group, batch, index + 1, queries), rise};
+}
+
+void StepCosts::add_attention(const RankWork& work, int queries, double weight, Cost& cost) {
+  if (work.chunks > 0) {
+    const Bill bill = prefill_attention_bill(view_, work);
+    cost += bill.cost;
+    uncached_totals_.add(bill, weight);
+    if (work.restored > Bytes()) cost[Part::kv_offload] += work.restored / host_bandwidth_;
+  }
+  if (work.decodes == 0) return;
+  for (std::size_t group = 0; group < view_.stage.attention.size(); ++group) {
+    const Attention& attention = view_.stage.attention[group].attention;
+    // A sliding window's kernel sees the capped lengths; a chunked one finds its own phase.
+    const bool slides = attention.window > 0 && !attention.chunked;
+    const std::int64_t tokens = slides ? work.windowed_context : work.context;
+    const std::int64_t longest =
+        slides ? std::min<std::int64_t>(work.longest_context, attention.window)
+               : work.longest_context;
+    DecodeSpan span = decode_span(
+        group, work.decodes, std::max(1.0, static_cast<double>(tokens) / work.decodes), queries);
+    // Kernels level out uneven contexts by splitting them, but only so far: a sequence of over
+    // twice the mean length holds the batch up for as long as it would take alone.
+    if (longest * work.decodes > 2 * tokens) {
+      const DecodeSpan alone = decode_span(group, 1, static_cast<double>(longest), queries);
+      if (alone.attention() > span.attention()) span = alone;
+    }
+    for (const auto& [entry, share] :
+         {std::pair{span.below, 1 - span.rise}, {span.above, span.rise}}) {
+      entry->uses += share * weight;
+      cost[Part::attention] += entry->bill.cost[Part::attention] * share;
+      cost[Part::context_exchange] += entry->bill.cost[Part::context_exchange] * share;
+      cost.wire += entry->bill.cost.wire * share;
+    }
+  }
+}
+
+void StepCosts::add_tokens(int busiest, int all, Cost& cost) {
+  const EngineSettings& engine = view_.pool.engine;
+  const bool exchanges = routed_ && view_.pool.layout.dp * view_.pool.layout.token_split() > 1;
+  const int halves = exchanges && engine.two_batch_overlap && busiest > 1 ? 2 : 1;
+  const auto add = [&](Memo& memo, int tokens, Bill (*make)(const StageView&, int)) {
+    const int count = halves == 1 ? tokens : ceil_div(tokens, 2);
+    Entry& entry = memo.at(count, [&] { return make(view_, count); });
+    entry.uses += halves;
+    for (int half = 0; half < halves; ++half) cost += entry.bill.cost;
+    return &entry.bill;
+  };
+  add(dense_, busiest, dense_bill);
+  if (routed_) add(experts_, all, expert_bill);
+  if (!exchanges) return;
+  const Bill* exchange = add(exchange_, busiest, exchange_bill);
+  if (halves == 1) return;
+
+  // One half computes while the other's tokens travel; the exchange's SMs are lost meanwhile.
+  const Duration compute = cost.total() - cost.collectives();
+  const bool takes_sms = view_.links.exchange_takes_sms &&
+                         exchange->sent[static_cast<std::size_t>(Channel::dispatch)] > Bytes();
+  const double left =
+      takes_sms ? std::max(0.5, 1 - 1.0 * engine.exchange_sms / view_.pool.gpu.sms) : 1;
+  // The collective factor stands for waiting on late ranks, which the other half's work fills.
+  Duration& travel = cost[Part::expert_exchange];
+  travel = travel / std::max(1.0, engine.timing.collective_factor);
+  travel = std::max(travel - compute, std::min(travel, compute / left) * (1 - left));
+  cost.wire = std::min(cost.wire, cost.collectives());
+}
+
+Step StepCosts::price(std::span<const RankWork> ranks, int queries) {
+  const EngineSettings& engine = view_.pool.engine;
+  const int split = view_.pool.layout.token_split();
+  const auto count = static_cast<int>(ranks.size());
+  const double weight = 1.0 / count;
+  Step step;
+  int busiest = 0;
+  int all = 0;
+  int sampled = 0;
+  bool prefills = false;
+  Duration slowest;
+  for (const RankWork& work : ranks) {
+    const int tokens = work.fresh + work.decodes * queries;
+    busiest = std::max(busiest, tokens);
+    all += tokens;
+    sampled = std::max(sampled, work.last_chunks + work.decodes * queries);
+    prefills = prefills || work.chunks > 0;
+    if (count == 1) {
+      add_attention(work, queries, weight, step.cost);
+      break;
+    }
+    Cost own;
+    add_attention(work, queries, weight, own);
+    if (const Duration time = own.total(); time > slowest) {
+      slowest = time;
+      step.cost = own;
+    }
+  }
+
+  // All ranks adopt the weakest graph mode, and in a graph all pad to the largest count.
+  const bool graphed = busiest <= engine.cuda_graph_tokens * (prefills ? 1 : queries) &&
+                       (!prefills || engine.prefill_graphs);
+  const int padded = padded_graph_tokens(busiest);
+  if (!graphed || (!engine.cuda_graph_padding && padded != busiest)) {
+    step.launch = eager_launch_;
+  } else {
+    step.padding = padded * count - all;
+    busiest = padded;
+    all = padded * count;
+  }
+  step.tokens = split == 1 ? busiest : ceil_div(busiest, split);
+  add_tokens(step.tokens, all, step.cost);
+  if (view_.stage.head && sampled > 0) {
+    Entry& entry = head_.at(sampled, [&] { return head_bill(view_, ceil_div(sampled, split)); });
+    entry.uses += 1;
+    step.cost += entry.bill.cost;
+  }
+  return step;
+}
+
+/// The first draft pass follows the whole step; each later one extends the decodes by a token.
+void StepCosts::add_drafting(std::span<const RankWork> ranks, Step& step) {
+  const Step first = draft_->price(ranks, 1);
+  step.cost += first.cost;
+  step.launch += first.launch;
+  draft_work_.clear();
+  bool any = false;
+  for (const RankWork& work : ranks) {
+    draft_work_.push_back({work.decodes + work.last_chunks, work.context, work.windowed_context,
+                           work.longest_context});
+    any = any || draft_work_.back().decodes > 0;
+  }
+  for (int pass = 1; any && pass < view_.pool.engine.speculation.draft_tokens; ++pass) {
+    step.cost += draft_->price(draft_work_, 1).cost;
+  }
+}
+
+Step StepCosts::step(std::span<const RankWork> ranks) {
+  const EngineSettings& engine = view_.pool.engine;
+  Step step = price(ranks, 1 + engine.speculation.draft_tokens);
+  if (draft_) add_drafting(ranks, step);
+  if (engine.gpu_time_factor != 1) step.cost *= engine.gpu_time_factor;
+  int sequences = 0;
+  for (const RankWork& work : ranks) sequences = std::max(sequences, work.decodes + work.chunks);
+  const EngineTiming& timing = engine.timing;
+  step.cost[Part::host] +=
+      seconds(timing.step_time + (view_.stage.head ? timing.sequence_time * sequences : 0));
+  return step;
+}
+
+Bill StepCosts::totals() const {
+  Bill totals = uncached_totals_;
+  for (const Memo* memo : {&dense_, &experts_, &exchange_, &head_}) memo->add_totals(totals);
+  for (const auto& groups : decode_) {
+    for (const auto& curves : groups) {
+      for (const DecodeCurve& curve : curves) {
+        for (const auto& entry : curve.points) {
+          if (entry) totals.add(entry->bill, entry->uses);
+        }
+      }
+    }
+  }
+  if (draft_) totals.add(draft_->totals());
+  return totals;
+}
+
+double StepCosts::attention_crossover() {
+  const int tokens = view_.pool.engine.max_batch_tokens;
+  const int own = ceil_div(tokens, view_.pool.layout.token_split());
+  const Duration rest = dense_bill(view_, own).cost.total() +
+                        expert_bill(view_, tokens * view_.pool.layout.dp).cost.total();
+  const auto attention = [&](int cached) {
+    RankWork work;
+    work.add_chunk(tokens, cached, false);
+    return prefill_attention_bill(view_, work).cost.total();
+  };
+  constexpr int probe = 65536;
+  const Duration growth = attention(probe) - attention(0);
+  return growth > Duration() ? probe * (rest / growth) : 1e18;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,98 @@
+// The time of one stage's step, from the work of all its data-parallel ranks.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "sim/plan/cost/attention_cost.hpp"
+
+namespace rackcast {
+
+struct Step {
+  Cost cost;
+  Duration launch;  ///< Host time to launch it; the step cannot end sooner. 0 in a CUDA graph.
+  int tokens = 0;   ///< On one GPU of the busiest rank, padding included.
+  int padding = 0;  ///< Tokens added over all ranks to reach a captured graph's size.
+};
+
+/// Remembers what depends only on a count, so a decode step costs a few look-ups whatever its
+/// batch. Belongs to one simulation; replicas whose collectives take the same times share it.
+class StepCosts {
+ public:
+  StepCosts(const Pool& pool, const Stage& stage, const StageLinks& links, Bandwidth host_bandwidth,
+            const Stage* draft = nullptr);
+
+  Step step(std::span<const RankWork> ranks);
+
+  /// Counts a pipeline send in the totals.
+  void count_send(Bytes size) {
+    uncached_totals_.sent[static_cast<std::size_t>(Channel::pipeline_send)] += size;
+  }
+  /// Traffic and standings summed over the steps so far.
+  Bill totals() const;
+
+  /// The context at which a prompt token's attention costs as much as the rest of its layers.
+  double attention_crossover();
+
+ private:
+  struct Entry {
+    Bill bill;
+    double uses = 0;
+  };
+  /// Small counts are indexed directly; large ones, which seldom repeat, are hashed.
+  class Memo {
+   public:
+    template <typename Make>
+    Entry& at(int count, const Make& make);
+    void add_totals(Bill& totals) const;
+
+   private:
+    std::vector<std::unique_ptr<Entry>> direct_;
+    std::unordered_map<int, Entry> hashed_;
+    Bill forgotten_;
+  };
+  /// Decode attention at grid points of context, for one batch size.
+  struct DecodeCurve {
+    int first = 0;
+    std::vector<std::unique_ptr<Entry>> points;
+  };
+  /// The two grid points around a context.
+  struct DecodeSpan {
+    Entry* below;
+    Entry* above;
+    double rise;  ///< How far the context lies from the one to the other.
+
+    Duration attention() const {
+      return below->bill.cost[Part::attention] * (1 - rise) +
+             above->bill.cost[Part::attention] * rise;
+    }
+  };
+
+  Step price(std::span<const RankWork> ranks, int queries);
+  Entry& decode_point(std::size_t group, int batch, int index, int queries);
+  DecodeSpan decode_span(std::size_t group, int batch, double context, int queries);
+  void add_attention(const RankWork& work, int queries, double weight, Cost& cost);
+  void add_tokens(int busiest, int all, Cost& cost);
+  void add_drafting(std::span<const RankWork> ranks, Step& step);
+
+  StageView view_;
+  Bandwidth host_bandwidth_;
+  Duration eager_launch_;
+  bool routed_ = false;
+  Memo dense_;
+  Memo experts_;
+  Memo exchange_;
+  Memo head_;
+  /// By whether drafts are being verified, attention group and batch size.
+  std::array<std::vector<std::vector<DecodeCurve>>, 2> decode_;
+  Bill uncached_totals_;
+  std::unique_ptr<StepCosts> draft_;
+  std::vector<RankWork> draft_work_;
+};
+
+/// The size of the captured CUDA graph that serves `tokens`.
+int padded_graph_tokens(int tokens);
+
+}  // namespace rackcast

@@ -1,0 +1,38 @@
+// The parts of a stage's step that depend only on how many tokens it has.
+#pragma once
+
+#include "sim/plan/cost/cost.hpp"
+#include "sim/plan/plan.hpp"
+
+namespace rackcast {
+
+/// One stage of one replica, as the cost functions see it.
+struct StageView {
+  const Pool& pool;
+  const Stage& stage;
+  const StageLinks& links;
+};
+
+/// A kernel table times one call on an idle GPU. In a server it starts while the kernel before it
+/// drains, which saves a fixed time, but never more than half.
+inline Estimate overlapped(Estimate call, const EngineTiming& timing) {
+  call.time = std::max(call.time / 2, call.time - seconds(timing.call_overlap));
+  return call;
+}
+
+/// The factor on a whole call that scales only its time beyond streaming `bytes` from memory.
+double overhead_scale(const Pool& pool, Duration call, Bytes bytes, double factor);
+
+/// Linear layers, element-wise work and tensor collectives for `tokens` on one GPU.
+Bill dense_bill(const StageView& view, int tokens);
+/// The routed experts, when `tokens` enter the whole stage.
+Bill expert_bill(const StageView& view, int tokens);
+/// Taking tokens to their experts and back, when the busiest scheduler has `tokens` on one GPU.
+Bill exchange_bill(const StageView& view, int tokens);
+/// The output head and sampling for `tokens` that need logits.
+Bill head_bill(const StageView& view, int tokens);
+
+/// Host time to launch the stage's kernels one by one.
+Duration eager_launch_time(const StageView& view);
+
+}  // namespace rackcast

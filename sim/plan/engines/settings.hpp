@@ -1,0 +1,111 @@
+// A serving engine's settings: its preset's defaults for a GPU, under the scenario's overrides.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/presets.hpp"
+#include "sim/model/model.hpp"
+#include "sim/plan/engines/timing.hpp"
+#include "topologies/accelerator.hpp"
+
+namespace rackcast {
+
+enum class SchedulerKind : std::uint8_t { vllm, sglang, trtllm, static_batch };
+
+/// What must fit in the KV cache for a request to start.
+enum class Admission : std::uint8_t { chunk, prompt, estimate, completion };
+
+/// What `memory_fraction` is a share of, and what comes out of that share.
+enum class MemoryRule : std::uint8_t {
+  total,        ///< All memory; it holds weights, activations, the runtime and KV.
+  static_part,  ///< All memory; it holds weights and KV, and the rest holds everything else.
+  free,         ///< What is left after everything else; it holds KV.
+};
+
+enum class TensorReduce : std::uint8_t { all_reduce, fused_all_reduce, scatter_gather };
+enum class ExpertExchange : std::uint8_t {
+  cheapest,
+  all_gather,
+  high_throughput,
+  low_latency,
+  nvlink
+};
+enum class RingPasses : std::uint8_t { cheapest, kv, queries };
+
+struct Speculation {
+  int draft_tokens = 0;   ///< 0: off.
+  double acceptance = 0;  ///< Of each draft token, given those before it.
+  std::optional<Model>
+      draft_model;  ///< Unset: a multi-token prediction layer like the model's last.
+};
+
+struct EngineSettings {
+  std::string name;
+  std::string kernels;  ///< Whose kernel tables and fitted timing apply.
+  SchedulerKind scheduler = SchedulerKind::vllm;
+
+  int max_batch_tokens = 0;
+  int max_batch_size = 0;
+  bool chunked_prefill = true;
+  int long_prefill_tokens = 0;  ///< Cap on one request's chunk; 0: none.
+  double dynamic_chunking = 0;  ///< 0: fixed chunks. 1: they shrink to take equal time.
+  bool overlap_scheduling = true;
+  int stream_interval = 1;
+  int poll_steps = 1;
+  int batch_wait_steps = 0;
+  double batch_wait_fill = 0;
+  bool dp_balancing = false;
+  int dp_balancing_timeout_steps = 0;
+  int dp_balancing_wait_steps = 0;
+  bool length_grouping = false;
+
+  Admission admission = Admission::prompt;
+  int declared_output_tokens = 0;  ///< The limit that clients send; 0: the true length.
+  /// The `estimate` rule reserves a share of each running request's remaining output, up to a cap.
+  double reserve_ratio = 0;
+  double reserve_ratio_floor = 0;
+  int reserve_decay_steps = 1;
+  int reserve_cap_tokens = 0;
+  double reserve_dp_factor = 1;
+
+  double memory_fraction = 0;
+  MemoryRule memory_rule = MemoryRule::total;
+  Bytes runtime_memory;
+  int kv_capacity_tokens = 0;  ///< 0: whatever memory allows.
+  int block_tokens = 1;
+  bool frees_windows = true;  ///< Sliding-window layers keep only their window.
+  bool prefix_caching = true;
+  Bytes kv_offload;  ///< Host memory for each GPU.
+  bool layerwise_kv_transfer = false;
+
+  int cuda_graph_tokens = 0;  ///< Larger steps launch their kernels one by one.
+  bool cuda_graph_padding = true;
+  bool prefill_graphs = false;
+  TensorReduce tensor_reduce = TensorReduce::all_reduce;
+  ExpertExchange expert_exchange = ExpertExchange::cheapest;
+  bool two_batch_overlap = false;
+  int exchange_sms = 0;  ///< Taken from compute while a high-throughput exchange overlaps it.
+  RingPasses ring_passes = RingPasses::cheapest;
+  Speculation speculation;
+
+  double gpu_time_factor = 1;  ///< Scales every kernel and collective, for what-ifs.
+  EngineTiming timing;
+  ErrorBands single_pool_error;
+  ErrorBands disaggregated_error;
+};
+
+EmbeddedFolder engine_presets();
+std::vector<std::string_view> engine_keys();
+
+/// `spec` is a preset's name, a file, a map, or null for vllm. `fitted` is the `engines` section
+/// of a user's profile, or null.
+EngineSettings load_engine(const Value& spec, const Accelerator& gpu, const Value& fitted = {});
+/// A map that `load_engine` reads back to the same settings.
+Value describe(const EngineSettings& engine);
+
+/// The preset's own timing: the physical values that a fit starts from and is drawn towards.
+EngineTiming prior_timing(std::string_view engine);
+
+}  // namespace rackcast

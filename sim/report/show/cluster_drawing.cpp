@@ -1,0 +1,218 @@
+// Draws a cluster's graph, as DOT for Graphviz and as SVG laid out in tiers.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/text.hpp"
+#include "sim/report/show/cluster_report.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr int most_detailed_gpus = 16;
+constexpr int most_drawn_nodes = 36;
+constexpr int most_switches_in_row = 40;
+
+/// From the top of the drawing down.
+enum class Row : std::uint8_t { core, spine, leaf, nic, host, gpu, scale_up };
+
+struct Box {
+  std::string label;
+  Row row = Row::gpu;
+  bool dead = false;
+};
+
+/// All the links between two boxes.
+struct Bundle {
+  Tier tier = Tier::fabric;
+  Bandwidth capacity;
+  bool has_dead = false;
+};
+
+struct Drawing {
+  std::string title;
+  std::vector<Box> boxes;
+  std::map<std::pair<int, int>, Bundle> bundles;
+};
+
+std::string_view colour_of(const Bundle& bundle) {
+  constexpr std::array<std::string_view, tier_count> colours{"#2e8b57", "#8a8a8a", "#a0722d",
+                                                             "#2f6fb3", "#7a4fb0"};
+  return bundle.has_dead ? "#d62728" : colours.at(static_cast<std::size_t>(bundle.tier));
+}
+
+Row row_of(const Device& device, const std::map<int, Row>& named_rows, int number) {
+  constexpr std::array rows{Row::gpu,  Row::nic,   Row::host, Row::host, Row::scale_up,
+                            Row::leaf, Row::spine, Row::core, Row::leaf, Row::core};
+  const auto named = named_rows.find(number);
+  return named != named_rows.end() ? named->second : rows.at(static_cast<std::size_t>(device.kind));
+}
+
+/// A switch of a user's graph stands one row above the lowest device that it serves.
+std::map<int, Row> place_named_switches(const Cluster& cluster) {
+  std::map<int, Row> rows;
+  for (const auto& [tier, row] : {std::pair(Tier::nic, Row::leaf), {Tier::fabric, Row::spine}}) {
+    for (const Link& link : cluster.links()) {
+      if (link.tier != tier || cluster.devices()[link.to].kind != DeviceKind::named_switch)
+        continue;
+      const auto below = rows.find(link.from);
+      if (tier == Tier::nic || (below != rows.end() && below->second == Row::leaf)) {
+        rows.emplace(link.to, row);
+      }
+    }
+  }
+  return rows;
+}
+
+Drawing sketch(const Cluster& cluster) {
+  const int per_node = cluster.spec().gpus_per_node;
+  const int detailed = std::max(1, most_detailed_gpus / per_node);
+  const std::map<int, Row> named_rows = place_named_switches(cluster);
+  Drawing drawing;
+  std::map<int, int> node_boxes;
+  std::map<Row, int> switches_in_row;
+  std::vector<int> box_of(cluster.devices().size(), -1);
+  bool partial = false;
+  for (int number = 0; number < std::ssize(cluster.devices()); ++number) {
+    const Device& device = cluster.devices()[number];
+    const Row row = row_of(device, named_rows, number);
+    const bool own_domain = row == Row::scale_up && cluster.gpus_per_island() == per_node;
+    const int node =
+        own_domain ? cluster.node_of(device.index * cluster.spec().gpus_per_domain) : device.node;
+    if (node >= most_drawn_nodes || (node < 0 && ++switches_in_row[row] > most_switches_in_row)) {
+      partial = true;
+      continue;
+    }
+    const bool dead = node >= 0 && cluster.is_dead(node * per_node);
+    const int next = static_cast<int>(drawing.boxes.size());
+    box_of[number] = node < detailed ? next : node_boxes.try_emplace(node, next).first->second;
+    if (box_of[number] != next) continue;
+    drawing.boxes.push_back(node < detailed ? Box{cluster.device_name(number), row, dead}
+                                            : Box{fmt::format("node{}", node), Row::nic, dead});
+  }
+  for (std::size_t id = 0; id < cluster.links().size(); id += 2) {
+    const Link& link = cluster.links()[id];
+    const auto ends = std::minmax({box_of[link.from], box_of[link.to]});
+    if (ends.first < 0 || ends.first == ends.second) continue;
+    Bundle& bundle = drawing.bundles[ends];
+    bundle = {link.tier, bundle.capacity + link.capacity,
+              bundle.has_dead || link.capacity.value == 0};
+  }
+  drawing.title = fmt::format("{}: {} GPUs in {} node(s){}", cluster.spec().name,
+                              with_commas(cluster.gpus()), with_commas(cluster.nodes()),
+                              partial ? "; only the first nodes and switches are drawn" : "");
+  return drawing;
+}
+
+std::string dot_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    quoted += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+  }
+  return quoted + '"';
+}
+
+std::string svg_text(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (c == '<' || c == '>' || c == '&') {
+      escaped += fmt::format("&#{};", static_cast<int>(c));
+    } else {
+      escaped += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+    }
+  }
+  return escaped;
+}
+
+std::map<Row, std::vector<int>> boxes_by_row(const Drawing& drawing) {
+  std::map<Row, std::vector<int>> rows;
+  for (int box = 0; box < std::ssize(drawing.boxes); ++box) {
+    rows[drawing.boxes[box].row].push_back(box);
+  }
+  // Whole nodes follow the NICs of those drawn in full.
+  std::ranges::stable_partition(rows[Row::nic], [&](int box) {
+    return drawing.boxes[box].label.find('/') != std::string::npos;
+  });
+  std::erase_if(rows, [](const auto& row) { return row.second.empty(); });
+  return rows;
+}
+
+}  // namespace
+
+std::string cluster_dot(const Cluster& cluster) {
+  const Drawing drawing = sketch(cluster);
+  std::string dot = fmt::format(
+      "graph cluster {{\n  label={};\n  rankdir=BT;\n  node [shape=box, fontsize=10];\n"
+      "  edge [fontsize=8];\n",
+      dot_string(drawing.title));
+  for (const auto& [row, boxes] : boxes_by_row(drawing)) {
+    dot += "  { rank=same;\n";
+    for (const int box : boxes) {
+      dot += fmt::format("    n{} [label={}{}];\n", box, dot_string(drawing.boxes[box].label),
+                         drawing.boxes[box].dead ? ", color=red" : "");
+    }
+    dot += "  }\n";
+  }
+  for (const auto& [ends, bundle] : drawing.bundles) {
+    const bool rising = drawing.boxes[ends.first].row >= drawing.boxes[ends.second].row;
+    dot += fmt::format("  n{} -- n{} [label=\"{}\", color=\"{}\"];\n",
+                       rising ? ends.first : ends.second, rising ? ends.second : ends.first,
+                       to_text(bundle.capacity), colour_of(bundle));
+  }
+  return dot + "}\n";
+}
+
+std::string cluster_svg(const Cluster& cluster) {
+  constexpr double box_width = 76;
+  constexpr double box_height = 22;
+  constexpr double column = 84;
+  constexpr double row_pitch = 100;
+  constexpr double least_width = 640;
+  const Drawing drawing = sketch(cluster);
+  const std::map<Row, std::vector<int>> rows = boxes_by_row(drawing);
+  double width = least_width;
+  for (const auto& [row, boxes] : rows) {
+    width = std::max(width, column * static_cast<double>(boxes.size()));
+  }
+  std::vector<std::pair<double, double>> centres(drawing.boxes.size());
+  double height = 0;
+  for (const auto& [row, boxes] : rows) {
+    height += row_pitch;
+    const double pitch = width / static_cast<double>(boxes.size());
+    for (int at = 0; at < std::ssize(boxes); ++at)
+      centres[boxes[at]] = {(at + 0.5) * pitch, height};
+  }
+  std::string svg = fmt::format(
+      "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {0} {1}\" width=\"{0}\" "
+      "height=\"{1}\" font-family=\"sans-serif\" font-size=\"11\">\n"
+      "<rect width=\"{0}\" height=\"{1}\" fill=\"white\"/>\n"
+      "<text x=\"10\" y=\"24\" font-size=\"16\">{2}</text>\n",
+      width, height + row_pitch / 2, svg_text(drawing.title));
+  for (const auto& [ends, bundle] : drawing.bundles) {
+    const auto [x1, y1] = centres[ends.first];
+    const auto [x2, y2] = centres[ends.second];
+    // Links within a row arch, so that they do not hide behind its boxes.
+    const double arch = y1 == y2 ? std::min(row_pitch * 0.8, 20 + std::abs(x2 - x1) / 8) : 0;
+    svg += fmt::format(
+        "<path d=\"M{:.0f} {:.0f} Q{:.0f} {:.0f} {:.0f} {:.0f}\" fill=\"none\" stroke=\"{}\">"
+        "<title>{} - {}: {}</title></path>\n",
+        x1, y1, (x1 + x2) / 2, (y1 + y2) / 2 + arch, x2, y2, colour_of(bundle),
+        svg_text(drawing.boxes[ends.first].label), svg_text(drawing.boxes[ends.second].label),
+        to_text(bundle.capacity));
+  }
+  for (std::size_t at = 0; at < centres.size(); ++at) {
+    const auto [x, y] = centres[at];
+    svg += fmt::format(
+        "<rect x=\"{:.0f}\" y=\"{:.0f}\" width=\"{}\" height=\"{}\" rx=\"4\" fill=\"{}\" "
+        "stroke=\"#444\"/><text x=\"{:.0f}\" y=\"{:.0f}\" text-anchor=\"middle\">{}</text>\n",
+        x - box_width / 2, y - box_height / 2, box_width, box_height,
+        drawing.boxes[at].dead ? "#f8c9c9" : "#f4f4f4", x, y + 4,
+        svg_text(drawing.boxes[at].label));
+  }
+  return svg + "</svg>\n";
+}
+
+}  // namespace rackcast

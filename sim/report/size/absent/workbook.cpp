@@ -1,0 +1,12 @@
+// Takes the place of ../workbook.cpp in a build without libxlsxwriter.
+#include "sim/report/size/workbook.hpp"
+
+namespace rackcast {
+
+std::string size_xlsx(const Value& /*result*/) {
+  throw std::runtime_error(
+      "this rackcast was built without libxlsxwriter and cannot write workbooks; use --html or "
+      "--format csv, or install the library and build again");
+}
+
+}  // namespace rackcast

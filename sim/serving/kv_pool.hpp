@@ -1,0 +1,50 @@
+// One scheduler's paged KV cache.
+#pragma once
+
+#include <memory>
+
+#include "sim/plan/plan.hpp"
+#include "sim/serving/prefix_cache.hpp"
+
+namespace rackcast {
+
+class KvPool {
+ public:
+  explicit KvPool(const PoolShape& pool);
+
+  const KvLayout& layout() const { return layout_; }
+  std::int64_t used() const { return footprint_ - shared_ + (cache_ ? cache_->in_use_units() : 0); }
+  std::int64_t free() const { return layout_.capacity_units - used(); }
+  /// Room that running requests will still need before they end.
+  std::int64_t owed() const { return std::max<std::int64_t>(0, promised_ - footprint_); }
+  std::int64_t peak() const { return peak_; }
+
+  PrefixMatch match(const Request& request) const {
+    return cache_ && !request.prefix.empty() ? cache_->match(request) : PrefixMatch{};
+  }
+  void promise(KvHold& hold, std::int32_t tokens);
+  /// Gives the hold room for `tokens` in all, and shares its pieces that end within `computed`.
+  void extend(const Request& request, KvHold& hold, std::int32_t tokens, std::int32_t computed);
+  /// Room for a whole batch of decodes, whose holds are brought up to date later.
+  void take(std::int64_t units) {
+    footprint_ += units;
+    if (units > 0) settle();
+  }
+  /// Just before `release`: leaves a finished reply in the cache for the session's next turn.
+  void keep_reply(const Request& request, KvHold& hold);
+  void release(KvHold& hold);
+  void preload(const Request& request);
+
+ private:
+  void share(const Request& request, KvHold& hold, std::int32_t tokens);
+  void settle();
+
+  KvLayout layout_;
+  std::unique_ptr<PrefixCache> cache_;
+  std::int64_t footprint_ = 0;  ///< Of all holds, as if they shared nothing.
+  std::int64_t shared_ = 0;
+  std::int64_t promised_ = 0;
+  std::int64_t peak_ = 0;
+};
+
+}  // namespace rackcast

@@ -1,0 +1,192 @@
+#include "sim/serving/metrics/metrics.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast {
+namespace {
+
+Throughput each_second(const Tally& tally, Duration time) {
+  if (time <= Duration()) return {};
+  const auto rate = [&](std::int64_t count) { return static_cast<double>(count) / time.value; };
+  return {rate(tally.completed), rate(tally.input_tokens), rate(tally.output_tokens),
+          rate(tally.within_limits)};
+}
+
+}  // namespace
+
+Counters Counters::since(const Counters& earlier) const {
+  return {arrived - earlier.arrived,
+          first_tokens - earlier.first_tokens,
+          completed - earlier.completed,
+          {rejections[0] - earlier.rejections[0], rejections[1] - earlier.rejections[1],
+           rejections[2] - earlier.rejections[2]},
+          preemptions - earlier.preemptions,
+          steps - earlier.steps,
+          input_tokens - earlier.input_tokens,
+          reused_tokens - earlier.reused_tokens,
+          output_tokens - earlier.output_tokens,
+          within_limits - earlier.within_limits};
+}
+
+Metrics::Metrics(const Slo& slo, const Workload& workload, bool keep_records, double block_requests)
+    : measured(ServiceLevel(slo, workload), workload.class_names.size()),
+      class_names(workload.class_names),
+      level_(slo, workload),
+      keep_records_(keep_records),
+      warmup_requests_(workload.warmup_requests) {
+  constexpr double stated_run_units = 16;
+  const std::optional<Cycle> cycle = workload.cycle();
+  if (!workload.until_steady) {
+    unit_ = cycle ? HUGE_VAL : static_cast<double>(workload.requests) / stated_run_units;
+  } else {
+    rate_ = workload.offered_rate().value_or(0);
+    unit_ = block_requests;
+    if (workload.replay) lap_requests_ = std::max<std::int64_t>(1, std::llround(cycle->requests));
+    if (cycle) {
+      // A long cycle is measured from an eighth of the way in, so that it is played little more
+      // than once.
+      period_ = cycle->requests;
+      unit_ = period_ * std::ceil(block_requests / period_);
+      next_sample_ = offset_ = std::min(unit_, std::max(4 * block_requests, unit_ / 8));
+    }
+  }
+  begin_block(0, {});
+}
+
+/// 0 to 8 units, then 10, 12, 14, 16, 20 and so on.
+double Metrics::edge(std::size_t block) const {
+  if (offset_ > 0 && block-- == 0) return 0;
+  if (block == 0) return offset_;
+  const auto units = static_cast<double>(block < 8 ? block : (4 + block % 4) << (block / 4 - 1));
+  return offset_ + unit_ * units;
+}
+
+void Metrics::begin_block(double position, Instant now) {
+  constexpr std::size_t few_samples = 1024;
+  const bool exact = counters_.arrived < std::int64_t{Histogram::default_exact_limit};
+  blocks_.push_back(Block{
+      position, now, counters_,
+      Tally(level_, class_names.size(), exact ? Histogram::default_exact_limit : few_samples)});
+  next_edge_ = edge(blocks_.size());
+  has_news_ = true;
+}
+
+void Metrics::add_arrival(Sequence& sequence, Instant now) {
+  const Request& request = sequence.request;
+  // A lap's first request belongs to it, whatever the rounding.
+  constexpr double rounding = 1 + 1e-9;
+  const double position = rate_ > 0 ? (request.arrival - Instant{}).value * rate_ * rounding
+                                    : static_cast<double>(request.id);
+  // A block starts on time even where it then waits for its first request.
+  while (position >= next_edge_) {
+    const bool on_time = rate_ > 0 && now == request.arrival;
+    begin_block(next_edge_, on_time ? Instant{} + seconds(next_edge_ / rate_) : now);
+  }
+  Block& block = blocks_.back();
+  const std::int64_t waiting = counters_.waiting();
+  block.least_waiting = std::min(block.least_waiting, waiting);
+  if (position >= next_sample_) {
+    block.open.add(static_cast<double>(counters_.open()));
+    block.waiting.add(static_cast<double>(waiting));
+    if (period_ > 0) next_sample_ += period_ * std::floor((position - next_sample_) / period_ + 1);
+  }
+  ++counters_.arrived;
+  ++block.unfinished;
+  sequence.block = static_cast<std::int32_t>(blocks_.size() - 1);
+  sequence.measured =
+      (lap_requests_ > 0 ? request.id % lap_requests_ : request.id) >= warmup_requests_;
+  if (sequence.measured) first_arrival_ = std::min(first_arrival_, request.arrival);
+}
+
+void Metrics::finish(const Sequence& sequence, bool was_rejected, Instant now) {
+  constexpr std::int64_t news_interval = 256;
+  Block& block = blocks_[sequence.block];
+  const bool ends_block = --block.unfinished == 0 && &block != &blocks_.back();
+  has_news_ = has_news_ || ends_block || sequence.request.id % news_interval == 0;
+  if (!keep_records_) return;
+  const Request& request = sequence.request;
+  RequestRecord entry{request.id,
+                      request.arrival,
+                      request.input_tokens,
+                      request.output_tokens,
+                      sequence.reused_tokens,
+                      sequence.preemptions,
+                      sequence.seat.replica,
+                      was_rejected};
+  if (!was_rejected) {
+    entry.queued = sequence.first_scheduled - sequence.request.arrival;
+    entry.ttft = sequence.first_token - request.arrival;
+    entry.e2e = now - request.arrival;
+  }
+  if (request.id >= std::ssize(records)) records.resize(request.id + 1);
+  records[request.id] = entry;
+}
+
+void Metrics::add_rejection(const Sequence& sequence, Rejection reason) {
+  ++counters_.rejections.at(static_cast<std::size_t>(reason));
+  if (sequence.measured)
+    blocks_[sequence.block].tally.add_rejection(sequence.request.arrival, reason, level_);
+  finish(sequence, true, {});
+}
+
+void Metrics::add_completion(const Sequence& sequence, Instant now) {
+  const Request& request = sequence.request;
+  ++counters_.completed;
+  counters_.input_tokens += request.input_tokens;
+  counters_.reused_tokens += sequence.reused_tokens;
+  counters_.output_tokens += sequence.generated;
+  if (sequence.measured) {
+    last_completion_ = std::max(last_completion_, now);
+    const bool within = blocks_[sequence.block].tally.add(
+        {request.arrival, sequence.first_token - request.arrival, now - request.arrival,
+         request.input_tokens, sequence.generated, sequence.reused_tokens, request.request_class},
+        level_);
+    counters_.within_limits += within ? 1 : 0;
+  }
+  finish(sequence, false, now);
+}
+
+Tally Metrics::tally_of(Stretch stretch) const {
+  Tally tally(level_, class_names.size());
+  for (std::size_t block = stretch.first; block < stretch.last; ++block)
+    tally.merge(blocks_[block].tally);
+  return tally;
+}
+
+Throughput Metrics::completions_in(Stretch stretch) const {
+  const Counters added = blocks_[stretch.last].before.since(blocks_[stretch.first].before);
+  const Duration time = blocks_[stretch.last].start - blocks_[stretch.first].start;
+  const auto rate = [&](std::int64_t count) {
+    return time > Duration() ? static_cast<double>(count) / time.value : 0;
+  };
+  return {rate(added.completed), rate(added.input_tokens), rate(added.output_tokens),
+          rate(added.within_limits)};
+}
+
+void Metrics::measure_all() {
+  measured = tally_of({0, blocks_.size()});
+  requests = counters_;
+  span = measured.completed > 0 ? last_completion_ - first_arrival_ : Duration();
+  throughput = each_second(measured, span);
+}
+
+void Metrics::measure(Stretch stretch) {
+  const Block& first = blocks_[stretch.first];
+  const Block& last = blocks_[stretch.last];
+  measured = tally_of(stretch);
+  const Counters added = last.before.since(first.before);
+  requests = {.arrived = measured.requests(),
+              .completed = measured.completed,
+              .rejections = measured.rejections,
+              .preemptions = added.preemptions};
+  span =
+      (last.start - first.start) * (static_cast<double>(requests.arrived) /
+                                    static_cast<double>(std::max<std::int64_t>(1, added.arrived)));
+  throughput = each_second(measured, span);
+  if (!keep_records_) return;
+  records.resize(last.before.arrived);
+  records.erase(records.begin(), records.begin() + first.before.arrived);
+}
+
+}  // namespace rackcast

@@ -1,0 +1,153 @@
+// The record of a run. It is kept in blocks by arrival, so that its ramp can be found and left out.
+#pragma once
+
+#include <deque>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "sim/serving/metrics/tally.hpp"
+#include "sim/serving/sequence.hpp"
+
+namespace rackcast {
+
+struct RequestRecord {
+  std::int64_t id = 0;
+  Instant arrival;
+  std::int32_t input_tokens = 0;
+  std::int32_t output_tokens = 0;
+  std::int32_t reused_tokens = 0;
+  std::int32_t preemptions = 0;
+  int replica = 0;
+  bool rejected = false;
+  Duration queued;
+  Duration ttft;
+  Duration e2e;
+};
+
+/// Totals from the start of the run, the warm-up included.
+struct Counters {
+  std::int64_t arrived = 0;
+  std::int64_t first_tokens = 0;
+  std::int64_t completed = 0;
+  RejectionCounts rejections{};
+  std::int64_t preemptions = 0;
+  std::int64_t steps = 0;
+  std::int64_t input_tokens = 0;  ///< These four are of the completed requests.
+  std::int64_t reused_tokens = 0;
+  std::int64_t output_tokens = 0;
+  std::int64_t within_limits = 0;
+
+  std::int64_t rejected() const { return rejections[0] + rejections[1] + rejections[2]; }
+  std::int64_t open() const { return arrived - rejected() - completed; }
+  /// For a first token.
+  std::int64_t waiting() const { return arrived - rejected() - first_tokens; }
+  /// What was added after `earlier`.
+  Counters since(const Counters& earlier) const;
+};
+
+struct Moments {
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+
+  void add(double value) { *this += {1, value, value * value}; }
+  Moments& operator+=(const Moments& other) {
+    return *this = {count + other.count, sum + other.sum, squares + other.squares};
+  }
+  double mean() const { return count > 0 ? sum / count : 0; }
+  double variance() const { return count > 0 ? squares / count - mean() * mean() : 0; }
+};
+
+/// The requests that arrive in a part of the run. A block is a whole number of the load's cycles,
+/// and from the eighth on there are four to each doubling of the run's length.
+struct Block {
+  double position = 0;  ///< Of its start, in requests at the stated load.
+  Instant start;
+  Counters before;
+  Tally tally;
+  std::int64_t unfinished = 0;
+  std::int64_t least_waiting = std::numeric_limits<std::int64_t>::max();
+  /// As each arrival finds them or, where the load has a cycle, at one point of each cycle.
+  Moments open;
+  Moments waiting;
+};
+
+/// The blocks from `first` up to `last`, which has begun.
+struct Stretch {
+  std::size_t first = 0;
+  std::size_t last = 0;
+};
+
+/// Each second.
+struct Throughput {
+  double requests = 0;
+  double input_tokens = 0;
+  double output_tokens = 0;
+  double within_limits = 0;
+};
+
+class Metrics {
+ public:
+  /// A run without end has blocks of about `block_requests` at first.
+  Metrics(const Slo& slo, const Workload& workload, bool keep_records, double block_requests);
+
+  /// Sets whether the sequence is measured, and its block.
+  void add_arrival(Sequence& sequence, Instant now);
+  void add_rejection(const Sequence& sequence, Rejection reason);
+  void add_first_token() { ++counters_.first_tokens; }
+  void add_preemption() { ++counters_.preemptions; }
+  void add_step() { ++counters_.steps; }
+  void add_completion(const Sequence& sequence, Instant now);
+  /// `streams` measured ones each waited `gap` for the chunk that they got at `now`.
+  void add_gap(Duration gap, Instant now, std::int64_t streams = 1) {
+    blocks_.back().tally.add_gap(gap, streams, now, level_);
+  }
+  /// No more requests come. An empty block marks the end of the others.
+  void end_arrivals(Instant now) { begin_block(static_cast<double>(counters_.arrived), now); }
+
+  /// Takes the figures over all measured requests, from the first arrival to the last completion.
+  void measure_all();
+  /// Takes them over the requests that arrived in the stretch, and forgets the others.
+  void measure(Stretch stretch);
+
+  const ServiceLevel& level() const { return level_; }
+  const std::deque<Block>& blocks() const { return blocks_; }
+  const Counters& counters() const { return counters_; }
+  Tally tally_of(Stretch stretch) const;
+  /// Of the requests that were completed while the stretch's own arrived.
+  Throughput completions_in(Stretch stretch) const;
+  /// Whether a block has begun or finished, or many requests have, since this was last asked.
+  bool take_news() { return std::exchange(has_news_, false); }
+
+  /// The figures, once they are taken.
+  Tally measured;
+  Counters requests;
+  Duration span;
+  Throughput throughput;
+  std::deque<RequestRecord> records;
+  std::vector<std::string> class_names;
+
+ private:
+  void begin_block(double position, Instant now);
+  double edge(std::size_t block) const;
+  void finish(const Sequence& sequence, bool was_rejected, Instant now);
+
+  ServiceLevel level_;
+  bool keep_records_;
+  std::int64_t warmup_requests_;
+  std::int64_t lap_requests_ = 0;  ///< Where each lap of a trace has a warm-up of its own.
+  double rate_ = 0;                ///< 0 where a request's position is its number.
+  double period_ = 0;              ///< Between the samples of a load with a cycle.
+  double offset_ = 0;
+  double unit_ = 0;
+  double next_edge_ = 0;
+  double next_sample_ = 0;
+  std::deque<Block> blocks_;
+  Counters counters_;
+  bool has_news_ = false;
+  Instant first_arrival_ = never;
+  Instant last_completion_;
+};
+
+}  // namespace rackcast

@@ -1,0 +1,108 @@
+#include "sim/serving/metrics/tally.hpp"
+
+#include <algorithm>
+
+namespace rackcast {
+
+std::optional<Duration> time_per_output_token(Duration ttft, Duration e2e, int output_tokens) {
+  if (output_tokens < 2) return std::nullopt;
+  return (e2e - ttft) / (output_tokens - 1);
+}
+
+Tally::Tally(const ServiceLevel& level, std::size_t class_count, std::size_t exact_samples)
+    : late(level.slo.limits.size()),
+      classes(class_count, {Histogram(exact_samples), Histogram(exact_samples)}),
+      gaps_have_windows_(!level.windows.is_whole() &&
+                         std::ranges::count(level.slo.limits, Metric::itl, &Limit::metric) > 0) {
+  latencies_.fill(Histogram(exact_samples));
+  // There is a gap for every step, so they go into buckets at once.
+  latencies_[static_cast<std::size_t>(Metric::itl)] = Histogram(0);
+}
+
+WindowSlot& Tally::slot_at(Instant at, const ServiceLevel& level) {
+  return slots.try_emplace(level.windows.slot_of(at), late.size()).first->second;
+}
+
+void Tally::add_to_window(Metric metric, Duration time, std::int64_t weight, Instant at,
+                          const ServiceLevel& level) {
+  constexpr Duration least_limit = seconds(1e-12);
+  for (std::size_t index = 0; index < late.size(); ++index) {
+    const Limit& limit = level.slo.limits[index];
+    if (limit.metric == metric)
+      slot_at(at, level).ratios[index].add(time / std::max(limit.limit, least_limit), weight);
+  }
+}
+
+bool Tally::add(const ServedRequest& request, const ServiceLevel& level) {
+  const std::optional<Duration> tpot =
+      time_per_output_token(request.ttft, request.e2e, request.output_tokens);
+  ++completed;
+  input_tokens += request.input_tokens;
+  output_tokens += request.output_tokens;
+  reused_tokens += request.reused_tokens;
+  input_squares_ += static_cast<double>(request.input_tokens) * request.input_tokens;
+  output_squares_ += static_cast<double>(request.output_tokens) * request.output_tokens;
+
+  const auto count = [&](Metric metric, Duration time) {
+    latencies_[static_cast<std::size_t>(metric)].add(time.value);
+    if (!level.windows.is_whole()) add_to_window(metric, time, 1, request.arrival, level);
+  };
+  count(Metric::ttft, request.ttft);
+  count(Metric::e2e, request.e2e);
+  if (tpot) count(Metric::tpot, *tpot);
+  if (!classes.empty()) {
+    classes[request.request_class].ttft.add(request.ttft.value);
+    if (tpot) classes[request.request_class].tpot.add(tpot->value);
+  }
+
+  const std::array<Duration, metric_count> own{request.ttft, tpot.value_or(Duration()),
+                                               tpot.value_or(Duration()), request.e2e};
+  bool within = true;
+  for (std::size_t index = 0; index < late.size(); ++index) {
+    const Limit& limit = level.slo.limits[index];
+    if (own[static_cast<std::size_t>(limit.metric)] <= limit.limit) continue;
+    within = false;
+    ++late[index];
+  }
+  within_limits += within ? 1 : 0;
+  return within;
+}
+
+void Tally::add_rejection(Instant arrival, Rejection reason, const ServiceLevel& level) {
+  ++rejections.at(static_cast<std::size_t>(reason));
+  if (!level.windows.is_whole()) ++slot_at(arrival, level).rejected;
+}
+
+void Tally::merge(const Tally& other) {
+  completed += other.completed;
+  within_limits += other.within_limits;
+  input_tokens += other.input_tokens;
+  output_tokens += other.output_tokens;
+  reused_tokens += other.reused_tokens;
+  input_squares_ += other.input_squares_;
+  output_squares_ += other.output_squares_;
+  for (std::size_t i = 0; i < rejections.size(); ++i) rejections[i] += other.rejections[i];
+  for (std::size_t i = 0; i < late.size(); ++i) late[i] += other.late[i];
+  for (std::size_t i = 0; i < metric_count; ++i) latencies_[i].merge(other.latencies_[i]);
+  for (std::size_t i = 0; i < classes.size(); ++i) {
+    classes[i].ttft.merge(other.classes[i].ttft);
+    classes[i].tpot.merge(other.classes[i].tpot);
+  }
+  for (const auto& [number, added] : other.slots) {
+    WindowSlot& slot = slots.try_emplace(number, late.size()).first->second;
+    slot.rejected += added.rejected;
+    for (std::size_t i = 0; i < late.size(); ++i) slot.ratios[i].merge(added.ratios[i]);
+  }
+}
+
+double Tally::length_dispersion() const {
+  if (completed == 0) return 0;
+  const auto dispersion = [&](double squares, std::int64_t sum) {
+    const auto total = static_cast<double>(sum);
+    return squares * static_cast<double>(completed) / (total * total) - 1;
+  };
+  return std::max(dispersion(input_squares_, input_tokens),
+                  dispersion(output_squares_, output_tokens));
+}
+
+}  // namespace rackcast

@@ -1,0 +1,88 @@
+// What clients see, as `vllm bench serve` defines it, summed over some requests. They may come from
+// a simulation or from a real server.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "sim/serving/metrics/windows.hpp"
+
+namespace rackcast {
+
+enum class Rejection : std::uint8_t { context, kv_capacity, token_budget };
+using RejectionCounts = std::array<std::int64_t, 3>;  ///< By Rejection.
+
+/// Nothing for a reply of one token.
+std::optional<Duration> time_per_output_token(Duration ttft, Duration e2e, int output_tokens);
+
+struct ServedRequest {
+  Instant arrival;
+  Duration ttft;
+  Duration e2e;
+  std::int32_t input_tokens = 0;
+  std::int32_t output_tokens = 0;
+  std::int32_t reused_tokens = 0;
+  std::int32_t request_class = 0;
+};
+
+/// What requests are held to.
+struct ServiceLevel {
+  ServiceLevel(Slo the_slo, const Workload& workload)
+      : slo(std::move(the_slo)), windows(slo, workload) {}
+
+  Slo slo;
+  Windows windows;
+};
+
+class Tally {
+ public:
+  struct ClassLatency {
+    Histogram ttft;
+    Histogram tpot;
+  };
+
+  Tally(const ServiceLevel& level, std::size_t class_count,
+        std::size_t exact_samples = Histogram::default_exact_limit);
+
+  /// Says whether the request is within all limits.
+  bool add(const ServedRequest& request, const ServiceLevel& level);
+  void add_rejection(Instant arrival, Rejection reason, const ServiceLevel& level);
+  /// `streams` each waited `gap` for the chunk that they got at `now`.
+  void add_gap(Duration gap, std::int64_t streams, Instant now, const ServiceLevel& level) {
+    latencies_[static_cast<std::size_t>(Metric::itl)].add(gap.value, streams);
+    if (gaps_have_windows_) add_to_window(Metric::itl, gap, streams, now, level);
+  }
+  void merge(const Tally& other);
+
+  /// In seconds, over the completed requests.
+  const Histogram& latency(Metric metric) const {
+    return latencies_[static_cast<std::size_t>(metric)];
+  }
+  std::int64_t rejected() const { return rejections[0] + rejections[1] + rejections[2]; }
+  std::int64_t requests() const { return completed + rejected(); }
+  /// The variance of the prompts' or the replies' lengths over their squared mean: the larger.
+  double length_dispersion() const;
+
+  std::int64_t completed = 0;
+  RejectionCounts rejections{};
+  std::int64_t within_limits = 0;
+  std::int64_t input_tokens = 0;
+  std::int64_t output_tokens = 0;
+  std::int64_t reused_tokens = 0;
+  /// Completed requests over each limit. One on ITL is held against a request's mean gap.
+  std::vector<std::int64_t> late;
+  std::vector<ClassLatency> classes;
+  WindowSlots slots;
+
+ private:
+  WindowSlot& slot_at(Instant at, const ServiceLevel& level);
+  void add_to_window(Metric metric, Duration time, std::int64_t weight, Instant at,
+                     const ServiceLevel& level);
+
+  std::array<Histogram, metric_count> latencies_;
+  double input_squares_ = 0;
+  double output_squares_ = 0;
+  bool gaps_have_windows_;
+};
+
+}  // namespace rackcast

@@ -1,0 +1,82 @@
+// What a simulation is asked for, and what it yields.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "comm/traffic.hpp"
+#include "sim/plan/cost/step_cost.hpp"
+#include "sim/serving/metrics/metrics.hpp"
+
+namespace rackcast {
+
+/// How a run is ended before its requests are.
+enum class Ending : std::uint8_t {
+  none,
+  drain,  ///< No more arrive, and the open ones finish.
+  stop,
+};
+
+struct SimulationOptions {
+  std::uint64_t seed = 1;
+  Slo slo;
+  bool keep_requests = false;
+  std::size_t timeline_spans = 0;  ///< Record up to so many steps and transfers.
+  bool count_step_sizes = false;
+  /// Asked whenever the metrics have news. A workload without end needs one.
+  std::function<Ending(const Metrics&)> watch;
+  double block_requests = 125;  ///< See Metrics.
+  bool stepwise = false;        ///< Visit every sequence in every step. Slower; the same results.
+};
+
+struct StepSpan {
+  int pool = 0;
+  int replica = 0;
+  int stage = 0;
+  Instant start;
+  Cost cost;
+  int decodes = 0;
+  int prompt_tokens = 0;
+};
+
+struct TransferSpan {
+  bool is_kv = false;  ///< Else a pipeline send.
+  int from_gpu = 0;
+  int to_gpu = 0;
+  Instant start;
+  Instant end;
+  Bytes size;
+};
+
+struct Timeline {
+  std::vector<StepSpan> steps;
+  std::vector<TransferSpan> transfers;
+  bool truncated = false;
+};
+
+struct PoolOutcome {
+  Cost time;  ///< Summed over stages and replicas.
+  std::array<Duration, 4> by_standing{};
+  std::int64_t steps = 0;
+  std::int64_t decode_steps = 0;   ///< Those with any decode.
+  std::int64_t decode_tokens = 0;  ///< Sequences, summed over the steps.
+  std::int64_t prompt_tokens = 0;
+  std::int64_t graph_padding_tokens = 0;
+  std::int64_t static_padding_tokens = 0;
+  double peak_kv_share = 0;
+  std::vector<std::int64_t> step_sizes;  ///< Steps by their tokens on one GPU, where asked for.
+};
+
+struct RunOutcome {
+  Metrics metrics;
+  std::vector<PoolOutcome> pools;
+  std::vector<LinkUse> links;  ///< All that carried anything, by link number.
+  Instant end;
+  bool stopped = false;  ///< With requests still open, so its figures are not taken yet.
+  std::int64_t kv_transfers = 0;
+  Duration kv_transfer_time;  ///< Summed, from leaving to arriving.
+  Bytes kv_transfer_bytes;
+  Timeline timeline;
+};
+
+}  // namespace rackcast

@@ -1,0 +1,90 @@
+// One replica: data-parallel schedulers in lock-step, feeding pipeline stages that are each a
+// resource of their own.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "sim/serving/schedulers/scheduler.hpp"
+#include "sim/serving/world.hpp"
+
+namespace rackcast {
+
+/// One for each stage; shared by replicas whose collectives take the same times.
+using PipelineCosts = std::vector<StepCosts>;
+
+class Replica {
+ public:
+  Replica(World& world, int pool, int index, PipelineCosts& costs);
+
+  /// Call once every replica exists.
+  void find_shared_links();
+
+  Scheduler& scheduler(int rank) { return *schedulers_[rank]; }
+  const Scheduler& scheduler(int rank) const { return *schedulers_[rank]; }
+
+  /// When a request that arrives now has passed this replica's front end.
+  Instant pass_front_end(const Request& request, Instant now);
+  /// Starts a step if the first stage is free and there is work.
+  void wake(Instant now);
+  void finish_stage(int slot, Instant now);
+  void receive_batch(int slot, Instant now);
+  /// Gives room to requests whose KV is waiting elsewhere.
+  void admit_expected();
+
+  /// Adds what only the end of the run can tell. Throws if a drained one still holds any KV.
+  void close(bool drained, Instant now);
+  /// GPU time of its steps, to split its twins' traffic by.
+  Duration busy_time() const { return busy_time_; }
+
+ private:
+  struct Slot {
+    bool in_flight = false;
+    int stage = 0;
+    int tokens = 0;
+    std::vector<RankWork> work;
+  };
+  struct StageState {
+    bool busy = false;
+    std::deque<int> queue;
+    Instant step_start;
+    Instant step_end;
+    Instant host_free;  ///< When the host has launched all that it has planned.
+    int tenant = -1;
+    bool shares_links = false;
+    double duty = 0;
+  };
+
+  int pick_slot() const;
+  bool balancing_admits();
+  bool plan_slot(int slot, Instant now);
+  Instant host_start(const StageState& stage, Instant now) const;
+  void run_stage(int slot, Instant now);
+  void share_links(StageState& stage, Cost& cost, Instant now);
+  void count_step(const Slot& slot, const Step& step);
+  void send_batch(int slot, Instant now);
+  void complete(int slot, Instant now);
+
+  World& world_;
+  const Pool& pool_;
+  const ReplicaPlan& plan_;
+  PoolOutcome& outcome_;
+  PipelineCosts& costs_;
+  int pool_index_;
+  int index_;
+  std::vector<std::unique_ptr<Scheduler>> schedulers_;
+  std::vector<Slot> slots_;
+  std::vector<StageState> stages_;
+  int in_flight_ = 0;
+  int next_slot_ = 0;
+  int steps_since_poll_ = 0;
+  int balancing_timeout_ = 0;
+  int balancing_wait_ = 0;
+  Instant front_end_free_;
+  Instant active_since_;
+  Duration active_time_;
+  Duration busy_time_;
+};
+
+}  // namespace rackcast

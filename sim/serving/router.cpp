@@ -1,0 +1,53 @@
+#include "sim/serving/router.hpp"
+
+namespace rackcast {
+
+PoolRouter::PoolRouter(RouterKind kind, const std::deque<Replica>& replicas, int ranks)
+    : kind_(kind),
+      replicas_(replicas),
+      replica_count_(static_cast<int>(replicas.size())),
+      count_(replica_count_ * ranks),
+      tree_(2 * static_cast<std::size_t>(count_)) {
+  for (int index = 0; index < count_; ++index) tree_[count_ + index] = index;
+  for (std::size_t node = count_ - 1; node > 0; --node)
+    tree_[node] = std::min(tree_[2 * node], tree_[2 * node + 1]);
+}
+
+void PoolRouter::change_load(int index, int change) {
+  tree_[count_ + index] += change * (std::int64_t{1} << 32);
+  for (std::size_t node = (count_ + index) / 2; node > 0; node /= 2)
+    tree_[node] = std::min(tree_[2 * node], tree_[2 * node + 1]);
+}
+
+/// The longest cached prefix among the schedulers that are not much busier than the idlest.
+int PoolRouter::best_cached(const Request& request) const {
+  constexpr double load_ratio = 1.5;
+  constexpr int load_margin = 4;
+  const double most_load = load_of(least_loaded()) * load_ratio + load_margin;
+  int best = least_loaded();
+  int best_tokens = -1;
+  for (int index = 0; index < count_; ++index) {
+    if (load_of(index) > most_load) continue;
+    const Seat seat = seat_of(index);
+    const int tokens = replicas_[seat.replica].scheduler(seat.rank).kv().match(request).tokens;
+    if (tokens > best_tokens || (tokens == best_tokens && load_of(index) < load_of(best))) {
+      best = index;
+      best_tokens = tokens;
+    }
+  }
+  return best;
+}
+
+Seat PoolRouter::assign(const Request& request) {
+  int index = least_loaded();
+  if (kind_ == RouterKind::round_robin) {
+    index = next_;
+    next_ = (next_ + 1) % count_;
+  } else if (kind_ == RouterKind::cache_affinity && !request.prefix.empty()) {
+    index = best_cached(request);
+  }
+  change_load(index, 1);
+  return seat_of(index);
+}
+
+}  // namespace rackcast

@@ -1,0 +1,65 @@
+// The sequences that decode together in one micro-batch.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/math/random.hpp"
+#include "sim/plan/cost/cost.hpp"
+#include "sim/plan/plan.hpp"
+#include "sim/serving/metrics/metrics.hpp"
+
+namespace rackcast {
+
+/// Members come and go only between a `finish` and the next `begin`.
+class Decodes {
+ public:
+  virtual ~Decodes() = default;
+
+  const std::vector<Sequence*>& members() const { return members_; }
+  int size() const { return static_cast<int>(members_.size()); }
+
+  virtual void add(Sequence& sequence) = 0;
+  /// Leaves the sequence up to date.
+  virtual void remove(Sequence& sequence) = 0;
+  /// Brings a member's token counts and KV hold up to date.
+  virtual void update(Sequence& sequence) const = 0;
+
+  /// KV units that the next step needs.
+  virtual std::int64_t growth() const = 0;
+  virtual void begin(RankWork& work) = 0;
+  /// Streams the step's tokens, and moves the members that have ended to `ended`.
+  virtual void finish(Instant now, std::vector<Sequence*>& ended) = 0;
+
+ protected:
+  void enlist(Sequence& sequence) {
+    sequence.member.index = members_.size();
+    members_.push_back(&sequence);
+  }
+  void delist(const Sequence& sequence) {
+    members_.back()->member.index = sequence.member.index;
+    members_[sequence.member.index] = members_.back();
+    members_.pop_back();
+  }
+
+ private:
+  std::vector<Sequence*> members_;
+};
+
+/// Every member gains one token a step, so a step costs O(1) whatever the batch.
+std::unique_ptr<Decodes> make_lockstep_decodes(const PoolShape& pool, Metrics& metrics);
+/// Visits every member in every step, and so also serves speculation.
+std::unique_ptr<Decodes> make_stepwise_decodes(const PoolShape& pool, Metrics& metrics,
+                                               Random& random);
+
+/// Sends the tokens gained since `before` if they reach a multiple of the interval or the end.
+inline void stream_tokens(Sequence& sequence, int before, int interval, Instant now,
+                          Metrics& metrics) {
+  if (sequence.generated / interval == before / interval &&
+      sequence.generated < sequence.request.output_tokens)
+    return;
+  if (sequence.measured) metrics.add_gap(now - sequence.last_chunk, now);
+  sequence.last_chunk = now;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,76 @@
+// Decoding sequence by sequence, where a step may yield several tokens.
+#include "sim/serving/schedulers/decodes.hpp"
+
+namespace rackcast {
+namespace {
+
+class StepwiseDecodes final : public Decodes {
+ public:
+  StepwiseDecodes(const PoolShape& pool, Metrics& metrics, Random& random)
+      : engine_(pool.engine), kv_(pool.memory.kv_layout), metrics_(metrics), random_(random) {}
+
+  void add(Sequence& sequence) override { enlist(sequence); }
+  void remove(Sequence& sequence) override { delist(sequence); }
+  void update(Sequence& /*sequence*/) const override {}
+
+  std::int64_t growth() const override {
+    std::int64_t units = 0;
+    for (const Sequence* sequence : members()) {
+      units += kv_.units_for(room_needed(*sequence)) - kv_.units_for(sequence->hold.allocated);
+    }
+    return units;
+  }
+
+  void begin(RankWork& work) override {
+    work.decodes = size();
+    for (Sequence* sequence : members()) {
+      sequence->hold.allocated = room_needed(*sequence);
+      work.context += sequence->computed + 1;
+      work.windowed_context += std::min(sequence->computed + 1, kv_.window);
+      work.longest_context = std::max<std::int64_t>(work.longest_context, sequence->computed + 1);
+    }
+  }
+
+  void finish(Instant now, std::vector<Sequence*>& ended) override {
+    const std::size_t known = ended.size();
+    for (Sequence* sequence : members()) {
+      const int before = sequence->generated;
+      const int gained = std::min(1 + accepted_drafts(), sequence->request.output_tokens - before);
+      sequence->generated += gained;
+      sequence->computed += gained;
+      stream_tokens(*sequence, before, engine_.stream_interval, now, metrics_);
+      if (sequence->generated == sequence->request.output_tokens) ended.push_back(sequence);
+    }
+    const std::span fresh = std::span(ended).subspan(known);
+    std::ranges::sort(fresh, {}, [](const Sequence* sequence) { return sequence->request.id; });
+    for (Sequence* sequence : fresh) delist(*sequence);
+  }
+
+ private:
+  std::int32_t room_needed(const Sequence& sequence) const {
+    return std::min(sequence.computed + 1 + engine_.speculation.draft_tokens,
+                    sequence.final_tokens());
+  }
+
+  int accepted_drafts() {
+    int accepted = 0;
+    while (accepted < engine_.speculation.draft_tokens &&
+           random_.uniform() < engine_.speculation.acceptance)
+      ++accepted;
+    return accepted;
+  }
+
+  const EngineSettings& engine_;
+  KvLayout kv_;
+  Metrics& metrics_;
+  Random& random_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decodes> make_stepwise_decodes(const PoolShape& pool, Metrics& metrics,
+                                               Random& random) {
+  return std::make_unique<StepwiseDecodes>(pool, metrics, random);
+}
+
+}  // namespace rackcast

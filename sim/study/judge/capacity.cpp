@@ -1,0 +1,161 @@
+#include "sim/study/judge/capacity.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/document.hpp"
+#include "sim/serving/simulation.hpp"
+#include "sim/study/judge/steadiness.hpp"
+#include "sim/study/size/search/replica_bounds.hpp"
+#include "sim/workload/trace.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr double probe_blocks = 16;
+
+/// Enough to fill every scheduler's batch or KV cache, and to leave some waiting.
+double saturating_clients(const Workload& workload, const Plan& plan) {
+  constexpr double surplus = 1.25;
+  constexpr double waiting = 16;
+  const double tokens = std::min<double>(
+      workload.mean_input_tokens() + workload.mean_output_tokens() / 2, plan.max_context);
+  double clients = 0;
+  for (const Pool& pool : plan.pools) {
+    const KvLayout& kv = pool.memory.kv_layout;
+    const double fitting = static_cast<double>(kv.capacity_units) /
+                           static_cast<double>(kv.units_for(static_cast<std::int32_t>(tokens)));
+    clients += static_cast<double>(std::ssize(pool.replicas) * pool.layout.dp) *
+               (surplus * std::min<double>(fitting, pool.engine.max_batch_size) + waiting);
+  }
+  return std::min<double>(clients, most_users);
+}
+
+double probe_block_requests(double clients, int level) {
+  return std::max(SimulationOptions().block_requests, clients / 3) * std::pow(4, level);
+}
+
+Capacity probe(const Workload& load, const Plan& plan, double clients, int level) {
+  const Workload workload = without_end(from_busy_clients(load, static_cast<int>(clients)));
+  SimulationOptions options{.block_requests = probe_block_requests(clients, level)};
+  const double length = probe_blocks * options.block_requests * (1 - 1e-9);
+  options.watch = [&](const Metrics& metrics) {
+    const std::deque<Block>& blocks = metrics.blocks();
+    const bool enough =
+        blocks.back().position >= length &&
+        blocks[stretch_before(metrics, blocks.size() - 1).first].position >= clients;
+    return enough ? Ending::stop : Ending::none;
+  };
+  const RunOutcome outcome = simulate(plan, workload, options);
+  const std::deque<Block>& blocks = outcome.metrics.blocks();
+  const Stretch stretch = stretch_before(outcome.metrics, blocks.size() - 1);
+  const auto requests =
+      static_cast<double>(blocks.back().before.arrived - blocks[stretch.first].before.arrived);
+  // A trace is played whole, so its lengths are no sample. Clients may finish in waves.
+  constexpr double wave_share = 0.05;
+  const double dispersion = load.replay ? 0 : blocks[stretch.first].tally.length_dispersion();
+  const bool outgrows_graphs = std::ranges::any_of(plan.pools, [](const Pool& pool) {
+    return pool.engine.max_batch_size > pool.engine.cuda_graph_tokens;
+  });
+  return {requests / (blocks.back().start - blocks[stretch.first].start).value,
+          std::sqrt(dispersion / requests) + wave_share * clients / requests,
+          outcome.metrics.counters().preemptions > 0 || load.shares_prefixes() || outgrows_graphs};
+}
+
+/// Infinite where shared prefixes make the work depend on the caches.
+double highest_rate(const Scenario& scenario, const Plan& plan) {
+  constexpr std::size_t sampled = 1000;
+  const Workload& workload = scenario.workload;
+  if (workload.shares_prefixes()) return HUGE_VAL;
+  const Demand demand =
+      sample_demand(without_end(workload), 1, sampled,
+                    [&](const Request& request) { return !rejection_of(request, plan); });
+  double rate = HUGE_VAL;
+  for (const Pool& pool : plan.pools) {
+    rate = std::min(rate, static_cast<double>(pool.replicas.size()) *
+                              ReplicaBounds(plan, pool, demand).highest_rate());
+  }
+  // A sample of longer requests than the load's would make it too low.
+  return rate * std::max({1.0, demand.input / workload.mean_input_tokens(),
+                          demand.output / workload.mean_output_tokens()});
+}
+
+/// Each level simulates four times the requests of the one before.
+Capacity capacity_with(double clients, int level, const Scenario& scenario, const Plan& plan,
+                       CapacityMemo& memo) {
+  return memo.at(scenario, clients, level,
+                 [&] { return probe(scenario.workload, plan, clients, level); });
+}
+
+}  // namespace
+
+Capacity CapacityMemo::at(const Scenario& scenario, double clients, int level,
+                          const std::function<Capacity()>& measure) {
+  constexpr std::size_t most_known = 4096;
+  Value document = scenario.document;
+  Value workload = document.or_null("workload");
+  for (const char* key : {"rate", "requests", "duration", "warmup", "arrivals", "burstiness",
+                          "schedule", "speedup", "scale"})
+    workload.erase(key);
+  for (const char* key : {"seed", "slo"}) document.erase(key);
+  const std::string key =
+      fmt::format("{} {} {} {}", clients, level,
+                  scenario.workload.replay ? scenario.workload.replay->summary.rows : 0,
+                  to_json(document.set("workload", workload), false));
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+  }
+  const Capacity capacity = measure();
+  const std::lock_guard lock(mutex_);
+  if (known_.size() == most_known) known_.clear();
+  return known_[key] = capacity;
+}
+
+bool exceeds_every_bound(const Scenario& scenario, const Plan& plan) {
+  return scenario.workload.offered_rate() > highest_rate(scenario, plan);
+}
+
+Capacity highest_capacity(const Scenario& scenario, const Plan& plan, CapacityMemo& memo) {
+  constexpr double step = 0.7;
+  constexpr double telling_fall = 0.97;
+  Capacity best;
+  double clients = saturating_clients(scenario.workload, plan);
+  for (int unimproved = 0; unimproved < 2 && clients >= 1; clients *= step) {
+    const Capacity capacity = capacity_with(clients, 0, scenario, plan, memo);
+    if (capacity.rate < telling_fall * best.rate) break;
+    unimproved = capacity.rate > best.rate ? 0 : unimproved + 1;
+    if (unimproved == 0) best = capacity;
+    if (!capacity.may_be_crowded) break;
+  }
+  return best;
+}
+
+std::optional<bool> keeps_up(const Scenario& scenario, const Plan& plan, CapacityMemo& memo,
+                             double affordable_requests) {
+  constexpr double cheap_requests = 25'000;
+  constexpr double resolution = 0.005;
+  constexpr int last_level = 3;
+  const Workload& workload = scenario.workload;
+  const double rate = *workload.offered_rate();
+  if (exceeds_every_bound(scenario, plan)) return false;
+  const double clients = saturating_clients(workload, plan);
+  const double length = probe_blocks * probe_block_requests(clients, 0);
+  if (workload.mean_turns() > 1 || length > std::max(cheap_requests, affordable_requests))
+    return std::nullopt;
+  for (int level = 0;; ++level) {
+    const Capacity capacity = capacity_with(clients, level, scenario, plan, memo);
+    if (std::abs(rate / capacity.rate - 1) <= 3 * capacity.error && capacity.error > resolution &&
+        level < last_level)
+      continue;
+    if (rate < capacity.rate) return true;
+    const Capacity highest = highest_capacity(scenario, plan, memo);
+    const bool full_is_best = highest.rate <= capacity.rate * (1 + 2 * highest.error);
+    if (full_is_best || rate > highest.rate * (1 + 3 * highest.error)) return false;
+    return std::nullopt;
+  }
+}
+
+}  // namespace rackcast

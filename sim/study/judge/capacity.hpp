@@ -1,0 +1,44 @@
+// The most requests a second that a deployment serves when it never lacks work. It settles whether
+// a load is kept up with much sooner than a run of that load does.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "sim/study/scenario_spec.hpp"
+
+namespace rackcast {
+
+struct Capacity {
+  double rate = 0;
+  double error = 0;             ///< A standard error, as a share.
+  bool may_be_crowded = false;  ///< Fewer clients might have been served faster.
+};
+
+/// Serves one judgement, or the points of a sweep that differ only in load, seed or SLO. It changes
+/// no result.
+class CapacityMemo {
+ public:
+  /// `scenario` is as its document describes it.
+  Capacity at(const Scenario& scenario, double clients, int level,
+              const std::function<Capacity()>& measure);
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, Capacity> known_;
+};
+
+/// Whether the rate is above what priced steps allow even to perfectly even traffic.
+bool exceeds_every_bound(const Scenario& scenario, const Plan& plan);
+
+/// Of an open loop without sessions. Preemptions, evicted prefixes and steps past the largest graph
+/// can make a full batch serve fewer than a smaller one, and then several are tried.
+Capacity highest_capacity(const Scenario& scenario, const Plan& plan, CapacityMemo& memo);
+
+/// Whether an open loop is kept up with; nothing where only a run of that load can tell, or where
+/// the capacity would take long to measure and over `affordable_requests`.
+std::optional<bool> keeps_up(const Scenario& scenario, const Plan& plan, CapacityMemo& memo,
+                             double affordable_requests);
+
+}  // namespace rackcast

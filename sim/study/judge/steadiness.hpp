@@ -1,0 +1,63 @@
+// What a stretch of a run shows about the long run: whether its queue grows, whether its ramp is
+// over, and how far its figures may be from those of another stretch.
+#pragma once
+
+#include <functional>
+
+#include "sim/serving/metrics/metrics.hpp"
+#include "sim/study/judge/verdict.hpp"
+
+namespace rackcast {
+
+/// The last three quarters of the run before block `last`, or its last block if that is longer.
+Stretch stretch_before(const Metrics& metrics, std::size_t last);
+
+class StretchReading {
+ public:
+  /// The first two must outlive this.
+  StretchReading(const Metrics& metrics, const Workload& workload, Stretch stretch);
+
+  double arrivals() const { return static_cast<double>(added_.arrived); }
+  /// Requests past their first token, at the stretch's end.
+  double running() const;
+
+  /// Whether the queue's floor has risen by more than `deviations` of what chance gives a queue at
+  /// exactly its capacity, or has stayed at `most_waiting`.
+  bool queue_rises(double deviations, std::int64_t most_waiting) const;
+  /// Whether requests are served at one rate throughout, and so not by a ramp or a cold cache.
+  bool service_is_level() const;
+  /// Its later half, where that has several blocks.
+  Stretch later_part() const;
+  /// Served or rejected, each second, in its later part.
+  double service_rate() const;
+
+  /// The rest need all of the stretch's requests to have finished.
+  bool starts_after_ramp() const;
+  /// Whether it is long against the time in which the queues forget their past.
+  bool is_steady(Effort effort = Effort::verdict) const;
+
+  enum class Clarity : std::uint8_t { close, met, missed };
+  /// Whether another stretch would give the same verdict. `margin` is a factor on top of chance.
+  Clarity clarity(const Verdict& verdict, double margin = 1) const;
+  bool figures_are_precise() const;
+
+ private:
+  const Block& block(std::size_t index) const { return metrics_.blocks()[index]; }
+  std::size_t middle() const { return (stretch_.first + stretch_.last) / 2; }
+  double mean_latency(Metric metric) const;
+  double noise_per_request() const;
+  bool cache_is_warming(Stretch part) const;
+  bool is_calm(Moments Block::*samples, std::int64_t at_end) const;
+  /// The standard error of a figure's logarithm, from its spread over the blocks.
+  double error_of(const std::function<double(const Tally&)>& figure) const;
+
+  const Metrics& metrics_;
+  const Workload& workload_;
+  Stretch stretch_;
+  Counters added_;
+};
+
+/// Whether so many requests tell the share of rejections from the share allowed.
+bool rejections_are_clear(const Verdict& verdict, const Workload& workload);
+
+}  // namespace rackcast

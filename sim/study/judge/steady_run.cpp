@@ -1,0 +1,219 @@
+#include "sim/study/judge/steady_run.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/serving/simulation.hpp"
+#include "sim/study/judge/steadiness.hpp"
+
+namespace rackcast {
+namespace {
+
+/// The first stretch ends after so many of the first blocks.
+constexpr double first_stretch_blocks = 16;
+/// A queue that is neither steady nor growing after so many is within about 1% of its capacity.
+constexpr double longest_run = 400'000;
+/// A steady run goes on this far for a close verdict or a noisy figure.
+constexpr double longest_for_precision = 19'000;
+constexpr std::int64_t most_steps_for_precision = 8'000'000;
+
+class SteadyWatch {
+ public:
+  SteadyWatch(const Plan& plan, const Workload& workload, const SimulationOptions& options,
+              const Patience& patience)
+      : workload_(workload),
+        patience_(patience),
+        most_waiting_(most_waiting(plan, workload)),
+        least_position_(first_stretch_blocks * options.block_requests * (1 - 1e-9)) {}
+
+  Ending look(const Metrics& metrics) {
+    const std::deque<Block>& blocks = metrics.blocks();
+    const std::size_t begun = blocks.size() - 1;
+    if (blocks[begun].position < least_position_) return Ending::none;
+    stretch_ = stretch_before(metrics, begun);
+    if (stretch_.first == 0) return Ending::none;
+    if (std::exchange(begun_, begun) != begun && is_overloaded(metrics)) {
+      overloaded_ = true;
+      return patience_.needs_latencies ? Ending::drain : Ending::stop;
+    }
+    if (patience_.stops_at_a_miss && is_plainly_missed(metrics)) {
+      cut_short_ = true;
+      return Ending::stop;
+    }
+
+    const std::size_t known = finished_;
+    while (finished_ < begun && blocks[finished_].unfinished == 0) ++finished_;
+    if (finished_ == known || blocks[finished_].position < least_position_) return Ending::none;
+    stretch_ = stretch_before(metrics, finished_);
+    reached_ = stretch_.first > 0 ? effort_reached(metrics) : std::nullopt;
+    return reached_ >= patience_.effort ? Ending::stop : Ending::none;
+  }
+
+  Verdict conclude(RunOutcome& outcome) const {
+    Metrics& metrics = outcome.metrics;
+    const StretchReading reading(metrics, workload_, stretch_);
+    if (outcome.stopped) metrics.measure(stretch_);
+    Verdict verdict = check_tally(metrics.measured, metrics.level());
+    verdict.cut_short = cut_short_ || is_capped(metrics);
+    for (LimitCheck& check : verdict.limits) {
+      if (cut_short_)
+        check.observed = std::max(check.observed, excess_of_open(metrics.counters(), check.limit));
+    }
+    if (!overloaded_ && !verdict.cut_short) verdict.holds_up_to = *reached_;
+    if (!overloaded_) return verdict;
+    metrics.throughput = metrics.completions_in(reading.later_part());
+    declare_saturated(verdict, *workload_.offered_rate());
+    verdict.sustained_rate = std::min(reading.service_rate(), *verdict.offered_rate);
+    return verdict;
+  }
+
+ private:
+  double position(const Metrics& metrics) const { return metrics.blocks()[stretch_.last].position; }
+
+  bool is_capped(const Metrics& metrics) const {
+    return patience_.most_requests && position(metrics) >= *patience_.most_requests * (1 - 1e-9);
+  }
+
+  bool is_at_limit(const Metrics& metrics, const StretchReading& reading) const {
+    // Near capacity a batch takes many replies' time to fill, which cannot undo a plain miss.
+    const double replies = is_plainly_missed(metrics) ? 25 : 100;
+    constexpr double requests_per_client = 20;
+    // A long cycle gets a second and third play, in which a queue that grows would show.
+    constexpr double cycles = 3;
+    return is_capped(metrics) ||
+           position(metrics) >= std::max({longest_run, replies * reading.running(),
+                                          requests_per_client * workload_.concurrency.value_or(0),
+                                          4.0 * static_cast<double>(workload_.warmup_requests),
+                                          cycles * workload_.cycle().value_or(Cycle()).requests});
+  }
+
+  bool is_overloaded(const Metrics& metrics) const {
+    if (workload_.concurrency) return false;
+    const StretchReading reading(metrics, workload_, stretch_);
+    return is_at_limit(metrics, reading)
+               ? reading.queue_rises(1, most_waiting_)
+               : reading.queue_rises(3, most_waiting_) && reading.service_is_level();
+  }
+
+  bool starts_at_its_best() const { return !workload_.concurrency && !workload_.shares_prefixes(); }
+
+  /// The mean latency that the open requests stand for by Little's law, where it is over twice the
+  /// limit. That shows long before they finish.
+  std::optional<Duration> excess_of_open(const Counters& now, const Limit& limit) const {
+    constexpr double by_chance = 200;
+    if (!starts_at_its_best() || workload_.cycle() || workload_.arrivals.burstiness < 1 ||
+        limit.percentile.value_or(100) < 90 || limit.metric == Metric::itl)
+      return std::nullopt;
+    const bool decoding = limit.metric == Metric::tpot;
+    const std::int64_t held = decoding                       ? now.open() - now.waiting()
+                              : limit.metric == Metric::ttft ? now.waiting()
+                                                             : now.open();
+    const Duration mean =
+        seconds((static_cast<double>(held) - by_chance) / *workload_.offered_rate() /
+                (decoding ? workload_.mean_output_tokens() : 1));
+    return mean > 2 * limit.limit ? std::optional(mean) : std::nullopt;
+  }
+
+  /// Counts the requests that are still open as in time.
+  bool is_plainly_missed(const Metrics& metrics) const {
+    const StretchReading reading(metrics, workload_, stretch_);
+    const Slo& slo = metrics.level().slo;
+    const auto blocks = std::ranges::subrange(metrics.blocks().begin() + stretch_.first,
+                                              metrics.blocks().begin() + stretch_.last);
+    bool missed = false;
+    for (std::size_t index = 0; index < slo.limits.size(); ++index) {
+      const Limit& limit = slo.limits[index];
+      if (limit.metric == Metric::itl) continue;
+      if (excess_of_open(metrics.counters(), limit)) return true;
+      double late = 0;
+      double time = 0;
+      for (const Block& block : blocks) {
+        const Histogram& sample = block.tally.latency(limit.metric);
+        late += static_cast<double>(block.tally.late[index]);
+        time += sample.count() > 0 ? sample.mean() * static_cast<double>(sample.count()) : 0;
+      }
+      const double allowed = 1 - limit.percentile.value_or(0) / 100;
+      // Requests that are in the servers together are late together.
+      const double clump = std::max(10.0, reading.running() / 20);
+      const double chance = 4.5 * std::sqrt(clump * allowed * (1 - allowed) / reading.arrivals());
+      missed = missed || (limit.percentile ? late / reading.arrivals() >
+                                                 std::min(1.3 * allowed + chance, (1 + allowed) / 2)
+                                           : time / reading.arrivals() > 1.5 * limit.limit.value);
+    }
+    return missed && (starts_at_its_best() || reading.starts_after_ramp());
+  }
+
+  /// The most effort for which the run could end here; nothing while its ramp is not over.
+  std::optional<Effort> effort_reached(const Metrics& metrics) {
+    const StretchReading reading(metrics, workload_, stretch_);
+    if (is_at_limit(metrics, reading)) return Effort::figures;
+    if (reading.arrivals() < least_sample(metrics) || !reading.is_steady(Effort::glance))
+      return std::nullopt;
+    const StretchReading::Clarity clarity =
+        reading.clarity(check_tally(metrics.tally_of(stretch_), metrics.level()));
+    if (!reading.is_steady()) {
+      cut_short_ = patience_.stops_at_a_miss && clarity == StretchReading::Clarity::missed &&
+                   starts_at_its_best();
+      return cut_short_ ? Effort::figures : Effort::glance;
+    }
+    if (position(metrics) >= longest_for_precision ||
+        metrics.blocks()[stretch_.last].before.steps > most_steps_for_precision)
+      return Effort::figures;
+    if (clarity == StretchReading::Clarity::close) return Effort::glance;
+    return reading.figures_are_precise() ? Effort::figures : Effort::verdict;
+  }
+
+  /// Ten requests beyond each percentile, and a few of a stated window.
+  double least_sample(const Metrics& metrics) const {
+    constexpr double beyond = 10;
+    constexpr double windows = 3;
+    const Slo& slo = metrics.level().slo;
+    double least = 0;
+    for (const Limit& limit : slo.limits) {
+      if (limit.percentile && limit.percentile < 100)
+        least = std::max(least, beyond / (1 - *limit.percentile / 100));
+    }
+    if (slo.window && slo.window != Slo::whole && !workload_.cycle())
+      least = std::max(least, windows * slo.window->value * workload_.offered_rate().value_or(0));
+    return least;
+  }
+
+  const Workload& workload_;
+  const Patience& patience_;
+  std::int64_t most_waiting_;
+  double least_position_;
+  std::size_t begun_ = 0;
+  std::size_t finished_ = 0;  ///< No block before this one has an open request.
+  Stretch stretch_;
+  std::optional<Effort> reached_;
+  bool overloaded_ = false;
+  bool cut_short_ = false;
+};
+
+/// Such clients repeat one pattern, so a longer run only shows it again.
+bool leaves_nothing_to_chance(const Workload& workload) {
+  if (!workload.concurrency || workload.classes.size() != 1) return false;
+  const RequestClass& kind = workload.classes.front();
+  return kind.input.low == kind.input.high && kind.output.low == kind.output.high &&
+         kind.turns.high == 1 && kind.system_prompts == 1 && kind.think_time == Duration();
+}
+
+}  // namespace
+
+JudgedRun run_until_steady(const Plan& plan, const Workload& workload, SimulationOptions options,
+                           const Patience& patience) {
+  if (leaves_nothing_to_chance(workload))
+    options.block_requests = std::clamp<double>(*workload.concurrency, 4, options.block_requests);
+  if (patience.most_requests) {
+    options.block_requests =
+        std::clamp(static_cast<double>(*patience.most_requests) / first_stretch_blocks, 1.0,
+                   options.block_requests);
+  }
+  SteadyWatch watch(plan, workload, options, patience);
+  options.watch = [&](const Metrics& metrics) { return watch.look(metrics); };
+  JudgedRun run{simulate(plan, workload, options)};
+  run.verdict = watch.conclude(run.outcome);
+  return run;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,27 @@
+// A run of a load without end, which stops once it has shown its steady state or that it has none.
+#pragma once
+
+#include "sim/serving/outcome.hpp"
+#include "sim/study/judge/verdict.hpp"
+
+namespace rackcast {
+
+struct Patience {
+  Effort effort = Effort::figures;
+  /// Stops at the first plain miss, without finding out whether the queue grows.
+  bool stops_at_a_miss = false;
+  std::optional<std::int64_t> most_requests;
+  bool needs_latencies = false;  ///< Where the queue grows, it is then served to its end.
+};
+
+struct JudgedRun {
+  RunOutcome outcome;
+  Verdict verdict;
+};
+
+/// `workload` is `until_steady`. The figures are those of the steady stretch. Where the queue grows
+/// they are those of the whole run, with the throughput that was reached.
+JudgedRun run_until_steady(const Plan& plan, const Workload& workload, SimulationOptions options,
+                           const Patience& patience);
+
+}  // namespace rackcast

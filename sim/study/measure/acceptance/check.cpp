@@ -1,0 +1,102 @@
+// Acceptance tests set against a delivered cluster's measurements.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/io/files.hpp"
+#include "base/text.hpp"
+#include "sim/study/measure/acceptance/rows.hpp"
+
+namespace rackcast {
+namespace {
+
+/// The one that is named. Else the winner, unless the measured GPU is only another's.
+const Value& chosen_candidate(const Value& tests, const Value& name,
+                              const Measurements& measurements) {
+  const std::vector<Value>& candidates = tests.at("candidates").items();
+  if (candidates.empty())
+    tests.at("candidates")
+        .fail("is empty: no candidate met the SLO, so there is nothing to accept");
+  std::vector<std::string> names;
+  names.reserve(candidates.size());
+  for (const Value& candidate : candidates) names.push_back(candidate.at("cluster").as_text());
+  const Value* wanted = name.is_null() ? tests.find("winner") : &name;
+  const Value& chosen =
+      candidates[wanted != nullptr
+                     ? wanted->as_choice(std::vector<std::string_view>(names.begin(), names.end()))
+                     : 0];
+  const auto has_measured_gpu = [&](const Value& candidate) {
+    return candidate.at("gpu").as_text() == measurements.cluster->gpu.preset;
+  };
+  if (!name.is_null() || !measurements.cluster || has_measured_gpu(chosen)) return chosen;
+  const auto other = std::ranges::find_if(candidates, has_measured_gpu);
+  return other != candidates.end() ? *other : chosen;
+}
+
+}  // namespace
+
+std::string DeliveredRow::text(std::string_view column) const {
+  const auto found = table->find_column(column);
+  return found ? table->rows[row][*found] : "";
+}
+
+std::optional<double> DeliveredRow::number(std::string_view column) const {
+  const auto found = table->find_column(column);
+  try {
+    return found ? table->optional_number(row, *found) : std::nullopt;
+  } catch (const InputError&) {
+    if (parse_number(replace_all(table->rows[row][*found], ",", "."))) throw;  // It is ambiguous.
+    return std::nullopt;
+  }
+}
+
+std::string DeliveredRow::place() const {
+  return text("where").empty() ? fmt::format("{}:{}", file_name(table->file), table->lines[row])
+                               : text("where");
+}
+
+Value test_row(const std::string& test, Sense sense, double required, std::string_view unit,
+               const std::optional<Measured>& found) {
+  const bool passes =
+      found && (sense == Sense::at_least ? found->value >= required : found->value <= required);
+  return Value::map(
+      {{"test", test},
+       {"rule", sense == Sense::at_least ? "at least" : "at most"},
+       {"required", required},
+       {"found", found && std::isfinite(found->value) ? Value(found->value) : Value()},
+       {"unit", unit},
+       {"result", !found   ? "not measured"
+                  : passes ? "pass"
+                           : "FAIL"},
+       {"evidence", found ? Value(found->source) : Value()}});
+}
+
+Value check_acceptance(const Value& tests, const Value& candidate, const Measurements& measurements,
+                       const MeasurementOptions& options) {
+  tests.allow_keys({"format", "rackcast", "winner", "candidates"});
+  if (tests.at("format").as_int(1, 1000) > acceptance_format)
+    tests.at("format").fail("is from a later release; upgrade rackcast");
+  const auto summary =
+      std::ranges::find(measurements.files, MeasurementKind::serving, &Measurements::File::kind);
+  if (summary != measurements.files.end()) {
+    throw InputError({summary->table.file},
+                     "holds the means of whole runs, which cannot be held to an SLO; give a table "
+                     "with a row for each request");
+  }
+  const Value& chosen = chosen_candidate(tests, candidate, measurements);
+  chosen.allow_keys(
+      {"cluster", "gpu", "gemm", "all_reduce", "load_test_s", "nodes_down", "scenario"});
+  const Scenario scenario = load_scenario(chosen.at("scenario"));
+  Value rows = Value::list();
+  check_hardware(chosen, scenario.system.cluster, measurements, rows);
+  check_service(chosen, scenario, measurements, options, rows);
+  const bool accepted = std::ranges::all_of(
+      rows.items(), [](const Value& row) { return row.at("result").as_text() == "pass"; });
+  return Value::map({{"format", acceptance_format},
+                     {"candidate", chosen.at("cluster")},
+                     {"accepted", accepted},
+                     {"tests", rows}});
+}
+
+}  // namespace rackcast

@@ -1,0 +1,257 @@
+#include "sim/study/measure/benchmark_files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "sim/model/model.hpp"
+#include "sim/workload/synthetic/lengths.hpp"
+
+namespace rackcast {
+namespace {
+
+/// Two means this close are taken to come from one distribution.
+constexpr double same_mean = 0.1;
+/// Where nothing but the mean is known, lengths spread this far on either side of it.
+constexpr double unknown_spread = 0.25;
+/// Chat data sets are skewed: in a ShareGPT run of vLLM's, prompts and replies had standard
+/// deviations of 1.10 and 0.99 times their means.
+constexpr double chat_deviation = 1;
+constexpr double chat_longest = 10;  ///< Times the mean.
+
+int whole_tokens(double length) {
+  return static_cast<int>(std::clamp<double>(std::round(length), 1, most_request_tokens));
+}
+
+bool is_near(double mean, double target) { return std::abs(mean - target) <= same_mean * target; }
+
+Lengths even_around(double mean, double reach) {
+  return {whole_tokens(mean - reach), whole_tokens(mean + reach)};
+}
+
+/// A log-normal with this deviation, cut at the ends and then moved until it has this mean.
+Lengths skewed_around(double mean, const ReportedLengths::Spread& spread) {
+  constexpr double z_99 = 2.3263478740408408;
+  constexpr int halvings = 40;
+  const double tail = std::exp(z_99 * std::sqrt(std::log1p(std::pow(spread.deviation / mean, 2))));
+  Lengths lengths{whole_tokens(spread.least), whole_tokens(spread.most)};
+  double below = lengths.low;
+  double above = lengths.high;
+  for (int step = 0; step < halvings; ++step) {
+    lengths.median = (below + above) / 2;
+    lengths.p99 = lengths.median * tail;
+    (lengths.mean() < mean ? below : above) = lengths.median;
+  }
+  return lengths;
+}
+
+/// Uniform where that explains the deviation, or where most lengths sit at the upper end.
+Lengths lengths_like(double mean, const ReportedLengths::Spread& spread) {
+  const double reach = std::min(mean - spread.least, spread.most - mean);
+  if (reach <= 0) return even_around(mean, 0);
+  const bool even = is_near(reach / std::sqrt(3.0), spread.deviation);
+  return even || mean - spread.least > reach
+             ? even_around(mean, std::min(reach, std::sqrt(3.0) * spread.deviation))
+             : skewed_around(mean, spread);
+}
+
+/// Only a name that is a preset's, but for its maker and its tuning: a distilled model's name
+/// holds its teacher's.
+std::optional<std::string_view> preset_named(const std::string& served) {
+  std::string name = folded_name(served.substr(served.find_last_of('/') + 1));
+  if (constexpr std::string_view maker = "meta"; name.starts_with(maker))
+    name.erase(0, maker.size());
+  if (constexpr std::string_view tuning = "instruct"; name.ends_with(tuning))
+    name.resize(name.size() - tuning.size());
+  for (const std::string_view preset : names_in(model_presets())) {
+    if (folded_name(preset) == name) return preset;
+  }
+  return std::nullopt;
+}
+
+/// Makes one result's cells, by column.
+class BenchmarkRow {
+ public:
+  BenchmarkRow(const BenchmarkResult& result, const Value& scenario,
+               std::vector<std::string>& warnings)
+      : result_(result), scenario_(scenario), warnings_(warnings) {
+    cells_.set("client", result.client)
+        .set("dataset", result.dataset)
+        .set("served_model", result.served_model);
+    add_server();
+    add_load();
+    cells_.set("requests", result.completed);
+    if (result.failed > 0) {
+      warn(fmt::format("{} of {} requests failed; only the others are simulated",
+                       with_commas(result.failed), with_commas(result.failed + result.completed)));
+    }
+    add_lengths("input", result.input);
+    add_lengths("output", result.output);
+    for (const auto& [column, value] : result.measured.entries()) cells_.set(column, value);
+  }
+
+  const Value& cells() const { return cells_; }
+
+ private:
+  /// A file of many runs says each thing once.
+  void warn(const std::string& message) {
+    const std::string warning = result_.place.file + ": " + message;
+    if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
+  }
+
+  /// The scenario's key for a column of the server's settings.
+  static std::string key_of(const std::string& column) {
+    constexpr std::array<std::string_view, 5> degrees{"replicas", "tp", "pp", "dp", "ep"};
+    if (column == "kv_dtype") return "precision.kv";
+    return (std::ranges::count(degrees, column) > 0 ? "deployment." : "engine.") + column;
+  }
+
+  void add_engine(const Value& reported) {
+    const Value* engine = scenario_.find("engine");
+    if (engine == nullptr) {
+      cells_.set("engine", reported);
+      return;
+    }
+    const Value* preset = engine->is_map() ? engine->find("preset") : engine;
+    const std::string own = preset != nullptr ? preset->as_text() : "vllm";
+    if (own != reported.as_text())
+      warn("was run against " + reported.as_text() + ", but the scenario's engine is " + own);
+  }
+
+  void add_server() {
+    if (scenario_.find("model") == nullptr) cells_.set("model", preset_named(result_.served_model));
+    const bool pools = scenario_.find_path("deployment.prefill") != nullptr;
+    for (const auto& [column, value] : result_.server.entries()) {
+      const std::string key = key_of(column);
+      if (column == "engine") {
+        add_engine(value);
+      } else if (const Value* own = scenario_.find_path(key)) {
+        if (own->as_text() != value.as_text()) {
+          warn(fmt::format("reports {} {}, but the scenario's {} is used", key, value.as_text(),
+                           own->as_text()));
+        }
+      } else if (!pools) {
+        cells_.set(column, value);
+      }
+    }
+    if (result_.speculates && scenario_.find_path("engine.speculation") == nullptr)
+      warn("the server used speculative decoding; give the scenario an engine.speculation");
+  }
+
+  /// By Little's law, from the offered rate and the time that a request took.
+  bool fills(double clients) const {
+    const auto mean = [&](std::string_view column) {
+      const Value* time = result_.measured.find(column);
+      return time != nullptr ? time->as_number() : 0;
+    };
+    const double e2e_ms = mean("e2e_ms") > 0
+                              ? mean("e2e_ms")
+                              : mean("ttft_ms") + mean("tpot_ms") * (result_.output.mean - 1);
+    return result_.rate.value_or(0) * milliseconds(e2e_ms).value >= clients;
+  }
+
+  void add_load() {
+    cells_.set("concurrency", Value()).set("request_rate", Value());
+    if (!result_.load_known) {
+      warn("gives neither a rate nor a concurrency, so the scenario's is used");
+      return;
+    }
+    const std::optional<double> clients = result_.concurrency;
+    const bool closed = !result_.rate || (clients && fills(*clients));
+    if (result_.rate && clients) {
+      warn(closed ? "a run with both a rate and a concurrency limit is simulated as a closed loop, "
+                    "since the rate would pass the limit"
+                  : "a run with both a rate and a concurrency limit is simulated without the "
+                    "limit, since on average it stayed below it");
+    }
+    if (closed) {
+      cells_.set("concurrency", clients.value_or(result_.completed));
+    } else {
+      cells_.set("request_rate", result_.rate).set("burstiness", result_.burstiness.value_or(1));
+    }
+  }
+
+  bool scenario_explains(const std::string& name, double mean) const {
+    const Value* own = scenario_.find_path("workload." + name + "_tokens");
+    return own != nullptr && is_near(read_lengths(*own, most_request_tokens).mean(), mean);
+  }
+
+  /// For a file that has only totals. Nothing where the scenario's lengths have the same mean.
+  std::optional<Lengths> assume_lengths(const std::string& name, double mean) {
+    if (scenario_explains(name, mean)) return std::nullopt;
+    // Replies of one length come from a synthetic data set, whose prompts are of one length too.
+    if (result_.output.mean == std::round(result_.output.mean) && result_.dataset != "sharegpt")
+      return even_around(mean, 0);
+    const bool chat = result_.dataset == "sharegpt";
+    warn(fmt::format(
+        "gives only the mean of its lengths, so they are taken as {}; for others, give the "
+        "scenario's workload lengths of the same mean",
+        chat ? "log-normal with a standard deviation as large, as ShareGPT's are"
+             : fmt::format("uniform within {}% of it", 100 * unknown_spread)));
+    return chat ? skewed_around(mean, {1, chat_longest * mean, chat_deviation * mean})
+                : even_around(mean, unknown_spread * mean);
+  }
+
+  void add_lengths(const std::string& name, const ReportedLengths& reported) {
+    const double mean = std::max(1.0, reported.mean);
+    const double ratio = result_.length_ratio;
+    cells_.set("mean_" + name + "_tokens", reported.mean);
+    if (reported.nominal && is_near(*reported.nominal * (1 + ratio) / 2, mean)) {
+      cells_.set(name + "_tokens", reported.nominal).set("length_ratio", ratio);
+      return;
+    }
+    const std::optional<Lengths> lengths = reported.spread ? lengths_like(mean, *reported.spread)
+                                           : reported.nominal
+                                               ? even_around(mean, mean * (1 - ratio) / (1 + ratio))
+                                               : assume_lengths(name, mean);
+    if (!lengths) return;
+    if (reported.spread && lengths->low < lengths->high) {
+      warn(fmt::format("{} lengths are drawn from a {} distribution with the measured mean", name,
+                       lengths->median > 0 ? "log-normal" : "uniform"));
+    }
+    cells_.set(name + "_min", lengths->low).set(name + "_max", lengths->high);
+    if (lengths->median > 0)
+      cells_.set(name + "_median", lengths->median).set(name + "_p99", lengths->p99);
+  }
+
+  const BenchmarkResult& result_;
+  const Value& scenario_;
+  std::vector<std::string>& warnings_;
+  Value cells_ = Value::map();
+};
+
+std::string cell_text(const Value& value) {
+  constexpr int measured_digits = 7;
+  if (value.is_null()) return {};
+  return value.is_number() ? number_text(value.as_number(), measured_digits) : value.as_text();
+}
+
+/// A column appears with its first filled cell, except those that mark a table of serving runs.
+void append_row(const Value& cells, int line, Table& table) {
+  std::vector<std::string> row(table.columns.size());
+  for (const auto& [name, value] : cells.entries()) {
+    std::string text = cell_text(value);
+    if (text.empty() && name != "concurrency" && name != "request_rate") continue;
+    if (!table.find_column(name)) table.columns.push_back(name);
+    row.resize(table.columns.size());
+    row[table.column(name)] = std::move(text);
+  }
+  table.rows.push_back(std::move(row));
+  table.lines.push_back(line);
+}
+
+}  // namespace
+
+Table read_benchmark_file(const std::string& path, const Value& scenario,
+                          std::vector<std::string>& warnings) {
+  Table table{.file = path};
+  for (const BenchmarkResult& result : read_benchmark_results(path))
+    append_row(BenchmarkRow(result, scenario, warnings).cells(), result.place.line, table);
+  for (std::vector<std::string>& row : table.rows) row.resize(table.columns.size());
+  return table;
+}
+
+}  // namespace rackcast

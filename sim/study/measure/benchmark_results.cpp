@@ -1,0 +1,322 @@
+#include "sim/study/measure/benchmark_results.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "base/document.hpp"
+#include "base/io/files.hpp"
+#include "base/text.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr double most_reported = 1e15;
+/// A gamma shape at which the gaps between arrivals are as good as even.
+constexpr double even_gaps = 1000;
+
+bool is_remark(std::string_view line) {
+  return line.starts_with("//") || line.starts_with('#') || is_code_fence(line);
+}
+
+/// Cuts a text into its outermost JSON objects.
+class ObjectScanner {
+ public:
+  ObjectScanner(std::string_view text, const std::string& path) : text_(text), path_(path) {}
+
+  std::optional<Value> next() {
+    skip_to_object();
+    if (at_ == text_.size()) return std::nullopt;
+    const int first_line = line_;
+    std::string object;
+    for (int depth = 0; at_ < text_.size() && (depth > 0 || object.empty());) {
+      const std::string_view token = take();
+      object += token;
+      depth += nesting(token);
+      // A value for every token would pass the limit on a document's size, and none is needed.
+      if (depth == 1 && (token == R"("itls")" || token == R"("generated_texts")"))
+        blank_list(object);
+    }
+    Value value = parse_json(object, path_, first_line);
+    value.set_place({path_, first_line, {}});
+    return value;
+  }
+
+ private:
+  static int nesting(std::string_view token) {
+    if (token == "{" || token == "[") return 1;
+    return token == "}" || token == "]" ? -1 : 0;
+  }
+
+  /// A whole string or one character.
+  std::string_view take() {
+    const std::size_t start = at_++;
+    if (text_[start] == '"') {
+      while (at_ < text_.size() && text_[at_] != '"') at_ += text_[at_] == '\\' ? 2 : 1;
+      at_ = std::min(at_ + 1, text_.size());
+    }
+    if (text_[start] == '\n') ++line_;
+    return text_.substr(start, at_ - start);
+  }
+
+  void skip_to_object() {
+    while (at_ < text_.size() && text_[at_] != '{') {
+      const std::string_view rest = text_.substr(at_);
+      if (std::string_view("[], \t\n").find(rest.front()) != std::string_view::npos) {
+        take();
+        continue;
+      }
+      const std::string_view line = rest.substr(0, rest.find('\n'));
+      if (!is_remark(line)) {
+        throw InputError({path_, line_, {}},
+                         "expected a result in braces, but found " + in_quotes(line));
+      }
+      at_ += line.size();
+    }
+  }
+
+  /// Leaves the list that follows a key empty, but for its line ends.
+  void blank_list(std::string& object) {
+    const std::size_t opening = text_.find_first_not_of(": \t\n", at_);
+    if (opening == std::string_view::npos || text_[opening] != '[') return;
+    while (at_ <= opening) object += take();
+    for (int depth = 1; depth > 0 && at_ < text_.size();) {
+      const std::string_view token = take();
+      depth += nesting(token);
+      if (token == "\n" || depth == 0) object += token;
+    }
+  }
+
+  std::string_view text_;
+  const std::string& path_;
+  std::size_t at_ = 0;
+  int line_ = 1;
+};
+
+/// Python's infinity, which JSON lacks, stands for "no limit" and is written bare or as text.
+std::optional<double> reported_number(const Value& map, std::string_view path) {
+  const Value* value = map.find_path(path);
+  if (value == nullptr || (value->is_text() && lower_case(value->as_text()).starts_with("inf")))
+    return std::nullopt;
+  return value->as_number(0, most_reported);
+}
+
+std::string reported_text(const Value& map, std::string_view path) {
+  const Value* value = map.find_path(path);
+  return value != nullptr ? std::string(trim(value->as_text())) : std::string();
+}
+
+/// Failed requests are listed too, with an error or without a reply.
+std::optional<ReportedLengths::Spread> listed_spread(const Value& record, std::string_view key) {
+  if (record.find(key) == nullptr || record.find("output_lens") == nullptr) return std::nullopt;
+  const std::vector<Value>& lengths = record.at(key).items();
+  const std::vector<Value>& replies = record.at("output_lens").items();
+  if (lengths.size() != replies.size()) record.at(key).fail("must be as long as output_lens");
+  std::vector<double> sample;
+  for (std::size_t i = 0; i < lengths.size(); ++i) {
+    if (!replies[i].is_null() && replies[i].as_number(0, most_reported) > 0)
+      sample.push_back(lengths[i].as_number(0, most_reported));
+  }
+  if (sample.empty()) return std::nullopt;
+  const auto count = static_cast<double>(sample.size());
+  const double mean = std::accumulate(sample.begin(), sample.end(), 0.0) / count;
+  double squares = 0;
+  for (const double length : sample) squares += (length - mean) * (length - mean);
+  const auto [least, most] = std::ranges::minmax(sample);
+  return ReportedLengths::Spread{least, most, std::sqrt(squares / count)};
+}
+
+/// With attention DP, SGLang's tp_size counts all of a stage's GPUs; without, dp_size is replicas.
+void read_sglang_server(const Value& info, BenchmarkResult& result) {
+  if (const auto gpus = reported_number(info, "tp_size")) {
+    const double ranks = std::max(1.0, reported_number(info, "dp_size").value_or(1));
+    const bool attention_dp = reported_text(info, "enable_dp_attention") == "true";
+    result.server.set("replicas", attention_dp ? 1 : ranks)
+        .set("tp", attention_dp ? *gpus / ranks : *gpus)
+        .set("dp", attention_dp ? ranks : 1);
+    if (const auto running = reported_number(info, "max_running_requests"))
+      result.server.set("max_batch_size", attention_dp ? std::ceil(*running / ranks) : *running);
+  }
+  for (const auto& [column, key] : {std::pair{"pp", "pp_size"},
+                                    {"ep", "ep_size"},
+                                    {"max_batch_tokens", "chunked_prefill_size"},
+                                    {"memory_fraction", "mem_fraction_static"},
+                                    {"stream_interval", "stream_interval"},
+                                    {"poll_steps", "scheduler_recv_interval"}}) {
+    // A setting that is switched off reads -1.
+    if (const Value* value = info.find(key); value != nullptr && value->as_number() > 0)
+      result.server.set(column, *value);
+  }
+  if (reported_text(info, "kv_cache_dtype").starts_with("fp8"))
+    result.server.set("kv_dtype", "fp8");
+  result.server.set("engine", "sglang").set("engine_version", reported_text(info, "version"));
+  result.served_model = reported_text(info, "model_path");
+  result.speculates = info.find("speculative_algorithm") != nullptr;
+}
+
+/// The backend names the protocol, which only some engines have to themselves.
+void read_backend(const Value& record, BenchmarkResult& result) {
+  const std::string backend = lower_case(reported_text(record, "backend"));
+  for (const auto& [start, engine] : {std::pair{"sglang", "sglang"},
+                                      {"vllm", "vllm"},
+                                      {"trt", "trtllm"},
+                                      {"tensorrt", "trtllm"}}) {
+    if (backend.starts_with(start)) result.server.set("engine", engine);
+  }
+}
+
+void read_client_latencies(const Value& record, Value& measured) {
+  for (const auto& [metric, key] : {std::pair<std::string, std::string>{"ttft", "ttft"},
+                                    {"tpot", "tpot"},
+                                    {"e2e", "e2el"},
+                                    {"e2e", "e2e_latency"},
+                                    {"itl", "itl"}}) {
+    for (const auto& [ending, statistic] :
+         {std::pair{"_ms", "mean_"}, {"_p50_ms", "median_"}, {"_p99_ms", "p99_"}}) {
+      if (const auto time = reported_number(record, statistic + key + "_ms"))
+        measured.set(metric + ending, *time);
+    }
+  }
+}
+
+/// SGLang's client grew out of vLLM's, and the two still share most keys.
+BenchmarkResult read_client_result(const Value& record) {
+  BenchmarkResult result{.place = record.place()};
+  result.client = record.find("total_output_tokens_retokenized") != nullptr ? "sglang" : "vllm";
+  result.dataset = lower_case(reported_text(record, "dataset_name"));
+  result.served_model = reported_text(record, "model_id");
+  result.rate = reported_number(record, "request_rate");
+  result.concurrency = reported_number(record, "max_concurrency");
+  const auto has_key = [&](std::string_view key) {
+    return std::ranges::count(record.entries(), key, &Value::Entry::key) > 0;
+  };
+  if (has_key("burstiness"))
+    result.burstiness =
+        std::min(reported_number(record, "burstiness").value_or(even_gaps), even_gaps);
+  result.load_known = has_key("request_rate") || result.concurrency;
+  result.completed = record.at("completed").as_number(0, most_reported);
+  const double sent = reported_number(record, "num_prompts").value_or(result.completed);
+  result.failed = std::max(0.0, sent - result.completed);
+
+  for (const auto& [lengths, name] :
+       {std::pair<ReportedLengths*, std::string>{&result.input, "input"},
+        {&result.output, "output"}}) {
+    lengths->mean = record.at("total_" + name + "_tokens").as_number(0, most_reported) /
+                    std::max(1.0, result.completed);
+    lengths->spread = listed_spread(record, name + "_lens");
+    // SGLang writes these whichever data set it plays.
+    if (result.client == "sglang" && result.dataset.starts_with("random"))
+      lengths->nominal = reported_number(record, "random_" + name + "_len");
+  }
+  if (result.input.nominal) result.length_ratio = record.at("random_range_ratio").as_number(0, 1);
+
+  read_backend(record, result);
+  if (const Value* info = record.find("server_info"); info != nullptr && info->is_map())
+    read_sglang_server(*info, result);
+  read_client_latencies(record, result.measured);
+  result.measured.set("duration_s", reported_number(record, "duration"))
+      .set("output_tokens_per_s", reported_number(record, "output_throughput"));
+  return result;
+}
+
+double milliseconds_in(const Value& unit) {
+  constexpr std::array<std::string_view, 5> names{"ns", "us", "ms", "sec", "s"};
+  constexpr std::array<double, 5> sizes{1e-6, 1e-3, 1, 1e3, 1e3};
+  return sizes.at(unit.as_choice(names));
+}
+
+void read_aiperf_latencies(const Value& metrics, Value& measured) {
+  // AIPerf's inter-token latency is a mean for each request, which others call TPOT.
+  for (const auto& [metric, key] : {std::pair<std::string, std::string>{"ttft", "ttft"},
+                                    {"ttft", "time_to_first_token"},
+                                    {"tpot", "inter_token_latency"},
+                                    {"e2e", "request_latency"},
+                                    {"itl", "inter_chunk_latency"}}) {
+    const Value* summary = metrics.find(key);
+    if (summary == nullptr) continue;
+    for (const auto& [ending, statistic] :
+         {std::pair{"_ms", "avg"}, {"_p50_ms", "p50"}, {"_p99_ms", "p99"}}) {
+      if (const auto time = reported_number(*summary, statistic))
+        measured.set(metric + ending, *time * milliseconds_in(summary->at("unit")));
+    }
+  }
+}
+
+ReportedLengths read_aiperf_lengths(const Value& summary) {
+  ReportedLengths lengths{.mean = summary.at("avg").as_number(0, most_reported)};
+  const auto least = reported_number(summary, "min");
+  const auto most = reported_number(summary, "max");
+  if (least && most) lengths.spread = {*least, *most, reported_number(summary, "std").value_or(0)};
+  return lengths;
+}
+
+void read_aiperf_load(const Value& load, BenchmarkResult& result) {
+  result.concurrency = reported_number(load, "concurrency");
+  result.rate = reported_number(load, "request_rate");
+  result.load_known = result.concurrency || result.rate;
+  const bool even = reported_text(load, "request_rate_mode") == "constant" ||
+                    reported_text(load, "arrival_pattern") == "constant";
+  result.burstiness = even ? even_gaps : reported_number(load, "arrival_smoothness").value_or(1);
+}
+
+BenchmarkResult read_aiperf_result(const Value& record, const Value& metrics) {
+  BenchmarkResult result{.place = record.place(), .client = "aiperf", .load_known = false};
+  if (const Value* load = record.find_path("input_config.loadgen")) read_aiperf_load(*load, result);
+  if (const Value* names = record.find_path("input_config.endpoint.model_names");
+      names != nullptr && !names->items().empty()) {
+    result.served_model = names->items().front().as_text();
+  }
+  result.completed = metrics.at("request_count").at("avg").as_number(0, most_reported);
+  result.failed = reported_number(metrics, "error_request_count.avg").value_or(0);
+  result.input = read_aiperf_lengths(metrics.at("input_sequence_length"));
+  // Unlike output_token_count, this includes reasoning tokens, which take as long as any.
+  result.output = read_aiperf_lengths(metrics.at("output_sequence_length"));
+  read_aiperf_latencies(metrics, result.measured);
+  result.measured.set("duration_s", reported_number(metrics, "benchmark_duration.avg"))
+      .set("output_tokens_per_s", reported_number(metrics, "output_token_throughput.avg"));
+  return result;
+}
+
+BenchmarkResult read_benchmark_result(const Value& record) {
+  if (record.find("completed") != nullptr) return read_client_result(record);
+  if (record.find("request_latency") != nullptr) return read_aiperf_result(record, record);
+  // AIPerf's first releases nest the metrics.
+  if (record.find_path("records.request_latency") != nullptr)
+    return read_aiperf_result(record, record.at("records"));
+  if (record.find_path("metadata.request_start_ns") != nullptr) {
+    record.fail(
+        "these are AIPerf's records of single requests; give the profile_export_aiperf.json that "
+        "it wrote beside them");
+  }
+  record.fail(
+      "is not a result of `vllm bench serve`, SGLang's bench_serving or AIPerf: it has neither "
+      "`completed` nor `request_latency`");
+}
+
+}  // namespace
+
+bool is_benchmark_file(const std::string& path) {
+  std::string opening;
+  LineReader reader(path);
+  for (std::string_view line; opening.size() < 3 && reader.next(line);) {
+    if (is_remark(trim(line))) continue;
+    for (const char letter : line) {
+      if (opening.size() < 3 && letter != ' ' && letter != '\t') opening += letter;
+    }
+  }
+  // A bracket alone proves nothing: MPI opens the lines of a log with one.
+  return opening.starts_with("{\"") || opening == "[{\"";
+}
+
+std::vector<BenchmarkResult> read_benchmark_results(const std::string& path) {
+  constexpr std::size_t most_bytes = 2'000'000'000;
+  const std::string text = read_text(path, most_bytes);
+  ObjectScanner scanner(text, path);
+  std::vector<BenchmarkResult> results;
+  while (const std::optional<Value> record = scanner.next())
+    results.push_back(read_benchmark_result(*record));
+  return results;
+}
+
+}  // namespace rackcast

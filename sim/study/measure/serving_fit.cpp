@@ -1,0 +1,327 @@
+#include "sim/study/measure/serving_fit.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "base/math/least_squares.hpp"
+#include "sim/study/measure/score.hpp"
+
+namespace rackcast {
+namespace {
+
+/// Typical errors of a good prediction, which set each metric's weight against the priors.
+constexpr double tpot_scale = 0.05;
+constexpr double ttft_scale = 0.1;
+/// Runs of one model on one GPU share most of their error, so many count for little more than a
+/// few.
+constexpr double family_correlation = 0.1;
+
+/// One site's hosts and software may lie further from the shipped fit than that does from physics.
+constexpr double site_time_spreads = 4;
+constexpr int deployment_folds = 5;
+/// Fewer held-out runs than this cannot place a band's ends.
+constexpr std::size_t least_band_runs = 30;
+
+const Pool& last_pool(const ServingRun& run) { return run.plan->pools.back(); }
+
+std::string family_of(const ServingRun& run) {
+  const System& system = run.scenario->system;
+  return system.model.name + " " + std::string(name_of(system.precisions.weights)) + " " +
+         last_pool(run).gpu.name + (run.plan->disaggregated() ? " disaggregated" : "");
+}
+
+std::string deployment_of(const ServingRun& run) {
+  std::string name = family_of(run) + " " + last_pool(run).engine.kernels;
+  for (const Pool& pool : run.plan->pools) name += " " + to_text(pool.layout);
+  return name;
+}
+
+/// Slopes come from a closed loop's first few rounds; the level always comes from the whole run.
+/// Two pools need more, as a queue builds slowly before the weaker one.
+std::optional<std::int64_t> shortened(const ServingRun& run) {
+  const Workload& workload = run.scenario->workload;
+  const std::int64_t rounds = run.plan->disaggregated() ? 5 : 2;
+  constexpr std::int64_t least = 24;
+  if (!workload.concurrency) return std::nullopt;
+  return std::min(workload.requests, std::max(least, rounds * *workload.concurrency));
+}
+
+struct Observation {
+  Duration predicted;
+  Duration measured;
+  double scale;
+};
+
+std::vector<Observation> observations(const ServingRun& run,
+                                      const std::optional<ServingPrediction>& prediction) {
+  std::vector<Observation> all;
+  if (!prediction) return all;
+  if (run.ttft) all.push_back({prediction->ttft, *run.ttft, ttft_scale});
+  if (run.tpot && prediction->tpot) {
+    all.push_back({*prediction->tpot, *run.tpot, tpot_scale});
+  } else if (run.e2e) {
+    all.push_back({prediction->e2e, *run.e2e, tpot_scale});
+  }
+  return all;
+}
+
+/// Whether a parameter can move this run at all.
+bool matters(const TimingField& field, const ServingRun& run) {
+  const auto member = field.member;
+  if (member == &EngineTiming::handover_latency || member == &EngineTiming::stream_time)
+    return run.plan->disaggregated();
+
+  const bool of_experts =
+      member == &EngineTiming::expert_skew || member == &EngineTiming::own_expert_kernels ||
+      member == &EngineTiming::small_expert_factor || member == &EngineTiming::large_expert_factor;
+  return !of_experts || has_routed_experts(run.scenario->system.model);
+}
+
+/// Its square is |error| away from zero and smooth near it, so stalled runs cannot steer the fit.
+double robust_residual(double error) {
+  constexpr double knee = 0.5;
+  return std::copysign(std::sqrt(2 * (std::hypot(error, knee) - knee)), error);
+}
+
+Band band_of(const std::vector<double>& ratios) {
+  return {std::min(1.0, quantile(ratios, 0.1)), std::max(1.0, quantile(ratios, 0.9))};
+}
+
+/// From the runs of one kind among `members`; nothing where they are too few.
+std::optional<ErrorBands> bands_of(const std::vector<ServingRun>& runs,
+                                   const std::vector<std::optional<ServingPrediction>>& predictions,
+                                   const std::vector<std::size_t>& members, bool disaggregated) {
+  std::vector<double> ttft;
+  std::vector<double> tpot;
+  for (const std::size_t index : members) {
+    const ServingRun& run = runs[index];
+    const auto& prediction = predictions[index];
+    if (!prediction || !prediction->tpot || !run.ttft || !run.tpot ||
+        run.plan->disaggregated() != disaggregated)
+      continue;
+    ttft.push_back(*run.ttft / prediction->ttft);
+    tpot.push_back(*run.tpot / *prediction->tpot);
+  }
+  if (ttft.size() < least_band_runs) return std::nullopt;
+  return ErrorBands{band_of(ttft), band_of(tpot)};
+}
+
+}  // namespace
+
+ServingFit::ServingFit(const std::vector<ServingRun>& runs, bool from_priors, Progress progress)
+    : runs_(runs), from_priors_(from_priors), progress_(std::move(progress)), lines_(runs.size()) {
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const ServingRun& run = runs[index];
+    if (!run.plan || (!run.ttft && !run.tpot && !run.e2e)) continue;
+    const EngineSettings& settings = last_pool(run).engine;
+    auto engine = std::ranges::find(engines_, settings.kernels, &Engine::name);
+    if (engine == engines_.end()) {
+      const EngineTiming prior = from_priors ? prior_timing(settings.kernels) : settings.timing;
+      engine = engines_.insert(engine, {settings.kernels, {}, prior, prior});
+    }
+    engine->runs.push_back(index);
+  }
+  if (engines_.empty()) {
+    throw InputError("no serving run can be fitted: " +
+                     (runs.empty() || runs.front().plan
+                          ? "none has a measured ttft_ms, tpot_ms or e2e_ms"
+                          : runs.front().reason));
+  }
+  // Gauss-Newton steps; the last ones keep the slopes and only measure the levels again.
+  for (const bool new_slopes : {true, true, false}) {
+    for (const Engine& engine : engines_) draw_lines(engine, new_slopes);
+    const std::vector<EngineTiming> fitted = solve([](std::size_t /*run*/) { return true; });
+    for (std::size_t engine = 0; engine < engines_.size(); ++engine)
+      engines_[engine].centre = fitted[engine];
+  }
+  for (const Engine& engine : engines_) draw_lines(engine, false);
+}
+
+void ServingFit::draw_lines(const Engine& engine, bool new_slopes) {
+  const auto fields = timing_fields();
+  std::atomic<std::size_t> done = 0;
+  parallel_for(engine.runs.size(), [&](std::size_t position) {
+    const ServingRun& run = runs_[engine.runs[position]];
+    std::vector<Line>& lines = lines_[engine.runs[position]];
+    const std::vector<Observation> whole = observations(run, predict(run, &engine.centre));
+    const bool is_first = lines.empty();
+    lines.resize(whole.size(), {0, std::vector<double>(fields.size())});
+    for (std::size_t i = 0; i < whole.size(); ++i) {
+      lines[i].ratio = whole[i].predicted / whole[i].measured;
+      lines[i].scale = whole[i].scale;
+    }
+    const auto requests = shortened(run);
+    const auto brief = [&](const EngineTiming& timing) {
+      return observations(run, predict(run, &timing, requests));
+    };
+    const std::vector<Observation> base =
+        new_slopes ? brief(engine.centre) : std::vector<Observation>();
+    for (std::size_t field = 0; field < fields.size() && new_slopes; ++field) {
+      if (!matters(fields[field], run)) continue;
+      // A long step, because a short one would measure only which request meets which batch.
+      EngineTiming moved = engine.centre;
+      moved.*fields[field].member += fields[field].spread;
+      const std::vector<Observation> after = brief(moved);
+      for (std::size_t i = 0; i < std::min({lines.size(), base.size(), after.size()}); ++i) {
+        // A fixed delay adds the same time to a run of any length; other costs scale with it.
+        const bool is_delay = fields[field].member == &EngineTiming::request_latency ||
+                              fields[field].member == &EngineTiming::handover_latency;
+        const Duration change = after[i].predicted - base[i].predicted;
+        const double slope =
+            is_delay ? change / whole[i].measured : lines[i].ratio * (change / base[i].predicted);
+        // Two rounds' slopes are averaged, which halves what chance adds to them.
+        lines[i].slopes[field] = is_first ? slope : std::midpoint(slope, lines[i].slopes[field]);
+      }
+    }
+    if (progress_) progress_("fitting " + engine.name, ++done, engine.runs.size());
+  });
+}
+
+std::vector<ServingFit::Term> ServingFit::terms(
+    const std::function<bool(std::size_t)>& uses) const {
+  std::vector<Term> all;
+  for (std::size_t engine = 0; engine < engines_.size(); ++engine) {
+    std::map<std::string, std::vector<std::size_t>> families;
+    for (const std::size_t run : engines_[engine].runs) {
+      if (uses(run)) families[family_of(runs_[run])].push_back(run);
+    }
+    for (const auto& [name, members] : families) {
+      const double weight =
+          1 / std::sqrt(1 + family_correlation * static_cast<double>(members.size() - 1));
+      for (const std::size_t run : members) {
+        for (const Line& line : lines_[run]) all.push_back({&line, engine, weight});
+      }
+    }
+  }
+  return all;
+}
+
+/// The unknowns are each engine's parameters, in spreads from its centre, and then the shifts from
+/// the priors that all engines share: what one engine's runs show of the GPUs holds for the others.
+std::vector<EngineTiming> ServingFit::solve(const std::function<bool(std::size_t)>& uses) const {
+  const auto fields = timing_fields();
+  const std::size_t count = fields.size();
+  std::vector<FitParameter> parameters;
+  std::vector<double> priors;
+  for (const Engine& engine : engines_) {
+    for (const TimingField& field : fields) {
+      const auto offset = [&](double value) {
+        return (value - engine.centre.*field.member) / field.spread;
+      };
+      parameters.push_back(
+          {0, std::min(0.0, offset(field.low)), std::max(0.0, offset(field.high))});
+      priors.push_back(offset(engine.prior.*field.member));
+    }
+  }
+  parameters.resize(priors.size() + count);
+
+  const std::vector<Term> used = terms(uses);
+  const auto residuals = [&](std::span<const double> moves) {
+    std::vector<double> all;
+    all.reserve(used.size() + moves.size());
+    for (const auto& [line, engine, weight] : used) {
+      const double ratio = std::inner_product(line->slopes.begin(), line->slopes.end(),
+                                              moves.subspan(engine * count).begin(), line->ratio);
+      all.push_back(weight * robust_residual((ratio - 1) / line->scale));
+    }
+    const std::span<const double> shared = moves.last(count);
+    for (std::size_t i = 0; i < priors.size(); ++i) {
+      const double room = !from_priors_ && fields[i % count].is_time ? site_time_spreads : 1;
+      all.push_back((moves[i] - priors[i] - shared[i % count]) / room);
+    }
+    all.insert(all.end(), shared.begin(), shared.end());
+    return all;
+  };
+  const std::vector<double> moves =
+      fit_least_squares(parameters, residuals, {.iterations = 60, .robust_scale = 1e4});
+  std::vector<EngineTiming> timings;
+  for (const Engine& engine : engines_) {
+    const std::size_t first = timings.size() * count;
+    EngineTiming& timing = timings.emplace_back(engine.centre);
+    for (std::size_t i = 0; i < count; ++i) {
+      timing.*fields[i].member =
+          std::max(0.0, timing.*fields[i].member + moves[first + i] * fields[i].spread);
+    }
+  }
+  return timings;
+}
+
+std::vector<std::string> ServingFit::groups(Holdout holdout) const {
+  std::vector<std::string> names(runs_.size());
+  std::map<std::string, int> folds;
+  for (std::size_t index = 0; index < runs_.size(); ++index) {
+    const ServingRun& run = runs_[index];
+    if (!run.plan) continue;
+    if (holdout == Holdout::model) names[index] = run.scenario->system.model.name;
+    if (holdout == Holdout::gpu) names[index] = last_pool(run).gpu.name;
+    if (holdout == Holdout::deployment) folds[names[index] = deployment_of(run)];
+  }
+  // Deployments are dealt out in order of name, so each family is spread over the folds.
+  int dealt = 0;
+  for (auto& [name, fold] : folds) fold = dealt++ % deployment_folds;
+  for (std::string& name : names) {
+    if (const auto found = folds.find(name); found != folds.end())
+      name = std::to_string(found->second);
+  }
+  return names;
+}
+
+std::vector<std::optional<ServingPrediction>> ServingFit::predictions(Holdout holdout) const {
+  const std::vector<std::string> names = groups(holdout);
+  std::vector<std::optional<EngineTiming>> timings(runs_.size());
+  std::map<std::string, std::vector<EngineTiming>> fits;
+  for (std::size_t engine = 0; engine < engines_.size(); ++engine) {
+    for (const std::size_t run : engines_[engine].runs) {
+      std::vector<EngineTiming>& fit = fits[names[run]];
+      if (fit.empty())
+        fit = solve([&](std::size_t other) {
+          return holdout == Holdout::none || names[other] != names[run];
+        });
+      timings[run] = fit[engine];
+    }
+  }
+  std::vector<std::optional<ServingPrediction>> all(runs_.size());
+  std::atomic<std::size_t> done = 0;
+  parallel_for(runs_.size(), [&](std::size_t run) {
+    all[run] = predict(runs_[run], timings[run] ? &*timings[run] : nullptr);
+    if (progress_) progress_("cross-validating", ++done, runs_.size());
+  });
+  return all;
+}
+
+Value ServingFit::profile_section() const {
+  const auto held_out = predictions(Holdout::deployment);
+  std::vector<std::size_t> all(runs_.size());
+  std::iota(all.begin(), all.end(), 0);
+  Value section;
+  Value summary;
+  for (const Engine& engine : engines_) {
+    Value entry = Value::map({{"timing", describe(engine.centre)}});
+    for (const bool disaggregated : {false, true}) {
+      // An engine with too few runs of a kind gets the band of all engines.
+      auto bands = bands_of(runs_, held_out, engine.runs, disaggregated);
+      if (!bands) bands = bands_of(runs_, held_out, all, disaggregated);
+      if (bands)
+        entry.set(disaggregated ? "disaggregated_error" : "single_pool_error", describe(*bands));
+    }
+    section.set(engine.name, entry);
+    Score ttft;
+    Score tpot;
+    for (const std::size_t index : engine.runs) {
+      const auto& prediction = held_out[index];
+      if (prediction && runs_[index].ttft) ttft.add(prediction->ttft, *runs_[index].ttft);
+      if (prediction && prediction->tpot && runs_[index].tpot)
+        tpot.add(*prediction->tpot, *runs_[index].tpot);
+    }
+    Value row = Value::map({{"engine", engine.name}, {"rows", engine.runs.size()}});
+    tpot.describe("held_out_tpot_", row);
+    ttft.describe("held_out_ttft_", row);
+    summary.push(row);
+  }
+  return section.set("summary", summary);
+}
+
+}  // namespace rackcast

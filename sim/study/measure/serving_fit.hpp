@@ -1,0 +1,56 @@
+// Fitting each engine's timing to real servers' results, with cross-validation.
+#pragma once
+
+#include <cstdint>
+
+#include "sim/study/measure/serving_runs.hpp"
+
+namespace rackcast {
+
+/// What is kept out of the fit that predicts a run.
+enum class Holdout : std::uint8_t { none, deployment, model, gpu };
+
+/// Each run's response to the parameters, from which any subset of the runs is fitted at once.
+class ServingFit {
+ public:
+  /// `runs` must outlive this. Those without a plan or a measurement take no part in the fit.
+  ServingFit(const std::vector<ServingRun>& runs, bool from_priors, Progress progress);
+
+  /// Full simulations, each under parameters fitted without the run's group.
+  std::vector<std::optional<ServingPrediction>> predictions(Holdout holdout) const;
+  /// The `engines` section of a profile.
+  Value profile_section() const;
+
+ private:
+  /// A latency over its measurement, as a linear function of the parameters.
+  struct Line {
+    double ratio = 0;
+    std::vector<double> slopes;
+    double scale = 1;  ///< The error expected of this metric.
+  };
+  struct Term {
+    const Line* line;
+    std::size_t engine;
+    double weight;
+  };
+  struct Engine {
+    std::string name;
+    std::vector<std::size_t> runs;
+    EngineTiming prior;
+    EngineTiming centre;  ///< Where the lines were drawn.
+  };
+
+  void draw_lines(const Engine& engine, bool new_slopes);
+  std::vector<Term> terms(const std::function<bool(std::size_t)>& uses) const;
+  /// For each engine, fitted to the runs that `uses` picks.
+  std::vector<EngineTiming> solve(const std::function<bool(std::size_t)>& uses) const;
+  std::vector<std::string> groups(Holdout holdout) const;
+
+  const std::vector<ServingRun>& runs_;
+  bool from_priors_;
+  Progress progress_;
+  std::vector<Engine> engines_;
+  std::vector<std::vector<Line>> lines_;  ///< For each run.
+};
+
+}  // namespace rackcast

@@ -1,0 +1,264 @@
+#include "sim/study/measure/serving_runs.hpp"
+
+#include <array>
+#include <atomic>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace rackcast {
+namespace {
+
+/// Builds one row's scenario document. Each value keeps its cell's place for errors.
+class RowScenario {
+ public:
+  RowScenario(const Table& table, std::size_t row, const Value& base)
+      : table_(table), row_(row), document_(base.is_null() ? Value::map() : base) {
+    document_.set_place({table.file, table.lines[row], {}});
+    for (const char* key : {"model", "cluster", "engine"}) {
+      if (const auto cell = text(key)) document_.set(key, *cell);
+    }
+    read_deployment();
+    read_precision();
+    read_engine();
+    read_workload();
+  }
+
+  const Value& document() const { return document_; }
+
+ private:
+  std::optional<Value> text(std::string_view name) const {
+    const auto column = table_.find_column(name);
+    if (!column || table_.rows[row_][*column].empty()) return std::nullopt;
+    Value cell(table_.rows[row_][*column]);
+    cell.set_place(table_.place(row_, *column));
+    return cell;
+  }
+
+  std::optional<Value> number(std::string_view name) const {
+    std::optional<Value> cell = text(name);
+    if (!cell) return std::nullopt;
+    Value value(table_.number(row_, table_.column(name)));
+    value.set_place(cell->place());
+    return value;
+  }
+
+  void copy_number(std::string_view column, const std::string& path) {
+    if (const auto cell = number(column)) document_.set_path(path, *cell);
+  }
+
+  void read_precision() {
+    const auto weights = text("precision");
+    std::optional<Value> kv = text("kv_dtype");
+    if (const Value* stated = document_.find_path("precision.kv"); !kv && stated != nullptr)
+      kv = *stated;
+    if (weights) document_.set("precision", *weights);
+    // Published disaggregated runs do not state their KV type; 8 bits fit them best.
+    if (!kv && disaggregated_ && weights && !weights->as_text().ends_with("16")) kv = "fp8";
+    if (kv) {
+      const Value* known = document_.find("precision");
+      Value map = known == nullptr  ? Value::map()
+                  : known->is_map() ? *known
+                                    : Value::map({{"weights", *known}});
+      document_.set("precision", map.set("kv", *kv));
+    }
+  }
+
+  void read_deployment() {
+    constexpr std::array degrees{"replicas", "tp", "pp", "cp", "dp", "ep"};
+    for (const std::string degree : degrees)
+      disaggregated_ = disaggregated_ || text("prefill_" + degree);
+    for (const std::string degree : degrees) {
+      copy_number(degree, (disaggregated_ ? "deployment.decode." : "deployment.") + degree);
+      copy_number("prefill_" + degree, "deployment.prefill." + degree);
+    }
+    // SGLang's all-to-all back ends set ep to the group's size themselves, so its launch flags say
+    // 1 even where experts cannot be split that finely.
+    constexpr int widest_expert_split = 8;
+    const auto engine = text("engine");
+    const auto dp = number("dp");
+    const auto ep = number("ep");
+    if (disaggregated_ && engine && engine->as_text() == "sglang" && dp && ep &&
+        ep->as_number() == 1 && dp->as_number() > widest_expert_split) {
+      document_.set_path("deployment.decode.ep", *dp);
+    }
+  }
+
+  /// Published disaggregated runs state no limits. A prefill pool has no decodes to shield from
+  /// large batches, and a decode pool captures graphs for its whole batch. TensorRT-LLM's ran
+  /// behind Dynamo, whose router takes workers in turn unless told otherwise.
+  void assume_tuned_pools(bool trtllm) {
+    const auto assume = [&](const std::string& pool, const std::string& key, int value) {
+      const std::string engine = "deployment." + pool + ".engine";
+      if (document_.find_path("engine." + key) == nullptr && document_.find_path(engine) == nullptr)
+        document_.set_path(engine + "." + key, value);
+    };
+    if (trtllm) assume("prefill", "max_batch_tokens", 16384);
+    assume("decode", "cuda_graph_tokens", 2048);
+    if (trtllm && document_.find_path("deployment.router") == nullptr)
+      document_.set_path("deployment.router", "round_robin");
+  }
+
+  void read_engine() {
+    const auto engine = text("engine");
+    const bool trtllm = engine && engine->as_text() == "trtllm";
+    for (const std::string key :
+         {"max_batch_tokens", "max_batch_size", "stream_interval", "poll_steps", "batch_wait_steps",
+          "memory_fraction", "kv_capacity_tokens"}) {
+      copy_number(key, "engine." + key);
+    }
+    if (disaggregated_) assume_tuned_pools(trtllm);
+    // The published runs balance TensorRT-LLM's data-parallel ranks; a column can say otherwise.
+    if (const auto balancing = text("dp_balancing")) {
+      document_.set_path("engine.dp_balancing", *balancing);
+    } else if (trtllm && !disaggregated_) {
+      document_.set_path("engine.dp_balancing", true);
+    }
+  }
+
+  /// Columns such as input_median spell a distribution as a scenario does.
+  void read_lengths(const std::string& name) {
+    const std::string key = name + "_tokens";
+    Value spelled;
+    for (const std::string_view part : length_keys()) {
+      if (const auto cell = number(name + "_" + std::string(part))) spelled.set(part, *cell);
+    }
+    if (!spelled.is_null()) return document_.set_path("workload." + key, spelled);
+    const auto nominal = number(key);
+    if (!nominal) return;
+    const auto ratio = number("length_ratio");
+    const double longest = std::round(nominal->as_number(1, 1e9));
+    const double shortest =
+        std::max(1.0, std::floor(longest * (ratio ? ratio->as_number(0, 1) : 1)));
+    document_.set_path("workload." + key, Value::map({{"min", shortest}, {"max", longest}}));
+  }
+
+  void read_workload() {
+    const auto rate = number("request_rate");
+    const auto concurrency = number("concurrency");
+    if (rate || concurrency) {
+      // The row's load replaces the scenario's, whichever kind that is.
+      const Value* known = document_.find("workload");
+      Value workload = known != nullptr ? *known : Value::map();
+      for (const char* key : {"rate", "concurrency", "schedule"}) workload.erase(key);
+      if (concurrency) {
+        for (const char* key : {"arrivals", "burstiness"}) workload.erase(key);
+      }
+      if (text("requests")) workload.erase("duration");
+      document_.set("workload", workload.set(concurrency ? "concurrency" : "rate",
+                                             concurrency ? *concurrency : *rate));
+    }
+    copy_number("requests", "workload.requests");
+    copy_number("burstiness", "workload.burstiness");
+    read_lengths("input");
+    read_lengths("output");
+  }
+
+  const Table& table_;
+  std::size_t row_;
+  Value document_;
+  bool disaggregated_ = false;
+};
+
+/// A row that does not say its memory fraction may have run with more than the default.
+Plan plan_run(Scenario& scenario) {
+  constexpr double highest_fraction = 0.97;
+  try {
+    return make_plan(scenario);
+  } catch (const Infeasible&) {
+    if (scenario.document.find_path("engine.memory_fraction") != nullptr) throw;
+    scenario.document.set_path("engine.memory_fraction", highest_fraction);
+    scenario.system.engine = scenario.document.at("engine");
+    return make_plan(scenario);
+  }
+}
+
+}  // namespace
+
+bool is_serving_table(const Table& table) {
+  return table.find_column("concurrency") || table.find_column("request_rate");
+}
+
+std::vector<ServingRun> read_serving_runs(const Table& table, const Value& base,
+                                          const std::shared_ptr<const Value>& profile,
+                                          const Progress& progress) {
+  for (const char* needed : {"model", "cluster"}) {
+    if (!table.find_column(needed) && base.find(needed) == nullptr) {
+      throw InputError({table.file}, std::string("does not say its ") + needed +
+                                         "; give --scenario FILE with what the file leaves out");
+    }
+  }
+  // Loaded once, so that all rows share the profile.
+  std::optional<Scenario> first;
+  std::vector<ServingRun> runs(table.rows.size());
+  const auto read = [&](std::size_t row) {
+    ServingRun& run = runs[row];
+    for (const auto& [name, field] :
+         {std::pair{"ttft_ms", &run.ttft}, {"tpot_ms", &run.tpot}, {"e2e_ms", &run.e2e}}) {
+      const auto column = table.find_column(name);
+      const auto measured = column ? table.optional_number(row, *column) : std::nullopt;
+      if (measured && *measured > 0) *field = milliseconds(*measured);
+    }
+    try {
+      run.scenario =
+          load_scenario(RowScenario(table, row, base).document(), first ? &*first : nullptr);
+      if (profile) run.scenario->system.profile = profile;
+      run.plan = plan_run(*run.scenario);
+    } catch (const InputError& error) {
+      run.reason = error.what();
+    } catch (const Infeasible& error) {
+      run.reason = error.what();
+    }
+  };
+  if (runs.empty()) return runs;
+  read(0);
+  first = runs.front().scenario;
+  std::atomic<std::size_t> done = 1;
+  parallel_for(runs.size() - 1, [&](std::size_t row) {
+    read(row + 1);
+    if (progress) progress("planning runs", ++done, runs.size());
+  });
+  return runs;
+}
+
+ServingRun read_request_run(const Table& table, const Value& base,
+                            const std::shared_ptr<const Value>& profile) {
+  if (base.find("model") == nullptr) {
+    throw InputError({table.file},
+                     "holds requests but not their server; give --scenario FILE with the model, "
+                     "cluster and deployment");
+  }
+  ServingRun run;
+  run.scenario = load_scenario(
+      Value(base).set("workload", Value::map({{"trace", table.file}, {"time_tick", 0}})));
+  if (profile) run.scenario->system.profile = profile;
+  run.plan = make_plan(*run.scenario);
+  for (const auto& [name, field] : {std::pair{"ttft_ms", &run.ttft}, {"e2e_ms", &run.e2e}}) {
+    const auto column = table.find_column(name);
+    Histogram sample;
+    for (std::size_t row = 0; column && row < table.rows.size(); ++row) {
+      if (const auto cell = table.optional_number(row, *column); cell && *cell > 0)
+        sample.add(*cell);
+    }
+    if (sample.count() > 0) *field = milliseconds(sample.mean());
+  }
+  return run;
+}
+
+std::optional<ServingPrediction> predict(const ServingRun& serving, const EngineTiming* timing,
+                                         std::optional<std::int64_t> requests) {
+  if (!serving.plan) return std::nullopt;
+  Plan plan = *serving.plan;
+  for (Pool& pool : plan.pools)
+    pool.engine.timing = timing != nullptr ? *timing : pool.engine.timing;
+  Scenario scenario{.workload = serving.scenario->workload, .seed = serving.scenario->seed};
+  if (requests) scenario.workload.requests = *requests;
+  const Result result = run_benchmark(scenario, plan);
+  const auto& ttft = result.latency(Metric::ttft);
+  const auto& tpot = result.latency(Metric::tpot);
+  if (!ttft) return std::nullopt;
+  return ServingPrediction{ttft->mean, tpot ? std::optional(tpot->mean) : std::nullopt,
+                           result.latency(Metric::e2e)->mean, result.bands};
+}
+
+}  // namespace rackcast

@@ -1,0 +1,203 @@
+// A result as the document that `--format json` prints.
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "sim/study/profile.hpp"
+#include "sim/study/run_result.hpp"
+
+namespace rackcast {
+namespace {
+
+double ratio(std::int64_t part, std::int64_t whole) {
+  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
+/// Rounded to the clock's nanosecond, so that no digit is noise.
+double reported_ms(Duration time) { return std::round(time.value * 1e9) / 1e6; }
+
+Value spread_fields(const std::optional<Spread>& spread) {
+  if (!spread) return {};
+  return Value::map({{"mean", reported_ms(spread->mean)},
+                     {"p50", reported_ms(spread->p50)},
+                     {"p90", reported_ms(spread->p90)},
+                     {"p99", reported_ms(spread->p99)},
+                     {"max", reported_ms(spread->max)}});
+}
+
+Value memory_fields(const Memory& memory) {
+  const auto whole = [](Bytes size) { return std::round(size.value); };
+  return Value::map({{"weight_bytes_per_gpu", whole(memory.weights)},
+                     {"kv_bytes_per_token_per_gpu", memory.kv_per_token.value},
+                     {"kv_capacity_tokens", memory.kv_capacity_tokens},
+                     {"routed_expert_bytes_per_gpu", whole(memory.routed_experts)},
+                     {"kv_window_bytes_per_token_per_gpu", memory.window_per_token.value},
+                     {"state_bytes_per_sequence_per_gpu", whole(memory.state_per_sequence)},
+                     {"activation_bytes_per_gpu", whole(memory.activations)},
+                     {"runtime_bytes_per_gpu", whole(memory.runtime)},
+                     {"kv_bytes_per_gpu", whole(memory.kv)},
+                     {"total_bytes_per_gpu", whole(memory.total)}});
+}
+
+Value time_shares(const Cost& time) {
+  Value shares;
+  const Duration total = time.total();
+  for (std::size_t part = 0; part < part_count; ++part) {
+    shares.set(name_of(static_cast<Part>(part)),
+               total > Duration() ? time.parts.at(part) / total : 0);
+  }
+  return shares;
+}
+
+Value finite_ms(const std::optional<Duration>& time) {
+  return time && std::isfinite(time->value) ? Value(reported_ms(*time)) : Value();
+}
+
+Value worst_window_fields(const Verdict& verdict) {
+  if (verdict.limits.empty()) return {};
+  const LimitCheck* worst = verdict.tightest_in_a_window();
+  return Value::map({{"start_s", worst != nullptr ? worst->window->start.value : 0},
+                     {"met", std::ranges::all_of(verdict.limits, &LimitCheck::met)}});
+}
+
+Value slo_fields(const Result& result) {
+  const Verdict& verdict = result.verdict;
+  Value limits = Value::list();
+  for (const LimitCheck& check : verdict.limits) {
+    if (check.limit.implied && (check.met() || verdict.saturated)) continue;
+    limits.push(Value::map({{"name", to_text(check.limit)},
+                            {"limit_ms", reported_ms(check.limit.limit)},
+                            {"observed_ms", finite_ms(check.observed)},
+                            {"steady_ms", finite_ms(check.steady)},
+                            {"met", check.met()}}));
+  }
+  const std::vector<std::string> reasons = reasons_of(verdict, result.plan);
+  return Value::map({{"met", verdict.met()},
+                     {"attainment", result.attainment},
+                     {"limits", limits},
+                     {"reasons", Value::list({reasons.begin(), reasons.end()})},
+                     {"worst_window", worst_window_fields(verdict)},
+                     {"rejected_share", verdict.rejected_share()},
+                     {"sustained_requests_per_s", verdict.sustained_rate}});
+}
+
+Value band_fields(const Result& result) {
+  const auto around = [](double centre, Band band) {
+    return Value::map({{"low", centre * band.low}, {"high", centre * band.high}});
+  };
+  const auto& ttft = result.latency(Metric::ttft);
+  const auto& tpot = result.latency(Metric::tpot);
+  return Value::map(
+      {{"ttft_ms", ttft ? around(in_ms(ttft->mean), result.bands.ttft) : Value()},
+       {"tpot_ms", tpot ? around(in_ms(tpot->mean), result.bands.tpot) : Value()},
+       {"output_tokens_per_s", around(result.throughput().output_tokens, result.throughput_band)},
+       {"note", "80% bands on the means. Tail percentiles rest on less evidence than means."}});
+}
+
+Value pool_fields(const Pool& pool, const PoolOutcome& outcome, Duration span) {
+  Value stages = Value::list();
+  for (const Stage& stage : pool.stages) stages.push(stage.layers);
+  const std::int64_t useful = outcome.decode_tokens + outcome.prompt_tokens;
+  const auto stage_count = static_cast<double>(pool.stages.size() * pool.replicas.size());
+  return Value::map(
+      {{"phase", name_of(pool.phase)},
+       {"layout", to_text(pool.layout)},
+       {"gpu", pool.gpu.name},
+       {"gpus", pool.layout.total_gpus()},
+       {"engine", pool.engine.name},
+       {"max_batch_tokens", pool.engine.max_batch_tokens},
+       {"max_batch_size", pool.engine.max_batch_size},
+       {"stage_layers", stages},
+       {"steps", outcome.steps},
+       {"mean_decode_batch", ratio(outcome.decode_tokens, outcome.decode_steps * pool.layout.dp)},
+       {"busy_share", span > Duration() ? outcome.time.total() / span / stage_count : 0},
+       {"graph_padding_share",
+        ratio(outcome.graph_padding_tokens, useful + outcome.graph_padding_tokens)},
+       {"static_padding_share", ratio(outcome.static_padding_tokens, useful)},
+       {"peak_kv_share", outcome.peak_kv_share},
+       {"memory", memory_fields(pool.memory)},
+       {"time_share", time_shares(outcome.time)}});
+}
+
+Value class_fields(const Result& result) {
+  Value classes = Value::list();
+  const Metrics& metrics = result.outcome.metrics;
+  for (std::size_t index = 0; index < metrics.class_names.size(); ++index) {
+    const Tally::ClassLatency& latency = metrics.measured.classes[index];
+    classes.push(Value::map({{"name", metrics.class_names[index]},
+                             {"completed", latency.ttft.count()},
+                             {"ttft_ms", spread_fields(spread_of(latency.ttft))},
+                             {"tpot_ms", spread_fields(spread_of(latency.tpot))}}));
+  }
+  return classes;
+}
+
+}  // namespace
+
+Value describe(const Result& result) {
+  const RunOutcome& outcome = result.outcome;
+  const Metrics& metrics = outcome.metrics;
+  const int gpus = result.plan.gpus;
+  Value fields = Value::map({{"format", result_format},
+                             {"rackcast", rackcast_version()},
+                             {"gpus", gpus},
+                             {"nodes", result.plan.nodes}});
+  for (std::size_t metric = 0; metric < metric_count; ++metric) {
+    fields.set(std::string(name_of(static_cast<Metric>(metric))) + "_ms",
+               spread_fields(result.latencies.at(metric)));
+  }
+  const auto& tpot = result.latency(Metric::tpot);
+  const Throughput& rates = result.throughput();
+  fields.set(
+      "throughput",
+      Value::map({{"requests_per_s", rates.requests},
+                  {"output_tokens_per_s", rates.output_tokens},
+                  {"output_tokens_per_s_per_gpu", rates.output_tokens / gpus},
+                  {"output_tokens_per_s_per_user", tpot ? Value(1 / tpot->mean.value) : Value()},
+                  {"input_tokens_per_s", rates.input_tokens},
+                  {"input_tokens_per_s_per_gpu", rates.input_tokens / gpus},
+                  {"goodput_requests_per_s", rates.within_limits}}));
+  fields.set("requests", Value::map({{"arrived", metrics.requests.arrived},
+                                     {"completed", metrics.requests.completed},
+                                     {"rejected", metrics.requests.rejected()},
+                                     {"preemptions", metrics.requests.preemptions}}));
+  fields.set("memory", memory_fields(result.plan.tightest_pool().memory));
+  fields.set("slo", slo_fields(result));
+  fields.set("saturated", result.verdict.saturated).set("duration_s", metrics.span.value);
+  fields.set("prefix_hit_share",
+             ratio(metrics.measured.reused_tokens, metrics.measured.input_tokens));
+  fields.set("time_share", time_shares(result.gpu_time()));
+  fields.set("standing", name_of(result.standing));
+  Value standings;
+  for (std::size_t i = 0; i < result.standing_shares.size(); ++i)
+    standings.set(name_of(static_cast<Standing>(i)), result.standing_shares.at(i));
+  fields.set("standing_share", standings).set("error_band", band_fields(result));
+
+  const auto transfers = static_cast<double>(outcome.kv_transfers);
+  Value handovers;
+  if (transfers > 0) {
+    handovers.set("count", transfers)
+        .set("mean_bytes", std::round(outcome.kv_transfer_bytes.value / transfers))
+        .set("mean_ms", reported_ms(outcome.kv_transfer_time / transfers));
+  }
+  fields.set("kv_transfer", handovers);
+  Value pools;
+  for (std::size_t pool = 0; pool < outcome.pools.size(); ++pool) {
+    pools.push(pool_fields(result.plan.pools[pool], outcome.pools[pool], outcome.end - Instant{}));
+  }
+  Value links = Value::list();
+  for (const LinkShare& link : result.busiest_links) {
+    links.push(Value::map({{"link", link.name},
+                           {"bytes", std::round(link.carried.value)},
+                           {"utilisation", link.utilisation}}));
+  }
+  fields.set("pools", pools).set("classes", class_fields(result)).set("busiest_links", links);
+  fields.set("trace_summary",
+             Value::list({result.trace_summary.begin(), result.trace_summary.end()}));
+  Value warnings = Value::list();
+  for (const std::string& warning : result.warnings) warnings.push(warning);
+  fields.set("warnings", std::move(warnings));
+  return fields;
+}
+
+}  // namespace rackcast

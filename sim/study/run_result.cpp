@@ -1,0 +1,168 @@
+#include "sim/study/run_result.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "sim/serving/simulation.hpp"
+
+namespace rackcast {
+namespace {
+
+void find_standing(Result& result) {
+  constexpr double telling_share = 0.1;
+  Duration total;
+  for (const PoolOutcome& pool : result.outcome.pools) {
+    for (std::size_t i = 0; i < pool.by_standing.size(); ++i) {
+      result.standing_shares.at(i) += pool.by_standing.at(i).value;
+      total += pool.by_standing.at(i);
+    }
+  }
+  double weaker = 0;
+  for (std::size_t i = result.standing_shares.size(); i-- > 0 && total > Duration();) {
+    weaker += result.standing_shares.at(i) /= total.value;
+    if (weaker >= telling_share)
+      result.standing = std::max(result.standing, static_cast<Standing>(i));
+  }
+}
+
+/// Held-out serving errors, widened by those of kernels that no measurement stands behind.
+void find_bands(const Scenario& scenario, Result& result) {
+  // Half-widths of an 80% band in log time, by Standing; docs/accuracy.md gives their source.
+  constexpr std::array<double, 4> kernel_error{0, 0.15, 0.15, 0.35};
+  double extra = 0;
+  for (std::size_t i = 0; i < kernel_error.size(); ++i)
+    extra += kernel_error.at(i) * result.standing_shares.at(i);
+  const auto widen = [&](Band band) {
+    return Band{std::exp(-std::hypot(std::log(band.low), extra)),
+                std::exp(std::hypot(std::log(band.high), extra))};
+  };
+  const EngineSettings& engine = result.plan.pools.back().engine;
+  const ErrorBands& fitted =
+      result.plan.disaggregated() ? engine.disaggregated_error : engine.single_pool_error;
+  result.bands = {widen(fitted.ttft), widen(fitted.tpot)};
+
+  // A server that keeps up delivers what arrives, and its speed moves only the end of the run.
+  double share = 1;
+  if (const auto& e2e = result.latency(Metric::e2e);
+      e2e && scenario.workload.offered_rate() && !result.verdict.saturated) {
+    share = std::min(1.0, e2e->mean / result.outcome.metrics.span);
+  }
+  const Band step = result.bands.tpot;
+  result.throughput_band = {1 / (1 + share * (step.high - 1)), 1 / (1 + share * (step.low - 1))};
+}
+
+void find_busiest_links(Result& result) {
+  constexpr std::size_t shown = 5;
+  const Network& network = *result.plan.network;
+  const Duration span = result.outcome.end - Instant{};
+  std::vector<LinkUse> links = result.outcome.links;
+  const auto busy = [&](const LinkUse& use) {
+    return use.carried / network.link_capacity(use.link);
+  };
+  std::ranges::stable_sort(links, std::greater(), busy);
+  links.resize(std::min(links.size(), shown));
+  for (const LinkUse& use : links)
+    result.busiest_links.push_back({network.link_name(use.link), use.carried, busy(use) / span});
+}
+
+void gather_warnings(const Scenario& scenario, Result& result) {
+  std::vector<std::string>& warnings = result.warnings;
+  const Metrics& metrics = result.outcome.metrics;
+  result.trace_summary = trace_lines(scenario.workload);
+  warnings = scenario.workload.warnings;
+  warnings.insert(warnings.end(), result.plan.warnings.begin(), result.plan.warnings.end());
+  for (std::size_t reason = 0; reason < metrics.requests.rejections.size(); ++reason) {
+    if (const std::int64_t count = metrics.requests.rejections.at(reason); count > 0) {
+      warnings.push_back(fmt::format("{} of {} requests rejected: {}",
+                                     with_commas(static_cast<double>(count)),
+                                     with_commas(static_cast<double>(metrics.requests.arrived)),
+                                     rejection_cause(static_cast<Rejection>(reason), result.plan)));
+    }
+  }
+  if (result.verdict.saturated) {
+    warnings.emplace_back(
+        "the system is saturated: requests arrive faster than they are served, so TTFT grows with "
+        "the run's length");
+  }
+  if (result.standing == Standing::datasheet) {
+    warnings.emplace_back(
+        "these figures rest on datasheets, not on measurements of this hardware; "
+        "rackcast-calibrate measures it");
+  }
+}
+
+Result result_of(const Scenario& scenario, const Plan& plan, JudgedRun judged) {
+  Result result{
+      .plan = plan, .outcome = std::move(judged.outcome), .verdict = std::move(judged.verdict)};
+  const Tally& measured = result.outcome.metrics.measured;
+  for (std::size_t metric = 0; metric < metric_count; ++metric)
+    result.latencies.at(metric) = spread_of(measured.latency(static_cast<Metric>(metric)));
+  if (measured.requests() > 0) {
+    result.attainment =
+        static_cast<double>(measured.within_limits) / static_cast<double>(measured.requests());
+  }
+  find_standing(result);
+  find_bands(scenario, result);
+  find_busiest_links(result);
+  gather_warnings(scenario, result);
+  return result;
+}
+
+}  // namespace
+
+std::optional<Spread> spread_of(const Histogram& sample) {
+  if (sample.count() == 0) return std::nullopt;
+  return Spread{seconds(sample.mean()), seconds(sample.quantile(0.5)),
+                seconds(sample.quantile(0.9)), seconds(sample.quantile(0.99)),
+                seconds(sample.max())};
+}
+
+Cost Result::gpu_time() const {
+  Cost total;
+  for (std::size_t pool = 0; pool < plan.pools.size(); ++pool) {
+    Cost time = outcome.pools[pool].time;
+    total += time *= plan.pools[pool].layout.stage_gpus();
+  }
+  return total;
+}
+
+Result run(const Scenario& scenario, SimulationOptions options) {
+  return run(scenario, make_plan(scenario), std::move(options));
+}
+
+Result run(const Scenario& scenario, const Plan& plan, SimulationOptions options,
+           JudgeOptions judging) {
+  judging.patience.needs_latencies = true;
+  return result_of(scenario, plan, judge(scenario, plan, std::move(options), judging));
+}
+
+Result run_benchmark(const Scenario& scenario, const Plan& plan, SimulationOptions options) {
+  options.seed = scenario.seed;
+  return result_of(scenario, plan, {simulate(plan, as_benchmark(scenario.workload), options)});
+}
+
+std::string rejections_of(const Result& result) {
+  const Counters& run = result.outcome.metrics.requests;
+  if (result.verdict.rejected_share() > 0) return rejection_text(result.verdict, result.plan);
+  if (run.rejected() == 0) return {};
+  return rejection_text({.requests = run.arrived, .rejections = run.rejections}, result.plan);
+}
+
+std::string headline(const Result& result) {
+  const Verdict& verdict = result.verdict;
+  const std::vector<std::string> reasons = reasons_of(verdict, result.plan);
+  std::string text = verdict.limits.empty()
+                         ? verdict.met() ? "The load is served" : "The load is NOT served"
+                     : verdict.met() ? "SLO met"
+                                     : "SLO MISSED";
+  if (!reasons.empty()) text += ": " + reasons.front();
+  if (const std::string rejections = rejections_of(result);
+      !rejections.empty() && text.find(rejections) == std::string::npos)
+    text += (verdict.met() ? ", but " : "; ") + rejections;
+  return text + ".";
+}
+
+}  // namespace rackcast

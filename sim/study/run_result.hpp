@@ -1,0 +1,74 @@
+// One scenario simulated, and its figures.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/study/judge/judge.hpp"
+
+namespace rackcast {
+
+inline constexpr int result_format = 1;
+
+struct Spread {
+  Duration mean;
+  Duration p50;
+  Duration p90;
+  Duration p99;
+  Duration max;
+};
+
+std::optional<Spread> spread_of(const Histogram& sample);
+
+struct LinkShare {
+  std::string name;
+  Bytes carried;
+  double utilisation = 0;  ///< Over the whole run.
+};
+
+struct Result {
+  Plan plan;
+  RunOutcome outcome;
+
+  std::array<std::optional<Spread>, metric_count> latencies;
+  Verdict verdict;
+  double attainment = 0;  ///< The share of the run's requests that are within all limits.
+
+  /// The weakest standing that, with those below it, covers a tenth of the GPU time.
+  Standing standing = Standing::calibrated;
+  std::array<double, 4> standing_shares{};
+  /// 80% bands on the means, as factors.
+  ErrorBands bands;
+  Band throughput_band;
+
+  std::vector<LinkShare> busiest_links;
+  std::vector<std::string> trace_summary;  ///< Two lines, where a trace was played.
+  std::vector<std::string> warnings;
+
+  const std::optional<Spread>& latency(Metric metric) const {
+    return latencies[static_cast<std::size_t>(metric)];
+  }
+  const Throughput& throughput() const { return outcome.metrics.throughput; }
+  /// Over all pools, weighted by GPUs.
+  Cost gpu_time() const;
+};
+
+/// The scenario's seed and SLO replace those in `options`. Throws Infeasible.
+Result run(const Scenario& scenario, SimulationOptions options = {});
+/// With a plan made earlier for the same system.
+Result run(const Scenario& scenario, const Plan& plan, SimulationOptions options = {},
+           JudgeOptions judging = {});
+/// Only the figures that a benchmark would give, with its opening burst and its drain; no verdict.
+Result run_benchmark(const Scenario& scenario, const Plan& plan, SimulationOptions options = {});
+
+/// "0.3% of requests are rejected: ...", or empty where none is.
+std::string rejections_of(const Result& result);
+/// The verdict with its gravest reason, and any rejections, in a sentence.
+std::string headline(const Result& result);
+
+/// The fields of `run --format json`.
+Value describe(const Result& result);
+
+}  // namespace rackcast

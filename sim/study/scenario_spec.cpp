@@ -1,0 +1,140 @@
+#include "sim/study/scenario_spec.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+#include <filesystem>
+
+#include "base/document.hpp"
+#include "base/io/files.hpp"
+#include "base/text.hpp"
+#include "sim/study/profile.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr std::array<std::string_view, 16> top_level_keys{
+    "format",   "name", "model", "precision", "cluster",    "profile", "engine", "deployment",
+    "workload", "slo",  "seed",  "sweep",     "candidates", "sizing",  "prices", "search"};
+
+Value optional_key(const Value& document, std::string_view key) {
+  const Value* found = document.find(key);
+  return found != nullptr ? *found : Value();
+}
+
+void check_top_level(const Value& document) {
+  if (const Value* format = document.find("format");
+      format != nullptr && format->as_int(1, 1000) > scenario_format) {
+    format->fail(fmt::format("this release reads scenarios up to format {}; upgrade rackcast",
+                             scenario_format));
+  }
+  document.allow_keys(top_level_keys);
+}
+
+std::string profile_path(const Value& profile) {
+  return path_beside(profile.place().file, profile.as_text());
+}
+
+}  // namespace
+
+std::span<const std::string_view> scenario_keys() { return top_level_keys; }
+
+void apply_overrides(Value& document, std::span<const std::string> overrides) {
+  for (const std::string& assignment : overrides) {
+    const std::size_t equals = assignment.find('=');
+    const std::string key(trim(std::string_view(assignment).substr(0, equals)));
+    if (equals == std::string::npos || key.empty()) {
+      throw InputError({"--set", 0, assignment},
+                       "write key.path=value, as in --set deployment.tp=4");
+    }
+    Value value = parse_yaml(assignment.substr(equals + 1), "--set");
+    value.set_place({"--set", 0, key});
+    // A sweep's own keys hold dots.
+    const Value* sweep = document.find("sweep");
+    if (constexpr std::string_view prefix = "sweep."; key.starts_with(prefix)) {
+      document.set(
+          "sweep",
+          (sweep != nullptr ? Value(*sweep) : Value()).set(key.substr(prefix.size()), value));
+    } else {
+      document.set_path(key, value);
+    }
+  }
+}
+
+Value load_scenario_document(const std::string& path, std::span<const std::string> overrides) {
+  Value document = load_document(path);
+  if (!document.is_map())
+    throw InputError({path}, "a scenario is a map with at least model, cluster and workload");
+  apply_overrides(document, overrides);
+  check_top_level(document);
+  return document;
+}
+
+Scenario load_scenario(const Value& document, const Scenario* similar) {
+  check_top_level(document);
+  const auto same = [&](std::string_view key) {
+    if (similar == nullptr) return false;
+    const Value own = optional_key(document, key);
+    const Value other = optional_key(similar->document, key);
+    return own.place().file == other.place().file && to_json(own, false) == to_json(other, false);
+  };
+  Scenario scenario{.document = document};
+  System& system = scenario.system;
+  system.model = same("model") ? similar->system.model : load_model(document.at("model"));
+  system.precisions = load_precisions(optional_key(document, "precision"), system.model);
+  system.cluster = same("cluster") ? similar->system.cluster : load_cluster(document.at("cluster"));
+  system.deployment = load_deployment(optional_key(document, "deployment"), system.model);
+  system.engine = optional_key(document, "engine");
+  if (const Value* profile = document.find("profile")) {
+    if (!is_file(profile_path(*profile)))
+      profile->fail("there is no file " + profile_path(*profile));
+    system.profile = same("profile")
+                         ? similar->system.profile
+                         : std::make_shared<Value>(load_profile(profile_path(*profile)));
+  }
+  scenario.workload = same("workload") ? similar->workload : load_workload(document.at("workload"));
+  scenario.slo = load_slo(optional_key(document, "slo"));
+  if (const Value* seed = document.find("seed"))
+    scenario.seed = seed->as_integer(0, std::int64_t{1} << 53);
+  return scenario;
+}
+
+Value describe(const Scenario& scenario) {
+  const System& system = scenario.system;
+  Value map = Value::map({{"format", scenario_format},
+                          {"model", describe(system.model)},
+                          {"precision", describe(system.precisions)},
+                          {"cluster", describe(system.cluster)}});
+  if (const Value* profile = scenario.document.find("profile")) {
+    map.set("profile",
+            std::filesystem::absolute(profile_path(*profile)).lexically_normal().string());
+  }
+  Value deployment;
+  for (const PoolSpec& spec : system.deployment.pools) {
+    const PoolShape shape = shape_pool(system, spec, scenario.workload.longest_input());
+    Value pool = describe(spec.layout);
+    if (!spec.gpu.is_null()) pool.set("gpu", describe(shape.gpu));
+    if (system.deployment.pools.size() > 1) {
+      deployment.set(name_of(spec.phase), pool.set("engine", describe(shape.engine)));
+    } else {
+      deployment = pool.set("phase", name_of(spec.phase));
+      map.set("engine", describe(shape.engine));
+    }
+  }
+  map.set("deployment", deployment.set("router", name_of(system.deployment.router)));
+  return map.set("workload", describe(scenario.workload))
+      .set("slo", describe(scenario.slo))
+      .set("seed", scenario.seed);
+}
+
+Plan make_plan(const Scenario& scenario) {
+  const Workload& workload = scenario.workload;
+  const std::int64_t context = scenario.system.model.max_context;
+  const auto typical = std::llround(workload.mean_input_tokens() + workload.mean_output_tokens());
+  return make_plan(scenario.system,
+                   {workload.longest_input(), std::min<std::int64_t>(typical, context),
+                    std::min(workload.longest_request(), context)});
+}
+
+}  // namespace rackcast

@@ -1,0 +1,159 @@
+#include "sim/study/shapes/design.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "sim/model/layers.hpp"
+
+namespace rackcast {
+namespace {
+
+/// The length of the cycle in the later half of the layers, past any irregular start.
+std::size_t pattern_period(const std::vector<Layer>& layers) {
+  const std::size_t half = layers.size() / 2;
+  for (std::size_t period = 1; period <= half; ++period) {
+    const auto later = std::span(layers).last(half);
+    if (std::ranges::equal(later, std::span(layers).last(half + period).first(half))) return period;
+  }
+  return layers.size();
+}
+
+/// The value of one dimension at which a parameter count, which is linear in it, meets `target`.
+std::optional<int> solve_dimension(const Model& model, Dimensions dimensions,
+                                   int Dimensions::*member, double (*count)(const Model&),
+                                   double target, int unit) {
+  const auto count_at = [&](int value) {
+    dimensions.*member = value;
+    return count(with_dimensions(model, dimensions));
+  };
+  const double at_one = count_at(1);
+  const double exact = 1 + (target - at_one) / (count_at(2) - at_one);
+  if (std::isnan(exact) || exact < unit / 2.0 || exact > most_width) return std::nullopt;
+  return nearest_multiple(exact, unit);
+}
+
+}  // namespace
+
+std::span<const DimensionKey> dimension_keys() {
+  static constexpr std::array<DimensionKey, 9> keys{{{"layers", &Dimensions::layers},
+                                                     {"hidden", &Dimensions::hidden},
+                                                     {"heads", &Dimensions::heads},
+                                                     {"kv_heads", &Dimensions::kv_heads},
+                                                     {"vocabulary", &Dimensions::vocabulary},
+                                                     {"top_k", &Dimensions::top_k},
+                                                     {"ffn_hidden", &Dimensions::ffn_hidden},
+                                                     {"expert_hidden", &Dimensions::expert_hidden},
+                                                     {"experts", &Dimensions::experts}}};
+  return keys;
+}
+
+Dimensions dimensions_of(const Model& model) {
+  const Attention& attention = model.layers.back().attention;
+  Dimensions dimensions{.layers = static_cast<int>(model.layers.size()),
+                        .hidden = model.hidden,
+                        .heads = attention.heads,
+                        .kv_heads = attention.kv_heads,
+                        .vocabulary = model.vocabulary};
+  for (const Layer& layer : model.layers) {
+    if (layer.ffn.experts == 0) {
+      dimensions.ffn_hidden = layer.ffn.hidden;
+    } else {
+      dimensions.experts = layer.ffn.experts;
+      dimensions.top_k = layer.ffn.top_k;
+      dimensions.expert_hidden = layer.ffn.expert_hidden;
+    }
+  }
+  return dimensions;
+}
+
+ParameterBudget budget_of(const Model& model) {
+  return {parameters(model), active_parameters(model)};
+}
+
+ShardCounts shard_counts(const Deployment& deployment) {
+  ShardCounts shards;
+  for (const PoolSpec& pool : deployment.pools) {
+    const Layout& layout = pool.layout;
+    shards = {
+        std::lcm(shards.heads, layout.tp * layout.cp), std::lcm(shards.dense, layout.dense_tp()),
+        std::lcm(shards.expert_width, layout.expert_tp()), std::lcm(shards.experts, layout.ep)};
+  }
+  return shards;
+}
+
+int nearest_multiple(double value, int unit) {
+  return std::max(1, static_cast<int>(std::lround(value / unit))) * unit;
+}
+
+Model with_dimensions(const Model& model, const Dimensions& dimensions) {
+  const Dimensions old = dimensions_of(model);
+  Model changed = model;
+  changed.hidden = dimensions.hidden;
+  changed.vocabulary = dimensions.vocabulary;
+  const std::size_t period = pattern_period(model.layers);
+  changed.layers.resize(dimensions.layers);
+  for (std::size_t i = model.layers.size(); i < changed.layers.size(); ++i)
+    changed.layers[i] = changed.layers[i - period];
+  for (auto& [attention, ffn] : changed.layers) {
+    if (attention.heads == old.heads && attention.kv_heads == old.kv_heads) {
+      attention.heads = dimensions.heads;
+      attention.kv_heads = dimensions.kv_heads;
+    }
+    if (ffn.experts == 0 && ffn.hidden == old.ffn_hidden) ffn.hidden = dimensions.ffn_hidden;
+    if (ffn.experts > 0 && ffn.experts == old.experts && ffn.expert_hidden == old.expert_hidden) {
+      ffn = {ffn.hidden, dimensions.experts, dimensions.expert_hidden, dimensions.top_k};
+    }
+  }
+  return changed;
+}
+
+Dimensions with_width(Dimensions dimensions, int hidden, const ShardCounts& shards) {
+  if (hidden == dimensions.hidden) return dimensions;
+  const int unit = std::lcm(std::max(1, dimensions.kv_heads), shards.heads);
+  dimensions.heads = nearest_multiple(1.0 * dimensions.heads * hidden / dimensions.hidden, unit);
+  dimensions.hidden = hidden;
+  return dimensions;
+}
+
+std::optional<Dimensions> fill_budget(const Model& model, Dimensions dimensions,
+                                      const ParameterBudget& budget, const ShardCounts& shards) {
+  const auto solve = [&](int Dimensions::*member, double (*count)(const Model&), double target,
+                         int unit) {
+    const std::optional<int> value =
+        solve_dimension(model, dimensions, member, count, target, unit);
+    dimensions.*member = value.value_or(0);
+    return value.has_value();
+  };
+  const bool solved =
+      dimensions.experts == 0
+          ? solve(&Dimensions::ffn_hidden, parameters, budget.total, tile_multiple * shards.dense)
+          : solve(&Dimensions::expert_hidden, active_parameters, budget.active,
+                  tile_multiple * shards.expert_width) &&
+                solve(&Dimensions::experts, parameters, budget.total, shards.experts) &&
+                dimensions.experts >= dimensions.top_k;
+  return solved ? std::optional(dimensions) : std::nullopt;
+}
+
+std::string changes_text(const Dimensions& from, const Dimensions& to) {
+  std::vector<std::string> changes;
+  for (const auto& [name, member] : dimension_keys()) {
+    if (from.*member != to.*member)
+      changes.push_back(fmt::format("{} {} to {}", name, from.*member, to.*member));
+  }
+  return join(changes, ", ");
+}
+
+Value describe(const Dimensions& dimensions) {
+  Value map = Value::map();
+  for (const auto& [name, member] : dimension_keys()) {
+    if (dimensions.*member > 0) map.set(name, dimensions.*member);
+  }
+  return map;
+}
+
+}  // namespace rackcast

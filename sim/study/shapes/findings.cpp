@@ -1,0 +1,154 @@
+#include "sim/study/shapes/findings.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/parallel.hpp"
+#include "sim/study/shapes/design.hpp"
+
+namespace rackcast {
+namespace {
+
+/// Smaller gains are well inside the kernel models' error.
+constexpr double least_gain = 0.02;
+/// A change may not win by shrinking the model more than this.
+constexpr double most_shrinkage = 0.03;
+
+double touched_share(const ShapeBaseline& baseline, const System& changed, const Cost& after) {
+  constexpr double least_shift = 0.02;
+  const Cost& before = baseline.trial.gpu_time;
+  const auto shifts = [&](Part part) {
+    return std::abs((after[part] - before[part]).value) > least_shift * before[part].value;
+  };
+  const std::vector<LinearLayer> layers = linear_layers(changed);
+  const auto layout_text = [](const System& system, std::size_t pool) {
+    return to_text(system.deployment.pools[pool].layout);
+  };
+  double share = 0;
+  for (const LinearLayer& layer : baseline.layers) {
+    const bool kept =
+        layout_text(changed, layer.pool) == layout_text(baseline.scenario.system, layer.pool) &&
+        std::ranges::any_of(layers, [&](const LinearLayer& other) {
+          return layer.same_matrix(other) && layer.count == other.count;
+        });
+    if (!kept) share += layer.share;
+  }
+  for (std::size_t index = 0; index < part_count; ++index) {
+    const auto part = static_cast<Part>(index);
+    if (part != Part::linear && part != Part::experts && shifts(part))
+      share += before[part] / before.total();
+  }
+  return std::min(share, 1.0);
+}
+
+std::optional<ShapeFinding> best_change(const ShapeBaseline& baseline, const Guideline& guideline,
+                                        const ShapeConcern& concern) {
+  const ParameterBudget budget = budget_of(baseline.scenario.system.model);
+  std::optional<ShapeFinding> best;
+  for (const ShapeChange& change : concern.changes) {
+    const ParameterBudget size = budget_of(change.system.model);
+    if (std::min(size.total / budget.total, size.active / budget.active) < 1 - most_shrinkage)
+      continue;
+    const std::optional<ShapeTrial> trial = try_system(baseline.scenario, change.system);
+    if (!trial || trial->completed < baseline.trial.completed) continue;
+    const double gain = speed_gain(baseline.trial, *trial);
+    const double growth = size.total / budget.total - 1;
+    const bool telling =
+        gain >= least_gain || (concern.free_capacity && gain + std::max(growth, 0.0) > -least_gain);
+    if (telling && (!best || gain > best->gain + least_gain / 4)) {
+      best =
+          ShapeFinding{&guideline, concern.layers, concern.problem, change, *trial, gain, growth};
+    }
+  }
+  if (best)
+    best->touched_share = touched_share(baseline, best->change.system, best->trial.gpu_time);
+  return best;
+}
+
+std::optional<std::vector<ShapeFinding>> check_guideline(const ShapeBaseline& baseline,
+                                                         const Guideline& guideline) {
+  const std::optional<ShapeConcerns> concerns =
+      guideline.check(baseline.scenario.system, baseline.layers);
+  if (!concerns) return std::nullopt;
+  std::vector<ShapeFinding> findings;
+  for (const ShapeConcern& concern : *concerns) {
+    if (auto finding = best_change(baseline, guideline, concern))
+      findings.push_back(std::move(*finding));
+  }
+  return findings;
+}
+
+}  // namespace
+
+ShapeBaseline shape_baseline(Scenario closed_loop) {
+  const Result result =
+      run_benchmark(closed_loop, make_plan(closed_loop), {.count_step_sizes = true});
+  if (result.outcome.metrics.requests.completed == 0) {
+    throw Infeasible("no request completes" +
+                     (result.warnings.empty() ? "" : ": " + result.warnings.back()));
+  }
+  const ShapeTrial trial = summarise_trial(closed_loop, result);
+  std::vector<LinearLayer> layers = linear_layers(closed_loop.system, result);
+  return {std::move(closed_loop), trial, std::move(layers)};
+}
+
+ShapeReview review_shapes(const ShapeBaseline& baseline) {
+  const std::span<const Guideline> all = guidelines();
+  std::vector<std::optional<std::vector<ShapeFinding>>> found(all.size());
+  parallel_for(all.size(),
+               [&](std::size_t index) { found[index] = check_guideline(baseline, all[index]); });
+  ShapeReview review;
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    const char* status = !found[index]           ? "not applicable"
+                         : found[index]->empty() ? "pass"
+                                                 : "finding";
+    review.checks.push(Value::map(
+        {{"guideline", all[index].name}, {"rule", all[index].rule}, {"status", status}}));
+    if (!found[index]) continue;
+    for (ShapeFinding& finding : *found[index]) {
+      const bool told = std::ranges::any_of(review.findings, [&](const ShapeFinding& other) {
+        return other.change.text == finding.change.text;
+      });
+      if (!told) review.findings.push_back(std::move(finding));
+    }
+  }
+  std::ranges::stable_sort(review.findings, std::greater(), &ShapeFinding::gain);
+  return review;
+}
+
+ShapeFinding combine_findings(const ShapeBaseline& baseline,
+                              const std::vector<ShapeFinding>& findings) {
+  ShapeFinding all = findings.front();
+  for (const ShapeFinding& finding : std::span(findings).subspan(1)) {
+    if (finding.gain < least_gain) break;
+    Scenario changed = baseline.scenario;
+    changed.system = all.change.system;
+    const auto next = check_guideline(shape_baseline(std::move(changed)), *finding.guideline);
+    if (!next || next->empty()) continue;
+    const ShapeFinding& best = *std::ranges::max_element(*next, {}, &ShapeFinding::gain);
+    if (best.gain < least_gain) continue;
+    all.change = {all.change.text + "; then " + best.change.text, best.change.system};
+    all.trial = best.trial;
+  }
+  all.gain = speed_gain(baseline.trial, all.trial);
+  all.parameter_change =
+      parameters(all.change.system.model) / parameters(baseline.scenario.system.model) - 1;
+  return all;
+}
+
+Value describe(const ShapeFinding& finding) {
+  // Amdahl's law: the gain if all that the change touches took no time.
+  constexpr double whole = 0.995;
+  const Value limit =
+      finding.touched_share < whole ? Value(1 / (1 - finding.touched_share) - 1) : Value();
+  return Value::map({{"guideline", finding.guideline->name},
+                     {"layer", finding.layers},
+                     {"problem", finding.problem},
+                     {"change", finding.change.text},
+                     {"gain", finding.gain},
+                     {"touched_share", finding.touched_share},
+                     {"amdahl_limit", limit},
+                     {"parameter_change", finding.parameter_change}});
+}
+
+}  // namespace rackcast

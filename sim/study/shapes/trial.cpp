@@ -1,0 +1,103 @@
+#include "sim/study/shapes/trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast {
+namespace {
+
+constexpr int most_trial_clients = 8192;
+
+ShapeTrial run_trial(const Scenario& scenario, const Plan& plan) {
+  return summarise_trial(scenario, run_benchmark(scenario, plan));
+}
+
+std::optional<Plan> plan_if_feasible(const Scenario& scenario) {
+  for (const PoolSpec& pool : scenario.system.deployment.pools) {
+    if (find_fault(pool.layout, scenario.system.model)) return std::nullopt;
+  }
+  try {
+    return make_plan(scenario);
+  } catch (const Infeasible&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Scenario with_clients(Scenario scenario, int clients) {
+  constexpr int rounds = 3;
+  constexpr int least_requests = 24;
+  scenario.workload = with_requests(from_busy_clients(scenario.workload, clients),
+                                    std::max(least_requests, rounds * clients));
+  return scenario;
+}
+
+int clients_in_flight(const Scenario& scenario, const Result& result) {
+  const bool pauses = std::ranges::any_of(scenario.workload.classes, [](const RequestClass& kind) {
+    return kind.think_time > Duration();
+  });
+  const double clients = scenario.workload.concurrency && !pauses
+                             ? *scenario.workload.concurrency
+                             : result.throughput().requests *
+                                   result.latency(Metric::e2e).value_or(Spread{}).mean.value;
+  return static_cast<int>(std::clamp<double>(std::round(clients), 1, most_trial_clients));
+}
+
+ShapeTrial summarise_trial(const Scenario& scenario, const Result& result) {
+  const auto& tpot = result.latency(Metric::tpot);
+  const Duration latency = result.latency(Metric::e2e).value_or(Spread{}).mean;
+  // A reply of one token has no TPOT; its whole latency is the wait for that token.
+  const Duration token_time = tpot ? tpot->mean : latency;
+  return {.clients = scenario.workload.concurrency.value_or(0),
+          .latency = latency,
+          .tokens_per_s_per_gpu = result.throughput().output_tokens / result.plan.gpus,
+          .tokens_per_s_per_user = token_time > Duration() ? 1 / token_time.value : 0,
+          .completed = result.outcome.metrics.requests.completed,
+          .gpu_time = result.gpu_time()};
+}
+
+std::optional<ShapeTrial> try_system(Scenario scenario, const System& system) {
+  scenario.system = system;
+  const std::optional<Plan> plan = plan_if_feasible(scenario);
+  if (!plan) return std::nullopt;
+  const ShapeTrial trial = run_trial(scenario, *plan);
+  return trial.completed > 0 ? std::optional(trial) : std::nullopt;
+}
+
+std::vector<ShapeTrial> trace_front(const Scenario& scenario, const System& system, int loads) {
+  constexpr double full_batch = 256;
+  Scenario changed = scenario;
+  changed.system = system;
+  const std::optional<Plan> plan = plan_if_feasible(changed);
+  if (!plan) return {};
+  // The scenario's own layout sets the loads, so that two fronts have the same.
+  const Layout& layout = scenario.system.deployment.pools.back().layout;
+  const double most =
+      std::min<double>(full_batch * layout.replicas * layout.dp, most_trial_clients);
+  const double least = std::min<double>(layout.replicas, most);
+  std::vector<ShapeTrial> front;
+  for (int load = 0; load < loads; ++load) {
+    const double clients = least * std::pow(most / least, load / (loads - 1.0));
+    const ShapeTrial trial =
+        run_trial(with_clients(changed, static_cast<int>(std::lround(clients))), *plan);
+    if (trial.completed == 0) return {};
+    front.push_back(trial);
+  }
+  return front;
+}
+
+Value describe(const ShapeTrial& trial) {
+  return Value::map({{"clients", trial.clients},
+                     {"e2e_ms", in_ms(trial.latency)},
+                     {"output_tokens_per_s_per_gpu", trial.tokens_per_s_per_gpu},
+                     {"output_tokens_per_s_per_user", trial.tokens_per_s_per_user}});
+}
+
+Value describe(const std::vector<ShapeTrial>& front) {
+  Value points = Value::list();
+  for (const ShapeTrial& trial : front) points.push(describe(trial));
+  return points;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,291 @@
+#include "sim/study/size/prices.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr std::string_view usual_prices = "inferencex-2026-04";
+constexpr double months = 12;
+
+std::optional<double> priced(double count, const std::optional<double>& price) {
+  if (count == 0) return 0;
+  return price ? std::optional(count * *price) : std::nullopt;
+}
+
+double read_term(const Value& value) {
+  const std::string text = lower_case(value.as_text());
+  if (folded_name(text) == "ondemand") return 0;
+  const auto words = split_words(text);
+  const auto count = words.size() == 2 ? parse_number(words[0]) : std::nullopt;
+  if (count > 0 && words[1].starts_with("year")) return *count;
+  if (count > 0 && words[1].starts_with("month")) return *count / months;
+  value.fail("expected `on_demand`, or a term such as '3 years' or '6 months'");
+}
+
+/// Reads the keys of the map that are a shipped preset's, or else those that are the user's. Later
+/// maps override earlier ones.
+void read_prices(const Value& map, bool users, Prices& prices) {
+  map.allow_keys(price_keys());
+  const auto find = [&](std::string_view key) {
+    const Value* given = map.find(key);
+    return given != nullptr && is_from_preset(*given, "prices") != users ? given : nullptr;
+  };
+  const auto money = [&](std::string_view key, std::string_view per, std::optional<double>& price) {
+    if (const Value* given = find(key)) price = read_dollars(*given, per);
+  };
+  // A preset's source and term must not vouch for a price that the user has replaced.
+  const bool owning = users && (find("own") != nullptr || find("server") != nullptr);
+  const bool rent = users && find("rent") != nullptr;
+  if ((owning || rent) && !prices.quotes_owning && !prices.quotes_rent) {
+    if (!prices.has_users_source)
+      prices.source = "the scenario's own prices, and otherwise " + prices.source;
+    prices.note.clear();
+  }
+  if (rent && !prices.has_users_term) prices.rent_years.reset();
+  prices.quotes_owning = prices.quotes_owning || owning;
+  prices.quotes_rent = prices.quotes_rent || rent;
+
+  money("own", "h", prices.own_per_gpu_hour);
+  money("rent", "h", prices.rent_per_gpu_hour);
+  money("server", "", prices.server);
+  money("nic", "", prices.nic);
+  money("switch", "", prices.network_switch);
+  money("hosting", "kW/month", prices.hosting_per_kw_month);
+  money("electricity", "kWh", prices.electricity_per_kwh);
+  money("licences", "year", prices.licences_per_gpu_year);
+  if (const Value* term = find("rent_term")) {
+    prices.rent_years = read_term(*term);
+    prices.has_users_term = users;
+  }
+  if (const Value* power = find("power")) prices.kw_per_gpu = power->as_power().value / 1000;
+  if (const Value* years = find("depreciation_years"))
+    prices.depreciation_years = years->as_number(0.1, 50);
+  if (const Value* basis = find("basis")) {
+    prices.rented = basis->as_choice(std::to_array<std::string_view>({"own", "rent"})) == 1;
+    prices.states_basis = users;
+  }
+  if (const Value* date = find("date")) prices.date = date->as_text();
+  if (const Value* source = find("source")) {
+    prices.source = source->as_text();
+    prices.has_users_source = users;
+  }
+  if (const Value* note = find("note")) prices.note = note->as_text();
+}
+
+bool is_name_of(const std::string& name, const Accelerator& gpu) {
+  return equal_ignoring_case(name, gpu.name) || equal_ignoring_case(name, gpu.preset);
+}
+
+/// The price list, and the scenario's keys beside it.
+std::array<Value, 2> shared_levels(const Value& shared) {
+  Value spec = shared.is_null()  ? Value::map()
+               : shared.is_map() ? shared
+                                 : Value::map({{"preset", shared}});
+  const Value preset = spec.find("preset") != nullptr ? spec.at("preset") : Value(usual_prices);
+  spec.erase("preset");
+  return {resolve_preset(preset, price_presets(), "prices"), spec};
+}
+
+/// The server's quote, with each other part at its own quote or as assumed.
+void own_from_quote(const Equipment& owned, const Prices& prices, YearlyCost& cost) {
+  std::vector<std::string> assumptions;
+  cost.assumed = 0;
+  const auto amount = [&](double count, const std::optional<double>& price, double assumed,
+                          std::string_view key, std::string_view unit, double years) {
+    if (price || count == 0) return count * price.value_or(0);
+    assumptions.push_back(fmt::format("prices.{} as {} USD{}", key, number_text(assumed), unit));
+    *cost.assumed += count * assumed / years;
+    return count * assumed;
+  };
+  const double years = prices.depreciation_years;
+  cost.outlay = owned.nodes * *prices.server;
+  *cost.outlay += amount(owned.nics, prices.nic, AssumedPrices::nic, "nic", "", years);
+  *cost.outlay += amount(owned.switches, prices.network_switch, AssumedPrices::network_switch,
+                         "switch", "", years);
+  if (assumptions.empty()) {
+    cost.purchase = cost.outlay;
+    cost.depreciation = *cost.outlay / years;
+  }
+  const double kw = owned.gpus * prices.kw_per_gpu.value_or(prices.assumed_kw_per_gpu);
+  if (!prices.kw_per_gpu)
+    assumptions.push_back(
+        fmt::format("prices.power as {} kW", number_text(prices.assumed_kw_per_gpu)));
+  double running = amount(kw * months, prices.hosting_per_kw_month,
+                          AssumedPrices::hosting_per_kw_month, "hosting", "/kW/month", 1);
+  running += amount(kw * hours_per_year, prices.electricity_per_kwh,
+                    AssumedPrices::electricity_per_kwh, "electricity", "/kWh", 1);
+  cost.own = *cost.outlay / years + running;
+  if (!assumptions.empty())
+    cost.missing.push_back("beside the server's quote, these are assumed: " +
+                           join(assumptions, ", "));
+}
+
+}  // namespace
+
+std::span<const std::string_view> price_keys() {
+  static constexpr auto keys = std::to_array<std::string_view>(
+      {"preset", "name", "date", "source", "note", "basis", "gpus", "own", "rent", "rent_term",
+       "power", "server", "nic", "switch", "depreciation_years", "hosting", "electricity",
+       "licences"});
+  return keys;
+}
+
+double read_dollars(const Value& value, std::string_view per) {
+  const std::string suffix = per.empty() ? "" : "/" + lower_case(per);
+  std::string text = replace_all(value.as_text(), " ", "");
+  const std::string lowered = lower_case(text);
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  const bool right_unit =
+      replace_all(replace_all(lowered.substr(slash), "hour", "h"), "hr", "h") == suffix;
+  text.resize(slash);
+  const std::string bare =
+      replace_all(replace_all(replace_all(text, "$", ""), "USD", ""), "usd", "");
+  if (!right_unit || bare == text) {
+    value.fail(fmt::format("expected dollars with their unit, as in \"{} USD{}{}\"",
+                           per.empty() ? "300k" : "2.5", per.empty() ? "" : "/", per));
+  }
+  // No one quotes a server or a year to a tenth of a cent, so "300,000" cannot be 300.
+  const auto groups = split(bare, ',');
+  const bool is_large = per.empty() || per == "year";
+  const bool grouped = is_large && groups.size() == 2 && groups.back().size() == 3 &&
+                       bare.find('.') == std::string::npos;
+  Value amount(grouped ? replace_all(bare, ",", "") : bare);
+  amount.set_place(value.place());
+  if (is_large || per.ends_with("month")) amount.refuse_grouping_point();
+  return amount.as_number(0, 1e15);
+}
+
+Prices load_prices(const Value& shared, const Value& own, const Accelerator& gpu) {
+  if (const Value* nested = own.find("preset"))
+    nested->fail("candidates share one price list; name it in the scenario's `prices`");
+  const auto [list, spec] = shared_levels(shared);
+  Prices prices{.date = "undated",
+                .source = "the price list",
+                .assumed_kw_per_gpu = AssumedPrices::power_over_tdp * gpu.power.value / 1000};
+  // Whatever the user says, at any level, outranks all that a shipped list does.
+  for (const bool users : {false, true}) {
+    for (const Value* level : {&list, &spec, &own}) {
+      if (level->is_null()) continue;
+      read_prices(*level, users, prices);
+      const Value* gpus = level->find("gpus");
+      if (gpus == nullptr) continue;
+      for (const auto& [name, listed] : gpus->entries()) {
+        listed.allow_keys(price_keys());
+        if (is_name_of(name, gpu)) read_prices(listed, users, prices);
+      }
+    }
+  }
+  return prices;
+}
+
+void check_priced_gpus(const Value& shared, const Value& own, const Accelerator& gpu,
+                       std::span<const Accelerator> all) {
+  const auto [list, spec] = shared_levels(shared);
+  for (const Value* level : {&list, &spec, &own}) {
+    const Value* gpus = level->find("gpus");
+    if (gpus == nullptr) continue;
+    for (const Value::Entry& entry : gpus->entries()) {
+      const auto is_named = [&](const Accelerator& one) { return is_name_of(entry.key, one); };
+      if (level == &own ? is_named(gpu)
+                        : std::ranges::any_of(all, is_named) ||
+                              find_embedded(gpu_presets(), lower_case(entry.key)))
+        continue;
+      entry.value.fail(fmt::format(
+          "{} names no GPU here, so its prices would not be used; write a GPU's name, such as {}, "
+          "or give them as a candidate's own `prices`",
+          in_quotes(entry.key), in_quotes(gpu.name)));
+    }
+  }
+}
+
+void choose_bases(std::span<Prices* const> all) {
+  const bool only_rents = std::ranges::any_of(all, &Prices::quotes_rent) &&
+                          std::ranges::none_of(all, &Prices::quotes_owning);
+  for (Prices* prices : all) {
+    if (prices->states_basis) continue;
+    prices->rented =
+        !prices->quotes_owning && (prices->rented || prices->quotes_rent || only_rents);
+  }
+}
+
+Value describe(const Prices& prices) {
+  return Value::map({{"date", prices.date},
+                     {"source", prices.source},
+                     {"basis", prices.rented ? "rent" : "own"},
+                     {"server_usd", prices.server},
+                     {"nic_usd", prices.nic},
+                     {"switch_usd", prices.network_switch},
+                     {"depreciation_years", prices.depreciation_years},
+                     {"hosting_usd_per_kw_month", prices.hosting_per_kw_month},
+                     {"electricity_usd_per_kwh", prices.electricity_per_kwh},
+                     {"licences_usd_per_gpu_year", prices.licences_per_gpu_year},
+                     {"own_usd_per_gpu_hour", prices.own_per_gpu_hour},
+                     {"rent_usd_per_gpu_hour", prices.rent_per_gpu_hour},
+                     {"rent_term_years", prices.rent_years},
+                     {"assumed_kw_per_gpu", prices.assumed_kw_per_gpu},
+                     {"kw_per_gpu", prices.kw_per_gpu}});
+}
+
+YearlyCost yearly_cost(const Order& order, const Prices& prices) {
+  const Equipment& owned = order.owned;
+  YearlyCost cost{.kw = priced(order.at(prices).gpus, prices.kw_per_gpu),
+                  .licences = priced(order.at(prices).gpus, prices.licences_per_gpu_year)};
+  if (const auto kw = priced(owned.gpus, prices.kw_per_gpu)) {
+    cost.hosting = priced(*kw * months, prices.hosting_per_kw_month);
+    cost.electricity = priced(*kw * hours_per_year, prices.electricity_per_kwh);
+  }
+  if (prices.server) {
+    own_from_quote(owned, prices, cost);
+  } else {
+    cost.own = priced(owned.gpus * hours_per_year, prices.own_per_gpu_hour);
+    cost.missing.push_back(fmt::format(
+        "a cost of owning from quotes needs prices.server{}",
+        cost.own ? "; the all-in figure by the GPU-hour stands in" : "; or give prices.own"));
+  }
+  cost.rent = priced(order.rented.gpus * hours_per_year, prices.rent_per_gpu_hour);
+  if (!cost.rent) cost.missing.emplace_back("the cost of renting needs prices.rent");
+  // Software is licensed on rented GPUs too.
+  const double licence = prices.licences_per_gpu_year.value_or(0);
+  if (cost.own) *cost.own += owned.gpus * licence;
+  if (cost.rent) *cost.rent += order.rented.gpus * licence;
+  cost.total = prices.rented ? cost.rent : cost.own;
+
+  if (cost.own && cost.rent > 0 && prices.rent_years == 0)
+    cost.break_even_share = *cost.own / *cost.rent;
+  if (cost.purchase && cost.rent) {
+    const double saved = *cost.rent - (*cost.own - *cost.depreciation);
+    if (saved > 0) cost.break_even_months = *cost.purchase / saved * months;
+  }
+  return cost;
+}
+
+std::string buy_or_rent(const Order& order, const Prices& prices, const YearlyCost& cost) {
+  if (!cost.own || !(cost.rent > 0)) return {};
+  const std::string owning = fmt::format("owning {} GPUs", order.owned.gpus);
+  const double ratio = *cost.own / *cost.rent;
+  if (cost.break_even_share) {
+    return fmt::format(
+        "{} {} renting {} on demand{}", owning, ratio < 1 ? "beats" : "costs more than",
+        order.rented.gpus,
+        ratio < 1 ? fmt::format(" if they are needed for over {:.3g}% of the year", 100 * ratio)
+                  : ", even all year round");
+  }
+  const std::string term =
+      !prices.rent_years ? "all year, on a term that is not stated (prices.rent_term)"
+      : prices.rent_years >= 1
+          ? fmt::format("on a {}-year term, which is owed whether or not they are used",
+                        number_text(*prices.rent_years, 3))
+          : fmt::format("all year, on {}-month terms", number_text(*prices.rent_years * months, 3));
+  return fmt::format("{} costs {:.0f}% {} a year than renting {} {}", owning,
+                     100 * std::abs(ratio - 1), ratio < 1 ? "less" : "more", order.rented.gpus,
+                     term);
+}
+
+}  // namespace rackcast

@@ -1,0 +1,86 @@
+// What `size` is asked: a scenario's `candidates`, `sizing` and `prices`, read and checked.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/study/scenario_spec.hpp"
+#include "sim/study/size/prices.hpp"
+
+namespace rackcast {
+
+/// An empty list stands for the usual choices.
+struct SearchSpace {
+  std::vector<int> tp;
+  std::vector<int> pp;
+  std::vector<int> cp;
+  std::vector<int> dp;
+  std::vector<int> ep;
+  std::vector<int> max_batch_tokens;
+  std::vector<int> max_batch_size;
+  bool one_pool = true;
+  bool two_pools = true;
+  std::optional<int> replica_gpus;
+  int most_gpus = 100'000;
+  RouterKind router = RouterKind::least_load;
+};
+
+/// How hard a deployment is tested.
+struct TrialPolicy {
+  int seeds = 3;
+  std::optional<std::int64_t> most_requests;  ///< In a run of the search.
+  int nodes_down = 0;                         ///< In every run.
+};
+
+struct SizingOptions {
+  SearchSpace space;
+  TrialPolicy policy;
+  double growth = 0;  ///< Shares of the load.
+  double headroom = 0;
+  int nodes_down = 0;
+  double utilisation = 1;           ///< The year's mean load over the stated one.
+  std::optional<bool> whole_racks;  ///< Unset: where they are bought, not where they are rented.
+  std::optional<double> rack_kw;    ///< What the site gives each rack.
+  std::optional<double> budget;
+  std::optional<double> yearly_budget;
+  std::optional<double> power_cap_kw;
+
+  double planned_load() const { return (1 + growth) * (1 + headroom); }
+  TrialPolicy policy_with_nodes_down() const {
+    return {policy.seeds, policy.most_requests, nodes_down};
+  }
+};
+
+struct Candidate {
+  std::string name;
+  Scenario scenario;
+  bool fixed_layout = false;  ///< The scenario's deployment is kept, and only replicas are counted.
+  Value own_prices;
+  Prices prices;
+};
+
+struct SizingQuestion {
+  SizingOptions options;
+  Value prices;
+  std::vector<Candidate> candidates;
+  std::optional<Candidate> present;  ///< The scenario's own cluster.
+  std::vector<std::string> warnings;
+
+  /// The candidates and the present cluster.
+  std::vector<Candidate*> all();
+  /// Any candidate's scenario, for what they all share.
+  const Scenario& common() const {
+    return (candidates.empty() ? *present : candidates.front()).scenario;
+  }
+};
+
+std::span<const std::string_view> sizing_keys();
+std::span<const std::string_view> candidate_keys();
+SizingQuestion load_question(const Value& document);
+
+/// A scenario that `run` takes. Presets keep their names, so it stays readable, and files keep the
+/// paths that the user wrote, with their places; see scenario_files.hpp.
+Value sized_document(const Scenario& scenario);
+
+}  // namespace rackcast

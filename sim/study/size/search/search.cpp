@@ -1,0 +1,374 @@
+#include "sim/study/size/search/search.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "sim/plan/placement.hpp"
+#include "sim/study/size/search/settings.hpp"
+
+namespace rackcast {
+namespace {
+
+/// So many settings are probed side by side. It is fixed, so that threads cannot change the path.
+constexpr std::size_t probe_wave = 4;
+/// So many settings for each of two pools are tried together, or all in a small space.
+constexpr std::size_t pool_finalists = 6;
+constexpr std::size_t small_space_settings = 16;
+
+/// A prefill pool alone must leave time for the hand-over.
+Scenario prefill_scenario(Scenario scenario) {
+  const Duration handover = seconds(shape_pool(scenario.system, {}).engine.timing.handover_latency);
+  for (Limit& limit : scenario.slo.limits) {
+    if (limit.metric == Metric::ttft)
+      limit.limit = std::max(limit.limit - handover, microseconds(1));
+  }
+  return scenario;
+}
+
+class CheapestSearch {
+ public:
+  CheapestSearch(const Trials& trials, const SearchSpace& space, int nodes_down)
+      : trials_(trials),
+        prefill_trials_(prefill_scenario(trials.scenario()), trials.policy()),
+        space_(space),
+        cluster_(trials.scenario().system.cluster),
+        nodes_down_(nodes_down),
+        settings_(trials.scenario(), space),
+        most_gpus_(std::min(space.most_gpus, cluster_.nodes
+                                                 ? *cluster_.nodes * cluster_.gpus_per_node
+                                                 : space.most_gpus)) {}
+
+  /// The ceiling starts a little above the lowest bound and doubles until something under it
+  /// passes. From then on it lies just below the best so far.
+  SearchOutcome run() {
+    constexpr double first_margin = 1.5;
+    constexpr int rounds_at_usual_size = 2;
+    constexpr int most_rounds = 7;
+    int ceiling = most_gpus_;
+    while (settings_.next_size() && *settings_.next_size() <= ceiling &&
+           (*settings_.next_size() <= settings_.usual_size() || lowest_bound() > most_gpus_)) {
+      settings_.widen(*settings_.next_size());
+      ceiling = static_cast<int>(std::min<double>(most_gpus_, lowest_bound() * first_margin));
+    }
+    for (int round = 0; !best_; ++round, ceiling = std::min(2 * ceiling, most_gpus_)) {
+      settings_.widen(std::min(ceiling, settings_.usual_size()
+                                            << std::clamp(round - rounds_at_usual_size, 0, 2)));
+      ceiling_ = ceiling;
+      search_one_pool();
+      if (space_.two_pools) search_two_pools();
+      const bool is_last = ceiling == most_gpus_ || lowest_bound() > most_gpus_ ||
+                           (round == most_rounds && settings_.demand().rate > 0);
+      if (is_last && round > rounds_at_usual_size + 1) break;
+    }
+    return outcome();
+  }
+
+ private:
+  Deployment deployment_of(const PoolSetting& setting, int replicas) const {
+    return with_replicas({{setting.pool}, space_.router}, 0, replicas);
+  }
+
+  int cost(const Deployment& deployment) const {
+    return footprint(with_spares(deployment, cluster_, nodes_down_), cluster_);
+  }
+
+  /// Without gaps, so never above the true cost.
+  int least_cost(const PoolSetting& setting) const {
+    return gpus_of(
+        with_spares(deployment_of(setting, setting.least_replicas), cluster_, nodes_down_));
+  }
+
+  int lowest_bound(Phase phase) {
+    int lowest = most_gpus_ + 1;
+    for (const PoolSetting& setting : settings_.of(phase)) {
+      if (!setting.hopeless) lowest = std::min(lowest, least_cost(setting));
+    }
+    return lowest;
+  }
+
+  int lowest_bound() {
+    return std::min(lowest_bound(Phase::both),
+                    lowest_bound(Phase::prefill) + lowest_bound(Phase::decode));
+  }
+
+  /// The most replicas that the pool can have under the ceiling; 0 where one is too many.
+  int affordable(const Deployment& deployment, std::size_t pool, int ceiling) const {
+    const int most = ceiling / deployment.pools[pool].layout.replica_gpus();
+    const auto too_many = [&](int replicas) {
+      return cost(with_replicas(deployment, pool, replicas)) > ceiling;
+    };
+    return least_passing(1, most, most, too_many).value_or(most + 1) - 1;
+  }
+
+  /// The fewest replicas of one pool, given that `most` may pass.
+  static std::optional<Deployment> fewest(const Trials& trials, const Deployment& deployment,
+                                          std::size_t pool, int most, Rigour rigour) {
+    const auto passing = [&](Rigour asked) {
+      return [&, asked](int replicas) {
+        return trials.passes(with_replicas(deployment, pool, replicas), asked);
+      };
+    };
+    if (most < 1) return std::nullopt;
+    // Where even the most are close, they settle it sooner than a bisection does.
+    const Finding top =
+        trials.test(with_replicas(deployment, pool, most), trials.seeds().front(), Rigour::hopeful);
+    if ((top.is_close() || !top.met) && !passing(rigour)(most)) return std::nullopt;
+    auto count = least_passing(1, most, most, passing(Rigour::hopeful));
+    if (count && rigour == Rigour::all_seeds) {
+      // Those that are close cost the most, so they are tried from where a glance puts the edge.
+      const int likely =
+          least_passing(*count, most, *count, passing(Rigour::glance)).value_or(most);
+      count = least_passing(*count, most, likely, passing(rigour));
+    }
+    return count ? std::optional(with_replicas(deployment, pool, *count)) : std::nullopt;
+  }
+
+  std::vector<PoolSetting*> by_promise(Phase phase) {
+    std::vector<std::pair<int, PoolSetting*>> ranked;
+    for (PoolSetting& setting : settings_.of(phase)) {
+      if (!setting.hopeless) ranked.emplace_back(least_cost(setting), &setting);
+    }
+    std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
+    std::vector<PoolSetting*> order;
+    order.reserve(ranked.size());
+    for (const auto& entry : ranked) order.push_back(entry.second);
+    return order;
+  }
+
+  /// A limit on the batch that saves no decode replica would only repeat the trials of pairs.
+  static bool repeats_a_layout(const Deployment& found, const std::vector<Deployment>& kept) {
+    return std::ranges::any_of(
+        kept, [&](const Deployment& other) { return to_text(other) == to_text(found); });
+  }
+
+  /// Branch and bound over one phase's settings. Each is tried once, with as many replicas as would
+  /// still improve on what is kept; only one that passes is bisected.
+  std::vector<Deployment> cheapest_pools(Phase phase, int ceiling) {
+    const std::size_t settings = settings_.of(phase).size();
+    const std::size_t keep = phase == Phase::both               ? 1
+                             : settings <= small_space_settings ? settings
+                                                                : pool_finalists;
+    const Trials& trials = phase == Phase::prefill ? prefill_trials_ : trials_;
+    const std::vector<PoolSetting*> order = by_promise(phase);
+    std::vector<Deployment> kept;
+    for (auto next = order.begin(); next != order.end();) {
+      std::vector<std::pair<PoolSetting*, int>> wave;
+      for (; next != order.end() && wave.size() < probe_wave; ++next) {
+        if (least_cost(**next) > ceiling) continue;
+        const int most = affordable(deployment_of(**next, 1), 0, ceiling);
+        if (most >= (*next)->least_replicas) wave.emplace_back(*next, most);
+      }
+      std::vector<Finding> findings(wave.size());
+      parallel_for(wave.size(), [&](std::size_t index) {
+        findings[index] = probe(trials, *wave[index].first, wave[index].second);
+      });
+      for (std::size_t index = 0; index < wave.size(); ++index) {
+        const auto [setting, tried] = wave[index];
+        note(*setting, tried, findings[index]);
+        if (!findings[index].may_be_met()) continue;
+        const Deployment one = deployment_of(*setting, 1);
+        const auto found = fewest(trials, one, 0, affordable(one, 0, ceiling),
+                                  phase == Phase::decode ? Rigour::hopeful : Rigour::all_seeds);
+        if (!found || (phase == Phase::decode && repeats_a_layout(*found, kept))) continue;
+        kept.push_back(*found);
+        std::ranges::stable_sort(kept, {},
+                                 [&](const Deployment& deployment) { return cost(deployment); });
+        kept.resize(std::min(kept.size(), keep));
+        if (kept.size() == keep) ceiling = cost(kept.back()) - 1;
+      }
+    }
+    return kept;
+  }
+
+  /// A setting that fails under a second, higher ceiling may be too slow at any count.
+  Finding probe(const Trials& trials, const PoolSetting& setting, int replicas) const {
+    const Deployment deployment = deployment_of(setting, replicas);
+    Finding finding = trials.screen(deployment);
+    if (!finding.may_be_met() && !finding.hopeless && setting.probes == 1)
+      finding.hopeless = trials.fails_when_idle(deployment);
+    return finding;
+  }
+
+  void note(PoolSetting& setting, int replicas, const Finding& finding) {
+    ++setting.probes;
+    if (finding.may_be_met()) return;
+    setting.least_replicas = replicas + 1;
+    setting.hopeless = finding.hopeless || replicas >= trials_.most_useful_replicas();
+    if (setting.pool.phase == Phase::both || !space_.one_pool) {
+      last_failure_ = fmt::format("with the last one tried, {}, {}",
+                                  to_text(deployment_of(setting, replicas)), finding.reason);
+    }
+  }
+
+  void accept(const Deployment& deployment) {
+    best_ = deployment;
+    ceiling_ = cost(deployment) - 1;
+  }
+
+  void search_one_pool() {
+    for (const Deployment& found : cheapest_pools(Phase::both, ceiling_)) accept(found);
+  }
+
+  /// Each pool needs at least as many replicas beside the other as it does alone.
+  void search_two_pools() {
+    const std::vector<Deployment> decodes =
+        cheapest_pools(Phase::decode, ceiling_ - lowest_bound(Phase::prefill));
+    if (decodes.empty()) return;
+    std::vector<Deployment> pairs;
+    for (const Deployment& prefill :
+         cheapest_pools(Phase::prefill, ceiling_ - cost(decodes.front()))) {
+      for (const Deployment& decode : decodes)
+        pairs.push_back({{prefill.pools.front(), decode.pools.front()}, space_.router});
+    }
+    std::ranges::stable_sort(pairs, {}, [&](const Deployment& pair) { return cost(pair); });
+    for (const Deployment& pair : pairs) search_split(pair);
+  }
+
+  /// Moves the GPUs that are left under the ceiling from the decode pool to the prefill pool.
+  void search_split(Deployment pair) {
+    constexpr int splits = 4;
+    const int least_decodes = pair.pools.back().layout.replicas;
+    for (int& prefills = pair.pools.front().layout.replicas;;
+         prefills += std::max(1, (affordable(pair, 0, ceiling_) - prefills) / splits)) {
+      const int most = affordable(pair, 1, ceiling_);
+      if (most < least_decodes) return;
+      if (!trials_.passes(with_replicas(pair, 1, most), Rigour::hopeful)) continue;
+      if (const auto found = fewest(trials_, pair, 1, most, Rigour::all_seeds))
+        accept(trimmed(trials_, *found, Rigour::all_seeds));
+    }
+  }
+
+  std::string reason() {
+    if (settings_.smallest_fit() == 0) {
+      if (!settings_.refusal().empty()) return settings_.refusal();
+      return fmt::format("no layout of up to {} GPUs holds the model and one request",
+                         std::min(most_gpus_, settings_.usual_size()));
+    }
+    const std::vector<PoolSetting>& settings =
+        settings_.of(space_.one_pool ? Phase::both : Phase::decode);
+    const std::string start =
+        std::ranges::all_of(settings, &PoolSetting::hopeless)
+            ? "no layout meets the SLO"
+            : fmt::format("no deployment of up to {} GPUs meets the SLO", with_commas(ceiling_));
+    if (!last_failure_.empty()) return start + "; " + last_failure_;
+
+    if (std::ranges::any_of(settings,
+                            [](const PoolSetting& setting) { return setting.bound.rate > 0; })) {
+      return fmt::format("no deployment of up to {} GPUs can serve this load",
+                         with_commas(most_gpus_));
+    }
+    const PoolSetting& fastest = *std::ranges::min_element(
+        settings, {}, [](const PoolSetting& setting) { return setting.bound.shortfall; });
+    return fmt::format("{}; the nearest, {}, {}", start, to_text(fastest.pool.layout),
+                       fastest.bound.reason);
+  }
+
+  SearchOutcome outcome() {
+    SearchOutcome outcome{.smallest_fit = settings_.smallest_fit(), .layouts = settings_.layouts()};
+    if (best_) {
+      outcome.best = trimmed(trials_, *best_, Rigour::all_seeds);
+    } else {
+      outcome.reason = reason();
+    }
+    const PoolSetting* smaller = nullptr;
+    for (const Phase phase : {Phase::both, Phase::prefill, Phase::decode}) {
+      for (const PoolSetting& setting : settings_.of(phase)) {
+        ++outcome.settings;
+        outcome.ruled_out_by_bounds += setting.probes == 0 ? 1 : 0;
+        if (phase != Phase::both || !best_ ||
+            setting.pool.layout.replica_gpus() >= gpus_of(*outcome.best))
+          continue;
+        if (smaller == nullptr || setting.bound.rate > smaller->bound.rate) smaller = &setting;
+      }
+    }
+    if (smaller != nullptr) outcome.next_smaller = deployment_of(*smaller, 1);
+    return outcome;
+  }
+
+  const Trials& trials_;
+  const Trials prefill_trials_;
+  const SearchSpace& space_;
+  const ClusterSpec& cluster_;
+  const int nodes_down_;
+  PoolSettings settings_;
+  const int most_gpus_;
+  int ceiling_ = 0;
+  std::optional<Deployment> best_;
+  std::string last_failure_;
+};
+
+}  // namespace
+
+Deployment with_spares(Deployment deployment, const ClusterSpec& cluster, int nodes_down) {
+  for (PoolSpec& pool : deployment.pools) {
+    const int size = pool.layout.replica_gpus();
+    const bool aligned = cluster.gpus_per_node % size == 0 || size % cluster.gpus_per_node == 0;
+    pool.layout.replicas +=
+        nodes_down * (ceil_div(cluster.gpus_per_node, size) + (aligned ? 0 : 1));
+  }
+  return deployment;
+}
+
+int footprint(const Deployment& deployment, const ClusterSpec& cluster) {
+  std::vector<Layout> layouts;
+  layouts.reserve(deployment.pools.size());
+  for (const PoolSpec& pool : deployment.pools) layouts.push_back(pool.layout);
+  const Placement placement = place(layouts, {.gpus_per_node = cluster.gpus_per_node,
+                                              .gpus_per_domain = cluster.gpus_per_domain});
+  int last = 0;
+  for (const Group& stage : placement.pools.back().back())
+    last = std::max(last, std::ranges::max(stage));
+  return last + 1;
+}
+
+SearchOutcome find_cheapest(const Trials& trials, const SearchSpace& space, int nodes_down) {
+  return CheapestSearch(trials, space, nodes_down).run();
+}
+
+std::optional<LoadLimit> find_strongest(const Scenario& scenario, const SizingOptions& options,
+                                        int nodes) {
+  const TrialPolicy policy = options.policy_with_nodes_down();
+  SearchSpace space = options.space;
+  space.router = scenario.system.deployment.router;
+  space.one_pool = true;
+  space.two_pools = false;
+  const ClusterSpec& cluster = scenario.system.cluster;
+  const int gpus = nodes * cluster.gpus_per_node;
+  PoolSettings settings(scenario, space);
+  while (settings.next_size() && *settings.next_size() <= std::min(gpus, settings.usual_size()))
+    settings.widen(*settings.next_size());
+
+  // Each setting fills the nodes, and stands here with the load that its bound allows.
+  std::vector<LoadLimit> hopes;
+  const double rate = settings.demand().rate;
+  for (const PoolSetting& setting : settings.of(Phase::both)) {
+    Deployment deployment =
+        with_replicas({{setting.pool}, space.router}, 0, gpus / setting.pool.layout.replica_gpus());
+    int& replicas = deployment.pools.front().layout.replicas;
+    while (replicas > 1 && footprint(deployment, cluster) > gpus) --replicas;
+    if (!setting.hopeless)
+      hopes.push_back({deployment, replicas * setting.bound.rate / (rate > 0 ? rate : 1)});
+  }
+  std::ranges::stable_sort(hopes, std::greater(), &LoadLimit::load);
+  std::optional<LoadLimit> best;
+  for (const LoadLimit& hope : hopes) {
+    constexpr double usual_share_of_bound = 0.7;
+    const double wanted = best       ? best->load * load_step
+                          : rate > 0 ? hope.load * usual_share_of_bound
+                                     : 1;
+    if (rate > 0 && hope.load < wanted) break;
+    if (best && !Trials(scenario, policy, wanted).screen(hope.deployment).may_be_met()) continue;
+    const auto load = highest_load(scenario, policy, hope.deployment, wanted, Rigour::glance);
+    if (load && (!best || *load > best->load)) best = LoadLimit{hope.deployment, *load};
+  }
+  const auto proved =
+      best ? highest_load(scenario, policy, best->deployment, best->load, Rigour::proof)
+           : std::nullopt;
+  return proved ? std::optional(LoadLimit{best->deployment, *proved}) : std::nullopt;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,56 @@
+// The ways to run one pool that `size` chooses among: layouts and batch limits, with their bounds.
+#pragma once
+
+#include <array>
+
+#include "sim/study/size/question.hpp"
+#include "sim/study/size/search/replica_bounds.hpp"
+
+namespace rackcast {
+
+struct PoolSetting {
+  PoolSpec pool;  ///< With one replica.
+  ReplicaBound bound;
+  int least_replicas = 1;  ///< Fewer are ruled out, by the bound or by a simulation.
+  bool hopeless = false;
+  int probes = 0;
+};
+
+/// Layouts are bounded only once the search reaches their size.
+class PoolSettings {
+ public:
+  /// Both must outlive this. `scenario` holds the load to be served.
+  PoolSettings(const Scenario& scenario, const SearchSpace& space);
+
+  /// The GPUs of the next layout; nothing once there is none.
+  std::optional<int> next_size() const;
+  /// Takes in every layout of up to so many GPUs.
+  void widen(int replica_gpus);
+  /// Larger replicas are tried only where none up to this size will do.
+  int usual_size() const;
+
+  std::vector<PoolSetting>& of(Phase phase) {
+    return settings_.at(static_cast<std::size_t>(phase));
+  }
+  const Demand& demand() const { return demand_; }
+  /// The GPUs of the smallest layout that holds the model; 0 while there is none.
+  int smallest_fit() const { return smallest_fit_; }
+  int layouts() const { return fitting_layouts_; }
+  /// Why the first layout that was refused outright cannot run.
+  const std::string& refusal() const { return refusal_; }
+
+ private:
+  std::vector<PoolSetting> settings_for(const Layout& layout) const;
+
+  const Scenario& scenario_;
+  const SearchSpace& space_;
+  Demand demand_;
+  std::vector<Layout> layouts_;
+  std::size_t next_ = 0;
+  std::array<std::vector<PoolSetting>, 3> settings_;
+  int smallest_fit_ = 0;
+  int fitting_layouts_ = 0;
+  std::string refusal_;
+};
+
+}  // namespace rackcast

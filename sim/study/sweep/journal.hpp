@@ -1,0 +1,40 @@
+// The file in which a sweep keeps its finished points, so that a killed one resumes.
+#pragma once
+
+#include <string>
+
+#include "sim/study/sweep/table.hpp"
+
+namespace rackcast {
+
+/// A first line with the format and the sweep's fingerprint, then a row a line in any order.
+class SweepJournal {
+ public:
+  /// Adds the saved rows to `table`, leaving out one that a kill or a full disk cut short. Refuses
+  /// a file of another sweep instead of overwriting it.
+  SweepJournal(std::string path, PointTable& table);
+  ~SweepJournal();
+  SweepJournal(const SweepJournal&) = delete;
+  SweepJournal& operator=(const SweepJournal&) = delete;
+
+  /// Where the saved rows went, if they are no longer what the simulation gives. All points then
+  /// run again, so that no result mixes two models.
+  const std::optional<std::string>& outdated() const { return outdated_; }
+
+  /// The row has reached the operating system when this returns.
+  void append(const SweepRow& row);
+  /// For when the results are safely written.
+  void remove();
+
+ private:
+  std::size_t restore(const std::string& heading, PointTable& table);
+  std::size_t set_aside();
+  void write(std::string_view text);
+  [[noreturn]] void fail_to_write() const;
+
+  std::string path_;
+  std::optional<std::string> outdated_;
+  int file_ = -1;
+};
+
+}  // namespace rackcast

@@ -1,0 +1,27 @@
+// The distribution of a count of tokens or turns: fixed, uniform or log-normal.
+#pragma once
+
+#include "base/math/random.hpp"
+#include "base/value.hpp"
+
+namespace rackcast {
+
+/// In one prompt or reply. Far above any context, and low enough that sums fit 32 bits.
+inline constexpr int most_request_tokens = 1'000'000'000;
+
+struct Lengths {
+  int low = 1;  ///< No draw passes these two.
+  int high = 1;
+  double median = 0;  ///< 0: uniform.
+  double p99 = 0;
+
+  int draw(Random& random) const;
+  double mean() const;
+};
+
+/// A number, `{min, max}`, or `{median, p99}` with optional `min` and `max`.
+Lengths read_lengths(const Value& spec, int most);
+Value describe(const Lengths& lengths);
+std::span<const std::string_view> length_keys();
+
+}  // namespace rackcast

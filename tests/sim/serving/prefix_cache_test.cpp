@@ -1,0 +1,79 @@
+#include "sim/serving/prefix_cache.hpp"
+
+#include "tests/sim/scenarios.hpp"
+
+namespace rackcast::testing {
+namespace {
+
+Request prompt_of(std::initializer_list<std::uint64_t> ids) {
+  Request request{.input_tokens = 100 * static_cast<int>(ids.size())};
+  for (const std::uint64_t id : ids) request.prefix.push_back({id, 100});
+  return request;
+}
+
+void serve_from(PrefixCache& cache, const Request& request) {
+  KvHold hold;
+  cache.hold_pieces(request, request.input_tokens, hold);
+  cache.release(hold);
+}
+
+TEST(PrefixCache, OnlyALeadingRunMatches) {
+  PrefixCache cache(1, 0);
+  serve_from(cache, prompt_of({1, 2, 3}));
+  EXPECT_EQ(cache.match(prompt_of({1, 2, 4})).tokens, 200);
+  EXPECT_EQ(cache.match(prompt_of({2, 3})).tokens, 0);
+}
+
+TEST(PrefixCache, EvictsTheLeastRecentlyUsedFromTheEndAndKeepsWhatIsInUse) {
+  PrefixCache cache(1, 100);
+  KvHold running;
+  cache.hold_pieces(prompt_of({9}), 100, running);
+  serve_from(cache, prompt_of({1, 2, 3}));
+  serve_from(cache, prompt_of({4}));
+  cache.shrink_to(200);
+  const PrefixMatch match = cache.match(prompt_of({1, 2, 3}));
+  EXPECT_EQ(match.tokens, 200);
+  EXPECT_EQ(match.host_tokens, 100);
+  cache.shrink_to(0);
+  EXPECT_EQ(cache.match(prompt_of({9})).in_use_units, 100);
+}
+
+double hit_share(const Result& result) {
+  return static_cast<double>(result.outcome.metrics.requests.reused_tokens) /
+         static_cast<double>(result.outcome.metrics.requests.input_tokens);
+}
+
+TEST(PrefixCache, ASharedSystemPromptIsComputedOnce) {
+  const std::string workload =
+      "workload: {rate: 1, requests: 100, input_tokens: 800, output_tokens: 4, system_prompt: "
+      "3200}\n";
+  const Result cached = run_with(workload);
+  EXPECT_NEAR(hit_share(cached), 0.8 * 0.99, 1e-9);
+  EXPECT_LT(mean_ms(cached, Metric::ttft),
+            0.6 * mean_ms(run_with(workload + "engine: {prefix_caching: false}"), Metric::ttft));
+}
+
+const std::string conversations =
+    "workload: {rate: 4, requests: 600, input_tokens: 500, output_tokens: 50, turns: 6, "
+    "think_time: 5 s}\n";
+
+TEST(PrefixCache, AffinityKeepsASessionWithItsCache) {
+  const auto routed = [](const char* router) {
+    return hit_share(
+        run_with(conversations + fmt::format("deployment: {{replicas: 8, router: {}}}", router)));
+  };
+  EXPECT_GT(routed("cache_affinity"), 0.65);
+  EXPECT_LT(routed("round_robin"), 0.4);
+}
+
+TEST(PrefixCache, HostMemoryKeepsWhatTheGpuEvictsAtAPrice) {
+  const Result small = run_with(conversations + "engine: {kv_capacity_tokens: 8000}");
+  const Result offloaded =
+      run_with(conversations + "engine: {kv_capacity_tokens: 8000, kv_offload: 100 GB}");
+  EXPECT_GT(hit_share(offloaded), hit_share(small) + 0.2);
+  EXPECT_EQ(small.gpu_time()[Part::kv_offload], Duration());
+  EXPECT_GT(offloaded.gpu_time()[Part::kv_offload], Duration());
+}
+
+}  // namespace
+}  // namespace rackcast::testing
