@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -40,6 +41,13 @@ class Value {
   Value(const std::optional<T>& maybe) : Value(maybe ? Value(*maybe) : Value()) {}
 
   static Value list(std::vector<Value> items = {});
+  /// A list of each item as `convert` gives it.
+  template <typename Items, typename Convert = std::identity>
+  static Value list_of(const Items& items, const Convert& convert = {}) {
+    Value all = list();
+    for (const auto& item : items) all.push(std::invoke(convert, item));
+    return all;
+  }
   /// `Value::map({{"gpus", 8}, {"name", "h200"}})`
   static Value map(std::initializer_list<Entry> entries);
   static Value map();

@@ -15,20 +15,21 @@ constexpr std::size_t most_timeline_spans = 100'000;
 constexpr std::int64_t most_listed_requests = 50'000'000;
 
 int simulate_one(const Arguments& arguments) {
-  const Scenario scenario = load_scenario(scenario_document(arguments));
+  const ScenarioSpec scenario = read_scenario(scenario_document(arguments));
   const auto requests = arguments.value("--requests");
   const auto timeline = arguments.value("--timeline");
   if (requests && scenario.workload.requests > most_listed_requests) {
     throw InputError({"", 0, "--requests"}, "lists at most " + with_commas(most_listed_requests) +
                                                 " requests; shorten the run, or leave it out");
   }
-  Result result = run(scenario, {.keep_requests = requests.has_value(),
-                                 .timeline_spans = timeline ? most_timeline_spans : 0});
+  RunResult result = run(scenario, {.keep_requests = requests.has_value(),
+                                    .timeline_spans = timeline ? most_timeline_spans : 0});
   if (result.outcome.timeline.truncated) {
-    result.warnings.push_back("the timeline holds only the first " +
-                              with_commas(most_timeline_spans) + " steps and transfers");
+    result.warnings.add(Warning::Kind::output, "the timeline holds only the first " +
+                                                   with_commas(most_timeline_spans) +
+                                                   " steps and transfers");
   }
-  print_warnings(result.warnings);
+  print_warnings(result.warnings.texts());
   if (requests)
     write_file_in_parts(*requests, [&](const TextSink& sink) { write_requests_csv(result, sink); });
   if (timeline) write_file(*timeline, timeline_json(result));

@@ -42,7 +42,7 @@ Value one_gemm(const Arguments& arguments) {
 }
 
 /// MODEL is a scenario where it is a file that has a `model` key, which no model file has.
-Scenario shapes_subject(const Arguments& arguments) {
+ScenarioSpec shapes_subject(const Arguments& arguments) {
   const std::string name = *arguments.value("MODEL");
   Value document = is_file(name) ? load_document(name) : Value();
   if (document.find("model") == nullptr)

@@ -130,7 +130,7 @@ int show(const Arguments& arguments) {
       break;
     case ShowKind::scenario:
       document = describe(
-          load_scenario(load_scenario_document(name.as_text(), arguments.values("--set"))));
+          read_scenario(load_scenario_document(name.as_text(), arguments.values("--set"))));
       break;
     case ShowKind::trace:
       show_trace(name.as_text(), arguments);

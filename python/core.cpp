@@ -57,7 +57,7 @@ Value one_gemm(const Value& request) {
 }
 
 /// `model` is a scenario where it has a `model` key of its own.
-Scenario shapes_subject(const Value& request) {
+ScenarioSpec shapes_subject(const Value& request) {
   const Value& model = request.at("model");
   Value document =
       model.is_text() && is_file(model.as_text()) ? load_document(model.as_text()) : model;
@@ -87,7 +87,7 @@ Value shapes_of(const Value& request) {
                           : diagnose_shapes(shapes_subject(request), options);
 }
 
-Value run_of(const Value& request) { return describe(run(load_scenario(scenario_of(request)))); }
+Value run_of(const Value& request) { return describe(run(read_scenario(scenario_of(request)))); }
 
 Value sweep_of(const Value& request) {
   return sweep(scenario_of(request), {.progress = heed_signals});

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "sim/plan/kernel_cache.hpp"
 
 namespace rackcast {
 namespace {
@@ -113,7 +112,8 @@ void warn_of_slow_tiers(const Pool& pool, Plan& plan) {
   const bool routed = std::ranges::any_of(
       pool.stages.back().ffn, [](const FfnGroup& group) { return group.experts.has_value(); });
   const auto warn = [&](std::string_view axis, int degree, std::string_view traffic) {
-    plan.warnings.push_back(
+    plan.warnings.add(
+        Warning::Kind::layout,
         fmt::format("{} {} crosses a slow tier: it leaves the {}-GPU scale-up domain, so every "
                     "layer's {} goes over the NICs",
                     axis, degree, cluster.spec().gpus_per_domain, traffic));
@@ -137,23 +137,23 @@ void add_replicas(const std::vector<ReplicaGpus>& placed, const Network& network
                                           gpus[stage],
                                           stage + 1 < gpus.size() ? gpus[stage + 1] : Group{}));
     }
-    const auto twin = std::ranges::find_if(distinct, [&](int other) {
+    const auto representative = std::ranges::find_if(distinct, [&](int other) {
       return std::ranges::equal(pool.replicas[other].links, replica.links, same_times);
     });
-    if (twin == distinct.end()) {
-      distinct.push_back(replica.twin);
+    if (representative == distinct.end()) {
+      distinct.push_back(replica.representative);
     } else {
-      replica.twin = *twin;
+      replica.representative = *representative;
     }
     pool.replicas.push_back(std::move(replica));
   }
 }
 
 Pool equip_pool(const System& system, const PoolShape& shape) {
-  Pool pool{shape, shared_kernels(shape.gpu, shape.engine.kernels, system.profile), {}, {}};
+  Pool pool{shape, system.kernels->get(shape.gpu, shape.engine.kernels, system.profile), {}, {}};
   for (const char* engine : {"vllm", "sglang", "trtllm"}) {
     if (engine != shape.engine.kernels)
-      pool.other_engines.push_back(shared_kernels(shape.gpu, engine, system.profile));
+      pool.other_engines.push_back(system.kernels->get(shape.gpu, engine, system.profile));
   }
   return pool;
 }
@@ -194,11 +194,9 @@ PoolShape shape_pool(const System& system, const PoolSpec& spec, std::int64_t lo
 }
 
 Plan make_plan(const System& system, const RequestLengths& lengths) {
-  Plan plan{.router = system.deployment.router,
-            .max_context = system.model.max_context,
-            .warnings = system.model.notes};
-  plan.warnings.insert(plan.warnings.end(), system.cluster.notes.begin(),
-                       system.cluster.notes.end());
+  Plan plan{.router = system.deployment.router, .max_context = system.model.max_context};
+  plan.warnings.add_notes(system.model.notes);
+  plan.warnings.add_notes(system.cluster.notes);
   std::vector<Layout> layouts;
   for (const PoolSpec& spec : system.deployment.pools) {
     const PoolShape shape = shape_pool(system, spec, lengths.longest_input);
@@ -209,7 +207,8 @@ Plan make_plan(const System& system, const RequestLengths& lengths) {
       refuse_memory(system, spec, shape, lengths);
     }
     if (asked >= shape.memory.kv_capacity_tokens + shape.engine.block_tokens) {
-      plan.warnings.push_back(
+      plan.warnings.add(
+          Warning::Kind::layout,
           fmt::format("kv_capacity_tokens is {}, but memory holds only {}", with_commas(asked),
                       with_commas(static_cast<double>(shape.memory.kv_capacity_tokens))));
     }
@@ -228,7 +227,8 @@ Plan make_plan(const System& system, const RequestLengths& lengths) {
     add_replicas(placement.pools[index], *plan.network, pool);
     if (pool.replicas.empty()) throw Infeasible("every replica of a pool has a GPU on a dead node");
     if (const auto lost = pool.layout.replicas - std::ssize(pool.replicas); lost > 0) {
-      plan.warnings.push_back(
+      plan.warnings.add(
+          Warning::Kind::layout,
           fmt::format("{} of {} replicas are lost to dead nodes; the rest take all the traffic",
                       lost, pool.layout.replicas));
     }

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "kernels/kernel_model.hpp"
+#include "base/warning.hpp"
+#include "sim/plan/kernel_cache.hpp"
 #include "sim/plan/links.hpp"
 #include "sim/plan/memory.hpp"
 
@@ -20,6 +21,7 @@ struct System {
   Deployment deployment;
   Value engine;  ///< As the scenario gives it; its defaults depend on each pool's GPU.
   std::shared_ptr<const Value> profile;  ///< What `fit` wrote; may be null.
+  std::shared_ptr<KernelCache> kernels = std::make_shared<KernelCache>();  ///< Copies share it.
 };
 
 /// A pool's shards and memory, which need no network.
@@ -36,7 +38,8 @@ struct PoolShape {
 struct ReplicaPlan {
   ReplicaGpus gpus;
   std::vector<StageLinks> links;  ///< One for each stage.
-  int twin = 0;                   ///< The first replica whose collectives take the same times.
+  /// The first replica whose collectives take the same times. They share their step costs.
+  int representative = 0;
 };
 
 struct Pool : PoolShape {
@@ -53,7 +56,7 @@ struct Plan {
   std::int64_t max_context = 0;
   int gpus = 0;   ///< Those of the deployment, dead ones included.
   int nodes = 0;  ///< Those that it spans.
-  std::vector<std::string> warnings;
+  Warnings warnings;
 
   bool disaggregated() const { return pools.size() > 1; }
   /// The pool with the least KV room.

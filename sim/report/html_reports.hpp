@@ -8,7 +8,7 @@
 
 namespace rackcast {
 
-std::string run_html(const Scenario& scenario, const Result& result);
+std::string run_html(const ScenarioSpec& scenario, const RunResult& result);
 /// `result` is the document that `--format json` prints.
 std::string sweep_html(const Value& result, const Value& scenario_document);
 /// Simulates the winner's scenario again, for its distributions.

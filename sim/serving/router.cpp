@@ -28,7 +28,7 @@ int PoolRouter::best_cached(const Request& request) const {
   int best_tokens = -1;
   for (int index = 0; index < count_; ++index) {
     if (load_of(index) > most_load) continue;
-    const Seat seat = seat_of(index);
+    const RankAddress seat = seat_of(index);
     const int tokens = replicas_[seat.replica].scheduler(seat.rank).kv().match(request).tokens;
     if (tokens > best_tokens || (tokens == best_tokens && load_of(index) < load_of(best))) {
       best = index;
@@ -38,7 +38,7 @@ int PoolRouter::best_cached(const Request& request) const {
   return best;
 }
 
-Seat PoolRouter::assign(const Request& request) {
+RankAddress PoolRouter::assign(const Request& request) {
   int index = least_loaded();
   if (kind_ == RouterKind::round_robin) {
     index = next_;

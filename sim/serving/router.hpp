@@ -13,13 +13,13 @@ class PoolRouter {
  public:
   PoolRouter(RouterKind kind, const std::deque<Replica>& replicas, int ranks);
 
-  Seat assign(const Request& request);
-  void release(Seat seat) { change_load(index_of(seat), -1); }
+  RankAddress assign(const Request& request);
+  void release(RankAddress seat) { change_load(index_of(seat), -1); }
 
  private:
   /// Neighbouring indices are different replicas, so ties spread over replicas before ranks.
-  Seat seat_of(int index) const { return {index % replica_count_, index / replica_count_}; }
-  int index_of(Seat seat) const { return seat.rank * replica_count_ + seat.replica; }
+  RankAddress seat_of(int index) const { return {index % replica_count_, index / replica_count_}; }
+  int index_of(RankAddress seat) const { return seat.rank * replica_count_ + seat.replica; }
   int load_of(int index) const { return static_cast<int>(tree_[count_ + index] >> 32); }
   int least_loaded() const { return static_cast<int>(tree_[1] & 0xffffffff); }
   int best_cached(const Request& request) const;

@@ -11,7 +11,7 @@ namespace rackcast {
 struct CachedPiece;
 
 /// Where a request is served: a dp rank of a replica of some pool.
-struct Seat {
+struct RankAddress {
   int replica = 0;
   int rank = 0;
 };
@@ -29,7 +29,7 @@ struct Sequence {
   Request request;
   bool measured = true;
   std::int32_t block = 0;  ///< Of the run's record.
-  Seat seat;
+  RankAddress seat;
   KvHold hold;
 
   std::int32_t computed = 0;   ///< Tokens whose KV exists or is being computed.
@@ -44,7 +44,7 @@ struct Sequence {
   Instant last_chunk;  ///< When the client last got tokens.
 
   /// Between two pools.
-  Seat prefill_seat;
+  RankAddress prefill_seat;
   KvHold prefill_hold;
   int handover_waits = 0;
   Instant transfer_start;

@@ -15,7 +15,7 @@ namespace {
 
 /// One pool's replicas behind their router.
 struct Fleet {
-  std::map<int, PipelineCosts> costs;  ///< By twin.
+  std::map<int, PipelineCosts> costs;  ///< By representative.
   std::deque<Replica> replicas;
   std::optional<PoolRouter> router;
 };
@@ -72,10 +72,10 @@ class Simulation {
     const Pool& pool = world_.plan.pools[index];
     Fleet& fleet = fleets_[index];
     for (int replica = 0; replica < std::ssize(pool.replicas); ++replica) {
-      const int twin = pool.replicas[replica].twin;
-      PipelineCosts& costs = fleet.costs[twin];
+      const int representative = pool.replicas[replica].representative;
+      PipelineCosts& costs = fleet.costs[representative];
       for (std::size_t stage = costs.size(); stage < pool.stages.size(); ++stage) {
-        costs.emplace_back(pool, pool.stages[stage], pool.replicas[twin].links[stage],
+        costs.emplace_back(pool, pool.stages[stage], pool.replicas[representative].links[stage],
                            world_.plan.network->cluster().spec().host_bandwidth,
                            pool.draft && pool.stages[stage].head ? &*pool.draft : nullptr);
       }
@@ -122,10 +122,11 @@ class Simulation {
     for (int turn = affine ? turns : std::max(1, turns - most_turns); turn <= turns; ++turn) {
       earlier.prefix.back().tokens =
           static_cast<std::int32_t>(std::int64_t{request.unseen_tokens} * turn / turns);
-      const Seat seat =
+      const RankAddress seat =
           affine ? sequence.seat
-                 : Seat{static_cast<int>(earlier_seats_.integer(0, std::ssize(pool.replicas) - 1)),
-                        static_cast<int>(earlier_seats_.integer(0, pool.layout.dp - 1))};
+                 : RankAddress{
+                       static_cast<int>(earlier_seats_.integer(0, std::ssize(pool.replicas) - 1)),
+                       static_cast<int>(earlier_seats_.integer(0, pool.layout.dp - 1))};
       fleets_.front().replicas[seat.replica].scheduler(seat.rank).preload(earlier);
     }
   }
@@ -206,7 +207,7 @@ class Simulation {
     world_.ended.push_back(&sequence);
   }
 
-  void free_prefill_kv(Seat seat, KvHold& hold, Instant now) {
+  void free_prefill_kv(RankAddress seat, KvHold& hold, Instant now) {
     Replica& replica = fleets_.front().replicas[seat.replica];
     replica.scheduler(seat.rank).release(hold);
     replica.wake(now);
@@ -283,24 +284,24 @@ class Simulation {
     const Pool& pool = world_.plan.pools[index];
     const Fleet& fleet = fleets_[index];
     std::map<int, Duration> busy;
-    std::map<int, std::vector<Bill>> totals;
+    std::map<int, std::vector<CostBreakdown>> totals;
     for (std::size_t replica = 0; replica < pool.replicas.size(); ++replica) {
-      busy[pool.replicas[replica].twin] += fleet.replicas[replica].busy_time();
+      busy[pool.replicas[replica].representative] += fleet.replicas[replica].busy_time();
     }
-    for (const auto& [twin, costs] : fleet.costs) {
+    for (const auto& [representative, costs] : fleet.costs) {
       for (const StepCosts& stage : costs) {
-        const Bill& bill = totals[twin].emplace_back(stage.totals());
+        const CostBreakdown& bill = totals[representative].emplace_back(stage.totals());
         auto& by_standing = world_.outcome.pools[index].by_standing;
         for (std::size_t i = 0; i < by_standing.size(); ++i) by_standing[i] += bill.by_standing[i];
       }
     }
     for (std::size_t replica = 0; replica < pool.replicas.size(); ++replica) {
       const ReplicaPlan& plan = pool.replicas[replica];
-      if (busy[plan.twin] == Duration()) continue;
-      const double share = fleet.replicas[replica].busy_time() / busy[plan.twin];
+      if (busy[plan.representative] == Duration()) continue;
+      const double share = fleet.replicas[replica].busy_time() / busy[plan.representative];
       for (std::size_t stage = 0; stage < plan.links.size(); ++stage) {
         for (std::size_t channel = 0; channel < channel_count; ++channel) {
-          const Bytes sent = totals[plan.twin][stage].sent[channel] * share;
+          const Bytes sent = totals[plan.representative][stage].sent[channel] * share;
           if (sent <= Bytes()) continue;
           for (const LinkLoad& load : plan.links[stage].curves[channel]->loads())
             carried[load.link] += sent * load.bytes_per_byte;

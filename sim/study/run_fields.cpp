@@ -60,7 +60,7 @@ Value worst_window_fields(const Verdict& verdict) {
                      {"met", std::ranges::all_of(verdict.limits, &LimitCheck::met)}});
 }
 
-Value slo_fields(const Result& result) {
+Value slo_fields(const RunResult& result) {
   const Verdict& verdict = result.verdict;
   Value limits = Value::list();
   for (const LimitCheck& check : verdict.limits) {
@@ -81,7 +81,7 @@ Value slo_fields(const Result& result) {
                      {"sustained_requests_per_s", verdict.sustained_rate}});
 }
 
-Value band_fields(const Result& result) {
+Value band_fields(const RunResult& result) {
   const auto around = [](double centre, Band band) {
     return Value::map({{"low", centre * band.low}, {"high", centre * band.high}});
   };
@@ -119,7 +119,7 @@ Value pool_fields(const Pool& pool, const PoolOutcome& outcome, Duration span) {
        {"time_share", time_shares(outcome.time)}});
 }
 
-Value class_fields(const Result& result) {
+Value class_fields(const RunResult& result) {
   Value classes = Value::list();
   const Metrics& metrics = result.outcome.metrics;
   for (std::size_t index = 0; index < metrics.class_names.size(); ++index) {
@@ -134,7 +134,7 @@ Value class_fields(const Result& result) {
 
 }  // namespace
 
-Value describe(const Result& result) {
+Value describe(const RunResult& result) {
   const RunOutcome& outcome = result.outcome;
   const Metrics& metrics = outcome.metrics;
   const int gpus = result.plan.gpus;
@@ -194,10 +194,7 @@ Value describe(const Result& result) {
   fields.set("pools", pools).set("classes", class_fields(result)).set("busiest_links", links);
   fields.set("trace_summary",
              Value::list({result.trace_summary.begin(), result.trace_summary.end()}));
-  Value warnings = Value::list();
-  for (const std::string& warning : result.warnings) warnings.push(warning);
-  fields.set("warnings", std::move(warnings));
-  return fields;
+  return fields.set("warnings", Value::list_of(result.warnings.texts()));
 }
 
 }  // namespace rackcast

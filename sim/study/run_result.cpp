@@ -7,11 +7,12 @@
 
 #include "base/text.hpp"
 #include "sim/serving/simulation.hpp"
+#include "sim/study/run.hpp"
 
 namespace rackcast {
 namespace {
 
-void find_standing(Result& result) {
+void find_standing(RunResult& result) {
   constexpr double telling_share = 0.1;
   Duration total;
   for (const PoolOutcome& pool : result.outcome.pools) {
@@ -29,7 +30,7 @@ void find_standing(Result& result) {
 }
 
 /// Held-out serving errors, widened by those of kernels that no measurement stands behind.
-void find_bands(const Scenario& scenario, Result& result) {
+void find_bands(const ScenarioSpec& scenario, RunResult& result) {
   // Half-widths of an 80% band in log time, by Standing; docs/accuracy.md gives their source.
   constexpr std::array<double, 4> kernel_error{0, 0.15, 0.15, 0.35};
   double extra = 0;
@@ -54,7 +55,7 @@ void find_bands(const Scenario& scenario, Result& result) {
   result.throughput_band = {1 / (1 + share * (step.high - 1)), 1 / (1 + share * (step.low - 1))};
 }
 
-void find_busiest_links(Result& result) {
+void find_busiest_links(RunResult& result) {
   constexpr std::size_t shown = 5;
   const Network& network = *result.plan.network;
   const Duration span = result.outcome.end - Instant{};
@@ -68,34 +69,36 @@ void find_busiest_links(Result& result) {
     result.busiest_links.push_back({network.link_name(use.link), use.carried, busy(use) / span});
 }
 
-void gather_warnings(const Scenario& scenario, Result& result) {
-  std::vector<std::string>& warnings = result.warnings;
+void gather_warnings(const ScenarioSpec& scenario, RunResult& result) {
+  Warnings& warnings = result.warnings;
   const Metrics& metrics = result.outcome.metrics;
   result.trace_summary = trace_lines(scenario.workload);
-  warnings = scenario.workload.warnings;
-  warnings.insert(warnings.end(), result.plan.warnings.begin(), result.plan.warnings.end());
+  warnings.add_notes(scenario.workload.notes);
+  warnings.add(result.plan.warnings);
   for (std::size_t reason = 0; reason < metrics.requests.rejections.size(); ++reason) {
     if (const std::int64_t count = metrics.requests.rejections.at(reason); count > 0) {
-      warnings.push_back(fmt::format("{} of {} requests rejected: {}",
-                                     with_commas(static_cast<double>(count)),
-                                     with_commas(static_cast<double>(metrics.requests.arrived)),
-                                     rejection_cause(static_cast<Rejection>(reason), result.plan)));
+      warnings.add(
+          Warning::Kind::rejections,
+          fmt::format("{} of {} requests rejected: {}", with_commas(static_cast<double>(count)),
+                      with_commas(static_cast<double>(metrics.requests.arrived)),
+                      rejection_cause(static_cast<Rejection>(reason), result.plan)));
     }
   }
   if (result.verdict.saturated) {
-    warnings.emplace_back(
+    warnings.add(
+        Warning::Kind::saturated,
         "the system is saturated: requests arrive faster than they are served, so TTFT grows with "
         "the run's length");
   }
   if (result.standing == Standing::datasheet) {
-    warnings.emplace_back(
-        "these figures rest on datasheets, not on measurements of this hardware; "
-        "rackcast-calibrate measures it");
+    warnings.add(Warning::Kind::evidence,
+                 "these figures rest on datasheets, not on measurements of this hardware; "
+                 "rackcast-calibrate measures it");
   }
 }
 
-Result result_of(const Scenario& scenario, const Plan& plan, JudgedRun judged) {
-  Result result{
+RunResult result_of(const ScenarioSpec& scenario, const Plan& plan, JudgedRun judged) {
+  RunResult result{
       .plan = plan, .outcome = std::move(judged.outcome), .verdict = std::move(judged.verdict)};
   const Tally& measured = result.outcome.metrics.measured;
   for (std::size_t metric = 0; metric < metric_count; ++metric)
@@ -120,7 +123,7 @@ std::optional<Spread> spread_of(const Histogram& sample) {
                 seconds(sample.max())};
 }
 
-Cost Result::gpu_time() const {
+Cost RunResult::gpu_time() const {
   Cost total;
   for (std::size_t pool = 0; pool < plan.pools.size(); ++pool) {
     Cost time = outcome.pools[pool].time;
@@ -129,29 +132,35 @@ Cost Result::gpu_time() const {
   return total;
 }
 
-Result run(const Scenario& scenario, SimulationOptions options) {
+RunResult run(const ScenarioSpec& scenario, SimulationOptions options) {
   return run(scenario, make_plan(scenario), std::move(options));
 }
 
-Result run(const Scenario& scenario, const Plan& plan, SimulationOptions options,
-           JudgeOptions judging) {
+RunResult run(const ScenarioSpec& scenario, const Plan& plan, SimulationOptions options,
+              JudgeOptions judging) {
   judging.patience.needs_latencies = true;
   return result_of(scenario, plan, judge(scenario, plan, std::move(options), judging));
 }
 
-Result run_benchmark(const Scenario& scenario, const Plan& plan, SimulationOptions options) {
+Result run(const Scenario& scenario) {
+  return Result(std::make_shared<const RunResult>(run(scenario.spec())));
+}
+
+Value describe(const Result& result) { return describe(result.details()); }
+
+RunResult run_benchmark(const ScenarioSpec& scenario, const Plan& plan, SimulationOptions options) {
   options.seed = scenario.seed;
   return result_of(scenario, plan, {simulate(plan, as_benchmark(scenario.workload), options)});
 }
 
-std::string rejections_of(const Result& result) {
+std::string rejections_of(const RunResult& result) {
   const Counters& run = result.outcome.metrics.requests;
   if (result.verdict.rejected_share() > 0) return rejection_text(result.verdict, result.plan);
   if (run.rejected() == 0) return {};
   return rejection_text({.requests = run.arrived, .rejections = run.rejections}, result.plan);
 }
 
-std::string headline(const Result& result) {
+std::string headline(const RunResult& result) {
   const Verdict& verdict = result.verdict;
   const std::vector<std::string> reasons = reasons_of(verdict, result.plan);
   std::string text = verdict.limits.empty()

@@ -28,7 +28,7 @@ struct LinkShare {
   double utilisation = 0;  ///< Over the whole run.
 };
 
-struct Result {
+struct RunResult {
   Plan plan;
   RunOutcome outcome;
 
@@ -45,7 +45,7 @@ struct Result {
 
   std::vector<LinkShare> busiest_links;
   std::vector<std::string> trace_summary;  ///< Two lines, where a trace was played.
-  std::vector<std::string> warnings;
+  Warnings warnings;
 
   const std::optional<Spread>& latency(Metric metric) const {
     return latencies[static_cast<std::size_t>(metric)];
@@ -56,19 +56,20 @@ struct Result {
 };
 
 /// The scenario's seed and SLO replace those in `options`. Throws Infeasible.
-Result run(const Scenario& scenario, SimulationOptions options = {});
+RunResult run(const ScenarioSpec& scenario, SimulationOptions options = {});
 /// With a plan made earlier for the same system.
-Result run(const Scenario& scenario, const Plan& plan, SimulationOptions options = {},
-           JudgeOptions judging = {});
+RunResult run(const ScenarioSpec& scenario, const Plan& plan, SimulationOptions options = {},
+              JudgeOptions judging = {});
 /// Only the figures that a benchmark would give, with its opening burst and its drain; no verdict.
-Result run_benchmark(const Scenario& scenario, const Plan& plan, SimulationOptions options = {});
+RunResult run_benchmark(const ScenarioSpec& scenario, const Plan& plan,
+                        SimulationOptions options = {});
 
 /// "0.3% of requests are rejected: ...", or empty where none is.
-std::string rejections_of(const Result& result);
+std::string rejections_of(const RunResult& result);
 /// The verdict with its gravest reason, and any rejections, in a sentence.
-std::string headline(const Result& result);
+std::string headline(const RunResult& result);
 
 /// The fields of `run --format json`.
-Value describe(const Result& result);
+Value describe(const RunResult& result);
 
 }  // namespace rackcast

@@ -71,7 +71,7 @@ Value load_scenario_document(const std::string& path, std::span<const std::strin
   return document;
 }
 
-Scenario load_scenario(const Value& document, const Scenario* similar) {
+ScenarioSpec read_scenario(const Value& document, const ScenarioSpec* similar) {
   check_top_level(document);
   const auto same = [&](std::string_view key) {
     if (similar == nullptr) return false;
@@ -79,8 +79,10 @@ Scenario load_scenario(const Value& document, const Scenario* similar) {
     const Value other = optional_key(similar->document, key);
     return own.place().file == other.place().file && to_json(own, false) == to_json(other, false);
   };
-  Scenario scenario{.document = document};
+  ScenarioSpec scenario{.context = similar != nullptr ? similar->context : Context(),
+                        .document = document};
   System& system = scenario.system;
+  system.kernels = scenario.context.kernels;
   system.model = same("model") ? similar->system.model : load_model(document.at("model"));
   system.precisions = load_precisions(optional_key(document, "precision"), system.model);
   system.cluster = same("cluster") ? similar->system.cluster : load_cluster(document.at("cluster"));
@@ -93,14 +95,16 @@ Scenario load_scenario(const Value& document, const Scenario* similar) {
                          ? similar->system.profile
                          : std::make_shared<Value>(load_profile(profile_path(*profile)));
   }
-  scenario.workload = same("workload") ? similar->workload : load_workload(document.at("workload"));
+  scenario.workload = same("workload")
+                          ? similar->workload
+                          : load_workload(document.at("workload"), scenario.context.traces.get());
   scenario.slo = load_slo(optional_key(document, "slo"));
   if (const Value* seed = document.find("seed"))
     scenario.seed = seed->as_integer(0, std::int64_t{1} << 53);
   return scenario;
 }
 
-Value describe(const Scenario& scenario) {
+Value describe(const ScenarioSpec& scenario) {
   const System& system = scenario.system;
   Value map = Value::map({{"format", scenario_format},
                           {"model", describe(system.model)},
@@ -128,7 +132,13 @@ Value describe(const Scenario& scenario) {
       .set("seed", scenario.seed);
 }
 
-Plan make_plan(const Scenario& scenario) {
+Scenario load_scenario(const Value& document) {
+  return Scenario(std::make_shared<const ScenarioSpec>(read_scenario(document)));
+}
+
+Value describe(const Scenario& scenario) { return describe(scenario.spec()); }
+
+Plan make_plan(const ScenarioSpec& scenario) {
   const Workload& workload = scenario.workload;
   const std::int64_t context = scenario.system.model.max_context;
   const auto typical = std::llround(workload.mean_input_tokens() + workload.mean_output_tokens());

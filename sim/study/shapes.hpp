@@ -21,7 +21,7 @@ Value diagnose_gemm(const KernelModel& kernels, const Gemm& gemm, bool curves = 
 /// Loads a scenario of which only `model` is required. `gpu`, where not null, stands for the
 /// cluster or replaces its accelerator. Without a `workload`, 64 clients keep the model busy, and
 /// the layout defaults to the smallest that holds them.
-Scenario load_shapes_scenario(Value document, const Value& gpu = {});
+ScenarioSpec load_shapes_scenario(Value document, const Value& gpu = {});
 
 struct ShapeOptions {
   /// The steps to tabulate, by their tokens. Empty: those that the scenario's run really has.
@@ -33,12 +33,12 @@ struct ShapeOptions {
 };
 
 /// The linear layers, the guidelines' findings and a comparison of precisions.
-Value diagnose_shapes(const Scenario& scenario, const ShapeOptions& options = {});
+Value diagnose_shapes(const ScenarioSpec& scenario, const ShapeOptions& options = {});
 /// The scenario's model beside `other`, on the same cluster, layout and traffic.
-Value compare_shapes(const Scenario& scenario, const Value& other,
+Value compare_shapes(const ScenarioSpec& scenario, const Value& other,
                      const ShapeOptions& options = {});
 /// Designs of the model's size, within the scenario's `search` limits, that push its Pareto front
 /// outward. Each has a `model` map that loads as a model file.
-Value search_shapes(const Scenario& scenario, const Progress& progress = {});
+Value search_shapes(const ScenarioSpec& scenario, const Progress& progress = {});
 
 }  // namespace rackcast

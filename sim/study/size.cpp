@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "sim/study/measure/acceptance/acceptance.hpp"
 #include "sim/study/profile.hpp"
@@ -170,7 +171,7 @@ class Comparison {
 };
 
 Value input_fields(const SizingQuestion& question, const std::vector<Assessment>& assessments) {
-  const Scenario& scenario = question.common();
+  const ScenarioSpec& scenario = question.common();
   const Workload& workload = scenario.workload;
   const SizingOptions& options = question.options;
   std::vector<std::int64_t> lengths;
@@ -215,7 +216,7 @@ void warn_about(const Candidate& candidate, const Sizing& sizing, const SizingQu
     warnings.push_back(candidate.name + ": " + text);
   };
   if (!sizing.found()) return;
-  for (const std::string& warning : sizing.run->warnings) {
+  for (const std::string& warning : sizing.run->warnings.texts()) {
     if (std::ranges::count(question.warnings, warning) == 0) warn(warning);
   }
   // The count's range follows the speed of steps. Most of TTFT's wider band is not about speed.

@@ -1,7 +1,7 @@
 // The cheapest purchase among a scenario's candidates, and how firmly it wins.
 #pragma once
 
-#include "base/parallel.hpp"
+#include "base/progress.hpp"
 #include "base/value.hpp"
 
 namespace rackcast {

@@ -1,9 +1,6 @@
 #include "sim/workload/trace.hpp"
 
 #include <algorithm>
-#include <deque>
-#include <filesystem>
-#include <mutex>
 
 #include "base/io/files.hpp"
 #include "sim/workload/traces/formats.hpp"
@@ -39,30 +36,14 @@ Trace read_trace(const TraceOptions& options, std::size_t held_bytes) {
   return trace;
 }
 
-std::shared_ptr<const Trace> shared_trace(const TraceOptions& options) {
-  namespace fs = std::filesystem;
-  // A small file is quick to read, and could be rewritten within one tick of the file clock.
-  constexpr std::uintmax_t least_remembered_bytes = 16'000;
-  constexpr std::size_t most_remembered = 4;
-  using Files = std::vector<std::tuple<fs::path, fs::file_time_type, std::uintmax_t>>;
-  std::pair<TraceOptions, Files> identity(options, {});
-  std::uintmax_t bytes = 0;
-  for (const std::string& path : traces::log_files(options.path).paths) {
-    ReadWatch::announce(path);
-    std::error_code error;
-    const std::uintmax_t size = fs::file_size(path, error);  // The largest for a pipe.
-    identity.second.emplace_back(fs::absolute(path, error), fs::last_write_time(path, error), size);
-    bytes += size;
+std::shared_ptr<const Trace> TraceCache::get(const TraceOptions& options) {
+  constexpr std::size_t most_kept = 4;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [known, trace] : entries_) {
+    if (known == options) return trace;
   }
-  if (bytes < least_remembered_bytes) return std::make_shared<const Trace>(read_trace(options));
-  static std::mutex mutex;
-  static std::deque<std::pair<decltype(identity), std::shared_ptr<const Trace>>> memo;
-  const std::lock_guard lock(mutex);
-  for (const auto& [known, trace] : memo) {
-    if (known == identity) return trace;
-  }
-  if (memo.size() == most_remembered) memo.pop_front();
-  return memo.emplace_back(identity, std::make_shared<const Trace>(read_trace(options))).second;
+  if (entries_.size() == most_kept) entries_.pop_front();
+  return entries_.emplace_back(options, std::make_shared<const Trace>(read_trace(options))).second;
 }
 
 void require_times(const Trace& trace, bool with_unit) {

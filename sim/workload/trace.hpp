@@ -1,8 +1,10 @@
 // A log of traffic as requests in order of arrival, with what was understood of it.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
+#include <mutex>
 
 #include "base/io/spool.hpp"
 #include "sim/workload/trace_options.hpp"
@@ -109,8 +111,18 @@ inline constexpr std::size_t most_held_trace_bytes = 40'000'000;
 
 /// Rows past `held_bytes` are kept in a temporary file.
 Trace read_trace(const TraceOptions& options, std::size_t held_bytes = most_held_trace_bytes);
-/// As `read_trace`, but a log that has not changed is not read again for each point of a sweep.
-std::shared_ptr<const Trace> shared_trace(const TraceOptions& options);
+
+/// The last few traces read, so that a sweep does not read its log again for each point.
+class TraceCache {
+ public:
+  /// Safe to call from any thread.
+  std::shared_ptr<const Trace> get(const TraceOptions& options);
+
+ private:
+  std::mutex mutex_;
+  std::deque<std::pair<TraceOptions, std::shared_ptr<const Trace>>> entries_;
+};
+
 /// Refuses a trace whose times cannot be played. A stated rate makes their unit needless.
 void require_times(const Trace& trace, bool with_unit);
 

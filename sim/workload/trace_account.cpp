@@ -106,7 +106,7 @@ std::vector<std::string> trace_lines(const Trace& trace) {
   return {traffic_line(trace), reading_line(trace)};
 }
 
-std::vector<std::string> trace_warnings(const Trace& trace) {
+std::vector<std::string> trace_notes(const Trace& trace) {
   std::vector<std::string> warnings;
   for (const auto& [why, omitted] : trace.reading.omitted) {
     if (why != Omission::failed && why != Omission::uncounted) continue;

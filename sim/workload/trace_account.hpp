@@ -10,6 +10,6 @@ std::vector<std::string> trace_lines(const Trace& trace);
 /// The fields of `rackcast show trace`.
 Value describe(const Trace& trace);
 /// Counts the requests that the log has no tokens for.
-std::vector<std::string> trace_warnings(const Trace& trace);
+std::vector<std::string> trace_notes(const Trace& trace);
 
 }  // namespace rackcast

@@ -13,6 +13,7 @@
 
 namespace rackcast {
 
+class TraceCache;
 inline constexpr std::int64_t most_workload_requests = 1'000'000'000;
 /// Clients, or sessions under way.
 inline constexpr int most_users = 10'000'000;
@@ -76,7 +77,7 @@ struct Workload {
   /// Starts as a benchmark does: all clients at once, and every session at its first turn.
   bool opening_burst = false;
   std::vector<std::string> class_names;  ///< Empty where there is one class.
-  std::vector<std::string> warnings;     ///< Rows left out of a trace, and the like.
+  std::vector<std::string> notes;        ///< Rows left out of a trace, and the like.
 
   Arrivals arrivals;
   std::vector<RequestClass> classes;     ///< Empty for a trace.
@@ -102,7 +103,7 @@ struct Workload {
   std::optional<Cycle> cycle() const;
 };
 
-Workload load_workload(const Value& spec);
+Workload load_workload(const Value& spec, TraceCache* traces = nullptr);
 /// A map that `load_workload` reads back to the same workload.
 Value describe(const Workload& workload);
 /// What was understood of its trace, in two lines; none without a trace.

@@ -141,7 +141,7 @@ std::int64_t read_length(const Value& spec, Workload& workload) {
   const bool repeat = spec.find("repeat") != nullptr ? spec.at("repeat").as_bool() : !trace.timed;
   const std::int64_t whole = overlaid_rows(trace.summary.rows, workload.scale);
   if (repeat || requests <= whole) return requests;
-  workload.warnings.push_back(
+  workload.notes.push_back(
       fmt::format("{}: holds only {} requests; set workload.repeat to play it again until {}",
                   file_name(trace.options.path), whole, requests));
   return whole;
@@ -206,7 +206,7 @@ std::span<const std::string_view> workload_keys() {
   return keys;
 }
 
-Workload load_workload(const Value& spec) {
+Workload load_workload(const Value& spec, TraceCache* traces) {
   spec.allow_keys(workload_keys());
   Workload workload;
   std::shared_ptr<const Trace> trace;
@@ -215,10 +215,11 @@ Workload load_workload(const Value& spec) {
                {"input_tokens", "output_tokens", "cached_tokens", "system_prompt", "turns",
                 "think_time", "classes"},
                "describes made-up requests, while `trace` gives real ones; keep one");
-    trace = shared_trace(read_trace_options(spec));
+    const TraceOptions options = read_trace_options(spec);
+    trace = traces != nullptr ? traces->get(options) : std::make_shared<Trace>(read_trace(options));
     workload.replay = std::make_shared<const Replay>(Replay{trace, trace->summary});
     workload.class_names = trace->class_names;
-    workload.warnings = trace_warnings(*trace);
+    workload.notes = trace_notes(*trace);
   } else {
     refuse_any(spec, {"repeat"}, "has no effect without `trace`");
     for (const std::string_view key : trace_option_keys)

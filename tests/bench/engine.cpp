@@ -9,13 +9,13 @@
 namespace rackcast {
 namespace {
 
-Scenario bench_scenario(const std::string& text) {
-  return load_scenario(parse_yaml(text, "benchmark"));
+ScenarioSpec bench_scenario(const std::string& text) {
+  return read_scenario(parse_yaml(text, "benchmark"));
 }
 
 /// Long replies, so that nearly every step is a plain decode.
 void decode_steps(benchmark::State& state) {
-  const Scenario scenario = bench_scenario(fmt::format(
+  const ScenarioSpec scenario = bench_scenario(fmt::format(
       "model: llama-3.1-8b\ncluster: {{preset: hgx-h200, gpu: {{preset: h200, memory: 20 TB}}}}\n"
       "workload: {{concurrency: {0}, requests: {0}, input_tokens: 100, output_tokens: 100000}}",
       state.range(0)));
@@ -28,7 +28,7 @@ void decode_steps(benchmark::State& state) {
 BENCHMARK(decode_steps)->Arg(1)->Arg(1024)->Unit(benchmark::kMillisecond);
 
 void plan_one_node(benchmark::State& state) {
-  const Scenario scenario = bench_scenario(
+  const ScenarioSpec scenario = bench_scenario(
       "{model: llama-3.1-70b, cluster: hgx-h200, deployment: {tp: 8}, workload: {rate: 1, "
       "input_tokens: 9, output_tokens: 9}}");
   for ([[maybe_unused]] auto round : state) benchmark::DoNotOptimize(make_plan(scenario));

@@ -51,7 +51,7 @@ TEST(Purchases, ForAgentsKeepTheRouterAndHoldInALongRun) {
 candidates: [{name: b300, cluster: hgx-b300, deployment: {tp: 8}}]
 sizing: {router: cache_affinity})"));
   EXPECT_EQ(bought.find_path("scenario.deployment.router")->as_text(), "cache_affinity");
-  const Scenario hours = load_scenario(
+  const ScenarioSpec hours = read_scenario(
       changed(bought.at("scenario"), "{seed: 99, workload: {duration: 2 h, warmup: 30 min}}"));
   EXPECT_LT(run_benchmark(hours, make_plan(hours)).latency(Metric::tpot)->p90, milliseconds(31));
 }

@@ -29,7 +29,7 @@ workload:
 slo: {ttft: {p90: 4 s}, tpot: {p90: 30 ms}})");
 }
 
-inline Result ran(const Value& document) { return run(load_scenario(document)); }
+inline RunResult ran(const Value& document) { return run(read_scenario(document)); }
 
 inline double figure(const Value& value, std::string_view path) {
   return value.find_path(path)->as_number();

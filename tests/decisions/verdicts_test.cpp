@@ -22,7 +22,7 @@ slo: {ttft: {p99: 2 s}, tpot: {p99: 50 ms}})");
   EXPECT_FALSE(steady.find_path("slo.met")->as_bool());
   EXPECT_TRUE(contains(steady.find_path("slo.reasons.0")->as_text(), "can be sustained"));
 
-  const Result brief = ran(changed(fleet, "workload: {requests: 1000}"));
+  const RunResult brief = ran(changed(fleet, "workload: {requests: 1000}"));
   EXPECT_FALSE(brief.verdict.met());
   EXPECT_LT(brief.latency(Metric::ttft)->p99, milliseconds(200));
 
@@ -35,7 +35,7 @@ slo: {ttft: {p99: 2 s}, tpot: {p99: 50 ms}})");
 }
 
 TEST(Verdicts, AQueueMissesThoughOnlyTpotIsLimited) {
-  const Result result = ran(yaml(R"(
+  const RunResult result = ran(yaml(R"(
 model: llama-3.1-8b
 cluster: hgx-h100
 workload: {rate: 40, requests: 10000, input_tokens: 4000, output_tokens: 1000}
@@ -46,7 +46,7 @@ slo: {tpot: {p99: 100 ms}})"));
 }
 
 TEST(Verdicts, ThreeGpusServeTwoThousandUsersWhoThink) {
-  const Result result = ran(yaml(R"(
+  const RunResult result = ran(yaml(R"(
 model: llama-3.1-8b
 cluster: hgx-h100
 deployment: {replicas: 3}
@@ -66,13 +66,13 @@ TEST(Verdicts, AgentsGetTheirStatedRateOrMiss) {
   EXPECT_FALSE(four.met());
   EXPECT_NEAR(four.sustained_rate.value(), 6.3, 0.8);
 
-  const Result seven = ran(changed(agents, "deployment: {replicas: 7}"));
+  const RunResult seven = ran(changed(agents, "deployment: {replicas: 7}"));
   EXPECT_NEAR(seven.throughput().requests, 10, 0.4);
   EXPECT_FALSE(seven.verdict.limits.at(1).met());
 }
 
 TEST(Verdicts, APeakIsNotAveragedAway) {
-  const Result result = ran(yaml(R"(
+  const RunResult result = ran(yaml(R"(
 model: llama-3.1-8b
 precision: fp8
 cluster: hgx-h200
@@ -132,12 +132,12 @@ TEST(Verdicts, AgreeWithThePercentilesOfALongBenchmarkOnAnotherSeed) {
   for (int index = 0; index < 30; ++index) {
     const Value document = random_load(random, index % 3);
     const Value* clients = document.find_path("workload.concurrency");
-    const Scenario reference = load_scenario(
+    const ScenarioSpec reference = read_scenario(
         changed(document, clients != nullptr
                               ? fmt::format("{{seed: 99, workload: {{requests: {}, warmup: {}}}}}",
                                             20 * clients->as_number(), 8 * clients->as_number())
                               : "{seed: 99, workload: {duration: 20 min, warmup: 8 min}}"));
-    const Result truth = run_benchmark(reference, make_plan(reference));
+    const RunResult truth = run_benchmark(reference, make_plan(reference));
     double worst = 0;
     for (const Limit& limit : reference.slo.limits)
       worst = std::max(worst, truth.latency(limit.metric)->p99 / limit.limit);

@@ -9,16 +9,16 @@
 namespace rackcast::testing {
 
 /// `changes` is YAML; a workload in it replaces the small scenario's.
-inline Scenario scenario_with(const std::string& changes) {
+inline ScenarioSpec scenario_with(const std::string& changes) {
   Value document = yaml(
       "{model: llama-3.1-8b, cluster: hgx-h200, workload: {rate: 5, requests: 20, input_tokens: "
       "500, output_tokens: 20}}");
   const Value given = yaml(changes);
   for (const auto& [key, value] : given.entries()) document.set(key, value);
-  return load_scenario(document);
+  return read_scenario(document);
 }
 
-inline Result run_with(const std::string& changes, const SimulationOptions& options = {}) {
+inline RunResult run_with(const std::string& changes, const SimulationOptions& options = {}) {
   return run(scenario_with(changes), options);
 }
 
@@ -34,7 +34,7 @@ inline std::string fixed_steps(Duration step) {
   return "gpu_time_factor: 0, timing: {" + text + "}";
 }
 
-inline double mean_ms(const Result& result, Metric metric) {
+inline double mean_ms(const RunResult& result, Metric metric) {
   return in_ms(result.latency(metric).value().mean);
 }
 

@@ -89,14 +89,15 @@ Bytes output_bytes(const Attention& a, const Layout& layout) {
   return head_value * (is_latent(a) ? a.value_dim : a.head_dim) * a.heads / layout.tp;
 }
 
-void send_context(const StageView& view, Channel channel, Bytes size, double count, Bill& bill) {
+void send_context(const StageView& view, Channel channel, Bytes size, double count,
+                  CostBreakdown& bill) {
   bill.send(Part::context_exchange, view.links, channel, size, count,
             view.pool.engine.timing.collective_factor);
 }
 
 /// Ulysses: queries, keys and values go from split by token to split by head, and outputs go back.
 void add_head_exchange(const StageView& view, const AttentionGroup& group, double tokens,
-                       Bill& bill) {
+                       CostBreakdown& bill) {
   const Layout& layout = view.pool.layout;
   if (layout.cp == 1) return;
   const double own = tokens / layout.cp;
@@ -111,8 +112,8 @@ void add_head_exchange(const StageView& view, const AttentionGroup& group, doubl
 }
 
 /// One kernel on each of the ring's shards, with the next shard's send hidden behind it.
-Bill ring_pass(const StageView& view, int shards, const Estimate& kernel, Bytes message) {
-  Bill bill;
+CostBreakdown ring_pass(const StageView& view, int shards, const Estimate& kernel, Bytes message) {
+  CostBreakdown bill;
   bill.add(Part::attention, kernel * shards);
   send_context(view, Channel::context_ring, message, shards - 1, bill);
   Duration& sending = bill.cost[Part::context_exchange];
@@ -122,8 +123,8 @@ Bill ring_pass(const StageView& view, int shards, const Estimate& kernel, Bytes 
 }
 
 /// Shards pair an early and a late slice of each sequence, so every rank has the same causal work.
-Bill ring_prefill(const StageView& view, const AttentionGroup& group, const PrefillLoad& load,
-                  const RankWork& work) {
+CostBreakdown ring_prefill(const StageView& view, const AttentionGroup& group,
+                           const PrefillLoad& load, const RankWork& work) {
   const Layout& layout = view.pool.layout;
   const int shards = group.sequence_split;
   const Estimate kernel = attention_kernel(
@@ -132,8 +133,8 @@ Bill ring_prefill(const StageView& view, const AttentionGroup& group, const Pref
   const double window = static_cast<double>(group.attention.window) * work.chunks;
   const double seen = work.fresh + (window > 0 ? std::min(work.cached, window) : work.cached);
 
-  const Bill by_kv = ring_pass(view, shards, kernel, group.kv_per_token() * seen);
-  Bill by_queries =
+  const CostBreakdown by_kv = ring_pass(view, shards, kernel, group.kv_per_token() * seen);
+  CostBreakdown by_queries =
       ring_pass(view, shards, kernel, query_bytes(group.attention, layout) * work.fresh / shards);
   send_context(view, Channel::context_all_to_all,
                output_bytes(group.attention, layout) * work.fresh, 1, by_queries);
@@ -146,18 +147,18 @@ Bill ring_prefill(const StageView& view, const AttentionGroup& group, const Pref
 
 }  // namespace
 
-Bill prefill_attention_bill(const StageView& view, const RankWork& work) {
+CostBreakdown prefill_attention_bill(const StageView& view, const RankWork& work) {
   // The chunks share one launch, priced as equal sequences with the same tokens and pairs.
   const double fresh = 1.0 * work.fresh / work.chunks;
   const PrefillLoad load{1.0 * work.chunks, fresh,
                          std::max(0.0, work.pairs / work.fresh - fresh / 2)};
-  Bill bill;
+  CostBreakdown bill;
   for (const AttentionGroup& group : view.stage.attention) {
     if (view.pool.layout.cp == 1) {
       bill.add(Part::attention, attention_kernel(view.pool, group, load) * group.layers);
       continue;
     }
-    Bill layer;
+    CostBreakdown layer;
     if (group.sequence_split > 1) {
       layer = ring_prefill(view, group, load, work);
     } else {
@@ -169,8 +170,8 @@ Bill prefill_attention_bill(const StageView& view, const RankWork& work) {
   return bill;
 }
 
-Bill decode_attention_bill(const StageView& view, const AttentionGroup& group, int batch,
-                           double context, int queries) {
+CostBreakdown decode_attention_bill(const StageView& view, const AttentionGroup& group, int batch,
+                                    double context, int queries) {
   const Layout& layout = view.pool.layout;
   const int shards = group.sequence_split;
   const double tokens = 1.0 * batch * queries;
@@ -179,7 +180,7 @@ Bill decode_attention_bill(const StageView& view, const AttentionGroup& group, i
         view.pool, group,
         DecodeLoad{1.0 * sequences, std::max(1.0, context / shards), 0, 1.0 * queries});
   };
-  Bill layer;
+  CostBreakdown layer;
   if (shards == 1) {
     layer.add(Part::attention, kernel(batch));
     add_head_exchange(view, group, tokens, layer);
@@ -205,7 +206,7 @@ Bill decode_attention_bill(const StageView& view, const AttentionGroup& group, i
     send_context(view, Channel::context_all_to_all,
                  output_bytes(group.attention, layout) * own * queries * shards, 1, layer);
   }
-  Bill bill;
+  CostBreakdown bill;
   bill.add(layer, group.layers);
   return bill;
 }

@@ -9,15 +9,15 @@ std::string_view name_of(Part part) {
   return names.at(static_cast<std::size_t>(part));
 }
 
-void Bill::send(Part part, const StageLinks& links, Channel channel, Bytes size, double count,
-                double factor) {
+void CostBreakdown::send(Part part, const StageLinks& links, Channel channel, Bytes size,
+                         double count, double factor) {
   if (!links.has(channel) || size <= Bytes() || count <= 0) return;
   add(part, links[channel].at(size) * (count * factor));
   cost.wire += links[channel].wire_time(size) * count;
   sent.at(static_cast<std::size_t>(channel)) += size * count;
 }
 
-void Bill::add(const Bill& other, double count) {
+void CostBreakdown::add(const CostBreakdown& other, double count) {
 #pragma GCC unroll 16
   for (std::size_t i = 0; i < part_count; ++i) cost.parts[i] += other.cost.parts[i] * count;
   cost.wire += other.cost.wire * count;

@@ -82,7 +82,7 @@ struct Cost {
 using ChannelBytes = std::array<Bytes, channel_count>;
 
 /// A cost with what stands behind it.
-struct Bill {
+struct CostBreakdown {
   Cost cost;
   ChannelBytes sent{};
   std::array<Duration, 4> by_standing{};  ///< Kernel and collective time, indexed by Standing.
@@ -94,7 +94,7 @@ struct Bill {
   /// `count` runs of a collective; nothing where the stage has no such group.
   void send(Part part, const StageLinks& links, Channel channel, Bytes size, double count,
             double factor);
-  void add(const Bill& other, double count = 1);
+  void add(const CostBreakdown& other, double count = 1);
 };
 
 }  // namespace rackcast

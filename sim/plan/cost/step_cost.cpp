@@ -43,7 +43,7 @@ StepCosts::Entry& StepCosts::Memo::at(int count, const Make& make) {
   return hashed_.emplace(count, Entry{make()}).first->second;
 }
 
-void StepCosts::Memo::add_totals(Bill& totals) const {
+void StepCosts::Memo::add_totals(CostBreakdown& totals) const {
   totals.add(forgotten_);
   for (const auto& entry : direct_) {
     if (entry) totals.add(entry->bill, entry->uses);
@@ -96,7 +96,7 @@ StepCosts::DecodeSpan StepCosts::decode_span(std::size_t group, int batch, doubl
 
 void StepCosts::add_attention(const RankWork& work, int queries, double weight, Cost& cost) {
   if (work.chunks > 0) {
-    const Bill bill = prefill_attention_bill(view_, work);
+    const CostBreakdown bill = prefill_attention_bill(view_, work);
     cost += bill.cost;
     uncached_totals_.add(bill, weight);
     if (work.restored > Bytes()) cost[Part::kv_offload] += work.restored / host_bandwidth_;
@@ -132,7 +132,7 @@ void StepCosts::add_tokens(int busiest, int all, Cost& cost) {
   const EngineSettings& engine = view_.pool.engine;
   const bool exchanges = routed_ && view_.pool.layout.dp * view_.pool.layout.token_split() > 1;
   const int halves = exchanges && engine.two_batch_overlap && busiest > 1 ? 2 : 1;
-  const auto add = [&](Memo& memo, int tokens, Bill (*make)(const StageView&, int)) {
+  const auto add = [&](Memo& memo, int tokens, CostBreakdown (*make)(const StageView&, int)) {
     const int count = halves == 1 ? tokens : ceil_div(tokens, 2);
     Entry& entry = memo.at(count, [&] { return make(view_, count); });
     entry.uses += halves;
@@ -142,7 +142,7 @@ void StepCosts::add_tokens(int busiest, int all, Cost& cost) {
   add(dense_, busiest, dense_bill);
   if (routed_) add(experts_, all, expert_bill);
   if (!exchanges) return;
-  const Bill* exchange = add(exchange_, busiest, exchange_bill);
+  const CostBreakdown* exchange = add(exchange_, busiest, exchange_bill);
   if (halves == 1) return;
 
   // One half computes while the other's tokens travel; the exchange's SMs are lost meanwhile.
@@ -238,8 +238,8 @@ Step StepCosts::step(std::span<const RankWork> ranks) {
   return step;
 }
 
-Bill StepCosts::totals() const {
-  Bill totals = uncached_totals_;
+CostBreakdown StepCosts::totals() const {
+  CostBreakdown totals = uncached_totals_;
   for (const Memo* memo : {&dense_, &experts_, &exchange_, &head_}) memo->add_totals(totals);
   for (const auto& groups : decode_) {
     for (const auto& curves : groups) {

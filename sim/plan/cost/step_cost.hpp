@@ -31,14 +31,14 @@ class StepCosts {
     uncached_totals_.sent[static_cast<std::size_t>(Channel::pipeline_send)] += size;
   }
   /// Traffic and standings summed over the steps so far.
-  Bill totals() const;
+  CostBreakdown totals() const;
 
   /// The context at which a prompt token's attention costs as much as the rest of its layers.
   double attention_crossover();
 
  private:
   struct Entry {
-    Bill bill;
+    CostBreakdown bill;
     double uses = 0;
   };
   /// Small counts are indexed directly; large ones, which seldom repeat, are hashed.
@@ -46,12 +46,12 @@ class StepCosts {
    public:
     template <typename Make>
     Entry& at(int count, const Make& make);
-    void add_totals(Bill& totals) const;
+    void add_totals(CostBreakdown& totals) const;
 
    private:
     std::vector<std::unique_ptr<Entry>> direct_;
     std::unordered_map<int, Entry> hashed_;
-    Bill forgotten_;
+    CostBreakdown forgotten_;
   };
   /// Decode attention at grid points of context, for one batch size.
   struct DecodeCurve {
@@ -87,7 +87,7 @@ class StepCosts {
   Memo head_;
   /// By whether drafts are being verified, attention group and batch size.
   std::array<std::vector<std::vector<DecodeCurve>>, 2> decode_;
-  Bill uncached_totals_;
+  CostBreakdown uncached_totals_;
   std::unique_ptr<StepCosts> draft_;
   std::vector<RankWork> draft_work_;
 };

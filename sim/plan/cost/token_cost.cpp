@@ -31,7 +31,7 @@ Estimate chosen_kernel(const Pool& pool, double own_share, const Price& price) {
           own.standing};
 }
 
-void add_gemm(const Pool& pool, const Matrix& matrix, int tokens, int layers, Bill& bill) {
+void add_gemm(const Pool& pool, const Matrix& matrix, int tokens, int layers, CostBreakdown& bill) {
   const EngineTiming& timing = pool.engine.timing;
 
   // Quantising the input is counted with the element-wise work, into which servers fuse it.
@@ -134,7 +134,7 @@ SmallWork small_work(const StageView& view) {
   return work;
 }
 
-void add_elementwise(const Pool& pool, double kernels, Bytes traffic, Bill& bill) {
+void add_elementwise(const Pool& pool, double kernels, Bytes traffic, CostBreakdown& bill) {
   Estimate moving = pool.kernels.elementwise(traffic / kernels);
   moving.time =
       (moving.time - pool.kernels.elementwise(Bytes()).time) * pool.engine.timing.unfused_traffic;
@@ -150,7 +150,7 @@ double attention_launches(AttentionKind kind) {
   return kind == AttentionKind::latent ? 9 : 1;
 }
 
-void add_tensor_collectives(const StageView& view, int tokens, Bill& bill) {
+void add_tensor_collectives(const StageView& view, int tokens, CostBreakdown& bill) {
   const Bytes size = value_bytes * view.stage.hidden * tokens;
   const double factor = view.pool.engine.timing.collective_factor;
   // Around an expert exchange the two all-reduces become one reduce-scatter and one all-gather.
@@ -199,8 +199,8 @@ double overhead_scale(const Pool& pool, Duration call, Bytes bytes, double facto
   return 1 + (factor - 1) * std::max(0.0, 1 - streaming / call);
 }
 
-Bill dense_bill(const StageView& view, int tokens) {
-  Bill bill;
+CostBreakdown dense_bill(const StageView& view, int tokens) {
+  CostBreakdown bill;
   for (const AttentionGroup& group : view.stage.attention) {
     for (const Matrix& matrix : group.matrices)
       add_gemm(view.pool, matrix, tokens, group.layers, bill);
@@ -215,9 +215,9 @@ Bill dense_bill(const StageView& view, int tokens) {
   return bill;
 }
 
-Bill expert_bill(const StageView& view, int tokens) {
+CostBreakdown expert_bill(const StageView& view, int tokens) {
   const EngineTiming& timing = view.pool.engine.timing;
-  Bill bill;
+  CostBreakdown bill;
   for (const FfnGroup& group : view.stage.ffn) {
     if (!group.experts) continue;
     Estimate estimate;
@@ -234,7 +234,7 @@ Bill expert_bill(const StageView& view, int tokens) {
   return bill;
 }
 
-Bill exchange_bill(const StageView& view, int tokens) {
+CostBreakdown exchange_bill(const StageView& view, int tokens) {
   const int layers = exchanging_layers(view);
   if (layers == 0) return {};
   const Layout& layout = view.pool.layout;
@@ -247,10 +247,10 @@ Bill exchange_bill(const StageView& view, int tokens) {
   const double all = own * layout.stage_gpus();
   const double factor = view.pool.engine.timing.collective_factor;
 
-  std::optional<Bill> best;
+  std::optional<CostBreakdown> best;
   const auto consider = [&](Channel there, Channel home, double count, double shared) {
     if (!view.links.has(there)) return;
-    Bill bill;
+    CostBreakdown bill;
     bill.send(Part::expert_exchange, view.links, there, out * count, layers, factor);
     bill.send(Part::expert_exchange, view.links, home, back * count, layers, factor);
     bill.send(Part::expert_exchange, view.links, Channel::expert_gather, out * shared, layers,
@@ -264,11 +264,11 @@ Bill exchange_bill(const StageView& view, int tokens) {
   const double reaching = all * (1 - std::pow(1 - 1.0 / layout.ep, shape.top_k));
   consider(Channel::dispatch, Channel::combine, own, reaching);
   consider(Channel::fast_dispatch, Channel::fast_combine, own, reaching);
-  return best.value_or(Bill{});
+  return best.value_or(CostBreakdown{});
 }
 
-Bill head_bill(const StageView& view, int tokens) {
-  Bill bill;
+CostBreakdown head_bill(const StageView& view, int tokens) {
+  CostBreakdown bill;
   if (!view.stage.head || tokens == 0) return bill;
   add_gemm(view.pool, *view.stage.head, tokens, 1, bill);
   const Bytes logits =

@@ -10,7 +10,7 @@
 namespace rackcast {
 namespace {
 
-std::string run_answer(const Result& result, const Value& run) {
+std::string run_answer(const RunResult& result, const Value& run) {
   std::string text = fmt::format("{} It serves {} requests a second on {}", headline(result),
                                  amount_text(figure_at(run, "throughput.requests_per_s")),
                                  counted(figure_at(run, "gpus"), "GPU"));
@@ -53,7 +53,7 @@ void add_pool_sections(const Value& run, HtmlPage& page) {
 
 }  // namespace
 
-std::string run_html(const Scenario& scenario, const Result& result) {
+std::string run_html(const ScenarioSpec& scenario, const RunResult& result) {
   const Value run = describe(result);
   const System& system = scenario.system;
   const auto amount = [&](std::string_view path) { return amount_text(figure_at(run, path)); };

@@ -22,7 +22,7 @@ std::string share_text(double share) { return fmt::format("{:.1f}%", 100 * share
 
 class RunText {
  public:
-  RunText(const Scenario& scenario, const Result& result, bool colour)
+  RunText(const ScenarioSpec& scenario, const RunResult& result, bool colour)
       : scenario_(scenario), result_(result), colour_(colour) {}
 
   std::string text() const {
@@ -218,18 +218,18 @@ class RunText {
         join(shares, ", "));
   }
 
-  const Scenario& scenario_;
-  const Result& result_;
+  const ScenarioSpec& scenario_;
+  const RunResult& result_;
   bool colour_;
 };
 
 }  // namespace
 
-std::string run_text(const Scenario& scenario, const Result& result, bool colour) {
+std::string run_text(const ScenarioSpec& scenario, const RunResult& result, bool colour) {
   return RunText(scenario, result, colour).text();
 }
 
-void write_requests_csv(const Result& result, const TextSink& sink) {
+void write_requests_csv(const RunResult& result, const TextSink& sink) {
   sink(std::string(requests_csv_header) + "\n");
   for (const RequestRecord& record : result.outcome.metrics.records) {
     sink(fmt::format("{},{:.6f},{},{},", record.id, (record.arrival - Instant{}).value,

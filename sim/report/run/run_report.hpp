@@ -8,10 +8,10 @@
 
 namespace rackcast {
 
-std::string run_text(const Scenario& scenario, const Result& result, bool colour = false);
+std::string run_text(const ScenarioSpec& scenario, const RunResult& result, bool colour = false);
 
 /// Needs a result made with `keep_requests`.
-void write_requests_csv(const Result& result, const TextSink& sink);
+void write_requests_csv(const RunResult& result, const TextSink& sink);
 inline constexpr std::string_view requests_csv_header =
     "id,arrival_s,input_tokens,output_tokens,status,replica,cached_tokens,preemptions,queue_ms,"
     "ttft_ms,tpot_ms,e2e_ms";

@@ -57,7 +57,7 @@ std::string limit_words(std::string_view name) {
   return std::string(name);
 }
 
-void add_latency_section(const Scenario& scenario, const Result& result, HtmlPage& page) {
+void add_latency_section(const ScenarioSpec& scenario, const RunResult& result, HtmlPage& page) {
   const Metrics& metrics = result.outcome.metrics;
   page.charts(
       {distribution_chart(Metric::ttft, metrics.measured.latency(Metric::ttft), scenario.slo),

@@ -15,7 +15,7 @@ struct NamedRun {
 /// "time to first token (p99)" for "ttft p99".
 std::string limit_words(std::string_view name);
 
-void add_latency_section(const Scenario& scenario, const Result& result, HtmlPage& page);
+void add_latency_section(const ScenarioSpec& scenario, const RunResult& result, HtmlPage& page);
 /// Each draws one bar for each run.
 void add_time_bars(const std::vector<NamedRun>& runs, HtmlPage& page);
 void add_memory_bars(const std::vector<NamedRun>& runs, HtmlPage& page);

@@ -51,7 +51,7 @@ void write_step(const StepSpan& step, int process, TraceWriter& trace) {
 
 }  // namespace
 
-std::string timeline_json(const Result& result) {
+std::string timeline_json(const RunResult& result) {
   const Timeline& timeline = result.outcome.timeline;
   TraceWriter trace;
   std::set<std::pair<int, int>> named;

@@ -8,6 +8,6 @@
 namespace rackcast {
 
 /// Needs a result made with `timeline_spans`. A process is a replica and a thread a stage.
-std::string timeline_json(const Result& result);
+std::string timeline_json(const RunResult& result);
 
 }  // namespace rackcast

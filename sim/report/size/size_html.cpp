@@ -349,7 +349,7 @@ class SizeReport {
     add_time_bars(runs, page_);
     add_memory_bars(runs, page_);
     if (winner_ == nullptr) return;
-    const Scenario scenario = load_scenario(winner_->at("scenario"));
+    const ScenarioSpec scenario = read_scenario(winner_->at("scenario"));
     page_.heading(text_at(*winner_, "cluster") + " in detail");
     page_.paragraph(fmt::format(
         "Latencies are those of the fewest GPUs that meet the SLO ({}), before growth and spares.",

@@ -65,7 +65,7 @@ Capacity probe(const Workload& load, const Plan& plan, double clients, int level
 }
 
 /// Infinite where shared prefixes make the work depend on the caches.
-double highest_rate(const Scenario& scenario, const Plan& plan) {
+double highest_rate(const ScenarioSpec& scenario, const Plan& plan) {
   constexpr std::size_t sampled = 1000;
   const Workload& workload = scenario.workload;
   if (workload.shares_prefixes()) return HUGE_VAL;
@@ -83,7 +83,7 @@ double highest_rate(const Scenario& scenario, const Plan& plan) {
 }
 
 /// Each level simulates four times the requests of the one before.
-Capacity capacity_with(double clients, int level, const Scenario& scenario, const Plan& plan,
+Capacity capacity_with(double clients, int level, const ScenarioSpec& scenario, const Plan& plan,
                        CapacityMemo& memo) {
   return memo.at(scenario, clients, level,
                  [&] { return probe(scenario.workload, plan, clients, level); });
@@ -91,7 +91,7 @@ Capacity capacity_with(double clients, int level, const Scenario& scenario, cons
 
 }  // namespace
 
-Capacity CapacityMemo::at(const Scenario& scenario, double clients, int level,
+Capacity CapacityMemo::at(const ScenarioSpec& scenario, double clients, int level,
                           const std::function<Capacity()>& measure) {
   constexpr std::size_t most_known = 4096;
   Value document = scenario.document;
@@ -114,11 +114,11 @@ Capacity CapacityMemo::at(const Scenario& scenario, double clients, int level,
   return known_[key] = capacity;
 }
 
-bool exceeds_every_bound(const Scenario& scenario, const Plan& plan) {
+bool exceeds_every_bound(const ScenarioSpec& scenario, const Plan& plan) {
   return scenario.workload.offered_rate() > highest_rate(scenario, plan);
 }
 
-Capacity highest_capacity(const Scenario& scenario, const Plan& plan, CapacityMemo& memo) {
+Capacity highest_capacity(const ScenarioSpec& scenario, const Plan& plan, CapacityMemo& memo) {
   constexpr double step = 0.7;
   constexpr double telling_fall = 0.97;
   Capacity best;
@@ -133,7 +133,7 @@ Capacity highest_capacity(const Scenario& scenario, const Plan& plan, CapacityMe
   return best;
 }
 
-std::optional<bool> keeps_up(const Scenario& scenario, const Plan& plan, CapacityMemo& memo,
+std::optional<bool> keeps_up(const ScenarioSpec& scenario, const Plan& plan, CapacityMemo& memo,
                              double affordable_requests) {
   constexpr double cheap_requests = 25'000;
   constexpr double resolution = 0.005;

@@ -21,7 +21,7 @@ struct Capacity {
 class CapacityMemo {
  public:
   /// `scenario` is as its document describes it.
-  Capacity at(const Scenario& scenario, double clients, int level,
+  Capacity at(const ScenarioSpec& scenario, double clients, int level,
               const std::function<Capacity()>& measure);
 
  private:
@@ -30,15 +30,15 @@ class CapacityMemo {
 };
 
 /// Whether the rate is above what priced steps allow even to perfectly even traffic.
-bool exceeds_every_bound(const Scenario& scenario, const Plan& plan);
+bool exceeds_every_bound(const ScenarioSpec& scenario, const Plan& plan);
 
 /// Of an open loop without sessions. Preemptions, evicted prefixes and steps past the largest graph
 /// can make a full batch serve fewer than a smaller one, and then several are tried.
-Capacity highest_capacity(const Scenario& scenario, const Plan& plan, CapacityMemo& memo);
+Capacity highest_capacity(const ScenarioSpec& scenario, const Plan& plan, CapacityMemo& memo);
 
 /// Whether an open loop is kept up with; nothing where only a run of that load can tell, or where
 /// the capacity would take long to measure and over `affordable_requests`.
-std::optional<bool> keeps_up(const Scenario& scenario, const Plan& plan, CapacityMemo& memo,
+std::optional<bool> keeps_up(const ScenarioSpec& scenario, const Plan& plan, CapacityMemo& memo,
                              double affordable_requests);
 
 }  // namespace rackcast

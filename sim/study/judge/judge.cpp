@@ -103,8 +103,8 @@ Verdict overruled(const Verdict& stated, Verdict steady) {
   return steady;
 }
 
-Verdict judge_for_good(const Scenario& scenario, const Plan& plan, const JudgedRun& run,
-                       const Scenario& load, Patience patience, CapacityMemo& memo) {
+Verdict judge_for_good(const ScenarioSpec& scenario, const Plan& plan, const JudgedRun& run,
+                       const ScenarioSpec& load, Patience patience, CapacityMemo& memo) {
   const Workload& workload = scenario.workload;
   const Verdict& stated = run.verdict;
   Evidence evidence =
@@ -137,7 +137,7 @@ Verdict judge_for_good(const Scenario& scenario, const Plan& plan, const JudgedR
 }
 
 /// Sessions that queue lose their caches, so an overload serves fewer than can be sustained.
-double highest_rate_of_sessions(const Scenario& scenario, const Plan& plan,
+double highest_rate_of_sessions(const ScenarioSpec& scenario, const Plan& plan,
                                 const Verdict& verdict) {
   constexpr int halvings = 4;
   constexpr double lightest = 1e-3;
@@ -157,7 +157,7 @@ double highest_rate_of_sessions(const Scenario& scenario, const Plan& plan,
   return low * *verdict.offered_rate;
 }
 
-double sustained_rate(const Scenario& load, const Plan& plan, const Verdict& verdict,
+double sustained_rate(const ScenarioSpec& load, const Plan& plan, const Verdict& verdict,
                       CapacityMemo& memo) {
   if (load.workload.mean_turns() > 1) return highest_rate_of_sessions(load, plan, verdict);
   // The load's own run may have tipped over below what even traffic would reach.
@@ -183,7 +183,7 @@ JudgedRun run_stated(const Plan& plan, const Workload& workload, SimulationOptio
 
 }  // namespace
 
-JudgedRun judge(const Scenario& scenario, const Plan& plan, SimulationOptions simulation,
+JudgedRun judge(const ScenarioSpec& scenario, const Plan& plan, SimulationOptions simulation,
                 const JudgeOptions& options) {
   const Workload& workload = scenario.workload;
   simulation.seed = scenario.seed;
@@ -194,7 +194,7 @@ JudgedRun judge(const Scenario& scenario, const Plan& plan, SimulationOptions si
   if (workload.is_batch() || (run.outcome.stopped && !workload.until_steady)) return run;
 
   // An SLO is about all of a trace, of which a stated length plays only the start.
-  Scenario load{.document = scenario.document, .workload = workload, .seed = scenario.seed};
+  ScenarioSpec load{.document = scenario.document, .workload = workload, .seed = scenario.seed};
   if (!scenario.slo.limits.empty()) load.workload = without_length(workload);
   CapacityMemo own;
   CapacityMemo& memo = options.memo != nullptr ? *options.memo : own;

@@ -17,7 +17,7 @@ struct JudgeOptions {
 /// The scenario's run, and the verdict on its load. A stated length sets the run, and whatever it
 /// leaves open is settled by a bound or by further runs. The scenario's seed and SLO replace those
 /// in `simulation`.
-JudgedRun judge(const Scenario& scenario, const Plan& plan, SimulationOptions simulation = {},
+JudgedRun judge(const ScenarioSpec& scenario, const Plan& plan, SimulationOptions simulation = {},
                 const JudgeOptions& options = {});
 
 }  // namespace rackcast

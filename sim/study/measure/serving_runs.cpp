@@ -161,7 +161,7 @@ class RowScenario {
 };
 
 /// A row that does not say its memory fraction may have run with more than the default.
-Plan plan_run(Scenario& scenario) {
+Plan plan_run(ScenarioSpec& scenario) {
   constexpr double highest_fraction = 0.97;
   try {
     return make_plan(scenario);
@@ -189,7 +189,7 @@ std::vector<ServingRun> read_serving_runs(const Table& table, const Value& base,
     }
   }
   // Loaded once, so that all rows share the profile.
-  std::optional<Scenario> first;
+  std::optional<ScenarioSpec> first;
   std::vector<ServingRun> runs(table.rows.size());
   const auto read = [&](std::size_t row) {
     ServingRun& run = runs[row];
@@ -201,7 +201,7 @@ std::vector<ServingRun> read_serving_runs(const Table& table, const Value& base,
     }
     try {
       run.scenario =
-          load_scenario(RowScenario(table, row, base).document(), first ? &*first : nullptr);
+          read_scenario(RowScenario(table, row, base).document(), first ? &*first : nullptr);
       if (profile) run.scenario->system.profile = profile;
       run.plan = plan_run(*run.scenario);
     } catch (const InputError& error) {
@@ -229,7 +229,7 @@ ServingRun read_request_run(const Table& table, const Value& base,
                      "cluster and deployment");
   }
   ServingRun run;
-  run.scenario = load_scenario(
+  run.scenario = read_scenario(
       Value(base).set("workload", Value::map({{"trace", table.file}, {"time_tick", 0}})));
   if (profile) run.scenario->system.profile = profile;
   run.plan = make_plan(*run.scenario);
@@ -251,9 +251,9 @@ std::optional<ServingPrediction> predict(const ServingRun& serving, const Engine
   Plan plan = *serving.plan;
   for (Pool& pool : plan.pools)
     pool.engine.timing = timing != nullptr ? *timing : pool.engine.timing;
-  Scenario scenario{.workload = serving.scenario->workload, .seed = serving.scenario->seed};
+  ScenarioSpec scenario{.workload = serving.scenario->workload, .seed = serving.scenario->seed};
   if (requests) scenario.workload.requests = *requests;
-  const Result result = run_benchmark(scenario, plan);
+  const RunResult result = run_benchmark(scenario, plan);
   const auto& ttft = result.latency(Metric::ttft);
   const auto& tpot = result.latency(Metric::tpot);
   if (!ttft) return std::nullopt;

@@ -14,7 +14,7 @@ namespace rackcast {
 bool is_serving_table(const Table& table);
 
 struct ServingRun {
-  std::optional<Scenario> scenario;
+  std::optional<ScenarioSpec> scenario;
   std::optional<Plan> plan;      ///< Unset where the row cannot be simulated...
   std::string reason;            ///< ...for this reason.
   std::optional<Duration> ttft;  ///< Measured means.

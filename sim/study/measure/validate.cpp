@@ -97,7 +97,7 @@ void validate_serving(Table& table, const std::vector<ServingRun>& runs, Holdout
 
 /// Replays the table's own arrivals and lengths.
 void validate_requests(Table& table, const ServingRun& replay) {
-  const Result result = run_benchmark(*replay.scenario, *replay.plan, {.keep_requests = true});
+  const RunResult result = run_benchmark(*replay.scenario, *replay.plan, {.keep_requests = true});
   const std::size_t arrival = table.column("arrival_s");
   std::vector<std::size_t> order(table.rows.size());
   for (std::size_t row = 0; row < order.size(); ++row) order[row] = row;

@@ -79,8 +79,8 @@ Value precision_comparison(const ShapeBaseline& baseline, const Pool& pool, cons
   return Value::map({{"tokens", step.tokens()}, {"formats", totals}, {"layers", rows}});
 }
 
-std::vector<StepMix> steps_to_show(const Scenario& scenario, const Result& result, std::size_t pool,
-                                   const ShapeOptions& options) {
+std::vector<StepMix> steps_to_show(const ScenarioSpec& scenario, const RunResult& result,
+                                   std::size_t pool, const ShapeOptions& options) {
   std::vector<StepMix> steps;
   steps.reserve(options.tokens.size());
   for (const int tokens : options.tokens) steps.push_back(step_of_size(scenario.workload, tokens));
@@ -115,8 +115,8 @@ struct Diagnosed {
 };
 
 /// `clients` is 0 for as many as the scenario has in flight.
-Diagnosed diagnose_at(const Scenario& scenario, const ShapeOptions& options, int clients) {
-  const Result result = run_benchmark(scenario, make_plan(scenario), {.count_step_sizes = true});
+Diagnosed diagnose_at(const ScenarioSpec& scenario, const ShapeOptions& options, int clients) {
+  const RunResult result = run_benchmark(scenario, make_plan(scenario), {.count_step_sizes = true});
   ShapeBaseline baseline = shape_baseline(
       with_clients(scenario, clients > 0 ? clients : clients_in_flight(scenario, result)));
   const std::vector<LinearLayer> layers = linear_layers(scenario.system, result);
@@ -174,7 +174,7 @@ Value gap_by_layer(const Diagnosed& first, const Diagnosed& second) {
 
 }  // namespace
 
-Value shapes_heading(std::string_view kind, const Scenario& scenario, const Result& result) {
+Value shapes_heading(std::string_view kind, const ScenarioSpec& scenario, const RunResult& result) {
   const System& system = scenario.system;
   const Pool& first = result.plan.pools.front();
   std::string layout;
@@ -202,14 +202,15 @@ Value shapes_heading(std::string_view kind, const Scenario& scenario, const Resu
        {"trace_summary", Value::list({result.trace_summary.begin(), result.trace_summary.end()})},
        {"seed", scenario.seed},
        {"standing", name_of(result.standing)},
-       {"warnings", Value::list({result.warnings.begin(), result.warnings.end()})}});
+       {"warnings", Value::list_of(result.warnings.texts())}});
 }
 
-Value diagnose_shapes(const Scenario& scenario, const ShapeOptions& options) {
+Value diagnose_shapes(const ScenarioSpec& scenario, const ShapeOptions& options) {
   return diagnose_at(scenario, options, 0).fields;
 }
 
-Value compare_shapes(const Scenario& scenario, const Value& other, const ShapeOptions& options) {
+Value compare_shapes(const ScenarioSpec& scenario, const Value& other,
+                     const ShapeOptions& options) {
   Value document = scenario.document;
   document.set("model", other);
   // Two checkpoints' own precisions may differ, which would hide the shapes.
@@ -217,7 +218,7 @@ Value compare_shapes(const Scenario& scenario, const Value& other, const ShapeOp
     document.set("precision", describe(scenario.system.precisions));
   const Diagnosed first = diagnose_at(scenario, options, 0);
   const Diagnosed second =
-      diagnose_at(load_scenario(document, &scenario), options, first.baseline.trial.clients);
+      diagnose_at(read_scenario(document, &scenario), options, first.baseline.trial.clients);
   Value warnings = first.fields.at("warnings");
   for (const Value& warning : second.fields.at("warnings").items()) {
     if (std::ranges::count(warnings.items(), warning.as_text(), &Value::as_text) == 0)

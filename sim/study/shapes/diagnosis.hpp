@@ -7,6 +7,6 @@
 namespace rackcast {
 
 /// The model, hardware, layout and traffic, with the run's standing and warnings.
-Value shapes_heading(std::string_view kind, const Scenario& scenario, const Result& result);
+Value shapes_heading(std::string_view kind, const ScenarioSpec& scenario, const RunResult& result);
 
 }  // namespace rackcast

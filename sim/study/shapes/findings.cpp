@@ -80,12 +80,12 @@ std::optional<std::vector<ShapeFinding>> check_guideline(const ShapeBaseline& ba
 
 }  // namespace
 
-ShapeBaseline shape_baseline(Scenario closed_loop) {
-  const Result result =
+ShapeBaseline shape_baseline(ScenarioSpec closed_loop) {
+  const RunResult result =
       run_benchmark(closed_loop, make_plan(closed_loop), {.count_step_sizes = true});
   if (result.outcome.metrics.requests.completed == 0) {
     throw Infeasible("no request completes" +
-                     (result.warnings.empty() ? "" : ": " + result.warnings.back()));
+                     (result.warnings.empty() ? "" : ": " + result.warnings.back().text));
   }
   const ShapeTrial trial = summarise_trial(closed_loop, result);
   std::vector<LinearLayer> layers = linear_layers(closed_loop.system, result);
@@ -121,7 +121,7 @@ ShapeFinding combine_findings(const ShapeBaseline& baseline,
   ShapeFinding all = findings.front();
   for (const ShapeFinding& finding : std::span(findings).subspan(1)) {
     if (finding.gain < least_gain) break;
-    Scenario changed = baseline.scenario;
+    ScenarioSpec changed = baseline.scenario;
     changed.system = all.change.system;
     const auto next = check_guideline(shape_baseline(std::move(changed)), *finding.guideline);
     if (!next || next->empty()) continue;

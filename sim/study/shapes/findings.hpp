@@ -19,7 +19,7 @@ struct ShapeFinding {
 
 /// A scenario as it stands, in the closed loop that its changes are tried in.
 struct ShapeBaseline {
-  Scenario scenario;
+  ScenarioSpec scenario;
   ShapeTrial trial;
   std::vector<LinearLayer> layers;
 };
@@ -30,7 +30,7 @@ struct ShapeReview {
 };
 
 /// Throws Infeasible where no request completes.
-ShapeBaseline shape_baseline(Scenario closed_loop);
+ShapeBaseline shape_baseline(ScenarioSpec closed_loop);
 ShapeReview review_shapes(const ShapeBaseline& baseline);
 /// The findings' guidelines applied in turn, each judged again on the changes before it.
 ShapeFinding combine_findings(const ShapeBaseline& baseline,

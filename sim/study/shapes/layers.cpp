@@ -88,7 +88,7 @@ int prompts_in(const Workload& workload, int tokens) {
   return static_cast<int>(std::ceil(tokens / std::max(1.0, workload.mean_input_tokens())));
 }
 
-Cost price_step(const Scenario& scenario, const Pool& pool, const StepMix& step) {
+Cost price_step(const ScenarioSpec& scenario, const Pool& pool, const StepMix& step) {
   const Workload& workload = scenario.workload;
   const auto context =
       std::llround(workload.mean_input_tokens() + workload.mean_output_tokens() / 2);
@@ -128,7 +128,7 @@ std::vector<LinearLayer> linear_layers(const System& system) {
   return layers;
 }
 
-std::vector<LinearLayer> linear_layers(const System& system, const Result& result) {
+std::vector<LinearLayer> linear_layers(const System& system, const RunResult& result) {
   std::vector<LinearLayer> layers = linear_layers(system);
   const Duration whole = result.gpu_time().total();
   for (std::size_t index = 0; index < result.plan.pools.size(); ++index) {
@@ -157,7 +157,7 @@ Gemm layer_gemm(const LinearLayer& layer, const Layout& layout, const StepMix& s
   return gemm;
 }
 
-std::vector<StepMix> typical_steps(const Workload& workload, const Result& result,
+std::vector<StepMix> typical_steps(const Workload& workload, const RunResult& result,
                                    std::size_t pool) {
   const Pool& planned = result.plan.pools[pool];
   const PoolOutcome& outcome = result.outcome.pools[pool];
@@ -182,7 +182,7 @@ StepMix step_of_size(const Workload& workload, int tokens) {
                                 : StepMix{0, tokens, prompts_in(workload, tokens)};
 }
 
-Value step_fields(const Scenario& scenario, const Plan& plan, std::size_t pool_index,
+Value step_fields(const ScenarioSpec& scenario, const Plan& plan, std::size_t pool_index,
                   const std::vector<LinearLayer>& layers, const StepMix& step, Precision output) {
   const Pool& pool = plan.pools[pool_index];
   const auto range = std::ranges::equal_range(layers, pool_index, {}, &LinearLayer::pool);

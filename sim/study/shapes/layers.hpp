@@ -30,19 +30,19 @@ struct StepMix {
 
 std::vector<LinearLayer> linear_layers(const System& system);
 /// With their shares of a run that counted its step sizes.
-std::vector<LinearLayer> linear_layers(const System& system, const Result& result);
+std::vector<LinearLayer> linear_layers(const System& system, const RunResult& result);
 
 /// The product that the layer runs in such a step. Experts are a batch on the busiest GPU.
 Gemm layer_gemm(const LinearLayer& layer, const Layout& layout, const StepMix& step);
 
 /// The run's mean decode step, and the step that carries its median prompt token.
-std::vector<StepMix> typical_steps(const Workload& workload, const Result& result,
+std::vector<StepMix> typical_steps(const Workload& workload, const RunResult& result,
                                    std::size_t pool);
 /// A step of `tokens`: decodes up to a batch that servers reach, and prompts beyond.
 StepMix step_of_size(const Workload& workload, int tokens);
 
 /// The step's time through all stages, with a row for each of the pool's layers.
-Value step_fields(const Scenario& scenario, const Plan& plan, std::size_t pool,
+Value step_fields(const ScenarioSpec& scenario, const Plan& plan, std::size_t pool,
                   const std::vector<LinearLayer>& layers, const StepMix& step, Precision output);
 
 }  // namespace rackcast

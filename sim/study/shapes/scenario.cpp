@@ -37,7 +37,7 @@ Value busy_clients(const Model& model) {
                      {"output_tokens", up_to(longest_output)}});
 }
 
-std::optional<Layout> smallest_busy_layout(const Scenario& scenario) {
+std::optional<Layout> smallest_busy_layout(const ScenarioSpec& scenario) {
   const System& system = scenario.system;
   const Workload& workload = scenario.workload;
   const double tokens = workload.concurrency.value_or(1) *
@@ -57,7 +57,7 @@ std::optional<Layout> smallest_busy_layout(const Scenario& scenario) {
 
 }  // namespace
 
-Scenario load_shapes_scenario(Value document, const Value& gpu) {
+ScenarioSpec load_shapes_scenario(Value document, const Value& gpu) {
   std::vector<std::string> notes;
   if (document.find("cluster") == nullptr) {
     if (gpu.is_null()) throw InputError("name a GPU or a cluster, as in --gpu h200");
@@ -74,7 +74,7 @@ Scenario load_shapes_scenario(Value document, const Value& gpu) {
     if (const Value* given = document.find("workload")) workload.merge(*given);
     document.set("workload", workload);
   }
-  Scenario scenario = load_scenario(document);
+  ScenarioSpec scenario = read_scenario(document);
   if (!has_workload && document.find("deployment") == nullptr) {
     if (const auto layout = smallest_busy_layout(scenario)) {
       scenario.system.deployment.pools.front().layout = *layout;

@@ -129,7 +129,7 @@ bool within_limits(const Model& model, const Dimensions& design, const SearchLim
 }
 
 /// Seeded draws without repeats. A small space is covered whole, all but surely.
-std::vector<SearchedDesign> draw_designs(const Scenario& scenario, const SearchLimits& limits) {
+std::vector<SearchedDesign> draw_designs(const ScenarioSpec& scenario, const SearchLimits& limits) {
   constexpr int most_repeats = 20'000;
   constexpr std::size_t draws_per_design = 30;
   const Model& model = scenario.system.model;
@@ -219,11 +219,11 @@ Value named_designs(const Model& model, const std::vector<SearchedDesign>& desig
 
 }  // namespace
 
-Value search_shapes(const Scenario& scenario, const Progress& progress) {
+Value search_shapes(const ScenarioSpec& scenario, const Progress& progress) {
   const Model& model = scenario.system.model;
   const Value* spec = scenario.document.find("search");
   const SearchLimits limits = read_search_limits(spec != nullptr ? *spec : Value::map(), model);
-  const Scenario alone = with_clients(scenario, 1);
+  const ScenarioSpec alone = with_clients(scenario, 1);
   Value fields = shapes_heading("search", scenario, run_benchmark(alone, make_plan(alone)));
   const SearchedDesign original{dimensions_of(model),
                                 trace_front(scenario, scenario.system, searched_loads)};

@@ -8,11 +8,11 @@ namespace {
 
 constexpr int most_trial_clients = 8192;
 
-ShapeTrial run_trial(const Scenario& scenario, const Plan& plan) {
+ShapeTrial run_trial(const ScenarioSpec& scenario, const Plan& plan) {
   return summarise_trial(scenario, run_benchmark(scenario, plan));
 }
 
-std::optional<Plan> plan_if_feasible(const Scenario& scenario) {
+std::optional<Plan> plan_if_feasible(const ScenarioSpec& scenario) {
   for (const PoolSpec& pool : scenario.system.deployment.pools) {
     if (find_fault(pool.layout, scenario.system.model)) return std::nullopt;
   }
@@ -25,7 +25,7 @@ std::optional<Plan> plan_if_feasible(const Scenario& scenario) {
 
 }  // namespace
 
-Scenario with_clients(Scenario scenario, int clients) {
+ScenarioSpec with_clients(ScenarioSpec scenario, int clients) {
   constexpr int rounds = 3;
   constexpr int least_requests = 24;
   scenario.workload = with_requests(from_busy_clients(scenario.workload, clients),
@@ -33,7 +33,7 @@ Scenario with_clients(Scenario scenario, int clients) {
   return scenario;
 }
 
-int clients_in_flight(const Scenario& scenario, const Result& result) {
+int clients_in_flight(const ScenarioSpec& scenario, const RunResult& result) {
   const bool pauses = std::ranges::any_of(scenario.workload.classes, [](const RequestClass& kind) {
     return kind.think_time > Duration();
   });
@@ -44,7 +44,7 @@ int clients_in_flight(const Scenario& scenario, const Result& result) {
   return static_cast<int>(std::clamp<double>(std::round(clients), 1, most_trial_clients));
 }
 
-ShapeTrial summarise_trial(const Scenario& scenario, const Result& result) {
+ShapeTrial summarise_trial(const ScenarioSpec& scenario, const RunResult& result) {
   const auto& tpot = result.latency(Metric::tpot);
   const Duration latency = result.latency(Metric::e2e).value_or(Spread{}).mean;
   // A reply of one token has no TPOT; its whole latency is the wait for that token.
@@ -57,7 +57,7 @@ ShapeTrial summarise_trial(const Scenario& scenario, const Result& result) {
           .gpu_time = result.gpu_time()};
 }
 
-std::optional<ShapeTrial> try_system(Scenario scenario, const System& system) {
+std::optional<ShapeTrial> try_system(ScenarioSpec scenario, const System& system) {
   scenario.system = system;
   const std::optional<Plan> plan = plan_if_feasible(scenario);
   if (!plan) return std::nullopt;
@@ -65,9 +65,9 @@ std::optional<ShapeTrial> try_system(Scenario scenario, const System& system) {
   return trial.completed > 0 ? std::optional(trial) : std::nullopt;
 }
 
-std::vector<ShapeTrial> trace_front(const Scenario& scenario, const System& system, int loads) {
+std::vector<ShapeTrial> trace_front(const ScenarioSpec& scenario, const System& system, int loads) {
   constexpr double full_batch = 256;
-  Scenario changed = scenario;
+  ScenarioSpec changed = scenario;
   changed.system = system;
   const std::optional<Plan> plan = plan_if_feasible(changed);
   if (!plan) return {};

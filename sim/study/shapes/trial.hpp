@@ -16,13 +16,13 @@ struct ShapeTrial {
 
 /// The scenario with `clients` in a closed loop, and a few requests for each. At a fixed arrival
 /// rate a gain would show the queue's sensitivity rather than the change.
-Scenario with_clients(Scenario scenario, int clients);
+ScenarioSpec with_clients(ScenarioSpec scenario, int clients);
 /// The requests that the run had in flight on average, by Little's law.
-int clients_in_flight(const Scenario& scenario, const Result& result);
+int clients_in_flight(const ScenarioSpec& scenario, const RunResult& result);
 
-ShapeTrial summarise_trial(const Scenario& scenario, const Result& result);
+ShapeTrial summarise_trial(const ScenarioSpec& scenario, const RunResult& result);
 /// Nothing where the system's layout does not suit its model, it does not fit, or none completes.
-std::optional<ShapeTrial> try_system(Scenario scenario, const System& system);
+std::optional<ShapeTrial> try_system(ScenarioSpec scenario, const System& system);
 
 /// How much faster requests finish: 0.25 is 1.25 times the speed.
 inline double speed_gain(const ShapeTrial& before, const ShapeTrial& after) {
@@ -30,7 +30,7 @@ inline double speed_gain(const ShapeTrial& before, const ShapeTrial& after) {
 }
 
 /// Trials from one client a replica up to a full batch, at `loads` client counts.
-std::vector<ShapeTrial> trace_front(const Scenario& scenario, const System& system, int loads);
+std::vector<ShapeTrial> trace_front(const ScenarioSpec& scenario, const System& system, int loads);
 
 Value describe(const ShapeTrial& trial);
 Value describe(const std::vector<ShapeTrial>& front);

@@ -14,10 +14,10 @@ namespace {
 
 struct Variant {
   std::string change;
-  Scenario scenario;
+  ScenarioSpec scenario;
 };
 
-std::vector<Variant> lower_precisions(const Scenario& scenario) {
+std::vector<Variant> lower_precisions(const ScenarioSpec& scenario) {
   const System& system = scenario.system;
   const Precisions& now = system.precisions;
   std::vector<Variant> variants;
@@ -100,9 +100,9 @@ std::string present_text(const Candidate& present, const SizingOptions& options,
 }
 
 PresentReview weigh_present(const Candidate& present, const SizingOptions& options, int nodes) {
-  const Scenario& scenario = present.scenario;
+  const ScenarioSpec& scenario = present.scenario;
   const TrialPolicy policy = options.policy_with_nodes_down();
-  const auto covers = [&](const Scenario& tried, const LoadLimit& limit) {
+  const auto covers = [&](const ScenarioSpec& tried, const LoadLimit& limit) {
     // The highest load is found in steps, so the planned one is tried itself.
     return limit.load * load_step > options.planned_load() &&
            Trials(tried, policy, options.planned_load()).passes(limit.deployment, Rigour::proof);
@@ -141,7 +141,7 @@ PresentReview weigh_present(const Candidate& present, const SizingOptions& optio
 
 }  // namespace
 
-Value starvation(const Result& result, const System& system) {
+Value starvation(const RunResult& result, const System& system) {
   constexpr double telling_share = 0.15;
   const Cost time = result.gpu_time();
   std::vector<Value> causes;
@@ -214,7 +214,7 @@ Value describe_load(const Workload& workload, const std::optional<double>& load)
 }
 
 Value review_present(const Candidate& present, const SizingOptions& options) {
-  const Scenario& scenario = present.scenario;
+  const ScenarioSpec& scenario = present.scenario;
   const ClusterSpec& cluster = scenario.system.cluster;
   const int nodes = cluster.nodes.value_or(
       ceil_div(footprint(scenario.system.deployment, cluster), cluster.gpus_per_node));
@@ -235,8 +235,9 @@ Value review_present(const Candidate& present, const SizingOptions& options) {
     const Trials trials(scenario, options.policy_with_nodes_down());
     fields.set("met", trials.passes(*deployment, Rigour::proof));
     try {
-      const Scenario deployed = trials.scenario_for(*deployment, scenario.seed);
-      const Result result = run(deployed, make_plan(deployed), {}, {.finds_sustained_rate = false});
+      const ScenarioSpec deployed = trials.scenario_for(*deployment, scenario.seed);
+      const RunResult result =
+          run(deployed, make_plan(deployed), {}, {.finds_sustained_rate = false});
       fields.set("starved", starvation(result, scenario.system));
       review.rejections = rejections_of(result);
     } catch (const Infeasible& reason) {

@@ -6,7 +6,7 @@
 namespace rackcast {
 
 /// A list of {cause, share, text}: where GPU time goes without doing arithmetic, worst first.
-Value starvation(const Result& result, const System& system);
+Value starvation(const RunResult& result, const System& system);
 
 /// A list of {change, layout, gpus, text}: the lower precisions with which fewer GPUs would do.
 Value remedies(const Candidate& candidate, const SizingOptions& options, const Sizing& sizing);

@@ -143,7 +143,7 @@ struct TokenRates {
 
 /// At the stated rate: a trace's own throughput is lowered by the time in which it drains.
 TokenRates served_tokens(const Sizing& sizing) {
-  const Result& result = *sizing.run;
+  const RunResult& result = *sizing.run;
   const Tally& measured = result.outcome.metrics.measured;
   const Workload& workload = sizing.minimum.workload;
   if (workload.concurrency || workload.is_batch())

@@ -8,10 +8,10 @@
 
 namespace rackcast {
 
-std::vector<Scenario> with_nodes_down(const Scenario& scenario, int nodes_down) {
+std::vector<ScenarioSpec> with_nodes_down(const ScenarioSpec& scenario, int nodes_down) {
   if (nodes_down == 0) return {scenario};
   const Plan plan = make_plan(scenario);
-  std::vector<Scenario> failing(plan.pools.size(), scenario);
+  std::vector<ScenarioSpec> failing(plan.pools.size(), scenario);
   for (std::size_t pool = 0; pool < plan.pools.size(); ++pool) {
     std::map<int, std::set<const ReplicaPlan*>> replicas_on;
     for (const ReplicaPlan& replica : plan.pools[pool].replicas) {

@@ -7,7 +7,7 @@ namespace rackcast {
 
 /// One for each pool: the scenario without the nodes that take the most replicas from that pool.
 /// With no node down it is the scenario itself, once. Throws Infeasible.
-std::vector<Scenario> with_nodes_down(const Scenario& scenario, int nodes_down);
+std::vector<ScenarioSpec> with_nodes_down(const ScenarioSpec& scenario, int nodes_down);
 
 /// "1 node down"
 std::string nodes_down_text(int nodes_down);

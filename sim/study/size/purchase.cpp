@@ -124,14 +124,14 @@ void gather_evidence(const Trials& trials, const Deployment& deployment, Sizing&
 
 /// Runs the spared deployment with nodes down in each pool in turn, and gives that pool more
 /// replicas until it passes. Returns the worse run. Throws Infeasible.
-Result withstand_failures(const Trials& trials, int nodes_down, Deployment& spared) {
+RunResult withstand_failures(const Trials& trials, int nodes_down, Deployment& spared) {
   constexpr int most_additions = 8;
-  std::optional<Result> worst;
+  std::optional<RunResult> worst;
   for (std::size_t pool = 0; pool < spared.pools.size(); ++pool) {
     for (int added = 0;; ++added, ++spared.pools[pool].layout.replicas) {
-      const Scenario failing =
+      const ScenarioSpec failing =
           with_nodes_down(trials.scenario_for(spared, trials.seeds().front()), nodes_down)[pool];
-      Result result = run(failing, make_plan(failing), {}, {.finds_sustained_rate = false});
+      RunResult result = run(failing, make_plan(failing), {}, {.finds_sustained_rate = false});
       if (!result.verdict.met() && added < most_additions) continue;
       if (!result.verdict.met()) throw Infeasible(reasons_of(result.verdict, result.plan).front());
       if (!worst || result.attainment < worst->attainment) worst = std::move(result);
@@ -218,7 +218,7 @@ Sizing size_candidate(const Candidate& candidate, const SizingOptions& options) 
 std::optional<Purchase> purchase_if(const Candidate& candidate, const SizingOptions& options,
                                     const Sizing& sizing, const WhatIf& change) {
   // Hardware that is k times as slow is the same hardware on a clock that runs k times as fast.
-  Scenario scenario = candidate.scenario;
+  ScenarioSpec scenario = candidate.scenario;
   for (Limit& limit : scenario.slo.limits) limit.limit = limit.limit / change.slower;
   scenario.workload = on_faster_clock(scenario.workload, change.slower);
   // Nothing is bought by these cases, so they get a glance, on the seed that set the count.
@@ -264,7 +264,7 @@ std::vector<CurvePoint> load_curve(const Sizing& sizing) {
   const std::int64_t longest = sizing.run->outcome.metrics.counters().arrived;
   std::vector<CurvePoint> curve;
   for (const double load : {0.25, 0.5, 0.75, 1.0, 1.15, 1.3, 1.5}) {
-    Scenario scenario = sizing.minimum;
+    ScenarioSpec scenario = sizing.minimum;
     scenario.workload = scale_load(scenario.workload, load);
     curve.push_back({load, load == 1 ? *sizing.run
                                      : run(scenario, make_plan(scenario), {},

@@ -25,7 +25,7 @@ struct Purchase {
 
 struct CurvePoint {
   double load = 1;
-  Result result;
+  RunResult result;
 };
 
 struct Sizing {
@@ -33,12 +33,12 @@ struct Sizing {
   int simulations = 0;
 
   /// The rest is set only where the search found a deployment.
-  Scenario minimum;  ///< For the stated load, on the seed on which one replica fewer fails.
-  std::optional<Result> run;
+  ScenarioSpec minimum;  ///< For the stated load, on the seed on which one replica fewer fails.
+  std::optional<RunResult> run;
   std::vector<Shortfall> shortfalls;
   Deployment planned;  ///< For growth and headroom.
   Purchase purchase;
-  std::optional<Result> degraded;  ///< The purchase at the planned load with nodes down.
+  std::optional<RunResult> degraded;  ///< The purchase at the planned load with nodes down.
 
   bool found() const { return run.has_value(); }
 };

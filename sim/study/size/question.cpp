@@ -77,7 +77,7 @@ SizingOptions read_sizing(const Value& sizing) {
 }
 
 Candidate load_candidate(const Value& item, Value document, const Value& prices,
-                         const Scenario* similar) {
+                         const ScenarioSpec* similar) {
   Candidate candidate;
   Value cluster = item;
   for (const char* key : {"precision", "engine", "profile", "deployment"}) {
@@ -90,7 +90,7 @@ Candidate load_candidate(const Value& item, Value document, const Value& prices,
     item.allow_keys(candidate_keys());
     cluster = *inner;
   }
-  candidate.scenario = load_scenario(document.set("cluster", cluster), similar);
+  candidate.scenario = read_scenario(document.set("cluster", cluster), similar);
   const System& system = candidate.scenario.system;
   for (const PoolSpec& pool : system.deployment.pools) shape_pool(system, pool);
   candidate.name = item.find("name") != nullptr ? item.at("name").as_text() : system.cluster.name;
@@ -133,14 +133,14 @@ void choose_routers(const Value& document, const Value& sizing, SizingQuestion& 
       load_deployment(Value::map({{"router", *named}}), question.common().system.model).router;
   question.options.space.router = router;
   for (Candidate* candidate : question.all()) {
-    Scenario& scenario = candidate->scenario;
+    ScenarioSpec& scenario = candidate->scenario;
     if (scenario.document.find_path("deployment.router") == nullptr)
       scenario.system.deployment.router = router;
   }
 }
 
 /// Every count is for the load for good, and within the limit on waiting that the judge adds.
-void settle_load(Scenario& scenario, std::vector<std::string>& warnings) {
+void settle_load(ScenarioSpec& scenario, std::vector<std::string>& warnings) {
   scenario.workload = without_length(scenario.workload);
   scenario.slo = with_limit_on_waiting(scenario.slo, scenario.workload);
   Limit& last = scenario.slo.limits.back();
@@ -266,7 +266,7 @@ SizingQuestion load_question(const Value& document) {
         "find its highest load");
   }
   choose_routers(document, sizing, question);
-  question.warnings = question.common().workload.warnings;
+  question.warnings = question.common().workload.notes;
   for (Candidate* candidate : question.all()) settle_load(candidate->scenario, question.warnings);
   check_planned_load(sizing, question);
   settle_prices(sizing, question);
@@ -281,7 +281,7 @@ std::vector<Candidate*> SizingQuestion::all() {
   return list;
 }
 
-Value sized_document(const Scenario& scenario) {
+Value sized_document(const ScenarioSpec& scenario) {
   Value document = Value::map({{"format", scenario_format}});
   for (const char* key : {"name", "model", "precision", "cluster", "profile", "engine"}) {
     if (const Value* given = scenario.document.find(key)) document.set(key, *given);

@@ -54,7 +54,7 @@ struct SizingOptions {
 
 struct Candidate {
   std::string name;
-  Scenario scenario;
+  ScenarioSpec scenario;
   bool fixed_layout = false;  ///< The scenario's deployment is kept, and only replicas are counted.
   Value own_prices;
   Prices prices;
@@ -70,7 +70,7 @@ struct SizingQuestion {
   /// The candidates and the present cluster.
   std::vector<Candidate*> all();
   /// Any candidate's scenario, for what they all share.
-  const Scenario& common() const {
+  const ScenarioSpec& common() const {
     return (candidates.empty() ? *present : candidates.front()).scenario;
   }
 };
@@ -81,6 +81,6 @@ SizingQuestion load_question(const Value& document);
 
 /// A scenario that `run` takes. Presets keep their names, so it stays readable, and files keep the
 /// paths that the user wrote, with their places; see scenario_files.hpp.
-Value sized_document(const Scenario& scenario);
+Value sized_document(const ScenarioSpec& scenario);
 
 }  // namespace rackcast

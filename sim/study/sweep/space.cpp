@@ -286,7 +286,7 @@ void SweepSpace::check_values() {
     Value tried = document(point);
     for (int attempt = 0; attempt < 2; ++attempt) {
       try {
-        Scenario loaded = load_scenario(tried, similar_ ? &*similar_ : nullptr);
+        ScenarioSpec loaded = read_scenario(tried, similar_ ? &*similar_ : nullptr);
         for (const PoolSpec& pool : loaded.system.deployment.pools) shape_pool(loaded.system, pool);
         const std::vector<std::string> lines = trace_lines(loaded.workload);
         if (!lines.empty() && std::ranges::search(trace_summary_, lines).empty())
@@ -355,8 +355,8 @@ Value SweepSpace::document(std::size_t point) const {
   return document;
 }
 
-Scenario SweepSpace::scenario(std::size_t point) const {
-  return load_scenario(document(point), similar_ ? &*similar_ : nullptr);
+ScenarioSpec SweepSpace::scenario(std::size_t point) const {
+  return read_scenario(document(point), similar_ ? &*similar_ : nullptr);
 }
 
 std::string SweepSpace::fingerprint() const {

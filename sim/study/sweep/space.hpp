@@ -38,7 +38,7 @@ class SweepSpace {
   /// One scalar for each key.
   std::vector<Value> labels(std::size_t point) const;
   Value document(std::size_t point) const;
-  Scenario scenario(std::size_t point) const;
+  ScenarioSpec scenario(std::size_t point) const;
   /// `sweep.pareto`, or null.
   const Value& pareto() const { return pareto_; }
   /// Changes with the scenario and with any byte of a file that its points read.
@@ -67,7 +67,7 @@ class SweepSpace {
   std::vector<std::size_t> lengths_;
   std::vector<std::size_t> strides_;
   std::size_t size_ = 1;
-  std::optional<Scenario> similar_;
+  std::optional<ScenarioSpec> similar_;
   std::set<std::string> files_;
   std::vector<std::string> trace_summary_;
   std::shared_ptr<CapacityMemo> capacities_ = std::make_shared<CapacityMemo>();

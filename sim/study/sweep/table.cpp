@@ -70,11 +70,11 @@ std::span<const std::string> sweep_fields() {
 SweepRow simulate_point(const SweepSpace& space, std::size_t point) {
   Value cells;
   try {
-    const Scenario scenario = space.scenario(point);
-    const Result result = run(scenario, make_plan(scenario), {},
-                              {.finds_sustained_rate = false, .memo = &space.capacities()});
+    const ScenarioSpec scenario = space.scenario(point);
+    const RunResult result = run(scenario, make_plan(scenario), {},
+                                 {.finds_sustained_rate = false, .memo = &space.capacities()});
     Value fields = describe(result);
-    fields.set("warnings", join(result.warnings, "; "));
+    fields.set("warnings", join(result.warnings.texts(), "; "));
     fields.set_path("slo.reasons", join(reasons_of(result.verdict, result.plan), "; "));
     cells.push("ok");
     for (const std::string& path : sweep_fields()) {

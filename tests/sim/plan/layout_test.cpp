@@ -37,18 +37,18 @@ TEST(Placement, ReplicasStayInsideADomainWhereThereIsRoom) {
 
 TEST(Placement, TensorParallelismGetsTheFastLinksUnlessOverridden) {
   const std::string layout = "{model: llama-3.1-70b, deployment: {tp: 8, pp: 2";
-  const Result natural = run_with(layout + "}}");
+  const RunResult natural = run_with(layout + "}}");
   EXPECT_EQ(natural.plan.pools[0].replicas[0].gpus[1], (Group{8, 9, 10, 11, 12, 13, 14, 15}));
   EXPECT_TRUE(natural.plan.warnings.empty());
 
-  const Result crossed = run_with(layout + ", placement: {order: [pp, tp]}}}");
+  const RunResult crossed = run_with(layout + ", placement: {order: [pp, tp]}}}");
   EXPECT_EQ(crossed.plan.pools[0].replicas[0].gpus[1], (Group{1, 3, 5, 7, 9, 11, 13, 15}));
-  EXPECT_TRUE(contains(crossed.plan.warnings.at(0), "tp 8 crosses a slow tier"));
+  EXPECT_TRUE(contains(crossed.plan.warnings.at(0).text, "tp 8 crosses a slow tier"));
   EXPECT_GT(mean_ms(crossed, Metric::tpot), 1.1 * mean_ms(natural, Metric::tpot));
 }
 
 TEST(Placement, ADeadNodeLosesItsReplicas) {
-  const Result result = run_with(
+  const RunResult result = run_with(
       "{cluster: {preset: hgx-h200, nodes: 2, dead_nodes: [0]}, deployment: {replicas: 4, tp: 4}}");
   EXPECT_EQ(result.plan.pools[0].replicas.size(), 2);
   EXPECT_EQ(result.plan.gpus, 16);

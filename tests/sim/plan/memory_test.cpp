@@ -14,7 +14,8 @@ TEST(Memory, AModelThatDoesNotFitNamesALayoutThatRuns) {
   EXPECT_TRUE(contains(message, "812 GB for weights"));
   EXPECT_TRUE(contains(message, "16 GPUs"));
   const std::size_t start = message.find('`') + 1;
-  const Result result = run_with(model + message.substr(start, message.find('`', start) - start));
+  const RunResult result =
+      run_with(model + message.substr(start, message.find('`', start) - start));
   EXPECT_EQ(result.outcome.metrics.requests.completed, 20);
 }
 

@@ -39,7 +39,7 @@ onload = () => seen.textContent = JSON.stringify([...document.querySelectorAll("
 
 std::vector<std::string> one_report_of_each_command() {
   Value document = small_report_scenario().set("cluster", "hgx-h100");
-  const Scenario scenario = load_scenario(document);
+  const ScenarioSpec scenario = read_scenario(document);
   const Value shapes = diagnose_shapes(scenario, {.curves = true});
   document.set("sweep", yaml("{deployment.tp: [1, 2, 3], workload.rate: [5, 200]}"));
   return {run_html(scenario, run(scenario)), shapes_html(shapes),

@@ -42,10 +42,10 @@ TEST(Chart, LeavesOutPointsThatItsAxesCannotShow) {
 TEST(RunHtml, SaysWhichLimitIsMissedAndSurvivesARunWithoutCompletions) {
   Value document = small_report_scenario().set("cluster", "hgx-h100");
   document.set_path("slo.tpot.p90", "1 ms");
-  const Scenario slow = load_scenario(document);
+  const ScenarioSpec slow = read_scenario(document);
   EXPECT_TRUE(contains(run_html(slow, run(slow)), "SLO MISSED: tpot p90 is"));
   document.set_path("model.max_context", 100);
-  const Scenario refusing = load_scenario(document);
+  const ScenarioSpec refusing = read_scenario(document);
   EXPECT_TRUE(contains(run_html(refusing, run(refusing)), "100% of requests are rejected"));
 }
 
@@ -62,7 +62,7 @@ TEST(SizeHtml, ShowsEachCostAndRequirementsThatNameNoVendor) {
 }
 
 TEST(ShapesReport, ShowsProductsComparisonsAndSearchesInEveryForm) {
-  const Scenario scenario = load_shapes_scenario(
+  const ScenarioSpec scenario = load_shapes_scenario(
       small_report_scenario().set("search", yaml("{layers: 24, designs: 2}")), "h100");
   const std::vector<std::pair<Value, std::string>> documents{
       {diagnose_gemm(load_kernels(load_accelerator("h100"), {}), {1, 4096, 4096}, true),

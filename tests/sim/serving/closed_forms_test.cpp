@@ -9,7 +9,7 @@ namespace {
 const std::string ten_ms = fixed_steps(milliseconds(10));
 
 TEST(ClosedForm, MD1WaitingTime) {
-  const Result result =
+  const RunResult result =
       run_with("engine: {max_batch_size: 1, overlap_scheduling: false, " + ten_ms +
                "}\n"
                "workload: {rate: 70, requests: 60000, input_tokens: 10, output_tokens: 1}");
@@ -21,7 +21,7 @@ TEST(ClosedForm, MD1WaitingTime) {
 TEST(ClosedForm, PipelineBubble) {
   constexpr double chunks = 6;
   for (const int stages : {2, 4, 8}) {
-    const Result result = run_with(
+    const RunResult result = run_with(
         fmt::format("deployment: {{pp: {}}}\n", stages) + "engine: {max_batch_tokens: 16, " +
         ten_ms + "}\nworkload: {concurrency: 1, requests: 1, input_tokens: 96, output_tokens: 1}");
     const Cost time = result.gpu_time();
@@ -31,7 +31,7 @@ TEST(ClosedForm, PipelineBubble) {
 }
 
 TEST(ClosedForm, MicroBatchesKeepEveryStageBusy) {
-  const Result result =
+  const RunResult result =
       run_with("deployment: {pp: 4}\nengine: {" + ten_ms +
                "}\nworkload: {concurrency: 8, requests: 8, input_tokens: 8, output_tokens: 500}");
   EXPECT_NEAR(mean_ms(result, Metric::tpot), 40, 0.5);
@@ -57,7 +57,7 @@ TEST(ClosedForm, ShortCompanionsDoNotSpeedUpALongSequence) {
 
 TEST(ClosedForm, TpotLeavesOutTheFirstToken) {
   EXPECT_NEAR(in_ms(*time_per_output_token(milliseconds(1000), milliseconds(3000), 101)), 20, 1e-9);
-  const Result result = run_with(
+  const RunResult result = run_with(
       "workload: {rate: 1, requests: 5, input_tokens: 9, output_tokens: 1}\nslo: {tpot: {p99: 1 "
       "us}}");
   EXPECT_FALSE(result.latency(Metric::tpot));
@@ -67,14 +67,14 @@ TEST(ClosedForm, TpotLeavesOutTheFirstToken) {
 }
 
 TEST(ClosedForm, LittlesLawInAClosedLoop) {
-  const Result result = run_with(
+  const RunResult result = run_with(
       "workload: {concurrency: 16, requests: 3000, input_tokens: {min: 50, max: 900}, "
       "output_tokens: {min: 5, max: 40}}");
   EXPECT_NEAR(result.throughput().requests * result.latency(Metric::e2e)->mean.value, 16, 0.1);
 }
 
 TEST(ClosedForm, StreamedChunksHoldSeveralTokens) {
-  const Result result =
+  const RunResult result =
       run_with("engine: {stream_interval: 5, " + ten_ms +
                "}\nworkload: {concurrency: 1, requests: 1, input_tokens: 8, output_tokens: 22}");
   // Chunks end at tokens 1, 5, 10, 15, 20 and 22.
@@ -84,7 +84,7 @@ TEST(ClosedForm, StreamedChunksHoldSeveralTokens) {
 }
 
 TEST(ClosedForm, SpeculationYieldsAGeometricRunOfTokens) {
-  const Result result = run_with(
+  const RunResult result = run_with(
       "engine: {speculation: {draft_tokens: 3, acceptance: 0.7}, " + ten_ms +
       "}\nworkload: {concurrency: 10, requests: 10, input_tokens: 8, output_tokens: 3000}");
   EXPECT_NEAR(10 / mean_ms(result, Metric::tpot), (1 - std::pow(0.7, 4)) / (1 - 0.7), 0.04);

@@ -38,7 +38,7 @@ TEST(PrefixCache, EvictsTheLeastRecentlyUsedFromTheEndAndKeepsWhatIsInUse) {
   EXPECT_EQ(cache.match(prompt_of({9})).in_use_units, 100);
 }
 
-double hit_share(const Result& result) {
+double hit_share(const RunResult& result) {
   return static_cast<double>(result.outcome.metrics.requests.reused_tokens) /
          static_cast<double>(result.outcome.metrics.requests.input_tokens);
 }
@@ -47,7 +47,7 @@ TEST(PrefixCache, ASharedSystemPromptIsComputedOnce) {
   const std::string workload =
       "workload: {rate: 1, requests: 100, input_tokens: 800, output_tokens: 4, system_prompt: "
       "3200}\n";
-  const Result cached = run_with(workload);
+  const RunResult cached = run_with(workload);
   EXPECT_NEAR(hit_share(cached), 0.8 * 0.99, 1e-9);
   EXPECT_LT(mean_ms(cached, Metric::ttft),
             0.6 * mean_ms(run_with(workload + "engine: {prefix_caching: false}"), Metric::ttft));
@@ -67,8 +67,8 @@ TEST(PrefixCache, AffinityKeepsASessionWithItsCache) {
 }
 
 TEST(PrefixCache, HostMemoryKeepsWhatTheGpuEvictsAtAPrice) {
-  const Result small = run_with(conversations + "engine: {kv_capacity_tokens: 8000}");
-  const Result offloaded =
+  const RunResult small = run_with(conversations + "engine: {kv_capacity_tokens: 8000}");
+  const RunResult offloaded =
       run_with(conversations + "engine: {kv_capacity_tokens: 8000, kv_offload: 100 GB}");
   EXPECT_GT(hit_share(offloaded), hit_share(small) + 0.2);
   EXPECT_EQ(small.gpu_time()[Part::kv_offload], Duration());

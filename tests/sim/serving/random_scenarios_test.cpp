@@ -78,7 +78,7 @@ int scenario_count() {
   return asked != nullptr ? std::stoi(asked) : 120;
 }
 
-void expect_conservation(const Scenario& scenario, const Result& result) {
+void expect_conservation(const ScenarioSpec& scenario, const RunResult& result) {
   const Metrics& metrics = result.outcome.metrics;
   std::int64_t completed = 0;
   std::int64_t to_compute = 0;
@@ -115,12 +115,13 @@ TEST(RandomScenarios, ConserveRequestsTokensAndKvAndAgreeWithTheStepwisePath) {
     SCOPED_TRACE(text);
     ASSERT_EQ(
         error_of([&] {
-          const Scenario scenario = scenario_with(text);
-          const Result fast = run_benchmark(scenario, make_plan(scenario), {.keep_requests = true});
+          const ScenarioSpec scenario = scenario_with(text);
+          const RunResult fast =
+              run_benchmark(scenario, make_plan(scenario), {.keep_requests = true});
           expect_conservation(scenario, fast);
           preemptions += fast.outcome.metrics.requests.preemptions;
 
-          const Result slow =
+          const RunResult slow =
               run_benchmark(scenario, fast.plan, {.keep_requests = true, .stepwise = true});
           EXPECT_TRUE(std::ranges::equal(
               fast.outcome.metrics.records, slow.outcome.metrics.records,
@@ -136,9 +137,10 @@ TEST(RandomScenarios, ConserveRequestsTokensAndKvAndAgreeWithTheStepwisePath) {
 
 TEST(RandomScenarios, ReadBackFromTheirDescriptionToTheSameResult) {
   for (int seed = 0; seed < 15; ++seed) {
-    const Scenario scenario = scenario_with(ScenarioMaker(seed).make());
-    const Scenario again = load_scenario(parse_yaml(to_yaml(describe(scenario)), "described.yaml"));
-    const auto figures = [](const Scenario& tried) {
+    const ScenarioSpec scenario = scenario_with(ScenarioMaker(seed).make());
+    const ScenarioSpec again =
+        read_scenario(parse_yaml(to_yaml(describe(scenario)), "described.yaml"));
+    const auto figures = [](const ScenarioSpec& tried) {
       return to_json(describe(run_benchmark(tried, make_plan(tried))));
     };
     EXPECT_EQ(figures(again), figures(scenario)) << seed;

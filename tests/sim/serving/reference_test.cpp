@@ -98,7 +98,8 @@ class PlainServer {
   std::list<PlainRequest*> running_;
 };
 
-std::vector<PlainRequest> through_front_end(const Scenario& scenario, const EngineTiming& timing) {
+std::vector<PlainRequest> through_front_end(const ScenarioSpec& scenario,
+                                            const EngineTiming& timing) {
   std::vector<PlainRequest> requests;
   Instant free;
   for (RequestSource source(scenario.workload, scenario.seed); source.next_arrival() != never;) {
@@ -113,14 +114,14 @@ std::vector<PlainRequest> through_front_end(const Scenario& scenario, const Engi
 TEST(Reference, TheFastPathsAgreeWithAPlainScheduler) {
   int preemptions = 0;
   for (int seed = 1; seed <= 12; ++seed) {
-    const Scenario scenario = scenario_with(
+    const ScenarioSpec scenario = scenario_with(
         fmt::format("model: {}\nengine: {{overlap_scheduling: false, max_batch_tokens: {}, "
                     "max_batch_size: 24, kv_capacity_tokens: {}}}\n"
                     "workload: {{rate: {}, requests: 50, input_tokens: {{min: 1, max: 700}}, "
                     "output_tokens: {{min: 1, max: 150}}}}\nseed: {}",
                     seed % 2 == 0 ? "llama-3.1-8b" : "gpt-oss-120b", seed % 3 == 0 ? 200 : 2048,
                     seed % 4 < 2 ? 2500 : 50'000, 10 * seed, seed));
-    const Result result = run(scenario, {.keep_requests = true});
+    const RunResult result = run(scenario, {.keep_requests = true});
     const Pool& pool = result.plan.pools[0];
     std::vector<PlainRequest> requests = through_front_end(scenario, pool.engine.timing);
     PlainServer server(pool);

@@ -5,7 +5,7 @@ namespace rackcast::testing {
 namespace {
 
 /// Steps take 10 ms. `rows` are "arrival_s,input,output".
-Result replay(const std::string& engine, const std::string& rows, const std::string& more = "") {
+RunResult replay(const std::string& engine, const std::string& rows, const std::string& more = "") {
   const Scratch scratch;
   const std::string trace =
       scratch.write("trace.csv", "arrived_at,num_prefill_tokens,num_decode_tokens\n" + rows);
@@ -14,10 +14,10 @@ Result replay(const std::string& engine, const std::string& rows, const std::str
                   {.keep_requests = true});
 }
 
-double ttft_ms(const Result& result, int request) {
+double ttft_ms(const RunResult& result, int request) {
   return in_ms(result.outcome.metrics.records.at(request).ttft);
 }
-double e2e_ms(const Result& result, int request) {
+double e2e_ms(const RunResult& result, int request) {
   return in_ms(result.outcome.metrics.records.at(request).e2e);
 }
 
@@ -25,7 +25,7 @@ const std::string decode_then_prompt = "0,10,100\n0.105,4000,1\n";
 
 TEST(Scheduler, APromptThatRunsOutOfRoomDoesNotStarveTheDecodes) {
   for (const char* stages : {"deployment: {pp: 1}", "deployment: {pp: 3}"}) {
-    const Result result =
+    const RunResult result =
         replay("preset: sglang, admission: chunk, max_batch_tokens: 64, kv_capacity_tokens: 700",
                "0,400,100\n0.105,600,1\n", stages);
     EXPECT_EQ(result.outcome.metrics.requests.completed, 2);
@@ -75,7 +75,7 @@ TEST(Scheduler, BalancingWaitsForEveryRankToHaveAPrompt) {
 
 TEST(Scheduler, StaticBatchesWaitForTheirLongestAndGroupingCutsTheWaste) {
   const std::string rows = "0,10,1\n0.001,100,2\n0.001,900,50\n0.001,100,2\n0.001,900,50\n";
-  const Result padded = replay("preset: static, max_batch_size: 2", rows);
+  const RunResult padded = replay("preset: static, max_batch_size: 2", rows);
   EXPECT_NEAR(ttft_ms(padded, 3), 9 + 500 + 10, 1e-3);
   EXPECT_EQ(padded.outcome.pools[0].static_padding_tokens, 2 * (800 + 48));
   EXPECT_EQ(replay("preset: static, max_batch_size: 2, length_grouping: true", rows)
@@ -86,20 +86,20 @@ TEST(Scheduler, StaticBatchesWaitForTheirLongestAndGroupingCutsTheWaste) {
 
 TEST(Overflow, APromptLargerThanThePoolIsRejectedAndTheRestFinish) {
   for (const std::string_view engine : names_in(engine_presets())) {
-    const Result result = replay(fmt::format("preset: {}, kv_capacity_tokens: 1600", engine),
-                                 "0,2000,5\n0.1,100,5\n0.2,100,5\n");
+    const RunResult result = replay(fmt::format("preset: {}, kv_capacity_tokens: 1600", engine),
+                                    "0,2000,5\n0.1,100,5\n0.2,100,5\n");
     EXPECT_TRUE(result.outcome.metrics.records[0].rejected);
     EXPECT_EQ(result.outcome.metrics.requests.completed, 2);
-    EXPECT_TRUE(contains(result.warnings.at(0),
+    EXPECT_TRUE(contains(result.warnings.at(0).text,
                          "1 of 3 requests rejected: too long for the KV cache of 1,600"));
   }
 }
 
 TEST(Overflow, ARequestPastTheContextIsRejectedNotCut) {
-  const Result result = replay("preset: vllm", "0,1000,24\n0.1,1000,25\n",
-                               "model: {preset: llama-3.1-8b, max_context: 1024}");
+  const RunResult result = replay("preset: vllm", "0,1000,24\n0.1,1000,25\n",
+                                  "model: {preset: llama-3.1-8b, max_context: 1024}");
   EXPECT_EQ(result.outcome.metrics.requests.completed, 1);
-  EXPECT_TRUE(contains(result.warnings.at(0), "context of 1,024"));
+  EXPECT_TRUE(contains(result.warnings.at(0).text, "context of 1,024"));
 }
 
 TEST(Overflow, ABurstOnASmallPoolPreemptsUnlessRoomIsReserved) {
@@ -119,9 +119,9 @@ TEST(Overflow, PastCapacityTtftGrowsWithTheRunAndTheResultSaysSo) {
     return run_with(fmt::format(
         "workload: {{rate: 100, requests: {}, input_tokens: 4000, output_tokens: 50}}", requests));
   };
-  const Result brief = overload(300);
+  const RunResult brief = overload(300);
   EXPECT_TRUE(brief.verdict.saturated);
-  EXPECT_TRUE(contains(brief.warnings.at(0), "saturated"));
+  EXPECT_TRUE(contains(brief.warnings.at(0).text, "saturated"));
   EXPECT_NEAR(mean_ms(overload(1200), Metric::ttft) / mean_ms(brief, Metric::ttft), 4, 0.4);
 }
 

@@ -39,7 +39,7 @@ class BenchmarkFiles : public ::testing::Test {
     return index ? table.rows.at(row)[*index] : "";
   }
 
-  Scenario simulated() const {
+  ScenarioSpec simulated() const {
     const ServingRun run = read_serving_runs(table, scenario, nullptr, {}).at(0);
     EXPECT_EQ(run.reason, "");
     return run.scenario.value();
@@ -137,7 +137,7 @@ TEST_F(BenchmarkFiles, SglangsServerFillsWhatTheScenarioLeavesOut) {
   read(sglang_with(R"("max_concurrency": 4, "server_info": {"model_path": "Qwen/Qwen3-30B-A3B",
       "tp_size": 8, "dp_size": 4, "enable_dp_attention": true, "max_running_requests": 64,
       "chunked_prefill_size": -1, "stream_interval": 1, "kv_cache_dtype": "fp8_e4m3"})"));
-  const Scenario run = simulated();
+  const ScenarioSpec run = simulated();
   EXPECT_EQ(run.system.model.name, "qwen3-30b-a3b");
   EXPECT_EQ(to_text(run.system.deployment.pools.at(0).layout), "dp 4 x tp 2");
   EXPECT_EQ(run.system.engine.at("max_batch_size").as_number(), 16);

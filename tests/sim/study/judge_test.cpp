@@ -5,8 +5,8 @@
 namespace rackcast::testing {
 namespace {
 
-Result on_single_server(const std::string& load, const std::string& slo = "{}",
-                        const std::string& others = "") {
+RunResult on_single_server(const std::string& load, const std::string& slo = "{}",
+                           const std::string& others = "") {
   Value workload = yaml("{input_tokens: 10, output_tokens: 1}");
   workload.merge(yaml(load));
   return run_with(
@@ -16,7 +16,7 @@ Result on_single_server(const std::string& load, const std::string& slo = "{}",
 }
 
 TEST(Judge, ARunWithoutALengthGivesTheSteadyState) {
-  const Result result = on_single_server("{rate: 80}");
+  const RunResult result = on_single_server("{rate: 80}");
   const double wait = 0.8 * 10 / (2 * (1 - 0.8));
   EXPECT_NEAR(mean_ms(result, Metric::ttft), 10 + wait, 0.12 * wait);
   EXPECT_NEAR(result.throughput().requests, 80, 1.5);
@@ -25,8 +25,9 @@ TEST(Judge, ARunWithoutALengthGivesTheSteadyState) {
 
 TEST(Judge, ThroughputLeavesOutTheRampAndTheDrain) {
   // A reply takes 5 s, in which half of 1,000 requests would arrive.
-  const Result result = run_with("engine: {" + fixed_steps(milliseconds(100)) +
-                                 "}\nworkload: {rate: 100, input_tokens: 10, output_tokens: 50}");
+  const RunResult result =
+      run_with("engine: {" + fixed_steps(milliseconds(100)) +
+               "}\nworkload: {rate: 100, input_tokens: 10, output_tokens: 50}");
   EXPECT_NEAR(result.throughput().output_tokens, 5000, 100);
 }
 
@@ -44,7 +45,7 @@ TEST(Judge, AGrowingQueueMissesWhateverTheLimitsAndTheLength) {
 
 TEST(Judge, AStatedLengthSetsTheLatenciesButNotTheVerdict) {
   // In the long run the mean is 55 ms.
-  const Result brief = on_single_server("{rate: 90, requests: 3}", "{ttft: {mean: 30 ms}}");
+  const RunResult brief = on_single_server("{rate: 90, requests: 3}", "{ttft: {mean: 30 ms}}");
   EXPECT_EQ(brief.outcome.metrics.requests.completed, 3);
   EXPECT_LE(mean_ms(brief, Metric::ttft), 20);
   EXPECT_FALSE(brief.verdict.met());
@@ -75,7 +76,7 @@ TEST(Judge, ClientsMayNotJustQueue) {
 
 TEST(Judge, EachStepOfAScheduleIsHeldToTheLimits) {
   const std::string day = "{schedule: [{duration: 400 s, rate: 20}, {duration: 4 s, rate: 150}]}";
-  const Result steps = on_single_server(day, "{ttft: {p90: 500 ms}}");
+  const RunResult steps = on_single_server(day, "{ttft: {p90: 500 ms}}");
   EXPECT_FALSE(steps.verdict.met());
   // The queue grows by half a second each second, so all after the first second are late.
   const WindowFigure worst = steps.verdict.limits.at(0).window.value();
@@ -107,7 +108,7 @@ TEST(Judge, OverOnePercentRejectedIsAMissAndAnyIsInTheHeadline) {
                                         100 - percent, percent),
                             slo, "model: {preset: llama-3.1-8b, max_context: 100}");
   };
-  const Result few = with_share(0.3, "{ttft: {p50: 1 s}}");
+  const RunResult few = with_share(0.3, "{ttft: {p50: 1 s}}");
   EXPECT_TRUE(contains(headline(few), "SLO met, but 0."));
   EXPECT_TRUE(contains(headline(few), "context of 100 tokens"));
   EXPECT_FALSE(with_share(3, "{ttft: {p50: 1 s}}").verdict.met());
@@ -116,7 +117,7 @@ TEST(Judge, OverOnePercentRejectedIsAMissAndAnyIsInTheHeadline) {
 }
 
 TEST(Judge, SessionsStartWithWarmCaches) {
-  const Result result = run_with(
+  const RunResult result = run_with(
       "{deployment: {replicas: 2, router: cache_affinity}, workload: {rate: 4, requests: 200, "
       "turns: 30, think_time: 10 s, input_tokens: 200, output_tokens: 10}}");
   const Counters& requests = result.outcome.metrics.requests;
@@ -125,7 +126,7 @@ TEST(Judge, SessionsStartWithWarmCaches) {
 }
 
 TEST(Judge, ABatchHasNoRateToKeepUpWith) {
-  const Result result = on_single_server("{rate: inf, requests: 1000}", "{e2e: {max: 11 s}}");
+  const RunResult result = on_single_server("{rate: inf, requests: 1000}", "{e2e: {max: 11 s}}");
   EXPECT_TRUE(result.verdict.met());
   EXPECT_NEAR(result.latency(Metric::e2e)->max.value, 10, 0.01);
 }

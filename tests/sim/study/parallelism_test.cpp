@@ -4,8 +4,8 @@
 namespace rackcast::testing {
 namespace {
 
-Result run_example(const std::string& name, const std::vector<std::string>& overrides) {
-  return run(load_scenario(load_scenario_document(source_path("scenarios/" + name), overrides)));
+RunResult run_example(const std::string& name, const std::vector<std::string>& overrides) {
+  return run(read_scenario(load_scenario_document(source_path("scenarios/" + name), overrides)));
 }
 
 TEST(Parallelism, PipelineStagesCutTtftAndKeepThroughputPerGpu) {
@@ -17,8 +17,8 @@ TEST(Parallelism, PipelineStagesCutTtftAndKeepThroughputPerGpu) {
         run_example("long-prefill-pipeline.yaml", {stages, "workload.requests=1"}), Metric::ttft);
     EXPECT_LT(ttft, 0.8 * last_ttft) << pp;
     last_ttft = ttft;
-    const Result loaded = run_example("long-prefill-pipeline.yaml",
-                                      {stages, "workload.concurrency=8", "workload.requests=16"});
+    const RunResult loaded = run_example(
+        "long-prefill-pipeline.yaml", {stages, "workload.concurrency=8", "workload.requests=16"});
     const double rate = loaded.throughput().input_tokens / loaded.plan.gpus;
     if (pp == 1) first_rate = rate;
     EXPECT_NEAR(rate / first_rate, 1, 0.3) << pp;
@@ -37,7 +37,7 @@ TEST(Parallelism, ShrinkingChunksCutThePipelineBubble) {
 
 TEST(Parallelism, HelixBeatsTensorParallelismPastTheKvHeads) {
   const auto attention_and_tpot = [](const char* layout) {
-    const Result result =
+    const RunResult result =
         run_example("helix.yaml", {fmt::format("deployment={{phase: decode, {}}}", layout)});
     return std::pair(result.outcome.pools[0].time[Part::attention], mean_ms(result, Metric::tpot));
   };
@@ -130,11 +130,11 @@ const std::string one_link =
 TEST(Disaggregation, KvCrossesTheWireAndShowsInTtft) {
   const std::string load =
       "workload: {concurrency: 1, requests: 3, input_tokens: 8192, output_tokens: 4}\n";
-  const Result apart = run_with(one_link + load + "deployment: {prefill: {}, decode: {}}");
+  const RunResult apart = run_with(one_link + load + "deployment: {prefill: {}, decode: {}}");
   EXPECT_NEAR(apart.outcome.kv_transfer_bytes.value / 3, 2.68e9, 0.01e9);
   EXPECT_GE(in_ms(apart.outcome.kv_transfer_time / 3), 53.68);
   EXPECT_GE(mean_ms(apart, Metric::ttft), mean_ms(run_with(one_link + load), Metric::ttft) + 53.68);
-  const Result layered =
+  const RunResult layered =
       run_with(one_link + load +
                "deployment: {prefill: {engine: {layerwise_kv_transfer: true}}, decode: {}}");
   EXPECT_LT(mean_ms(layered, Metric::ttft), mean_ms(apart, Metric::ttft) - 45);
@@ -142,7 +142,7 @@ TEST(Disaggregation, KvCrossesTheWireAndShowsInTtft) {
 
 TEST(Disaggregation, KvInFlightHoldsDecodeMemory) {
   // Room for one request: the second cannot start to travel until the first has ended.
-  const Result result = run_with(
+  const RunResult result = run_with(
       one_link +
           "deployment: {prefill: {}, decode: {engine: {kv_capacity_tokens: 9000}}}\n"
           "workload: {concurrency: 2, requests: 2, input_tokens: 8192, output_tokens: 200}",
@@ -152,7 +152,7 @@ TEST(Disaggregation, KvInFlightHoldsDecodeMemory) {
 }
 
 TEST(Disaggregation, ContextParallelGpusCountInEveryTotal) {
-  const Result result = run_with("deployment: {prefill: {cp: 8}, decode: {tp: 2}}");
+  const RunResult result = run_with("deployment: {prefill: {cp: 8}, decode: {tp: 2}}");
   const Value fields = describe(result);
   EXPECT_EQ(fields.at("gpus").as_number(), 10);
   EXPECT_DOUBLE_EQ(fields.find_path("throughput.output_tokens_per_s_per_gpu")->as_number(),
@@ -160,8 +160,8 @@ TEST(Disaggregation, ContextParallelGpusCountInEveryTotal) {
 }
 
 TEST(Trust, DatasheetHardwareIsMarkedAndGetsWiderBands) {
-  const Result measured = run_with("cluster: hgx-h200");
-  const Result unmeasured = run_with("cluster: oam-mi355x");
+  const RunResult measured = run_with("cluster: hgx-h200");
+  const RunResult unmeasured = run_with("cluster: oam-mi355x");
   EXPECT_EQ(measured.standing, Standing::calibrated);
   EXPECT_EQ(unmeasured.standing, Standing::datasheet);
   EXPECT_GT(measured.bands.tpot.high, measured.bands.tpot.low);

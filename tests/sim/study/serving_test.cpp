@@ -20,7 +20,7 @@ TEST(Serving, ARowIsTheScenarioThatItSpellsOut) {
       "runs.csv", serving_header + "\nmine,qwen3-8b,hgx-h100,sglang,2,8,40,1000,50,0.8\n"
                                    "typo,qwen3-8c,hgx-h100,sglang,2,8,40,1000,50,0.8\n"
                                    "huge,deepseek-r1,hgx-h100,sglang,1,8,40,1000,50,0.8\n"));
-  const Result result = run_with(
+  const RunResult result = run_with(
       "{model: qwen3-8b, cluster: hgx-h100, engine: sglang, deployment: {tp: 2}, workload: "
       "{concurrency: 8,"
       " requests: 40, input_tokens: {min: 800, max: 1000}, output_tokens: {min: 40, max: 50}}}");
@@ -68,7 +68,7 @@ TEST(Serving, ThousandsPointsBesideDecimalCommasReadLikeThePlainFile) {
 TEST(Serving, EveryEngineAndKindOfPoolHasAnErrorBand) {
   for (const char* engine : {"vllm", "sglang", "trtllm", "static"}) {
     for (const char* deployment : {"{tp: 1}", "{prefill: {tp: 1}, decode: {tp: 1}}"}) {
-      const Result result = run_with(
+      const RunResult result = run_with(
           fmt::format("{{model: qwen3-8b, cluster: hgx-h100, engine: {}, deployment: {}, workload: "
                       "{{concurrency: 2, requests: 4, input_tokens: 500, output_tokens: 5}}}}",
                       engine, deployment));
@@ -84,7 +84,7 @@ TEST(Serving, AFewRunsOfASlowerServerTightenThePredictionOfAnother) {
   // The "server" is the simulator with a slow host; the fit sees four loads and is judged on a
   // fifth.
   const auto row = [](int concurrency) {
-    const Result truth = run_with(fmt::format(
+    const RunResult truth = run_with(fmt::format(
         "{{model: qwen3-8b, cluster: hgx-h100, engine: {{timing: {{step_time: 2500 us}}}},"
         " workload: {{concurrency: {}, requests: 40, input_tokens: 500, output_tokens: 60}}}}",
         concurrency));

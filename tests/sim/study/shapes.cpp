@@ -10,7 +10,7 @@ namespace rackcast::testing {
 namespace {
 
 /// Short replies keep the many runs quick.
-Scenario brief_subject(const std::string& text) {
+ScenarioSpec brief_subject(const std::string& text) {
   Value document = yaml(text);
   if (document.find("workload") == nullptr) {
     document.set("workload", yaml("{concurrency: 16, requests: 48, input_tokens: {min: 500, max: "
@@ -107,9 +107,9 @@ TEST(Shapes, EachGuidelineProposesAConcreteChange) {
 }
 
 TEST(Shapes, AGainIsWhatTwoRunsShowAndStaysUnderAmdahlsLimit) {
-  const Scenario wide = brief_subject(
+  const ScenarioSpec wide = brief_subject(
       "{model: llama-3.1-8b, cluster: hgx-b200, precision: {dense: bf16, attention: nvfp4}}");
-  const Scenario narrow = brief_subject(
+  const ScenarioSpec narrow = brief_subject(
       "{model: llama-3.1-8b, cluster: hgx-b200, precision: {dense: nvfp4, attention: nvfp4}}");
   const Value finding = entry_with(diagnose_shapes(wide).at("findings"), "guideline", "format");
   const double speed =
@@ -129,7 +129,7 @@ TEST(Shapes, ASkinnyLayerTurnsMemoryBoundAtFp4) {
 }
 
 TEST(Shapes, TheSkinnyExampleIsSlowerAndItsFindingsAreRanked) {
-  const Scenario skinny = load_shapes_scenario(
+  const ScenarioSpec skinny = load_shapes_scenario(
       load_scenario_document(source_path("scenarios/skinny-model.yaml"),
                              std::vector<std::string>{"workload.output_tokens=32"}));
   const Value comparison = compare_shapes(skinny, source_path("scenarios/models/square-7b.yaml"));
@@ -168,7 +168,7 @@ TEST(Shapes, ADeeperModelContinuesItsLayerPattern) {
 
 TEST(Shapes, SearchedDesignsKeepTheBudgetAndLimitsAndLoadAsModels) {
   for (const std::string name : {"llama-3.1-8b", "qwen3-30b-a3b"}) {
-    const Scenario scenario = brief_subject(
+    const ScenarioSpec scenario = brief_subject(
         "{model: " + name +
         ", cluster: hgx-b200, search: {layers: [24, 32, 56], designs: 6, tolerance: 0.03}}");
     const Value search = search_shapes(scenario);

@@ -37,7 +37,7 @@ Value first_candidate(const std::string& overrides) {
 
 /// Through text, as a user would pass it on.
 bool meets_slo(const Value& scenario) {
-  return run(load_scenario(parse_json(to_json(scenario), "/elsewhere/scenario.json")))
+  return run(read_scenario(parse_json(to_json(scenario), "/elsewhere/scenario.json")))
       .verdict.met();
 }
 
@@ -166,7 +166,7 @@ TEST(Size, AScenarioWithItsOwnFilesRunsFromAnotherFolder) {
   const std::string moved = scratch.write("out/won.json", "");
   const std::string text = to_json(relocated(*result.find_path("candidates.0.scenario"), moved));
   EXPECT_TRUE(contains(text, "\"../trace.csv\""));
-  EXPECT_TRUE(run(load_scenario(parse_json(text, moved))).verdict.met());
+  EXPECT_TRUE(run(read_scenario(parse_json(text, moved))).verdict.met());
 }
 
 TEST(Size, AnSloWithoutALimitOnWaitingGetsOne) {
@@ -179,7 +179,7 @@ TEST(Size, WithOneNodeOfSixteenDownTheRestAreJudgedAndSparesKeepTheSlo) {
   Value scenario = question(
       "{cluster: {preset: hgx-h100, nodes: 16, dead_nodes: [3]}, deployment: {replicas: 32, tp: "
       "4}}");
-  const Result degraded = run(load_scenario(scenario));
+  const RunResult degraded = run(read_scenario(scenario));
   EXPECT_EQ(degraded.plan.pools.front().replicas.size(), 30U);
   EXPECT_EQ(degraded.outcome.metrics.requests.completed, 200);
 

@@ -44,8 +44,8 @@ TEST(Trace, EveryLayoutGivesTheSameRequests) {
 TEST(Trace, FailedRequestsAreLeftOutAloud) {
   const Workload workload = replayed(std::string(three_requests) + "5,0,0\n6,0,0\n7,,\n");
   EXPECT_EQ(workload.requests, 3);
-  EXPECT_TRUE(contains(workload.warnings.at(0), "2 rows with zero tokens"));
-  EXPECT_TRUE(contains(workload.warnings.at(1), "1 row with no token count"));
+  EXPECT_TRUE(contains(workload.notes.at(0), "2 rows with zero tokens"));
+  EXPECT_TRUE(contains(workload.notes.at(1), "1 row with no token count"));
 }
 
 TEST(Trace, ACancelledRequestCostsItsPrefill) {
@@ -132,7 +132,7 @@ TEST(Trace, IsRescaledCutAndRepeated) {
   EXPECT_EQ(replayed(three_requests, "{warmup: 1 s}").warmup_requests, 1);
   EXPECT_EQ(arrival_times(replayed(three_requests, "{requests: 5, repeat: true}")),
             (Times{0, 1.5, 4, 6, 7.5}));
-  EXPECT_TRUE(contains(replayed(three_requests, "{requests: 5}").warnings.at(0), "only 3"));
+  EXPECT_TRUE(contains(replayed(three_requests, "{requests: 5}").notes.at(0), "only 3"));
   EXPECT_EQ(arrival_times(replayed(three_requests, "{concurrency: 2}")), (Times{0, 0, 1}));
 }
 
@@ -192,15 +192,14 @@ TEST(Trace, ATemporaryFileGivesTheRowsThatMemoryDoes) {
   }
 }
 
-TEST(Trace, IsSharedUntilItsFileChanges) {
-  std::string content = "t,input,output\n";
-  for (int row = 0; row < 2000; ++row) content += "1,100,100\n";
+TEST(Trace, IsReadOnceForEachCache) {
   const Scratch scratch;
-  const TraceOptions options{.path = scratch.write("trace", content)};
-  const auto first = shared_trace(options);
-  EXPECT_EQ(shared_trace(options), first);
-  scratch.write("trace", content + "2,1,1\n");
-  EXPECT_EQ(shared_trace(options)->summary.rows, 2001);
+  const TraceOptions options{.path = scratch.write("trace", "t,input,output\n1,100,100\n")};
+  TraceCache cache;
+  const auto first = cache.get(options);
+  EXPECT_EQ(cache.get(options), first);
+  scratch.write("trace", "t,input,output\n1,100,100\n2,1,1\n");
+  EXPECT_EQ(TraceCache().get(options)->summary.rows, 2);
 }
 
 TEST(Trace, MistakesAreNamedAtTheirLine) {
@@ -232,7 +231,7 @@ TEST(Trace, PublishedTracesLoad) {
   // Its times come in steps of three seconds, the last at 3,537 s.
   EXPECT_NEAR(static_cast<double>(mooncake.replay->trace->reading.tick_ns), 3e9, 1e7);
   EXPECT_NEAR(12'030 / *mooncake.offered_rate(), 3538.5, 1.5);
-  EXPECT_TRUE(mooncake.warnings.empty());
+  EXPECT_TRUE(mooncake.notes.empty());
   // The sums of the files' own `totals`.
   const TraceSummary agents = sample("agents/").replay->summary;
   EXPECT_EQ(agents.input_tokens, 13'304'068);

@@ -19,7 +19,7 @@ double floor_share(Standing standing) { return standing == Standing::calibrated 
 /// The bought GPUs filled with replicas, under the load that the sizing planned for.
 Value delivered_scenario(const Value& candidate, double growth) {
   Value document = candidate.at("scenario");
-  const Scenario scenario = load_scenario(document);
+  const ScenarioSpec scenario = read_scenario(document);
   const std::vector<PoolSpec>& pools = scenario.system.deployment.pools;
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     const std::string section =
@@ -125,7 +125,7 @@ Value acceptance_tests(const Value& size_result) {
   for (const Value& candidate : size_result.at("candidates").items()) {
     if (!candidate.at("feasible").as_bool()) continue;
     Value document = delivered_scenario(candidate, growth != nullptr ? growth->as_number() : 0);
-    const Scenario scenario = load_scenario(document);
+    const ScenarioSpec scenario = read_scenario(document);
     const Plan plan = make_plan(scenario);
     document.erase("profile");  // The delivered cluster's own takes its place.
     candidates.push(

@@ -87,7 +87,7 @@ Value check_acceptance(const Value& tests, const Value& candidate, const Measure
   const Value& chosen = chosen_candidate(tests, candidate, measurements);
   chosen.allow_keys(
       {"cluster", "gpu", "gemm", "all_reduce", "load_test_s", "nodes_down", "scenario"});
-  const Scenario scenario = load_scenario(chosen.at("scenario"));
+  const ScenarioSpec scenario = read_scenario(chosen.at("scenario"));
   Value rows = Value::list();
   check_hardware(chosen, scenario.system.cluster, measurements, rows);
   check_service(chosen, scenario, measurements, options, rows);

@@ -33,7 +33,7 @@ bool is_gpu_named(const std::string& name, const Accelerator& gpu);
 /// Both add to `rows`. `tests` are one candidate's.
 void check_hardware(const Value& tests, const ClusterSpec& bought, const Measurements& measurements,
                     Value& rows);
-void check_service(const Value& tests, const Scenario& agreed, const Measurements& measurements,
+void check_service(const Value& tests, const ScenarioSpec& agreed, const Measurements& measurements,
                    const MeasurementOptions& options, Value& rows);
 
 }  // namespace rackcast

@@ -133,7 +133,7 @@ void add_verdict_rows(const Slo& slo, const Verdict* verdict, const std::string&
   }
 }
 
-void check_load_test(const Table& table, const Scenario& scenario, Duration length,
+void check_load_test(const Table& table, const ScenarioSpec& scenario, Duration length,
                      const std::string& when, Value& rows) {
   const std::string source = "measured: " + file_name(table.file);
   const std::vector<TestedRequest> requests = requests_of(table);
@@ -176,11 +176,11 @@ Value delivered_profile(Measurements measurements, const MeasurementOptions& opt
   return fit(std::move(measurements), options);
 }
 
-void check_by_simulation(const Scenario& scenario, int nodes_down, const std::string& when,
+void check_by_simulation(const ScenarioSpec& scenario, int nodes_down, const std::string& when,
                          Value& rows) {
   if (!scenario.system.profile) return add_verdict_rows(scenario.slo, nullptr, when, "", rows);
   std::optional<Verdict> worst;
-  for (const Scenario& tried : with_nodes_down(scenario, nodes_down)) {
+  for (const ScenarioSpec& tried : with_nodes_down(scenario, nodes_down)) {
     Verdict verdict = judge(tried, make_plan(tried), {}, {.finds_sustained_rate = false}).verdict;
     if (!worst || (worst->met() &&
                    (!verdict.met() || verdict.tightest().ratio() > worst->tightest().ratio())))
@@ -199,9 +199,9 @@ int nodes_down_in(const Table& table) {
 
 }  // namespace
 
-void check_service(const Value& tests, const Scenario& agreed, const Measurements& measurements,
+void check_service(const Value& tests, const ScenarioSpec& agreed, const Measurements& measurements,
                    const MeasurementOptions& options, Value& rows) {
-  Scenario scenario = agreed;
+  ScenarioSpec scenario = agreed;
   scenario.slo = with_limit_on_waiting(scenario.slo, scenario.workload);
   const Value* stated = tests.find("load_test_s");
   const Duration length = stated != nullptr ? seconds(stated->as_number(0)) : least_load_test;

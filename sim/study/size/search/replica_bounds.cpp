@@ -26,7 +26,7 @@ int unseen_tokens(const Request& request, std::unordered_set<std::uint64_t>& see
 bool binds_the_middle(const Limit& limit) { return limit.percentile.value_or(50) >= 50; }
 
 /// Clients that never pause each finish a request within the limits' sum.
-double closed_loop_rate(const Scenario& scenario, double output) {
+double closed_loop_rate(const ScenarioSpec& scenario, double output) {
   const Workload& workload = scenario.workload;
   if (std::ranges::any_of(workload.classes,
                           [](const RequestClass& kind) { return kind.think_time > Duration(); }))
@@ -66,7 +66,7 @@ Demand sample_demand(const Workload& workload, std::uint64_t seed, std::size_t r
   return demand;
 }
 
-Demand demand_of(const Scenario& scenario) {
+Demand demand_of(const ScenarioSpec& scenario) {
   const Workload& workload = scenario.workload;
   const std::size_t sampled = workload.replay ? 50'000 : 10'000;
   Demand demand = sample_demand(workload, scenario.seed, sampled, [&](const Request& request) {

@@ -25,7 +25,7 @@ struct Demand {
 /// From its first requests. Those that are not `served` cost nothing. `rate` is left at 0.
 Demand sample_demand(const Workload& workload, std::uint64_t seed, std::size_t requests,
                      const std::function<bool(const Request&)>& served);
-Demand demand_of(const Scenario& scenario);
+Demand demand_of(const ScenarioSpec& scenario);
 
 struct BatchLimits {
   int tokens = 0;

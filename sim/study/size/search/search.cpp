@@ -20,7 +20,7 @@ constexpr std::size_t pool_finalists = 6;
 constexpr std::size_t small_space_settings = 16;
 
 /// A prefill pool alone must leave time for the hand-over.
-Scenario prefill_scenario(Scenario scenario) {
+ScenarioSpec prefill_scenario(ScenarioSpec scenario) {
   const Duration handover = seconds(shape_pool(scenario.system, {}).engine.timing.handover_latency);
   for (Limit& limit : scenario.slo.limits) {
     if (limit.metric == Metric::ttft)
@@ -329,7 +329,7 @@ SearchOutcome find_cheapest(const Trials& trials, const SearchSpace& space, int 
   return CheapestSearch(trials, space, nodes_down).run();
 }
 
-std::optional<LoadLimit> find_strongest(const Scenario& scenario, const SizingOptions& options,
+std::optional<LoadLimit> find_strongest(const ScenarioSpec& scenario, const SizingOptions& options,
                                         int nodes) {
   const TrialPolicy policy = options.policy_with_nodes_down();
   SearchSpace space = options.space;

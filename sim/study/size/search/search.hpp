@@ -32,7 +32,7 @@ struct LoadLimit {
 
 /// The one-pool deployment on so many nodes that sustains the highest load with the options'
 /// nodes down, behind the scenario's router.
-std::optional<LoadLimit> find_strongest(const Scenario& scenario, const SizingOptions& options,
+std::optional<LoadLimit> find_strongest(const ScenarioSpec& scenario, const SizingOptions& options,
                                         int nodes);
 
 }  // namespace rackcast

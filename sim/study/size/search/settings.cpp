@@ -57,7 +57,7 @@ std::vector<Layout> layouts_in(const SearchSpace& space, const Model& model) {
 
 /// The engine's own budget first. Smaller ones shield decodes from prompts; a larger one suits
 /// long prompts.
-std::vector<int> token_budgets(const Scenario& scenario, const SearchSpace& space,
+std::vector<int> token_budgets(const ScenarioSpec& scenario, const SearchSpace& space,
                                const EngineSettings& engine, Phase phase) {
   const int usual = engine.max_batch_tokens;
   if (!space.max_batch_tokens.empty()) return space.max_batch_tokens;
@@ -75,7 +75,7 @@ std::vector<int> token_budgets(const Scenario& scenario, const SearchSpace& spac
 
 /// The engine's own limit first. Where the SLO allows fewer, a limit just below that turns a
 /// burst's slow tokens into waiting; where it allows more, a higher limit lets them in.
-std::vector<int> batch_sizes(const Scenario& scenario, const SearchSpace& space, int usual,
+std::vector<int> batch_sizes(const ScenarioSpec& scenario, const SearchSpace& space, int usual,
                              const ReplicaBound& bound, Phase phase) {
   constexpr int size_step = 8;
   if (!space.max_batch_size.empty()) return space.max_batch_size;
@@ -99,7 +99,7 @@ PoolSpec pool_with(Phase phase, const Layout& layout, const BatchLimits& limits,
 
 }  // namespace
 
-PoolSettings::PoolSettings(const Scenario& scenario, const SearchSpace& space)
+PoolSettings::PoolSettings(const ScenarioSpec& scenario, const SearchSpace& space)
     : scenario_(scenario),
       space_(space),
       demand_(demand_of(scenario)),

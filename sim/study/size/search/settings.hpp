@@ -20,7 +20,7 @@ struct PoolSetting {
 class PoolSettings {
  public:
   /// Both must outlive this. `scenario` holds the load to be served.
-  PoolSettings(const Scenario& scenario, const SearchSpace& space);
+  PoolSettings(const ScenarioSpec& scenario, const SearchSpace& space);
 
   /// The GPUs of the next layout; nothing once there is none.
   std::optional<int> next_size() const;
@@ -42,7 +42,7 @@ class PoolSettings {
  private:
   std::vector<PoolSetting> settings_for(const Layout& layout) const;
 
-  const Scenario& scenario_;
+  const ScenarioSpec& scenario_;
   const SearchSpace& space_;
   Demand demand_;
   std::vector<Layout> layouts_;

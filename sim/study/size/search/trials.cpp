@@ -14,7 +14,7 @@
 namespace rackcast {
 namespace {
 
-bool seed_matters(const Scenario& scenario) {
+bool seed_matters(const ScenarioSpec& scenario) {
   const Workload& workload = scenario.workload;
   return !workload.keeps_trace_times() ||
          shape_pool(scenario.system, scenario.system.deployment.pools.back())
@@ -46,7 +46,7 @@ Finding finding_of(const JudgedRun& run, const Workload& workload, const Plan& p
 
 }  // namespace
 
-Trials::Trials(Scenario scenario, const TrialPolicy& policy, double load)
+Trials::Trials(ScenarioSpec scenario, const TrialPolicy& policy, double load)
     : scenario_(std::move(scenario)), policy_(policy) {
   if (load != 1) scenario_.workload = scale_load(scenario_.workload, load);
   const int seeds = seed_matters(scenario_) ? policy.seeds : 1;
@@ -64,14 +64,14 @@ int Trials::most_useful_replicas() const {
   return static_cast<int>(std::clamp<double>(peak_over_mean * open, least, max_cluster_gpus));
 }
 
-Scenario Trials::scenario_for(const Deployment& deployment, std::uint64_t seed) const {
-  Scenario scenario = scenario_;
+ScenarioSpec Trials::scenario_for(const Deployment& deployment, std::uint64_t seed) const {
+  ScenarioSpec scenario = scenario_;
   scenario.system.deployment = deployment;
   scenario.seed = seed;
   return scenario;
 }
 
-Finding Trials::simulate(const Scenario& scenario, Rigour rigour, int nodes_down) const {
+Finding Trials::simulate(const ScenarioSpec& scenario, Rigour rigour, int nodes_down) const {
   JudgeOptions options{.patience = {effort_of(rigour)}, .finds_sustained_rate = false};
   if (rigour != Rigour::proof) {
     options.patience.stops_at_a_miss = true;
@@ -79,7 +79,7 @@ Finding Trials::simulate(const Scenario& scenario, Rigour rigour, int nodes_down
   }
   Finding all{.met = true};
   try {
-    for (const Scenario& tried : with_nodes_down(scenario, nodes_down)) {
+    for (const ScenarioSpec& tried : with_nodes_down(scenario, nodes_down)) {
       const Plan plan = make_plan(tried);
       if (rigour != Rigour::proof && !tried.workload.is_batch() && exceeds_every_bound(tried, plan))
         return {.reason = "the queue grows without end", .cut_short = true};
@@ -131,7 +131,7 @@ Finding Trials::screen(const Deployment& deployment) const {
   constexpr double lighter = 0.85;
   const int replicas = most_replicas(deployment);
   if (replicas >= 3 * copy_replicas && !scenario_.workload.is_batch()) {
-    Scenario copy = scenario_for(scaled_to(deployment, copy_replicas), seeds_.front());
+    ScenarioSpec copy = scenario_for(scaled_to(deployment, copy_replicas), seeds_.front());
     copy.workload = scale_load(copy.workload, lighter * copy_replicas / replicas);
     if (Finding finding = simulate(copy, Rigour::hopeful, 0); !finding.may_be_met()) return finding;
   }
@@ -142,7 +142,7 @@ bool Trials::fails_when_idle(const Deployment& deployment) const {
   constexpr std::int64_t requests = 1000;
   // A high percentile of so few requests may lie this far above that of a whole run.
   constexpr double sampling_margin = 1.15;
-  Scenario alone = scenario_for(scaled_to(deployment, 1), seeds_.front());
+  ScenarioSpec alone = scenario_for(scaled_to(deployment, 1), seeds_.front());
   alone.system.cluster.faults.clear();
   const bool is_whole = !alone.workload.until_steady && alone.workload.requests <= requests;
   // The start of a trace need not be like the rest.
@@ -230,7 +230,7 @@ std::optional<Deployment> resized(const Trials& trials, const Deployment& deploy
   return found ? std::optional(trimmed(trials, *found, rigour)) : std::nullopt;
 }
 
-std::optional<double> highest_load(const Scenario& scenario, const TrialPolicy& policy,
+std::optional<double> highest_load(const ScenarioSpec& scenario, const TrialPolicy& policy,
                                    const Deployment& deployment, double guess, Rigour rigour) {
   if (scenario.workload.is_batch()) return std::nullopt;
   // Step n is the load times load_step^-n, so later steps are lighter. This spans 1,000 times.

@@ -35,16 +35,16 @@ enum class Rigour : std::uint8_t {
 /// One system under one load and SLO. Safe to share between threads.
 class Trials {
  public:
-  Trials(Scenario scenario, const TrialPolicy& policy, double load = 1);
+  Trials(ScenarioSpec scenario, const TrialPolicy& policy, double load = 1);
 
-  const Scenario& scenario() const { return scenario_; }
+  const ScenarioSpec& scenario() const { return scenario_; }
   const TrialPolicy& policy() const { return policy_; }
   const std::vector<std::uint64_t>& seeds() const { return seeds_; }
   int simulations() const { return simulations_; }
   /// With more, most replicas would serve nothing.
   int most_useful_replicas() const;
 
-  Scenario scenario_for(const Deployment& deployment, std::uint64_t seed) const;
+  ScenarioSpec scenario_for(const Deployment& deployment, std::uint64_t seed) const;
   Finding test(const Deployment& deployment, std::uint64_t seed, Rigour rigour) const;
   bool passes(const Deployment& deployment, Rigour rigour) const;
   /// A hopeful test, unless a small copy of a large pool already fails at a lighter load.
@@ -53,9 +53,9 @@ class Trials {
   bool fails_when_idle(const Deployment& deployment) const;
 
  private:
-  Finding simulate(const Scenario& scenario, Rigour rigour, int nodes_down) const;
+  Finding simulate(const ScenarioSpec& scenario, Rigour rigour, int nodes_down) const;
 
-  Scenario scenario_;
+  ScenarioSpec scenario_;
   TrialPolicy policy_;
   std::vector<std::uint64_t> seeds_;
   mutable std::atomic<int> simulations_ = 0;
@@ -86,7 +86,7 @@ std::optional<Deployment> resized(const Trials& trials, const Deployment& deploy
 inline constexpr double load_step = 1.02;
 /// The highest multiple of the scenario's load that the deployment sustains, expected at `guess`.
 /// Nothing where it sustains none, or the workload has no rate or clients to scale.
-std::optional<double> highest_load(const Scenario& scenario, const TrialPolicy& policy,
+std::optional<double> highest_load(const ScenarioSpec& scenario, const TrialPolicy& policy,
                                    const Deployment& deployment, double guess, Rigour rigour);
 
 }  // namespace rackcast
