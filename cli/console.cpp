@@ -79,6 +79,21 @@ void print_as(Format format, const Value& document, const std::function<std::str
                                 : text());
 }
 
+void print_result(const Arguments& arguments, const Value& document, const Page& page) {
+  std::exception_ptr failure;
+  try {
+    if (const auto path = arguments.value("--html")) write_file(*path, to_html(page));
+  } catch (const std::runtime_error&) {
+    failure = std::current_exception();
+  }
+  if (arguments.format == Format::text) {
+    print_styled(to_text(page, wants_colour()));
+  } else {
+    print(arguments.format == Format::json ? to_json(document) : csv_of(document));
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
 void print_warnings(std::span<const std::string> warnings) {
   for (const std::string& warning : warnings)
     std::fprintf(stderr, "rackcast: warning: %s\n", printable(warning).c_str());

@@ -8,6 +8,7 @@
 #include "base/parallel.hpp"
 #include "base/value.hpp"
 #include "cli/command.hpp"
+#include "sim/report/page.hpp"
 
 namespace rackcast {
 
@@ -18,6 +19,9 @@ void print(std::string_view text);
 void print_styled(std::string_view text);
 /// The document as JSON or CSV, or else what `text` makes.
 void print_as(Format format, const Value& document, const std::function<std::string()>& text);
+/// Writes the page to the file that `--html` names, if any. Then prints the document as JSON or
+/// CSV, or else the page, as `--format` asks; a file that cannot be written throws only after that.
+void print_result(const Arguments& arguments, const Value& document, const Page& page);
 void print_warnings(std::span<const std::string> warnings);
 
 /// Only on a terminal, and never under NO_COLOR.

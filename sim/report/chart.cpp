@@ -188,6 +188,45 @@ std::string legend_entry(const std::string& name, int colour) {
                      escape_html(name));
 }
 
+std::string chart_text(const Chart& chart) {
+  constexpr int width = 64;
+  constexpr int height = 16;
+  constexpr std::string_view marks = " x.*";  // A later one covers an earlier one.
+  double right = 0;
+  double top = 0;
+  std::string legend;
+  for (const ChartSeries& series : chart.series) {
+    for (const ChartPoint& point : series.points) {
+      right = std::max(right, point.x);
+      top = std::max(top, point.y);
+    }
+  }
+  const auto cell = [](double value, double most, int cells) {
+    return value > 0 ? std::lround(value / most * (cells - 1)) : 0;
+  };
+  std::vector<std::string> grid(height, std::string(width, ' '));
+  for (const ChartSeries& series : chart.series) {
+    for (const ChartPoint& point : series.points) {
+      const char own = point.mark == ChartPoint::Mark::hollow     ? 'x'
+                       : series.style == ChartSeries::Style::dots ? '.'
+                                                                  : '*';
+      char& mark = grid[height - 1 - cell(point.y, top, height)][cell(point.x, right, width)];
+      mark = marks[std::max(marks.find(mark), marks.find(own))];
+      const std::string entry = fmt::format("{} {}", own, printable(series.name));
+      if (legend.find(entry) == std::string::npos) legend += (legend.empty() ? "" : ", ") + entry;
+    }
+  }
+  if (legend.empty()) return {};
+  std::string text = fmt::format("\n  {} ({})\n", printable(chart.y.title), legend);
+  for (int row = 0; row < height; ++row) {
+    text += fmt::format("{:>10} |{}\n",
+                        row % 5 == 0 ? amount_text(top * (height - 1 - row) / (height - 1)) : "",
+                        grid[row].substr(0, grid[row].find_last_not_of(' ') + 1));
+  }
+  return text + fmt::format("{:>11}+{}\n{:>12}0{:>{}}\n{:>{}}\n", "", std::string(width, '-'), "",
+                            amount_text(right), width - 1, printable(chart.x.title), width + 12);
+}
+
 std::string chart_html(Chart chart, bool half_width) {
   const auto shows = [](const ChartAxis& axis, double value) {
     return std::isfinite(value) && (value > 0 || !axis.logarithmic);

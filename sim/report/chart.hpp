@@ -1,4 +1,4 @@
-// Line and scatter charts as inline SVG.
+// Line and scatter charts as inline SVG, or as characters.
 #pragma once
 
 #include <cstdint>
@@ -41,6 +41,9 @@ struct Chart {
 
 /// A figure with its legend. Points that an axis cannot show are left out; with none, it is empty.
 std::string chart_html(Chart chart, bool half_width);
+/// For a terminal, from 0 on even axes. `*` is a point of a joined series, `.` a point that stands
+/// alone, and `x` a hollow one.
+std::string chart_text(const Chart& chart);
 std::string legend_entry(const std::string& name, int colour);
 
 }  // namespace rackcast

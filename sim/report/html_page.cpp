@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/presets.hpp"
 #include "sim/report/figure_text.hpp"
@@ -32,95 +33,106 @@ std::vector<bool> amount_columns(const CellRows& rows) {
   return amounts;
 }
 
-}  // namespace
-
-void HtmlPage::element(std::string_view tag, std::string_view style, const std::string& text) {
-  body_ += fmt::format("<{0}{1}>{2}</{0}>\n", tag,
-                       style.empty() ? "" : fmt::format(" class=\"{}\"", style), escape_html(text));
+std::string tagged(std::string_view tag, std::string_view style, const std::string& text) {
+  return fmt::format("<{0}{1}>{2}</{0}>", tag,
+                     style.empty() ? "" : fmt::format(" class=\"{}\"", style), escape_html(text));
 }
 
-void HtmlPage::title(const std::string& title, const std::string& subtitle) {
-  title_ = title;
-  element("h1", "", title);
-  element("p", "subtitle", subtitle);
+std::string markup(const Page::Text& words) {
+  // The tag and the class of each Role.
+  constexpr auto looks = std::to_array<std::pair<const char*, const char*>>({{"h1", ""},
+                                                                             {"p", "subtitle"},
+                                                                             {"p", "answer"},
+                                                                             {"p", "answer"},
+                                                                             {"p", "answer"},
+                                                                             {"h2", "chapter"},
+                                                                             {"h2", ""},
+                                                                             {"h3", ""},
+                                                                             {"p", ""},
+                                                                             {"p", "note"},
+                                                                             {"pre", ""}});
+  const auto [tag, style] = looks.at(static_cast<std::size_t>(words.role));
+  return tagged(tag, style, words.text) + "\n";
 }
 
-void HtmlPage::answer(const std::string& text) { element("p", "answer", text); }
-void HtmlPage::heading(const std::string& text) { element("h2", "", text); }
-void HtmlPage::chapter(const std::string& text) { element("h2", "chapter", text); }
-void HtmlPage::subheading(const std::string& text) { element("h3", "", text); }
-void HtmlPage::paragraph(const std::string& text) { element("p", "", text); }
-void HtmlPage::note(const std::string& text) { element("p", "note", text); }
-void HtmlPage::listing(const std::string& text) { element("pre", "", text); }
-
-void HtmlPage::table(const CellRows& rows, std::size_t stressed) {
+std::string markup(const Page::Table& table) {
+  const CellRows& rows = table.rows;
   const std::vector<bool> amounts = amount_columns(rows);
-  body_ += "<div class=\"scroll\"><table>\n";
+  std::string html = "<div class=\"scroll\"><table>\n";
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    body_ += row == 0 ? "<thead><tr>" : row == stressed ? "<tr class=\"stressed\">" : "<tr>";
+    html += row == 0 ? "<thead><tr>" : row == table.stressed ? "<tr class=\"stressed\">" : "<tr>";
     for (std::size_t column = 0; column < amounts.size(); ++column) {
-      element(row == 0 ? "th" : "td", amounts[column] ? "amount" : "",
-              column < rows[row].size() ? rows[row][column] : "");
-      body_.pop_back();
+      html += tagged(row == 0 ? "th" : "td", amounts[column] ? "amount" : "",
+                     column < rows[row].size() ? rows[row][column] : "");
     }
-    body_ += row == 0 ? "</tr></thead>\n" : "</tr>\n";
+    html += row == 0 ? "</tr></thead>\n" : "</tr>\n";
   }
-  body_ += "</table></div>\n";
+  return html + "</table></div>\n";
 }
 
-void HtmlPage::bullets(const std::vector<std::string>& items) {
-  if (items.empty()) return;
-  body_ += "<ul>\n";
-  for (const std::string& item : items) element("li", "", item);
-  body_ += "</ul>\n";
+std::string markup(const Page::Bullets& bullets) {
+  std::string html = "<ul>\n";
+  for (const std::string& item : bullets.items) html += tagged("li", "", item) + "\n";
+  return html + "</ul>\n";
 }
 
-void HtmlPage::figures(const std::vector<KeyFigure>& figures) {
-  body_ += "<div class=\"figures\">\n";
-  for (const KeyFigure& figure : figures) {
-    body_ += fmt::format("<div><b>{}</b><span>{}</span></div>\n", escape_html(figure.value),
-                         escape_html(figure.label));
-  }
-  body_ += "</div>\n";
+std::string markup(const std::vector<KeyFigure>& figures) {
+  std::string html = "<div class=\"figures\">\n";
+  for (const KeyFigure& figure : figures)
+    html += "<div>" + tagged("b", "", figure.value) + tagged("span", "", figure.label) + "</div>\n";
+  return html + "</div>\n";
 }
 
-void HtmlPage::charts(const std::vector<Chart>& charts) {
-  body_ += "<div class=\"charts\">\n";
-  for (const Chart& chart : charts) body_ += chart_html(chart, charts.size() > 1);
-  body_ += "</div>\n";
+std::string markup(const std::vector<Chart>& charts) {
+  std::string html = "<div class=\"charts\">\n";
+  for (const Chart& chart : charts) html += chart_html(chart, charts.size() > 1);
+  return html + "</div>\n";
 }
 
-void HtmlPage::bars(const std::vector<std::string>& legend, const std::vector<PageBar>& bars) {
-  double longest = 0;
-  for (const PageBar& bar : bars) longest = std::max(longest, bar.length());
-  if (longest <= 0) return;
-  body_ += "<figure><div class=\"bars\">\n";
+std::string markup(const Chart& chart) { return markup(std::vector{chart}); }
+
+std::string markup(const Page::Bars& figure) {
+  const auto& [legend, bars, longest] = figure;
+  std::string html = "<figure><div class=\"bars\">\n";
   for (const PageBar& bar : bars) {
-    body_ += fmt::format("<span>{}</span><div>", escape_html(bar.label));
+    html += tagged("span", "", bar.label) + "<div>";
     for (std::size_t part = 0; part < bar.parts.size(); ++part) {
       if (bar.parts[part] <= 0) continue;
       const std::string tip =
-          legend.empty()
-              ? bar.text
-              : fmt::format("{}: {}", legend[part], percent_text(bar.parts[part] / bar.length()));
-      body_ += fmt::format(R"(<i class="c{}" style="width:{:.2f}%" data-tip="{}"></i>)",
-                           part % chart_colours, 100 * bar.parts[part] / longest,
-                           escape_html(bar.label + "\n" + tip));
+          legend.empty() ? bar.text
+                         : legend[part] + ": " + percent_text(bar.parts[part] / bar.length());
+      html += fmt::format(R"(<i class="c{}" style="width:{:.2f}%" data-tip="{}"></i>)",
+                          part % chart_colours, 100 * bar.parts[part] / longest,
+                          escape_html(bar.label + "\n" + tip));
     }
-    body_ += fmt::format("</div><span class=\"amount\">{}</span>\n", escape_html(bar.text));
+    html += "</div>" + tagged("span", "amount", bar.text) + "\n";
   }
-  body_ += "</div><div class=\"legend\">";
+  html += "</div><div class=\"legend\">";
   for (std::size_t part = 0; part < legend.size(); ++part)
-    body_ += legend_entry(legend[part], static_cast<int>(part));
-  body_ += "</div></figure>\n";
+    html += legend_entry(legend[part], static_cast<int>(part));
+  return html + "</div></figure>\n";
 }
 
-void HtmlPage::drawing(const std::string& svg, const std::string& caption) {
-  body_ += fmt::format("<figure class=\"drawing\">{}<p class=\"note\">{}</p></figure>\n", svg,
-                       escape_html(caption));
+std::string markup(const Page::Drawing& drawing) {
+  return fmt::format("<figure class=\"drawing\">{}{}</figure>\n", drawing.svg,
+                     tagged("p", "note", drawing.caption));
 }
 
-std::string HtmlPage::html() const {
+std::string markup(const Page& page) {
+  std::string html;
+  for (const Page::Element& element : page.elements())
+    html += std::visit([](const auto& content) { return markup(content); }, element.content);
+  return html;
+}
+
+}  // namespace
+
+std::string to_html(const Page& page) {
+  std::string title;
+  for (const Page::Element& element : page.elements()) {
+    const auto* words = std::get_if<Page::Text>(&element.content);
+    if (words != nullptr && words->role == Page::Text::Role::title) title = words->text;
+  }
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -140,7 +152,7 @@ std::string HtmlPage::html() const {
 </body>
 </html>
 )",
-                     escape_html(title_), *find_embedded(report_assets(), "style"), body_,
+                     escape_html(title), *find_embedded(report_assets(), "style"), markup(page),
                      *find_embedded(report_assets(), "hover"));
 }
 

@@ -1,8 +1,11 @@
-// A report's content, written once and shown as terminal text or as a self-contained HTML file.
+// A report's content, laid out once and shown as terminal text or as a self-contained HTML file.
 #pragma once
 
+#include <cstdint>
+#include <list>
 #include <numeric>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "base/value.hpp"
@@ -26,76 +29,104 @@ struct PageBar {
   double length() const { return std::accumulate(parts.begin(), parts.end(), 0.0); }
 };
 
-/// All strings are plain text, and stay text whatever they hold.
+/// A list of elements. All strings are plain text, and stay text whatever they hold.
 class Page {
  public:
-  virtual ~Page() = default;
+  struct Text {
+    enum class Role : std::uint8_t {
+      title,
+      subtitle,
+      answer,
+      met,
+      missed,
+      chapter,
+      heading,
+      subheading,
+      paragraph,
+      note,
+      listing
+    };
+    Role role = Role::paragraph;
+    std::string text;
+  };
+  struct Table {
+    CellRows rows;
+    std::size_t stressed = 0;
+    bool wordy = false;
+  };
+  struct Bullets {
+    std::vector<std::string> items;
+  };
+  struct Bars {
+    std::vector<std::string> legend;
+    std::vector<PageBar> bars;
+    double longest = 0;
+  };
+  struct Drawing {
+    std::string svg;
+    std::string caption;
+  };
+  /// A page within a page is detail.
+  struct Element;
 
-  virtual void title(const std::string& title, const std::string& subtitle) = 0;
+  void title(const std::string& title, const std::string& subtitle);
   /// The conclusion, set apart.
-  virtual void answer(const std::string& text) = 0;
-  virtual void heading(const std::string& text) = 0;
-  virtual void paragraph(const std::string& text) = 0;
-  virtual void note(const std::string& text) = 0;
-  /// `stressed` is a row to pick out, or 0.
-  virtual void table(const CellRows& rows, std::size_t stressed) = 0;
-  /// A table too wordy for a terminal, where its first two cells head a list of the rest.
-  virtual void records(const CellRows& rows) { table(rows, 0); }
-  virtual void bullets(const std::vector<std::string>& items) = 0;
-  virtual void bars(const std::vector<std::string>& legend, const std::vector<PageBar>& bars) = 0;
-  /// These two repeat what the words and tables say, so plain text leaves them out.
-  virtual void figures(const std::vector<KeyFigure>& /*figures*/) {}
-  virtual void charts(const std::vector<Chart>& /*charts*/) {}
-};
-
-/// The two lines on the trace that `fields` were simulated from, if there was one.
-void add_trace_summary(const Value& fields, Page& page);
-
-class TextPage final : public Page {
- public:
-  void title(const std::string& title, const std::string& subtitle) override;
-  void answer(const std::string& text) override;
-  void heading(const std::string& text) override;
-  void paragraph(const std::string& text) override;
-  void note(const std::string& text) override;
-  void table(const CellRows& rows, std::size_t stressed) override;
-  void records(const CellRows& rows) override;
-  void bullets(const std::vector<std::string>& items) override;
-  void bars(const std::vector<std::string>& legend, const std::vector<PageBar>& bars) override;
-
-  const std::string& text() const { return text_; }
-
- private:
-  std::string text_;
-};
-
-class HtmlPage final : public Page {
- public:
-  void title(const std::string& title, const std::string& subtitle) override;
-  void answer(const std::string& text) override;
-  void heading(const std::string& text) override;
-  void paragraph(const std::string& text) override;
-  void note(const std::string& text) override;
-  void table(const CellRows& rows, std::size_t stressed) override;
-  void bullets(const std::vector<std::string>& items) override;
-  void figures(const std::vector<KeyFigure>& figures) override;
-  void charts(const std::vector<Chart>& charts) override;
-  void bars(const std::vector<std::string>& legend, const std::vector<PageBar>& bars) override;
-
+  void answer(const std::string& text) { add(Text::Role::answer, text); }
+  /// An answer of yes or no. In a terminal it is the first line, unwrapped, in green or red.
+  void verdict(const std::string& text, bool met);
   /// A heading that starts a printed page.
-  void chapter(const std::string& text);
-  void subheading(const std::string& text);
-  void listing(const std::string& text);
+  void chapter(const std::string& text) { add(Text::Role::chapter, text); }
+  void heading(const std::string& text) { add(Text::Role::heading, text); }
+  void subheading(const std::string& text) { add(Text::Role::subheading, text); }
+  void paragraph(const std::string& text) { add(Text::Role::paragraph, text); }
+  void note(const std::string& text) { add(Text::Role::note, text); }
+  void notes(const std::vector<std::string>& texts);
+  /// Lines to copy, which are never wrapped.
+  void listing(const std::string& text) { add(Text::Role::listing, text); }
+  void bullets(std::vector<std::string> items);
+  /// `stressed` is a row to pick out, or 0. A header without rows is left out.
+  void table(CellRows rows, std::size_t stressed = 0);
+  /// A table too wordy for a terminal, where its first two cells head a list of the rest.
+  void records(CellRows rows);
+  /// With a legend the bars are stacked, and only HTML shows them.
+  void bars(std::vector<std::string> legend, std::vector<PageBar> bars);
+  /// A chart that a terminal also shows, as a scatter of characters.
+  void plot(Chart chart);
+
+  /// What is added to the returned page stands at this place, in HTML only. The reference stays
+  /// valid as this page grows. Figures, charts and drawings are always detail.
+  Page& detail();
+  void figures(std::vector<KeyFigure> figures);
+  void charts(std::vector<Chart> charts);
   /// `svg` is markup, whose maker has escaped its text.
   void drawing(const std::string& svg, const std::string& caption);
 
-  std::string html() const;
+  const std::list<Element>& elements() const { return elements_; }
 
  private:
-  void element(std::string_view tag, std::string_view style, const std::string& text);
+  void add(Text::Role role, const std::string& text);
 
-  std::string title_;
-  std::string body_;
+  std::list<Element> elements_;
 };
+
+struct Page::Element {
+  std::variant<Text, Table, Bullets, Bars, Chart, std::vector<KeyFigure>, std::vector<Chart>,
+               Drawing, Page>
+      content;
+};
+
+/// The only control characters in it are line ends and, with `colour`, its own styles.
+std::string to_text(const Page& page, bool colour = false);
+/// One file that loads nothing, and prints.
+std::string to_html(const Page& page);
+
+// Going: use Page, to_text, to_html and Page::notes.
+struct TextPage : Page {
+  std::string text() const { return to_text(*this); }
+};
+struct HtmlPage : Page {
+  std::string html() const { return to_html(*this); }
+};
+void add_trace_summary(const Value& fields, Page& page);
 
 }  // namespace rackcast

@@ -90,7 +90,7 @@ std::string run_html(const ScenarioSpec& scenario, const RunResult& result) {
   for (const LinkShare& link : result.busiest_links)
     links.push_back({link.name, to_text(link.carried), percent_text(link.utilisation)});
   if (links.size() > 1) page.table(links, 0);
-  add_appendix({{system.cluster.name, run}}, items_at(run, "warnings"),
+  add_appendix({breakdown_of(system.cluster.name, result)}, result.warnings,
                without_private_parts(scenario.document), page);
   return page.html();
 }

@@ -48,63 +48,59 @@ Chart distribution_chart(Metric metric, const Histogram& sample, const Slo& slo)
 
 }  // namespace
 
-std::string limit_words(std::string_view name) {
-  for (std::size_t metric = 0; metric < metric_count; ++metric) {
-    const std::string prefix = std::string(name_of(static_cast<Metric>(metric))) + " ";
-    if (name.starts_with(prefix))
-      return fmt::format("{} ({})", metric_words.at(metric), name.substr(prefix.size()));
-  }
-  return std::string(name);
+Breakdown breakdown_of(const std::string& name, const RunResult& result) {
+  return {name, result.gpu_time(), result.plan.tightest_pool().memory, result.standing,
+          result.standing_shares};
 }
 
-void add_latency_section(const ScenarioSpec& scenario, const RunResult& result, HtmlPage& page) {
+std::string limit_words(const Limit& limit) {
+  return fmt::format("{} ({})", words_of(limit.metric),
+                     limit.percentile ? "p" + number_text(*limit.percentile) : "mean");
+}
+
+void add_latency_section(const Slo& slo, const RunResult& result, Page& page) {
   const Metrics& metrics = result.outcome.metrics;
-  page.charts(
-      {distribution_chart(Metric::ttft, metrics.measured.latency(Metric::ttft), scenario.slo),
-       distribution_chart(Metric::tpot, metrics.measured.latency(Metric::tpot), scenario.slo)});
-  CellRows rows{{"", "Mean", "80% band of the mean", "p50", "p90", "p99", "Longest"}};
+  page.charts({distribution_chart(Metric::ttft, metrics.measured.latency(Metric::ttft), slo),
+               distribution_chart(Metric::tpot, metrics.measured.latency(Metric::tpot), slo)});
+  CellRows rows{{"", "mean", "p50", "p90", "p99", "max", "80% band of the mean"}};
   const auto add = [&](const std::string& name, const std::optional<Spread>& spread,
-                       const Band* band) {
+                       const Band* band = nullptr) {
     if (!spread) return;
-    rows.push_back(
-        {capitalised(name), to_text(spread->mean),
-         band != nullptr
-             ? to_text(spread->mean * band->low) + " to " + to_text(spread->mean * band->high)
-             : "",
-         to_text(spread->p50), to_text(spread->p90), to_text(spread->p99), to_text(spread->max)});
+    rows.push_back({name, to_text(spread->mean), to_text(spread->p50), to_text(spread->p90),
+                    to_text(spread->p99), to_text(spread->max),
+                    band != nullptr ? to_text(spread->mean * band->low) + " to " +
+                                          to_text(spread->mean * band->high)
+                                    : ""});
   };
-  add(words_of(Metric::ttft) + " (TTFT)", result.latency(Metric::ttft), &result.bands.ttft);
-  add(words_of(Metric::tpot) + " (TPOT)", result.latency(Metric::tpot), &result.bands.tpot);
-  add(words_of(Metric::itl) + " (ITL)", result.latency(Metric::itl), nullptr);
-  add(words_of(Metric::e2e), result.latency(Metric::e2e), nullptr);
+  add("TTFT", result.latency(Metric::ttft), &result.bands.ttft);
+  add("TPOT", result.latency(Metric::tpot), &result.bands.tpot);
+  add("ITL", result.latency(Metric::itl));
+  add("End to end", result.latency(Metric::e2e));
   for (std::size_t index = 0; index < metrics.class_names.size(); ++index) {
-    const std::string& name = metrics.class_names[index];
     const Tally::ClassLatency& one = metrics.measured.classes[index];
-    add("TTFT, " + name, spread_of(one.ttft), nullptr);
-    add("TPOT, " + name, spread_of(one.tpot), nullptr);
+    add("TTFT, " + metrics.class_names[index], spread_of(one.ttft));
+    add("TPOT, " + metrics.class_names[index], spread_of(one.tpot));
   }
-  if (rows.size() == 1) {
-    page.paragraph("No request completed.");
-    return;
-  }
-  page.table(rows, 0);
-  page.note(
-      "p99 is the time that 99 requests in 100 stay within. Tail percentiles rest on less evidence "
-      "than means.");
+  if (rows.size() == 1) return page.paragraph("No request completed.");
+  page.table(rows);
+  page.detail().note(
+      "TTFT is the time to first token, TPOT the time per output token, and ITL the gap between "
+      "tokens. p99 is the time that 99 requests in 100 stay within.");
+  page.note("Tail percentiles rest on less evidence than means.");
 }
 
-void add_time_bars(const std::vector<NamedRun>& runs, HtmlPage& page) {
+void add_time_bars(const std::vector<Breakdown>& runs, Page& page) {
   constexpr double least_share = 0.005;
   std::vector<std::string> legend;
   std::vector<PageBar> bars(runs.size());
   for (std::size_t index = 0; index < part_count; ++index) {
-    const std::string part(name_of(static_cast<Part>(index)));
-    const auto share = [&](const NamedRun& run) {
-      return figure_at(run.fields, "time_share." + part).value_or(0);
+    const auto part = static_cast<Part>(index);
+    const auto share = [&](const Breakdown& run) {
+      return run.time.total() > Duration() ? run.time[part] / run.time.total() : 0;
     };
-    if (std::ranges::all_of(runs, [&](const NamedRun& run) { return share(run) < least_share; }))
+    if (std::ranges::all_of(runs, [&](const Breakdown& run) { return share(run) < least_share; }))
       continue;
-    legend.push_back(spaced(part));
+    legend.push_back(spaced(name_of(part)));
     for (std::size_t run = 0; run < runs.size(); ++run) bars[run].parts.push_back(share(runs[run]));
   }
   if (legend.empty()) return;
@@ -113,36 +109,35 @@ void add_time_bars(const std::vector<NamedRun>& runs, HtmlPage& page) {
     bars[run].label = runs[run].name;
     bars[run].text = legend[largest - bars[run].parts.begin()] + " " + percent_text(*largest);
   }
-  page.subheading("Where the GPUs' working time goes");
+  page.detail().subheading("Where the GPUs' working time goes");
   page.bars(legend, bars);
 }
 
-void add_memory_bars(const std::vector<NamedRun>& runs, HtmlPage& page) {
+void add_memory_bars(const std::vector<Breakdown>& runs, Page& page) {
+  if (runs.empty()) return;
   std::vector<PageBar> bars;
   CellRows rows{
       {"", "Weights", "KV cache", "Activations and runtime", "All memory", "KV cache holds"}};
-  for (const auto& [name, fields] : runs) {
-    const auto size = [&run = fields](const std::string& part) {
-      return Bytes(figure_at(run, "memory." + part + "_bytes_per_gpu").value_or(0));
-    };
-    const Bytes working = size("activation") + size("runtime");
-    const Bytes unused = size("total") - size("weight") - size("kv") - working;
-    bars.push_back({name,
-                    {size("weight").value, size("kv").value, working.value, unused.value},
-                    to_text(size("total"))});
-    rows.push_back({name, to_text(size("weight")), to_text(size("kv")), to_text(working),
-                    to_text(size("total")),
-                    counted(figure_at(fields, "memory.kv_capacity_tokens"), "token")});
+  for (const Breakdown& run : runs) {
+    const Memory& memory = run.memory;
+    const Bytes working = memory.activations + memory.runtime;
+    const Bytes unused = memory.total - memory.weights - memory.kv - working;
+    bars.push_back({run.name,
+                    {memory.weights.value, memory.kv.value, working.value, unused.value},
+                    to_text(memory.total)});
+    rows.push_back({run.name, to_text(memory.weights), to_text(memory.kv), to_text(working),
+                    to_text(memory.total),
+                    counted(static_cast<double>(memory.kv_capacity_tokens), "token")});
   }
-  if (runs.empty()) return;
-  page.subheading("Memory on the fullest GPU");
-  page.bars({"weights", "KV cache", "activations and runtime", "left free"}, bars);
-  page.table(rows, 0);
+  Page& detail = page.detail();
+  detail.subheading("Memory on the fullest GPU");
+  detail.bars({"weights", "KV cache", "activations and runtime", "left free"}, bars);
+  detail.table(rows);
 }
 
-void add_topology(const Cluster& cluster, HtmlPage& page) {
+void add_topology(const Cluster& cluster, Page& page) {
   const ClusterSpec& spec = cluster.spec();
-  page.subheading("Topology");
+  page.detail().subheading("Topology");
   page.drawing(
       cluster_svg(cluster),
       fmt::format(
@@ -152,40 +147,83 @@ void add_topology(const Cluster& cluster, HtmlPage& page) {
           counted(spec.nics_per_node, "NIC"), amount_text(spec.nic_bandwidth.value * 8 / 1e9)));
 }
 
-void add_appendix(const std::vector<NamedRun>& runs, const std::vector<Value>& warnings,
-                  const Value& scenario_document, HtmlPage& page) {
-  page.chapter("Appendix: method and inputs");
+void add_appendix(const std::vector<Breakdown>& runs, const Warnings& warnings,
+                  const Value& scenario_document, Page& page) {
+  Page& appendix = page.detail();
+  appendix.chapter("Appendix: method and inputs");
   const Value* seed = scenario_document.find("seed");
-  page.paragraph(
-      fmt::format("Every latency and rate here is simulated; none was measured on this deployment. "
-                  "rackcast {} made the report "
-                  "with seed {}, and gives the same figures again from the inputs below.",
-                  rackcast_version(), seed != nullptr ? seed->as_text() : "1"));
-  if (!runs.empty()) {
-    CellRows rows{{"Share of kernel and network time", "Overall", "Calibrated", "Rescaled",
-                   "Extrapolated", "Datasheet"}};
-    for (const auto& [name, fields] : runs) {
-      rows.push_back({name, text_at(fields, "standing")});
-      for (const Standing standing : {Standing::calibrated, Standing::rescaled,
-                                      Standing::extrapolated, Standing::datasheet}) {
-        const Figure share = figure_at(fields, "standing_share." + std::string(name_of(standing)));
-        rows.back().push_back(share ? percent_text(share) : "-");
-      }
-    }
-    page.table(rows, 0);
-    page.note(
-        "Calibrated: inside the range of measurements on this hardware. Rescaled: measured on "
-        "similar hardware and scaled. "
-        "Extrapolated: measured hardware, outside the measured range. Datasheet: a physical model "
-        "alone, the least certain.");
+  appendix.paragraph(fmt::format(
+      "Every latency and rate here is simulated; none was measured on this deployment. rackcast {} "
+      "made the report with seed {}, and gives the same figures again from the inputs below.",
+      rackcast_version(), seed != nullptr ? seed->as_text() : "1"));
+  CellRows rows{{"Share of kernel and network time", "Overall", "Calibrated", "Rescaled",
+                 "Extrapolated", "Datasheet"}};
+  for (const Breakdown& run : runs) {
+    rows.push_back({run.name, std::string(name_of(run.standing))});
+    for (const double share : run.standing_shares) rows.back().push_back(percent_text(share));
   }
-  std::vector<std::string> texts;
-  texts.reserve(warnings.size());
-  for (const Value& warning : warnings) texts.push_back(warning.as_text());
-  if (!texts.empty()) page.subheading("Warnings");
-  page.bullets(texts);
-  page.subheading("Scenario");
-  page.listing(to_yaml(scenario_document));
+  appendix.table(rows);
+  if (!runs.empty()) {
+    appendix.note(
+        "Calibrated: inside the range of measurements on this hardware. Rescaled: measured on "
+        "similar hardware and scaled. Extrapolated: measured hardware, outside the measured range. "
+        "Datasheet: a physical model alone, the least certain.");
+  }
+  if (!warnings.empty()) appendix.subheading("Warnings");
+  appendix.bullets(warnings.texts());
+  appendix.subheading("Scenario");
+  appendix.listing(to_yaml(scenario_document));
+}
+
+// Going: the forms that take documents.
+
+std::string limit_words(std::string_view name) {
+  for (std::size_t metric = 0; metric < metric_count; ++metric) {
+    const std::string prefix = std::string(name_of(static_cast<Metric>(metric))) + " ";
+    if (name.starts_with(prefix))
+      return fmt::format("{} ({})", metric_words.at(metric), name.substr(prefix.size()));
+  }
+  return std::string(name);
+}
+
+static std::vector<Breakdown> breakdowns_of(const std::vector<NamedRun>& runs) {
+  std::vector<Breakdown> all;
+  for (const NamedRun& named : runs) {
+    const auto at = [&](std::string_view path, std::string_view name) {
+      return figure_at(named.fields, replace_all(path, "*", name)).value_or(0);
+    };
+    const auto size = [&](const char* part) { return Bytes(at("memory.*_bytes_per_gpu", part)); };
+    Breakdown& run = all.emplace_back(Breakdown{named.name});
+    for (std::size_t i = 0; i < part_count; ++i)
+      run.time.parts.at(i) = seconds(at("time_share.*", name_of(static_cast<Part>(i))));
+    run.memory.total = size("total");
+    run.memory.weights = size("weight");
+    run.memory.activations = size("activation");
+    run.memory.runtime = size("runtime");
+    run.memory.kv = size("kv");
+    run.memory.kv_capacity_tokens = static_cast<std::int64_t>(at("memory.kv_capacity_tokens", ""));
+    for (std::size_t i = 0; i < run.standing_shares.size(); ++i) {
+      const auto standing = static_cast<Standing>(i);
+      run.standing_shares.at(i) = at("standing_share.*", name_of(standing));
+      if (text_at(named.fields, "standing") == name_of(standing)) run.standing = standing;
+    }
+  }
+  return all;
+}
+void add_latency_section(const ScenarioSpec& scenario, const RunResult& result, Page& page) {
+  add_latency_section(scenario.slo, result, page);
+}
+void add_time_bars(const std::vector<NamedRun>& runs, Page& page) {
+  add_time_bars(breakdowns_of(runs), page);
+}
+void add_memory_bars(const std::vector<NamedRun>& runs, Page& page) {
+  add_memory_bars(breakdowns_of(runs), page);
+}
+void add_appendix(const std::vector<NamedRun>& runs, const std::vector<Value>& warnings,
+                  const Value& scenario_document, Page& page) {
+  Warnings typed;
+  for (const Value& warning : warnings) typed.add(Warning::Kind::input, warning.as_text());
+  add_appendix(breakdowns_of(runs), typed, scenario_document, page);
 }
 
 }  // namespace rackcast

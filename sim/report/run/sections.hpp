@@ -1,28 +1,52 @@
 // The sections that the reports of `run`, `sweep` and `size` share.
 #pragma once
 
+#include <array>
+#include <string>
+#include <vector>
+
 #include "sim/report/page.hpp"
 #include "sim/study/run_result.hpp"
 
 namespace rackcast {
 
-/// A run's fields, nested as `run` prints them or flat as `sweep` does.
+/// What reports compare between runs, or between the pools of one.
+struct Breakdown {
+  std::string name;
+  Cost time;  ///< Only the shares of its parts are shown.
+  Memory memory;
+  Standing standing = Standing::calibrated;
+  std::array<double, 4> standing_shares{};
+};
+
+Breakdown breakdown_of(const std::string& name, const RunResult& result);
+
+/// "time to first token (p99)"
+std::string limit_words(const Limit& limit);
+
+/// A table, with the distributions as detail.
+void add_latency_section(const Slo& slo, const RunResult& result, Page& page);
+
+// The rest are detail, which only HTML shows.
+
+/// Each draws one bar for each run.
+void add_time_bars(const std::vector<Breakdown>& runs, Page& page);
+void add_memory_bars(const std::vector<Breakdown>& runs, Page& page);
+void add_topology(const Cluster& cluster, Page& page);
+/// What stands behind each run's timing, the warnings, the version, the seed and the inputs.
+void add_appendix(const std::vector<Breakdown>& runs, const Warnings& warnings,
+                  const Value& scenario_document, Page& page);
+
+// Going: the forms that take documents.
 struct NamedRun {
   std::string name;
   Value fields;
 };
-
-/// "time to first token (p99)" for "ttft p99".
 std::string limit_words(std::string_view name);
-
-void add_latency_section(const ScenarioSpec& scenario, const RunResult& result, HtmlPage& page);
-/// Each draws one bar for each run.
-void add_time_bars(const std::vector<NamedRun>& runs, HtmlPage& page);
-void add_memory_bars(const std::vector<NamedRun>& runs, HtmlPage& page);
-void add_topology(const Cluster& cluster, HtmlPage& page);
-
-/// What stands behind each run's timing, the warnings, the version, the seed and the inputs.
+void add_latency_section(const ScenarioSpec& scenario, const RunResult& result, Page& page);
+void add_time_bars(const std::vector<NamedRun>& runs, Page& page);
+void add_memory_bars(const std::vector<NamedRun>& runs, Page& page);
 void add_appendix(const std::vector<NamedRun>& runs, const std::vector<Value>& warnings,
-                  const Value& scenario_document, HtmlPage& page);
+                  const Value& scenario_document, Page& page);
 
 }  // namespace rackcast
