@@ -42,11 +42,14 @@ double ridge_tokens(const Accelerator& gpu, Precision weights) {
          (bytes_per_value(weights) / gpu.memory_bandwidth).value / 2;
 }
 
-/// The share of a model's routed experts that one token picks; 1 without any.
-double routed_share(const Model& model) {
-  const auto routed =
-      std::ranges::find_if(model.layers, [](const Layer& layer) { return layer.ffn.experts > 0; });
-  return routed == model.layers.end() ? 1 : 1.0 * routed->ffn.top_k / routed->ffn.experts;
+/// The share of the routed experts that one token picks; 1 without any.
+double routed_share(const Pool& pool) {
+  for (const Stage& stage : pool.stages) {
+    for (const FfnGroup& group : stage.ffn) {
+      if (group.experts) return 1.0 * group.ffn.top_k / group.ffn.experts;
+    }
+  }
+  return 1;
 }
 
 std::string load_text(const Workload& workload, double load) {
@@ -159,7 +162,7 @@ Value starvation(const RunResult& result, const System& system) {
   const double step_tokens = static_cast<double>(outcome.decode_tokens + outcome.prompt_tokens) /
                              static_cast<double>(std::max<std::int64_t>(outcome.steps, 1));
   const double dense_tokens = step_tokens / pool.layout.dp / pool.layout.token_split();
-  const double expert_tokens = step_tokens * routed_share(system.model);
+  const double expert_tokens = step_tokens * routed_share(pool);
   const auto waiting = [&](Part part, double tokens) {
     return outcome.time[part] * pool.layout.stage_gpus() * std::max(0.0, 1 - tokens / ridge);
   };
