@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <unordered_map>
 
-#include "base/document.hpp"
 #include "base/io/files.hpp"
 #include "base/text.hpp"
 
@@ -17,17 +15,6 @@ constexpr int longest_preset_chain = 16;
 
 std::string preset_label(std::string_view kind, std::string_view name) {
   return fmt::format("{} preset {}", kind, name);
-}
-
-/// A sweep resolves the same presets at every point, and parsing them would dominate its set-up.
-/// The memo is keyed by content, so it cannot change an answer.
-const Value& parsed_preset(const EmbeddedFile& preset, std::string_view kind) {
-  thread_local std::unordered_map<std::string, Value> memo;
-  const std::string label = preset_label(kind, preset.name);
-  const std::string key = label + std::string(preset.content);
-  const auto found = memo.find(key);
-  if (found != memo.end()) return found->second;
-  return memo.emplace(key, parse_yaml(preset.content, label)).first->second;
 }
 
 struct PresetResolver {
@@ -46,7 +33,8 @@ struct PresetResolver {
     }
     const std::string name = spec.as_text();
     const auto preset = std::ranges::find(presets, lower_case(name), &EmbeddedFile::name);
-    if (preset != presets.end()) return named(parsed_preset(*preset, kind), preset->name, depth);
+    if (preset != presets.end())
+      return named(preset->document(preset_label(kind, preset->name)), preset->name, depth);
     const std::string path = path_beside(spec.place().file, name);
     if (name.empty() || (!is_file(path) && !is_folder(path))) {
       spec.fail(fmt::format("{} is no {} preset, and there is no file {}; {}", in_quotes(name),
@@ -68,17 +56,17 @@ struct PresetResolver {
     const Value* base = spec.find("preset");
     if (base == nullptr) return overrides;
     Value result = resolve(*base, depth + 1);
-    const Value* gpu = result.find("gpu");
-    const Value* new_gpu = overrides.find("gpu");
-    if (gpu != nullptr && gpu->is_text() && new_gpu != nullptr && new_gpu->is_map()) {
-      result.set("gpu", Value::map({{"preset", *gpu}}));
-    }
     result.merge(overrides);
     return result;
   }
 };
 
 }  // namespace
+
+const Value& EmbeddedFile::document(const std::string& label) const {
+  std::call_once(parsed->once, [&] { parsed->document = parse_yaml(content, label); });
+  return parsed->document;
+}
 
 std::vector<std::string_view> names_in(EmbeddedFolder folder) {
   std::vector<std::string_view> names;
@@ -90,10 +78,6 @@ std::vector<std::string_view> names_in(EmbeddedFolder folder) {
 std::optional<std::string_view> find_embedded(EmbeddedFolder folder, std::string_view name) {
   const auto found = std::ranges::find(folder, name, &EmbeddedFile::name);
   return found == folder.end() ? std::nullopt : std::optional(found->content);
-}
-
-Value resolve_preset(const Value& spec, EmbeddedFolder presets, std::string_view kind) {
-  return resolve_preset(spec, presets, kind, load_document);
 }
 
 Value resolve_preset(const Value& spec, EmbeddedFolder presets, std::string_view kind,

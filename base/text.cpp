@@ -216,6 +216,11 @@ std::string with_commas(double number) {
   return text;
 }
 
+std::string counted(double count, std::string_view noun) {
+  const std::string amount = std::abs(count) >= 99.95 ? with_commas(count) : number_text(count, 3);
+  return fmt::format("{} {}{}", amount, noun, count == 1 ? "" : "s");
+}
+
 std::string suggest(std::string_view given, std::span<const std::string_view> names) {
   constexpr std::size_t longest_compared = 64;
   const std::string folded = folded_name(given.substr(0, longest_compared));

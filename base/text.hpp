@@ -35,6 +35,8 @@ std::string in_quotes(std::string_view text);
 std::string number_text(double number, int digits = 10);
 /// 1234567 gives "1,234,567".
 std::string with_commas(double number);
+/// "1 node", "2.5 nodes", "1,200 nodes".
+std::string counted(double count, std::string_view noun);
 /// "did you mean 'x'?" where one name is near, else "use one of: a, b, c".
 std::string suggest(std::string_view given, std::span<const std::string_view> names);
 

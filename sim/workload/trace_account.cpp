@@ -21,13 +21,8 @@ constexpr auto omission_names = std::to_array<std::pair<std::string_view, std::s
      {"repeat", "that repeat a request"},
      {"other", "of no request for text"}});
 
-std::string so_many(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", with_commas(static_cast<double>(count)), noun,
-                     count == 1 ? "" : "s");
-}
-
 std::string omission_text(Omission why, std::int64_t rows) {
-  return fmt::format("{} {}", so_many(rows, "row"),
+  return fmt::format("{} {}", counted(rows, "row"),
                      omission_names.at(static_cast<std::size_t>(why)).second);
 }
 
@@ -47,8 +42,8 @@ std::string traffic_line(const Trace& trace) {
   const auto& [summary, survey] = std::tie(trace.summary, trace.survey);
   const auto rows = static_cast<double>(summary.rows);
   std::string text =
-      fmt::format("Trace {}: {}", file_name(trace.options.path), so_many(summary.rows, "request"));
-  if (survey.sessions > 0) text += " of " + so_many(survey.sessions, "session");
+      fmt::format("Trace {}: {}", file_name(trace.options.path), counted(summary.rows, "request"));
+  if (survey.sessions > 0) text += " of " + counted(survey.sessions, "session");
   if (has_clock(trace)) {
     text += fmt::format(" in {}, {} a second and {} in the busiest {}", to_text(span_of(trace)),
                         rate_words(*summary.rate()), rate_words(survey.busiest_rate),
@@ -72,21 +67,21 @@ std::string reading_line(const Trace& trace) {
         key == "arrival" && !reading.time_unit.empty() ? name + " in " + reading.time_unit : name);
   std::vector<std::string> parts{fmt::format(
       "Read as {}{} from {}", join(reading.formats, " and "),
-      reading.files > 1 ? " in " + so_many(reading.files, "file") : "", join(names, ", "))};
+      reading.files > 1 ? " in " + counted(reading.files, "file") : "", join(names, ", "))};
   if (reading.cached_added) parts.emplace_back("cached tokens added to the input");
-  if (trace.block_tokens > 0) parts.push_back("blocks of " + so_many(trace.block_tokens, "token"));
+  if (trace.block_tokens > 0) parts.push_back("blocks of " + counted(trace.block_tokens, "token"));
   if (reading.tick_ns > 0 && has_clock(trace))
     parts.push_back("requests of one time spread over " +
                     to_text(traces::duration_of(reading.tick_ns)));
   if (reading.cancelled > 0)
-    parts.push_back(so_many(reading.cancelled, "request") + " cancelled after the prefill");
+    parts.push_back(counted(reading.cancelled, "request") + " cancelled after the prefill");
   if (reading.filled > 0)
-    parts.push_back(so_many(reading.filled, "request") + " given another's lengths");
+    parts.push_back(counted(reading.filled, "request") + " given another's lengths");
   std::vector<std::string> omitted;
   omitted.reserve(reading.omitted.size() + 1);
   for (const auto& [why, rows] : reading.omitted) omitted.push_back(omission_text(why, rows.rows));
   if (reading.other_files > 0)
-    omitted.push_back(so_many(reading.other_files, "file") + " of other kinds");
+    omitted.push_back(counted(reading.other_files, "file") + " of other kinds");
   parts.push_back(omitted.empty() ? "no row left out" : "left out " + join(omitted, ", "));
   return join(parts, "; ");
 }

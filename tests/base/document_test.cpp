@@ -105,9 +105,9 @@ TEST(Document, APastedFileReadsLikeATypedOne) {
   EXPECT_EQ(value.at("a").place().line, 2);
 }
 
-constexpr std::array<EmbeddedFile, 2> toy_presets{{
+const std::array<EmbeddedFile, 2> toy_presets{{
     {"large", "preset: small\nsize: 8\n"},
-    {"small", "size: 1\ngpu: h100\nlink: {speed: 5, kind: ring}\n"},
+    {"small", "size: 1\ngpu: {sms: 4}\nlink: {speed: 5, kind: ring}\n"},
 }};
 
 TEST(Presets, AMapOverridesAFileThatOverridesAPreset) {
@@ -117,7 +117,7 @@ TEST(Presets, AMapOverridesAFileThatOverridesAPreset) {
       load_document(scratch.write("top.yaml", "preset: parts/ours.yaml\ngpu: {memory: 2}\n"));
   const Value resolved = resolve_preset(spec, toy_presets, "toy");
   EXPECT_EQ(compact(resolved),
-            compact(yaml("{size: 8, gpu: {preset: h100, memory: 2}, link: {speed: 6, kind: ring}, "
+            compact(yaml("{size: 8, gpu: {sms: 4, memory: 2}, link: {speed: 6, kind: ring}, "
                          "name: ours}")));
   EXPECT_EQ(resolved.find_path("link.speed")->place().file, scratch.path("parts/ours.yaml"));
   EXPECT_TRUE(is_from_preset(resolved.at("size"), "toy"));
