@@ -22,7 +22,7 @@ void KvPool::promise(KvHold& hold, std::int32_t tokens) {
 void KvPool::extend(const Request& request, KvHold& hold, std::int32_t tokens,
                     std::int32_t computed) {
   if (tokens > hold.allocated) {
-    footprint_ += layout_.units_for(tokens) - layout_.units_for(hold.allocated);
+    footprint_ += growth(hold, tokens);
     hold.allocated = tokens;
   }
   share(request, hold, computed);

@@ -22,6 +22,10 @@ class KvPool {
   PrefixMatch match(const Request& request) const {
     return cache_ && !request.prefix.empty() ? cache_->match(request) : PrefixMatch{};
   }
+  /// The units that the hold must gain to have room for `tokens`.
+  std::int64_t growth(const KvHold& hold, std::int32_t tokens) const {
+    return layout_.units_for(tokens) - layout_.units_for(hold.allocated);
+  }
   void promise(KvHold& hold, std::int32_t tokens);
   /// Gives the hold room for `tokens` in all, and shares its pieces that end within `computed`.
   void extend(const Request& request, KvHold& hold, std::int32_t tokens, std::int32_t computed);
@@ -33,6 +37,7 @@ class KvPool {
   /// Just before `release`: leaves a finished reply in the cache for the session's next turn.
   void keep_reply(const Request& request, KvHold& hold);
   void release(KvHold& hold);
+  /// Leaves a request's prefix in the cache, as if it had been served here.
   void preload(const Request& request);
 
  private:

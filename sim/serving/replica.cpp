@@ -5,40 +5,41 @@
 
 namespace rackcast {
 
-Replica::Replica(World& world, int pool, int index, PipelineCosts& costs)
-    : world_(world),
-      pool_(world.plan.pools[pool]),
+Replica::Replica(RunContext& context, int pool, int index, PipelineCosts& costs)
+    : context_(context),
+      pool_(context.plan.pools[pool]),
       plan_(pool_.replicas[index]),
-      outcome_(world.outcome.pools[pool]),
+      outcome_(context.outcome.pools[pool]),
       costs_(costs),
       pool_index_(pool),
       index_(index),
       slots_(pool_.layout.pp, Slot{.work = std::vector<RankWork>(pool_.layout.dp)}),
       stages_(pool_.layout.pp) {
-  const SchedulerContext context{
-      pool_, world.outcome.metrics, world.acceptance, world.options.stepwise,
-      pool_.engine.dynamic_chunking > 0 ? costs.front().attention_crossover() : 0};
-  for (int rank = 0; rank < pool_.layout.dp; ++rank) schedulers_.push_back(make_scheduler(context));
+  const double crossover =
+      pool_.engine.dynamic_chunking > 0 ? costs.front().attention_crossover() : 0;
+  schedulers_.reserve(pool_.layout.dp);
+  for (int rank = 0; rank < pool_.layout.dp; ++rank)
+    schedulers_.emplace_back(pool_, context, crossover);
 
   const bool alone =
-      pool_.replicas.size() == 1 && stages_.size() == 1 && !world.plan.disaggregated();
+      pool_.replicas.size() == 1 && stages_.size() == 1 && !context.plan.disaggregated();
   for (std::size_t stage = 0; stage < stages_.size() && !alone; ++stage) {
     std::vector<LinkLoad> loads;
     for (const auto& curve : plan_.links[stage].curves) {
       if (curve) loads.insert(loads.end(), curve->loads().begin(), curve->loads().end());
     }
-    if (!loads.empty()) stages_[stage].tenant = world.traffic.add_tenant(loads);
+    if (!loads.empty()) stages_[stage].tenant = context.traffic.add_tenant(loads);
   }
 }
 
 void Replica::find_shared_links() {
   for (StageState& stage : stages_)
-    stage.shares_links = stage.tenant >= 0 && world_.traffic.shares_links(stage.tenant);
+    stage.shares_links = stage.tenant >= 0 && context_.traffic.shares_links(stage.tenant);
 }
 
 Instant Replica::pass_front_end(const Request& request, Instant now) {
   const EngineTiming& timing = pool_.engine.timing;
-  // A decode phase that runs alone is given its requests ready-made.
+  // A decode pool that is simulated alone gets requests whose prompts are already computed.
   if (pool_.phase == Phase::decode) return now;
   const Duration work =
       seconds(timing.request_time + timing.prompt_token_time * request.input_tokens);
@@ -49,12 +50,6 @@ Instant Replica::pass_front_end(const Request& request, Instant now) {
   return front_end_free_ + seconds(timing.request_latency);
 }
 
-void Replica::admit_expected() {
-  for (const auto& scheduler : schedulers_) {
-    while (Sequence* sequence = scheduler->admit_expected()) world_.admitted.push_back(sequence);
-  }
-}
-
 /// The longest-idle free slot that has decodes, or else any free one.
 int Replica::pick_slot() const {
   const auto count = static_cast<int>(slots_.size());
@@ -62,22 +57,22 @@ int Replica::pick_slot() const {
   for (int offset = 0; offset < count; ++offset) {
     const int slot = (next_slot_ + offset) % count;
     if (slots_[slot].in_flight) continue;
-    if (std::ranges::any_of(schedulers_,
-                            [&](const auto& s) { return s->batch(slot).decodes->size() > 0; }))
-      return slot;
+    for (const Scheduler& scheduler : schedulers_) {
+      if (scheduler.queues.batches[slot].decodes->size() > 0) return slot;
+    }
     if (empty < 0) empty = slot;
   }
   return empty;
 }
 
-/// A prefill on one rank stalls all of them, so TensorRT-LLM can hold prompts until each has one.
+/// A prefill on one rank stalls all of them, so `dp_balancing` holds prompts until each has one.
 bool Replica::balancing_admits() {
   const EngineSettings& engine = pool_.engine;
-  if (!std::ranges::all_of(schedulers_, [](const auto& s) { return s->has_decodes(); })) {
+  if (!std::ranges::all_of(schedulers_, &Scheduler::has_decodes)) {
     balancing_timeout_ = 0;
     return true;
   }
-  if (std::ranges::all_of(schedulers_, [](const auto& s) { return s->wants_prefill(); })) {
+  if (std::ranges::all_of(schedulers_, &Scheduler::wants_prefill)) {
     balancing_timeout_ = 0;
     balancing_wait_ = balancing_wait_ < engine.dp_balancing_wait_steps ? balancing_wait_ + 1 : 0;
     return balancing_wait_ == 0;
@@ -98,8 +93,9 @@ bool Replica::plan_slot(int slot, Instant now) {
       schedulers_.size() == 1 || !pool_.engine.dp_balancing || balancing_admits();
   bool any = false;
   for (std::size_t rank = 0; rank < schedulers_.size(); ++rank) {
-    RankWork& work = slots_[slot].work[rank];
-    schedulers_[rank]->plan(slot, now, may_admit, work);
+    RankWork& work = slots_[slot].work[rank] = {};
+    Scheduler& scheduler = schedulers_[rank];
+    scheduler.plan({scheduler.queues.batches[slot], work, now, may_admit});
     any = any || !work.empty();
   }
   return any;
@@ -111,15 +107,15 @@ void Replica::wake(Instant now) {
   if (++steps_since_poll_ >= pool_.engine.poll_steps) {
     steps_since_poll_ = 0;
     const Instant cutoff = host_start(stages_.front(), now);
-    for (const auto& scheduler : schedulers_) scheduler->receive(cutoff);
+    for (Scheduler& scheduler : schedulers_) scheduler.queues.receive(cutoff);
   }
   if (!plan_slot(slot, now)) {
-    // With nothing to run the host is not ahead. A step that only preempted is also planned again.
-    for (const auto& scheduler : schedulers_) scheduler->receive(now);
+    // An idle host is not planning ahead, so it sees everything delivered by now. Planning again
+    // also uses the room that a step which only preempted has freed.
+    for (Scheduler& scheduler : schedulers_) scheduler.queues.receive(now);
     stages_.front().host_free = now;
     if (!plan_slot(slot, now)) {
-      if (std::ranges::any_of(schedulers_, [&](const auto& s) { return s->has_decodes(); }) &&
-          pick_slot() != slot)
+      if (std::ranges::any_of(schedulers_, &Scheduler::has_decodes) && pick_slot() != slot)
         wake(now);
       return;
     }
@@ -129,11 +125,10 @@ void Replica::wake(Instant now) {
   slots_[slot].in_flight = true;
   slots_[slot].stage = 0;
   run_stage(slot, now);
-  if (pool_.engine.layerwise_kv_transfer && world_.plan.disaggregated() &&
-      pool_.phase == Phase::prefill) {
-    for (const auto& scheduler : schedulers_) {
-      const std::vector<Sequence*>& ending = scheduler->batch(slot).prefilled;
-      world_.streaming_kv.insert(world_.streaming_kv.end(), ending.begin(), ending.end());
+  if (pool_.engine.layerwise_kv_transfer && pool_.phase == Phase::prefill) {
+    for (const Scheduler& scheduler : schedulers_) {
+      const std::vector<Sequence*>& ending = scheduler.queues.batches[slot].prefilled;
+      context_.streaming_kv.insert(context_.streaming_kv.end(), ending.begin(), ending.end());
     }
   }
 }
@@ -143,10 +138,11 @@ void Replica::share_links(StageState& stage, Cost& cost, Instant now) {
   constexpr double duty_step = 0.05;
   const double duty = std::min(1.0, cost.wire / cost.total());
   if (std::abs(duty - stage.duty) > duty_step)
-    world_.traffic.set_duty(now, stage.tenant, stage.duty = duty);
+    context_.traffic.set_duty(now, stage.tenant, stage.duty = duty);
   const Duration collectives = cost.collectives();
   if (collectives <= Duration()) return;
-  const double stretch = 1 + cost.wire / collectives * (world_.traffic.slowdown(stage.tenant) - 1);
+  const double stretch =
+      1 + cost.wire / collectives * (context_.traffic.slowdown(stage.tenant) - 1);
   for (const Part part : {Part::tensor_collectives, Part::expert_exchange, Part::context_exchange})
     cost[part] *= stretch;
 }
@@ -163,9 +159,9 @@ void Replica::count_step(const Slot& slot, const Step& step) {
   outcome_.decode_tokens += decodes;
   outcome_.prompt_tokens += fresh;
   outcome_.graph_padding_tokens += step.padding;
-  // SGLang polls again straight after any step but a plain decode.
+  // `poll_steps` counts plain decode steps; after any other the engine polls at once.
   if (fresh > 0) steps_since_poll_ = pool_.engine.poll_steps;
-  if (world_.options.count_step_sizes) {
+  if (context_.options.count_step_sizes) {
     if (step.tokens >= std::ssize(outcome_.step_sizes)) outcome_.step_sizes.resize(step.tokens + 1);
     ++outcome_.step_sizes[step.tokens];
   }
@@ -175,7 +171,7 @@ void Replica::run_stage(int slot_index, Instant now) {
   Slot& slot = slots_[slot_index];
   StageState& stage = stages_[slot.stage];
   Step step = costs_[slot.stage].step(slot.work);
-  if (stage.shares_links || (stage.tenant >= 0 && world_.has_transfers()))
+  if (stage.shares_links || (stage.tenant >= 0 && context_.has_transfers()))
     share_links(stage, step.cost, now);
 
   Duration time = step.cost.total();
@@ -191,18 +187,18 @@ void Replica::run_stage(int slot_index, Instant now) {
   stage.step_end = now + time;
   slot.tokens = step.tokens;
   busy_time_ += time;
-  world_.outcome.metrics.add_step();
+  context_.outcome.metrics.add_step();
   outcome_.time += step.cost;
   if (slot.stage == 0) count_step(slot, step);
-  if (world_.options.timeline_spans > 0 && world_.records_span()) {
-    StepSpan& span = world_.outcome.timeline.steps.emplace_back(
+  if (context_.records_span()) {
+    StepSpan& span = context_.outcome.timeline.steps.emplace_back(
         StepSpan{pool_index_, index_, slot.stage, now, step.cost});
     for (const RankWork& work : slot.work) {
       span.decodes += work.decodes;
       span.prompt_tokens += work.fresh;
     }
   }
-  world_.events.push(
+  context_.events.push(
       {.at = stage.step_end, .kind = Event::Kind::stage_done, .slot = slot_index, .replica = this});
 }
 
@@ -219,19 +215,19 @@ void Replica::send_batch(int slot_index, Instant now) {
   const Curve& curve = plan_.links[slot.stage][Channel::pipeline_send];
   const Duration alone = curve.at(size).time;
   if (curve.wire_time(size) > alone / 2 &&
-      (stages_[slot.stage].shares_links || world_.plan.disaggregated())) {
+      (stages_[slot.stage].shares_links || context_.plan.disaggregated())) {
     std::vector<Transfer> transfers;
     transfers.reserve(from.size());
     for (std::size_t rank = 0; rank < from.size(); ++rank)
       transfers.push_back({from[rank], to[rank], size});
-    world_.transfer(now, transfers, event);
+    context_.transfer(now, transfers, event);
     return;
   }
   costs_[slot.stage].count_send(size);
   event.at = now + alone;
-  world_.events.push(event);
-  if (world_.records_span()) {
-    world_.outcome.timeline.transfers.push_back(
+  context_.events.push(event);
+  if (context_.records_span()) {
+    context_.outcome.timeline.transfers.push_back(
         {false, from.front(), to.front(), now, event.at, size * static_cast<double>(from.size())});
   }
 }
@@ -245,18 +241,13 @@ void Replica::receive_batch(int slot, Instant now) {
   }
 }
 
-void Replica::complete(int slot, Instant now) {
-  slots_[slot].in_flight = false;
-  if (--in_flight_ == 0) active_time_ += now - active_since_;
-  for (const auto& scheduler : schedulers_)
-    scheduler->finish(slot, now, world_.ended, world_.prefilled);
-}
-
 void Replica::finish_stage(int slot, Instant now) {
   StageState& stage = stages_[slots_[slot].stage];
   stage.busy = false;
   if (&stage == &stages_.back()) {
-    complete(slot, now);
+    slots_[slot].in_flight = false;
+    if (--in_flight_ == 0) active_time_ += now - active_since_;
+    for (Scheduler& scheduler : schedulers_) scheduler.finish(scheduler.queues.batches[slot], now);
   } else {
     send_batch(slot, now);
   }
@@ -267,7 +258,7 @@ void Replica::finish_stage(int slot, Instant now) {
   }
   wake(now);
   if (pool_.phase == Phase::decode) admit_expected();
-  if (!stage.busy && stage.duty > 0) world_.traffic.set_duty(now, stage.tenant, stage.duty = 0);
+  if (!stage.busy && stage.duty > 0) context_.traffic.set_duty(now, stage.tenant, stage.duty = 0);
 }
 
 void Replica::close(bool drained, Instant now) {
@@ -276,15 +267,15 @@ void Replica::close(bool drained, Instant now) {
     outcome_.time[Part::bubble] +=
         std::max(Duration(), active_time_ * static_cast<double>(stages_.size()) - busy_time_);
   }
-  for (const auto& scheduler : schedulers_) {
-    const KvPool& kv = scheduler->kv();
+  for (const Scheduler& scheduler : schedulers_) {
+    const KvPool& kv = scheduler.kv;
     if (drained && (kv.used() != 0 || kv.owed() != 0))
       throw std::logic_error("KV blocks were not all returned");
     const auto capacity =
         static_cast<double>(std::max<std::int64_t>(1, kv.layout().capacity_units));
     outcome_.peak_kv_share =
         std::max(outcome_.peak_kv_share, static_cast<double>(kv.peak()) / capacity);
-    outcome_.static_padding_tokens += scheduler->wasted_tokens();
+    outcome_.static_padding_tokens += scheduler.padding_tokens;
   }
 }
 

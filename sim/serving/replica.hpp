@@ -3,11 +3,9 @@
 #pragma once
 
 #include <deque>
-#include <memory>
 #include <vector>
 
-#include "sim/serving/schedulers/scheduler.hpp"
-#include "sim/serving/world.hpp"
+#include "sim/serving/batching/scheduler.hpp"
 
 namespace rackcast {
 
@@ -16,13 +14,13 @@ using PipelineCosts = std::vector<StepCosts>;
 
 class Replica {
  public:
-  Replica(World& world, int pool, int index, PipelineCosts& costs);
+  Replica(RunContext& context, int pool, int index, PipelineCosts& costs);
 
   /// Call once every replica exists.
   void find_shared_links();
 
-  Scheduler& scheduler(int rank) { return *schedulers_[rank]; }
-  const Scheduler& scheduler(int rank) const { return *schedulers_[rank]; }
+  Scheduler& scheduler(int rank) { return schedulers_[rank]; }
+  const Scheduler& scheduler(int rank) const { return schedulers_[rank]; }
 
   /// When a request that arrives now has passed this replica's front end.
   Instant pass_front_end(const Request& request, Instant now);
@@ -31,14 +29,17 @@ class Replica {
   void finish_stage(int slot, Instant now);
   void receive_batch(int slot, Instant now);
   /// Gives room to requests whose KV is waiting elsewhere.
-  void admit_expected();
+  void admit_expected() {
+    for (Scheduler& scheduler : schedulers_) scheduler.admit_expected();
+  }
 
   /// Adds what only the end of the run can tell. Throws if a drained one still holds any KV.
   void close(bool drained, Instant now);
-  /// GPU time of its steps, to split its twins' traffic by.
+  /// The time of its steps, summed over its stages.
   Duration busy_time() const { return busy_time_; }
 
  private:
+  /// One of the batches that the pipeline can have in flight.
   struct Slot {
     bool in_flight = false;
     int stage = 0;
@@ -51,9 +52,9 @@ class Replica {
     Instant step_start;
     Instant step_end;
     Instant host_free;  ///< When the host has launched all that it has planned.
-    int tenant = -1;
+    int tenant = -1;    ///< Its number in Traffic, if its collectives can meet other flows.
     bool shares_links = false;
-    double duty = 0;
+    double duty = 0;  ///< The share of its step that its collectives are on the wire.
   };
 
   int pick_slot() const;
@@ -64,16 +65,15 @@ class Replica {
   void share_links(StageState& stage, Cost& cost, Instant now);
   void count_step(const Slot& slot, const Step& step);
   void send_batch(int slot, Instant now);
-  void complete(int slot, Instant now);
 
-  World& world_;
+  RunContext& context_;
   const Pool& pool_;
   const ReplicaPlan& plan_;
   PoolOutcome& outcome_;
   PipelineCosts& costs_;
   int pool_index_;
   int index_;
-  std::vector<std::unique_ptr<Scheduler>> schedulers_;
+  std::vector<Scheduler> schedulers_;
   std::vector<Slot> slots_;
   std::vector<StageState> stages_;
   int in_flight_ = 0;

@@ -2,12 +2,16 @@
 
 namespace rackcast {
 
-PoolRouter::PoolRouter(RouterKind kind, const std::deque<Replica>& replicas, int ranks)
-    : kind_(kind),
+PoolRouter::PoolRouter(const Plan& plan, int pool, const std::deque<Replica>& replicas)
+    : kind_(plan.router),
       replicas_(replicas),
-      replica_count_(static_cast<int>(replicas.size())),
-      count_(replica_count_ * ranks),
+      pool_(pool),
+      replica_count_(static_cast<int>(plan.pools[pool].replicas.size())),
+      count_(replica_count_ * plan.pools[pool].layout.dp),
       tree_(2 * static_cast<std::size_t>(count_)) {
+  // A pool that is handed its KV gains nothing from its own caches.
+  if (kind_ == RouterKind::cache_affinity && pool > 0 && plan.pools[pool].phase == Phase::decode)
+    kind_ = RouterKind::least_load;
   for (int index = 0; index < count_; ++index) tree_[count_ + index] = index;
   for (std::size_t node = count_ - 1; node > 0; --node)
     tree_[node] = std::min(tree_[2 * node], tree_[2 * node + 1]);
@@ -28,8 +32,8 @@ int PoolRouter::best_cached(const Request& request) const {
   int best_tokens = -1;
   for (int index = 0; index < count_; ++index) {
     if (load_of(index) > most_load) continue;
-    const RankAddress seat = seat_of(index);
-    const int tokens = replicas_[seat.replica].scheduler(seat.rank).kv().match(request).tokens;
+    const RankAddress address = address_of(index);
+    const int tokens = replicas_[address.replica].scheduler(address.rank).kv.match(request).tokens;
     if (tokens > best_tokens || (tokens == best_tokens && load_of(index) < load_of(best))) {
       best = index;
       best_tokens = tokens;
@@ -47,7 +51,7 @@ RankAddress PoolRouter::assign(const Request& request) {
     index = best_cached(request);
   }
   change_load(index, 1);
-  return seat_of(index);
+  return address_of(index);
 }
 
 }  // namespace rackcast

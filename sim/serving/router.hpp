@@ -11,15 +11,20 @@ namespace rackcast {
 
 class PoolRouter {
  public:
-  PoolRouter(RouterKind kind, const std::deque<Replica>& replicas, int ranks);
+  PoolRouter(const Plan& plan, int pool, const std::deque<Replica>& replicas);
 
+  /// The request counts towards that rank's load until `release`.
   RankAddress assign(const Request& request);
-  void release(RankAddress seat) { change_load(index_of(seat), -1); }
+  void release(RankAddress address) { change_load(index_of(address), -1); }
 
  private:
   /// Neighbouring indices are different replicas, so ties spread over replicas before ranks.
-  RankAddress seat_of(int index) const { return {index % replica_count_, index / replica_count_}; }
-  int index_of(RankAddress seat) const { return seat.rank * replica_count_ + seat.replica; }
+  RankAddress address_of(int index) const {
+    return {pool_, index % replica_count_, index / replica_count_};
+  }
+  int index_of(RankAddress address) const {
+    return address.rank * replica_count_ + address.replica;
+  }
   int load_of(int index) const { return static_cast<int>(tree_[count_ + index] >> 32); }
   int least_loaded() const { return static_cast<int>(tree_[1] & 0xffffffff); }
   int best_cached(const Request& request) const;
@@ -27,10 +32,11 @@ class PoolRouter {
 
   RouterKind kind_;
   const std::deque<Replica>& replicas_;
+  int pool_;
   int replica_count_;
   int count_;
   int next_ = 0;
-  /// A tournament over (open requests, index), so the least loaded is found in O(log n).
+  /// A tournament tree over (open requests, index), so the least loaded is found in O(log n).
   std::vector<std::int64_t> tree_;
 };
 

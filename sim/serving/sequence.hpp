@@ -10,8 +10,9 @@ namespace rackcast {
 
 struct CachedPiece;
 
-/// Where a request is served: a dp rank of a replica of some pool.
+/// Where a request is served: one data-parallel rank of one replica of one pool.
 struct RankAddress {
+  int pool = 0;
   int replica = 0;
   int rank = 0;
 };
@@ -20,7 +21,7 @@ struct RankAddress {
 struct KvHold {
   std::int32_t allocated = 0;  ///< Tokens that have room.
   std::int64_t promised_units = 0;
-  std::int64_t shared_units = 0;  ///< Of those, what lies in the prefix cache.
+  std::int64_t shared_units = 0;  ///< The part of its room that lies in the prefix cache.
   std::vector<CachedPiece*> pieces;
   std::int32_t piece_tokens = 0;
 };
@@ -28,8 +29,8 @@ struct KvHold {
 struct Sequence {
   Request request;
   bool measured = true;
-  std::int32_t block = 0;  ///< Of the run's record.
-  RankAddress seat;
+  std::int32_t block = 0;  ///< The block of Metrics in which it arrived.
+  RankAddress address;
   KvHold hold;
 
   std::int32_t computed = 0;   ///< Tokens whose KV exists or is being computed.
@@ -38,27 +39,31 @@ struct Sequence {
   std::int32_t preemptions = 0;
   std::int64_t admission_order = 0;
 
-  Instant delivered;  ///< To its scheduler.
+  Instant delivered;  ///< When it reached its scheduler's inbox.
   Instant first_scheduled = never;
   Instant first_token;
   Instant last_chunk;  ///< When the client last got tokens.
 
-  /// Between two pools.
-  RankAddress prefill_seat;
-  KvHold prefill_hold;
-  int handover_waits = 0;
-  Instant transfer_start;
-  Duration transfer_time;
+  /// Belongs to KvHandover, and describes the pool that the request is leaving.
+  struct Handover {
+    RankAddress from;
+    KvHold hold;
+    int pending = 0;  ///< How many of the prefill and the transfer are not over yet.
+    Instant start;
+    Duration time;
+  } handover;
 
   /// Belongs to the Decodes that holds it.
   struct Member {
     std::size_t index = 0;
     std::int64_t updated_step = 0;
-    std::uint32_t stamp = 0;
+    std::uint32_t epoch = 0;  ///< Counts the times that it has left a batch.
     bool below_window = false;
-    bool in_rhythm = false;
+    bool in_chunk_group = false;
   } member;
 
+  std::int64_t id() const { return request.id; }
+  bool is_done() const { return generated == request.output_tokens; }
   /// After a preemption the reply so far is computed again with the prompt.
   std::int32_t prefill_end() const { return request.input_tokens + generated; }
   /// The last token is never fed back, so it takes no room.

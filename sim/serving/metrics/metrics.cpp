@@ -112,7 +112,7 @@ void Metrics::finish(const Sequence& sequence, bool was_rejected, Instant now) {
                       request.output_tokens,
                       sequence.reused_tokens,
                       sequence.preemptions,
-                      sequence.seat.replica,
+                      sequence.address.replica,
                       was_rejected};
   if (!was_rejected) {
     entry.queued = sequence.first_scheduled - sequence.request.arrival;

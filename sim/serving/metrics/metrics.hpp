@@ -95,7 +95,11 @@ class Metrics {
   /// Sets whether the sequence is measured, and its block.
   void add_arrival(Sequence& sequence, Instant now);
   void add_rejection(const Sequence& sequence, Rejection reason);
-  void add_first_token() { ++counters_.first_tokens; }
+  void add_first_token(Sequence& sequence, Instant now) {
+    sequence.generated = 1;
+    sequence.first_token = sequence.last_chunk = now;
+    ++counters_.first_tokens;
+  }
   void add_preemption() { ++counters_.preemptions; }
   void add_step() { ++counters_.steps; }
   void add_completion(const Sequence& sequence, Instant now);

@@ -1,5 +1,5 @@
 // A plain vLLM scheduler, request by request and step by step, with no running sums, phases or
-// remembered costs between steps. The engine must give the same time for every token.
+// remembered costs between steps. Both decode paths must give the same time for every token.
 #include <deque>
 #include <list>
 
@@ -111,7 +111,7 @@ std::vector<PlainRequest> through_front_end(const ScenarioSpec& scenario,
   return requests;
 }
 
-TEST(Reference, TheFastPathsAgreeWithAPlainScheduler) {
+void expect_plain_schedulers_times(bool stepwise) {
   int preemptions = 0;
   for (int seed = 1; seed <= 12; ++seed) {
     const ScenarioSpec scenario = scenario_with(
@@ -121,7 +121,7 @@ TEST(Reference, TheFastPathsAgreeWithAPlainScheduler) {
                     "output_tokens: {{min: 1, max: 150}}}}\nseed: {}",
                     seed % 2 == 0 ? "llama-3.1-8b" : "gpt-oss-120b", seed % 3 == 0 ? 200 : 2048,
                     seed % 4 < 2 ? 2500 : 50'000, 10 * seed, seed));
-    const RunResult result = run(scenario, {.keep_requests = true});
+    const RunResult result = run(scenario, {.keep_requests = true, .stepwise = stepwise});
     const Pool& pool = result.plan.pools[0];
     std::vector<PlainRequest> requests = through_front_end(scenario, pool.engine.timing);
     PlainServer server(pool);
@@ -142,6 +142,9 @@ TEST(Reference, TheFastPathsAgreeWithAPlainScheduler) {
   }
   EXPECT_GT(preemptions, 0);
 }
+
+TEST(Reference, LockstepDecodesAgreeWithAPlainScheduler) { expect_plain_schedulers_times(false); }
+TEST(Reference, StepwiseDecodesAgreeWithAPlainScheduler) { expect_plain_schedulers_times(true); }
 
 }  // namespace
 }  // namespace rackcast::testing

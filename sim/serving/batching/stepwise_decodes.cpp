@@ -1,5 +1,5 @@
 // Decoding sequence by sequence, where a step may yield several tokens.
-#include "sim/serving/schedulers/decodes.hpp"
+#include "sim/serving/batching/decodes.hpp"
 
 namespace rackcast {
 namespace {
@@ -9,15 +9,14 @@ class StepwiseDecodes final : public Decodes {
   StepwiseDecodes(const PoolShape& pool, Metrics& metrics, Random& random)
       : engine_(pool.engine), kv_(pool.memory.kv_layout), metrics_(metrics), random_(random) {}
 
-  void add(Sequence& sequence) override { enlist(sequence); }
-  void remove(Sequence& sequence) override { delist(sequence); }
+  void add(Sequence& sequence) override { add_member(sequence); }
+  void remove(Sequence& sequence) override { remove_member(sequence); }
   void update(Sequence& /*sequence*/) const override {}
 
   std::int64_t growth() const override {
     std::int64_t units = 0;
-    for (const Sequence* sequence : members()) {
+    for (const Sequence* sequence : members())
       units += kv_.units_for(room_needed(*sequence)) - kv_.units_for(sequence->hold.allocated);
-    }
     return units;
   }
 
@@ -34,16 +33,15 @@ class StepwiseDecodes final : public Decodes {
   void finish(Instant now, std::vector<Sequence*>& ended) override {
     const std::size_t known = ended.size();
     for (Sequence* sequence : members()) {
-      const int before = sequence->generated;
-      const int gained = std::min(1 + accepted_drafts(), sequence->request.output_tokens - before);
-      sequence->generated += gained;
+      const int left = sequence->request.output_tokens - sequence->generated;
+      const int gained = std::min(1 + accepted_drafts(), left);
       sequence->computed += gained;
-      stream_tokens(*sequence, before, engine_.stream_interval, now, metrics_);
-      if (sequence->generated == sequence->request.output_tokens) ended.push_back(sequence);
+      stream_tokens(*sequence, gained, engine_.stream_interval, now, metrics_);
+      if (sequence->is_done()) ended.push_back(sequence);
     }
     const std::span fresh = std::span(ended).subspan(known);
-    std::ranges::sort(fresh, {}, [](const Sequence* sequence) { return sequence->request.id; });
-    for (Sequence* sequence : fresh) delist(*sequence);
+    std::ranges::sort(fresh, {}, &Sequence::id);
+    for (Sequence* sequence : fresh) remove_member(*sequence);
   }
 
  private:
@@ -68,9 +66,8 @@ class StepwiseDecodes final : public Decodes {
 
 }  // namespace
 
-std::unique_ptr<Decodes> make_stepwise_decodes(const PoolShape& pool, Metrics& metrics,
-                                               Random& random) {
-  return std::make_unique<StepwiseDecodes>(pool, metrics, random);
+std::unique_ptr<Decodes> make_stepwise_decodes(const PoolShape& pool, RunContext& context) {
+  return std::make_unique<StepwiseDecodes>(pool, context.outcome.metrics, context.acceptance);
 }
 
 }  // namespace rackcast

@@ -4,10 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/math/random.hpp"
-#include "sim/plan/cost/cost.hpp"
-#include "sim/plan/plan.hpp"
-#include "sim/serving/metrics/metrics.hpp"
+#include "sim/serving/run_context.hpp"
 
 namespace rackcast {
 
@@ -32,11 +29,11 @@ class Decodes {
   virtual void finish(Instant now, std::vector<Sequence*>& ended) = 0;
 
  protected:
-  void enlist(Sequence& sequence) {
+  void add_member(Sequence& sequence) {
     sequence.member.index = members_.size();
     members_.push_back(&sequence);
   }
-  void delist(const Sequence& sequence) {
+  void remove_member(const Sequence& sequence) {
     members_.back()->member.index = sequence.member.index;
     members_[sequence.member.index] = members_.back();
     members_.pop_back();
@@ -47,17 +44,15 @@ class Decodes {
 };
 
 /// Every member gains one token a step, so a step costs O(1) whatever the batch.
-std::unique_ptr<Decodes> make_lockstep_decodes(const PoolShape& pool, Metrics& metrics);
+std::unique_ptr<Decodes> make_lockstep_decodes(const PoolShape& pool, RunContext& context);
 /// Visits every member in every step, and so also serves speculation.
-std::unique_ptr<Decodes> make_stepwise_decodes(const PoolShape& pool, Metrics& metrics,
-                                               Random& random);
+std::unique_ptr<Decodes> make_stepwise_decodes(const PoolShape& pool, RunContext& context);
 
-/// Sends the tokens gained since `before` if they reach a multiple of the interval or the end.
-inline void stream_tokens(Sequence& sequence, int before, int interval, Instant now,
+/// Adds tokens to the reply. The client gets them at each multiple of the interval and at the end.
+inline void stream_tokens(Sequence& sequence, int gained, int interval, Instant now,
                           Metrics& metrics) {
-  if (sequence.generated / interval == before / interval &&
-      sequence.generated < sequence.request.output_tokens)
-    return;
+  const int before = std::exchange(sequence.generated, sequence.generated + gained);
+  if (sequence.generated / interval == before / interval && !sequence.is_done()) return;
   if (sequence.measured) metrics.add_gap(now - sequence.last_chunk, now);
   sequence.last_chunk = now;
 }

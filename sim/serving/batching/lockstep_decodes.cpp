@@ -1,0 +1,181 @@
+// Decoding in O(1) a step. All members advance together, so the batch's context is a running sum.
+// What recurs every n steps (a new KV block, a streamed chunk) is counted by step number modulo n.
+// What happens once (the window fills, the reply ends) is a visit in a heap keyed by step number.
+#include <functional>
+#include <queue>
+
+#include "sim/serving/batching/decodes.hpp"
+
+namespace rackcast {
+namespace {
+
+class LockstepDecodes final : public Decodes {
+ public:
+  LockstepDecodes(const PoolShape& pool, Metrics& metrics)
+      : kv_(pool.memory.kv_layout),
+        metrics_(metrics),
+        block_growth_(kv_.block_tokens),
+        chunk_groups_(pool.engine.stream_interval) {}
+
+  void add(Sequence& sequence) override {
+    add_member(sequence);
+    sequence.member.updated_step = step_;
+    sequence.member.below_window = sequence.computed < kv_.window;
+    sequence.member.in_chunk_group = false;
+    count(sequence, 1);
+    schedule_visit(sequence);
+    track_context(sequence);
+  }
+
+  void remove(Sequence& sequence) override {
+    update(sequence);
+    count(sequence, -1);
+    if (sequence.member.in_chunk_group) {
+      ChunkGroup& group = chunk_group_of(sequence);
+      --group.streams;
+      sequence.last_chunk = group.last;
+    }
+    ++sequence.member.epoch;
+    remove_member(sequence);
+    drop_stale_contexts();
+  }
+
+  void update(Sequence& sequence) const override {
+    const auto steps = static_cast<std::int32_t>(step_ - sequence.member.updated_step);
+    sequence.computed += steps;
+    sequence.generated += steps;
+    sequence.hold.allocated = sequence.computed;
+    sequence.member.updated_step = step_;
+  }
+
+  std::int64_t growth() const override { return block_growth_[block_phase_]; }
+
+  void begin(RankWork& work) override {
+    work.decodes = size();
+    context_ += size();
+    windowed_context_ += below_window_;
+    work.context = context_;
+    work.windowed_context = windowed_context_;
+    work.longest_context = longest_.top().key + step_ + 1;
+  }
+
+  void finish(Instant now, std::vector<Sequence*>& ended) override {
+    ++step_;
+    if (++block_phase_ == kv_.block_tokens) block_phase_ = 0;
+    if (++chunk_phase_ == interval()) chunk_phase_ = 0;
+    ChunkGroup& group = chunk_groups_[chunk_phase_];
+    if (group.streams > 0) metrics_.add_gap(now - group.last, now, group.streams);
+    group.last = now;
+    while (!visits_.empty() && visits_.top().key == step_) {
+      const Entry due = visits_.top();
+      visits_.pop();
+      if (!due.is_stale()) visit(*due.sequence, now, ended);
+    }
+  }
+
+ private:
+  /// The streams that get a chunk at the same step of every interval.
+  struct ChunkGroup {
+    std::int64_t streams = 0;
+    Instant last;
+  };
+  /// A member in a heap. Its entries are not removed when it leaves; they go stale instead.
+  struct Entry {
+    std::int64_t key;
+    std::int64_t id;
+    Sequence* sequence;
+    std::uint32_t epoch;
+
+    bool is_stale() const { return epoch != sequence->member.epoch; }
+    bool operator<(const Entry& other) const { return key < other.key; }
+    bool operator>(const Entry& other) const {
+      return key != other.key ? key > other.key : id > other.id;
+    }
+  };
+
+  static Entry entry(std::int64_t key, Sequence& sequence) {
+    return {key, sequence.id(), &sequence, sequence.member.epoch};
+  }
+  int interval() const { return static_cast<int>(chunk_groups_.size()); }
+  ChunkGroup& chunk_group_of(const Sequence& sequence) {
+    return chunk_groups_[(chunk_phase_ + interval() - sequence.generated % interval()) %
+                         interval()];
+  }
+
+  /// Adds an up-to-date member to the running sums, or takes it out of them.
+  void count(const Sequence& sequence, std::int64_t sign) {
+    const bool below = sequence.member.below_window;
+    const int phase =
+        (block_phase_ + kv_.block_tokens - sequence.computed % kv_.block_tokens) % kv_.block_tokens;
+    block_growth_[phase] += sign * (kv_.full_block_units + (below ? kv_.window_block_units : 0));
+    context_ += sign * sequence.computed;
+    windowed_context_ += sign * std::min(sequence.computed, kv_.window);
+    below_window_ += below ? sign : 0;
+  }
+
+  /// The key is its context less the step number, which stays the same while it decodes.
+  void track_context(Sequence& sequence) {
+    longest_.push(entry(sequence.computed - sequence.member.updated_step, sequence));
+  }
+
+  void drop_stale_contexts() {
+    // Stale entries below a live top are never popped, so the heap is rebuilt when they dominate.
+    if (longest_.size() > 2 * members().size()) {
+      longest_ = {};
+      for (Sequence* member : members()) track_context(*member);
+    }
+    while (!longest_.empty() && longest_.top().is_stale()) longest_.pop();
+  }
+
+  /// At the end of its reply, when its window fills, or at its first chunk, whichever comes first.
+  void schedule_visit(Sequence& sequence) {
+    int steps = sequence.request.output_tokens - sequence.generated;
+    if (sequence.member.below_window) steps = std::min(steps, kv_.window - sequence.computed);
+    if (sequence.measured && !sequence.member.in_chunk_group)
+      steps = std::min(steps, interval() - sequence.generated % interval());
+    visits_.push(entry(step_ + steps, sequence));
+  }
+
+  void visit(Sequence& sequence, Instant now, std::vector<Sequence*>& ended) {
+    update(sequence);
+    const bool chunk_is_due = sequence.generated % interval() == 0;
+    if (chunk_is_due && sequence.measured && !sequence.member.in_chunk_group) {
+      metrics_.add_gap(now - sequence.last_chunk, now);
+      sequence.member.in_chunk_group = true;
+      ++chunk_group_of(sequence).streams;
+    }
+    if (sequence.is_done()) {
+      remove(sequence);
+      if (!chunk_is_due && sequence.measured) metrics_.add_gap(now - sequence.last_chunk, now);
+      ended.push_back(&sequence);
+      return;
+    }
+    if (sequence.member.below_window && sequence.computed >= kv_.window) {
+      count(sequence, -1);
+      sequence.member.below_window = false;
+      count(sequence, 1);
+    }
+    schedule_visit(sequence);
+  }
+
+  KvLayout kv_;
+  Metrics& metrics_;
+  std::int64_t step_ = 0;
+  int block_phase_ = 0;
+  int chunk_phase_ = 0;
+  std::int64_t context_ = 0;
+  std::int64_t windowed_context_ = 0;
+  std::int64_t below_window_ = 0;
+  std::vector<std::int64_t> block_growth_;
+  std::vector<ChunkGroup> chunk_groups_;
+  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> visits_;
+  std::priority_queue<Entry> longest_;  ///< By context. The top entry is never stale.
+};
+
+}  // namespace
+
+std::unique_ptr<Decodes> make_lockstep_decodes(const PoolShape& pool, RunContext& context) {
+  return std::make_unique<LockstepDecodes>(pool, context.outcome.metrics);
+}
+
+}  // namespace rackcast

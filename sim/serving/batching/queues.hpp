@@ -1,0 +1,75 @@
+// Where one scheduler's requests stand: waiting, running or preempted.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "sim/serving/batching/decodes.hpp"
+#include "sim/serving/schedulers/policy.hpp"
+
+namespace rackcast {
+
+/// A scheduler's part of one batch in flight. There is one for each pipeline stage.
+struct MicroBatch {
+  std::unique_ptr<Decodes> decodes;
+  bool decoding = false;
+  std::vector<Sequence*> prefilled;  ///< Their last chunk is in this batch.
+};
+
+struct Queues {
+  std::deque<Sequence*> inbox;        ///< Delivered, but not yet seen by the scheduler.
+  std::deque<Sequence*> expected;     ///< Prefilled in another pool, and waiting for room here.
+  std::deque<Sequence*> waiting;      ///< Not yet admitted. The preempted are at the front.
+  std::vector<Sequence*> prefilling;  ///< Admitted, with part of the prompt still to compute.
+  std::deque<Sequence*> ready;        ///< Ready to decode, and in no micro-batch yet.
+  std::vector<MicroBatch> batches;
+  int max_running = 0;
+  int running = 0;   ///< All that are admitted.
+  int decoders = 0;  ///< Those that are ready or in a micro-batch's decodes.
+
+  bool has_place() const { return running < max_running; }
+
+  void add_ready(Sequence& sequence) {
+    ready.push_back(&sequence);
+    ++decoders;
+  }
+
+  /// Takes in what had been delivered by `cutoff`.
+  void receive(Instant cutoff) {
+    for (; !inbox.empty() && inbox.front()->delivered <= cutoff; inbox.pop_front()) {
+      Sequence& sequence = *inbox.front();
+      const bool has_kv = sequence.hold.allocated > 0;
+      has_kv ? add_ready(sequence) : waiting.push_back(&sequence);
+    }
+  }
+
+  /// Micro-batches are kept level, so that every pipeline stage has one to work on.
+  void join(MicroBatch& batch) {
+    const int share = ceil_div(decoders, static_cast<int>(batches.size()));
+    for (; !ready.empty() && batch.decodes->size() < share; ready.pop_front())
+      batch.decodes->add(*ready.front());
+  }
+
+  Sequence& take_last_prefill() {
+    Sequence& last = *prefilling.back();
+    prefilling.pop_back();
+    return last;
+  }
+
+  /// Takes out the request that the policy preempts first: one of `decodes`, or the last prefill.
+  Sequence& take_victim(Decodes& decodes, const Policy& policy) {
+    Sequence* victim = nullptr;
+    for (Sequence* member : decodes.members()) {
+      decodes.update(*member);
+      if (victim == nullptr || policy.preempts_first(*member, *victim)) victim = member;
+    }
+    if (!prefilling.empty() && policy.preempts_first(*prefilling.back(), *victim))
+      return take_last_prefill();
+    decodes.remove(*victim);
+    --decoders;
+    return *victim;
+  }
+};
+
+}  // namespace rackcast

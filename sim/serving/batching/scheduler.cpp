@@ -1,0 +1,182 @@
+#include "sim/serving/batching/scheduler.hpp"
+
+#include <cmath>
+
+namespace rackcast {
+
+Scheduler::Scheduler(const PoolShape& shape, RunContext& context, double attention_crossover)
+    : pool(shape),
+      kv(pool),
+      admission{pool.engine, pool.phase},
+      context_(context),
+      policy_(make_policy(pool.engine.scheduler)),
+      attention_crossover_(attention_crossover),
+      tokens_per_decode_(1 + pool.engine.speculation.draft_tokens) {
+  const std::int64_t within_budget = std::max(1, pool.engine.max_batch_tokens / tokens_per_decode_);
+  queues.max_running = static_cast<int>(
+      std::min<std::int64_t>(pool.engine.max_batch_size, within_budget * pool.layout.pp));
+  const bool stepwise = tokens_per_decode_ > 1 || context.options.stepwise;
+  queues.batches.resize(pool.layout.pp);
+  for (MicroBatch& batch : queues.batches)
+    batch.decodes = (stepwise ? make_stepwise_decodes : make_lockstep_decodes)(pool, context);
+}
+
+void Scheduler::admit(std::deque<Sequence*>& queue) {
+  Sequence& sequence = *queue.front();
+  queue.pop_front();
+  ++queues.running;
+  sequence.admission_order = ++admissions_;
+  kv.promise(sequence.hold, admission.promised_tokens(sequence));
+}
+
+void Scheduler::admit_expected() {
+  // Preempted requests go first, or they could starve.
+  while (!queues.expected.empty() && queues.waiting.empty() && queues.has_place()) {
+    Sequence& sequence = *queues.expected.front();
+    if (!admission.has_room(kv, sequence, sequence.request.input_tokens, 0)) return;
+    admit(queues.expected);
+    kv.extend(sequence.request, sequence.hold, sequence.request.input_tokens, 0);
+    context_.admitted.push_back(&sequence);
+  }
+}
+
+int Scheduler::chunk_size(const Sequence& sequence, int computed, const RankWork& work) const {
+  const EngineSettings& engine = pool.engine;
+  const int remaining = sequence.prefill_end() - computed;
+  int room = budget_left(work);
+  if (!engine.chunked_prefill) return remaining <= room || work.empty() ? remaining : 0;
+  if (engine.long_prefill_tokens > 0) room = std::min(room, engine.long_prefill_tokens);
+  if (engine.dynamic_chunking > 0 && computed > 0) {
+    // The chunk f after c tokens that costs as much as a first chunk F, where a token costs
+    // x + (its context) and x is the crossover: f (x + c + f/2) = F (x + F/2).
+    const double first = engine.max_batch_tokens;
+    const double base = attention_crossover_ + computed;
+    const double twice_cost = first * (2 * attention_crossover_ + first);
+    const double equal = twice_cost / (base + std::sqrt(base * base + twice_cost));
+    const double smoothed = std::max(first / 4, first + engine.dynamic_chunking * (equal - first));
+    room = std::min(room, std::max(1, static_cast<int>(smoothed)));
+  }
+  if (remaining <= room) return remaining;
+  const int block = engine.block_tokens;
+  const bool whole_blocks = policy_->chunks_whole_blocks && (room >= block || !work.empty());
+  return std::max(0, whole_blocks ? room / block * block : room);
+}
+
+void Scheduler::run_chunk(Sequence& sequence, int tokens, NextStep& step) {
+  const bool last = sequence.computed + tokens == sequence.prefill_end();
+  step.work.add_chunk(tokens, sequence.computed, last);
+  sequence.first_scheduled = std::min(sequence.first_scheduled, step.now);
+  sequence.computed += tokens;
+  kv.extend(sequence.request, sequence.hold, admission.held_tokens(sequence, sequence.computed),
+            sequence.computed);
+  if (last) step.batch.prefilled.push_back(&sequence);
+}
+
+void Scheduler::admit_waiting(NextStep& step) {
+  // Unless chunks are capped so that others can pass, an unfinished prompt has taken the step.
+  while (!queues.waiting.empty() && queues.has_place() && budget_left(step.work) > 0 &&
+         (!has_prefills() || pool.engine.long_prefill_tokens > 0)) {
+    Sequence& sequence = *queues.waiting.front();
+    const int prompt = sequence.prefill_end();
+    const PrefixMatch match = kv.match(sequence.request);
+    // Only whole blocks are reused, and the last token is always computed, for its logits.
+    const int block = pool.engine.block_tokens;
+    const int hit = std::min(match.tokens, prompt - 1) / block * block;
+    const int reused = std::max(hit, std::min(sequence.request.cached_tokens, prompt - 1));
+    const int tokens = chunk_size(sequence, reused, step.work);
+    const bool whole = sequence.preemptions > 0 && policy_->readmits_whole;
+    const int needed = whole ? prompt : admission.held_tokens(sequence, reused + tokens);
+    const std::int64_t shared = match.tokens <= reused + tokens ? match.in_use_units : 0;
+    if (tokens == 0 || !admission.has_room(kv, sequence, needed, shared)) return;
+
+    admit(queues.waiting);
+    sequence.computed = reused;
+    if (sequence.preemptions == 0) sequence.reused_tokens = reused;
+    step.work.restored += pool.memory.kv_per_token * std::min(match.host_tokens, hit);
+    run_chunk(sequence, tokens, step);
+    if (sequence.computed < prompt) queues.prefilling.push_back(&sequence);
+  }
+}
+
+bool Scheduler::continue_prefills(NextStep& step) {
+  bool preempted = false;
+  for (std::ptrdiff_t index = 0; index < std::ssize(queues.prefilling);) {
+    Sequence& sequence = *queues.prefilling[index];
+    const int tokens = chunk_size(sequence, sequence.computed, step.work);
+    if (tokens == 0) break;
+    if (kv.growth(sequence.hold, sequence.computed + tokens) > kv.free()) {
+      // Later prompts give way, and at last this one.
+      preempt(queues.take_last_prefill());
+      preempted = true;
+      continue;
+    }
+    run_chunk(sequence, tokens, step);
+    if (sequence.computed < sequence.prefill_end()) {
+      ++index;
+    } else {
+      queues.prefilling.erase(queues.prefilling.begin() + index);
+    }
+  }
+  return preempted;
+}
+
+bool Scheduler::add_decodes(NextStep& step) {
+  Decodes& decodes = *step.batch.decodes;
+  if (!queues.ready.empty()) queues.join(step.batch);
+  bool preempted = false;
+  std::int64_t growth = 0;
+  for (; (growth = decodes.growth()) > kv.free(); preempted = true)
+    preempt(queues.take_victim(decodes, *policy_));
+  step.batch.decoding = decodes.size() > 0;
+  if (step.batch.decoding) {
+    kv.take(growth);
+    decodes.begin(step.work);
+  }
+  return preempted;
+}
+
+void Scheduler::preempt(Sequence& victim) {
+  end(victim);
+  victim.computed = 0;
+  ++victim.preemptions;
+  context_.outcome.metrics.add_preemption();
+  queues.waiting.push_front(&victim);
+}
+
+void Scheduler::end(Sequence& sequence) {
+  --queues.running;
+  if (sequence.is_done()) kv.keep_reply(sequence.request, sequence.hold);
+  kv.release(sequence.hold);
+}
+
+void Scheduler::finish(MicroBatch& batch, Instant now) {
+  std::vector<Sequence*>& ended = context_.ended;
+  std::size_t known = ended.size();
+  if (std::exchange(batch.decoding, false)) batch.decodes->finish(now, ended);
+  for (; known < ended.size(); ++known) {
+    --queues.decoders;
+    end(*ended[known]);
+  }
+  Metrics& metrics = context_.outcome.metrics;
+  for (Sequence* sequence : batch.prefilled) {
+    if (pool.phase == Phase::prefill) {
+      --queues.running;
+      context_.prefilled.push_back(sequence);
+      continue;
+    }
+    if (sequence->generated == 0) {
+      metrics.add_first_token(*sequence, now);
+    } else {
+      stream_tokens(*sequence, 1, pool.engine.stream_interval, now, metrics);
+    }
+    if (sequence->is_done()) {
+      end(*sequence);
+      ended.push_back(sequence);
+    } else {
+      queues.add_ready(*sequence);
+    }
+  }
+  batch.prefilled.clear();
+}
+
+}  // namespace rackcast

@@ -1,0 +1,67 @@
+// The scheduler of one data-parallel rank: its queues, KV cache and admission rule, and the policy
+// that fills each step from them.
+#pragma once
+
+#include "sim/serving/batching/admission.hpp"
+#include "sim/serving/batching/queues.hpp"
+#include "sim/serving/run_context.hpp"
+
+namespace rackcast {
+
+/// The step that a policy is filling.
+struct NextStep {
+  MicroBatch& batch;
+  RankWork& work;
+  Instant now;
+  bool may_admit = true;  ///< False while the replica holds prompts back to balance its ranks.
+};
+
+class Scheduler {
+ public:
+  /// `attention_crossover` sizes dynamic chunks; see StepCosts.
+  Scheduler(const PoolShape& shape, RunContext& context, double attention_crossover);
+
+  void plan(NextStep step) { policy_->fill(*this, step); }
+  /// Counts the tokens of a step that has left the last stage. In a prefill pool a finished prompt
+  /// keeps its KV until it has been handed over.
+  void finish(MicroBatch& batch, Instant now);
+  /// Gives room to the expected requests, in order, until one does not fit.
+  void admit_expected();
+  bool has_decodes() const { return queues.decoders > 0; }
+  bool has_prefills() const { return !queues.prefilling.empty(); }
+  bool wants_prefill() const {
+    return has_prefills() || (!queues.waiting.empty() && queues.has_place());
+  }
+
+  // A policy fills a step with these. The first two say whether they had to preempt.
+  bool add_decodes(NextStep& step);
+  bool continue_prefills(NextStep& step);
+  bool can_admit(const NextStep& step) const { return step.may_admit && !queues.waiting.empty(); }
+  /// Starts waiting requests, in order, until one does not fit.
+  void admit_waiting(NextStep& step);
+  /// Starts the queue's first request without checking for room.
+  void admit(std::deque<Sequence*>& queue);
+  void run_chunk(Sequence& sequence, int tokens, NextStep& step);
+  int budget_left(const RankWork& work) const {
+    return pool.engine.max_batch_tokens - work.fresh - work.decodes * tokens_per_decode_;
+  }
+
+  const PoolShape& pool;
+  KvPool kv;
+  Queues queues;
+  AdmissionControl admission;
+  std::int64_t padding_tokens = 0;  ///< Computed only to fill out a static batch.
+
+ private:
+  int chunk_size(const Sequence& sequence, int computed, const RankWork& work) const;
+  void preempt(Sequence& victim);
+  void end(Sequence& sequence);
+
+  RunContext& context_;
+  std::unique_ptr<Policy> policy_;
+  double attention_crossover_;
+  int tokens_per_decode_;
+  std::int64_t admissions_ = 0;
+};
+
+}  // namespace rackcast

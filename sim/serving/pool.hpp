@@ -1,0 +1,46 @@
+// One pool at run time: replicas of one role behind their router, and the costs of their steps.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "sim/serving/router.hpp"
+
+namespace rackcast {
+
+class ServingPool {
+ public:
+  ServingPool(RunContext& context, int index);
+  ServingPool(const ServingPool&) = delete;
+
+  Phase role() const { return plan_.phase; }
+  /// A reply of one token comes out of the prefill, and leaves a decode pool nothing to do.
+  bool has_work_for(const Request& request) const {
+    return role() != Phase::decode || request.output_tokens > 1;
+  }
+
+  /// Routes a new request, and queues the event for when it has passed the front end.
+  void enter(Sequence& sequence, Instant now);
+  /// Gives a routed request to its scheduler, to prefill or, if its KV is here, to decode.
+  void deliver(Sequence& sequence, Instant now);
+  /// Queues a routed request whose prompt is computed elsewhere, until there is room for its KV.
+  void expect(Sequence& sequence);
+  void free_kv(RankAddress address, KvHold& hold, Instant now);
+  /// Completes the pool's outcome, and adds its collectives' bytes to those `carried` by each link.
+  void close(Instant now, std::map<int, Bytes>& carried);
+
+  std::deque<Replica> replicas;
+  PoolRouter router;
+
+ private:
+  Scheduler& scheduler(RankAddress at) { return replicas[at.replica].scheduler(at.rank); }
+  void warm_caches(const Sequence& sequence);
+
+  RunContext& context_;
+  const Pool& plan_;
+  PoolOutcome& outcome_;
+  std::map<int, PipelineCosts> costs_;  ///< By ReplicaPlan::representative.
+  Random earlier_turns_;
+};
+
+}  // namespace rackcast

@@ -1,0 +1,44 @@
+#include "sim/serving/run_context.hpp"
+
+namespace rackcast {
+
+RunContext::RunContext(const Plan& the_plan, const Workload& workload,
+                       const SimulationOptions& the_options)
+    : plan(the_plan),
+      options(the_options),
+      outcome{Metrics(options.slo, workload, options.keep_requests, options.block_requests),
+              std::vector<PoolOutcome>(plan.pools.size())},
+      traffic(*plan.network),
+      acceptance(options.seed, acceptance_stream) {}
+
+void RunContext::transfer(Instant now, std::span<const Transfer> transfers, const Event& event) {
+  if (free_tags_.empty()) {
+    free_tags_.push_back(live_.size());
+    live_.emplace_back();
+  }
+  const std::uint64_t tag = free_tags_.back();
+  free_tags_.pop_back();
+  LiveTransfer& live = live_[tag];
+  live = {event,
+          {event.sequence != nullptr, transfers.front().from, transfers.front().to, now, now, {}}};
+  for (const Transfer& one : transfers) live.span.size += one.size;
+  traffic.start(now, transfers, tag);
+}
+
+void RunContext::finish_transfers(Instant now) {
+  const std::size_t known = free_tags_.size();
+  traffic.advance(now, free_tags_);
+  for (const std::uint64_t tag : std::span(free_tags_).subspan(known)) {
+    LiveTransfer& live = live_[tag];
+    live.event.at = live.span.end = now;
+    events.push(live.event);
+    if (live.span.is_kv) {
+      ++outcome.kv_transfers;
+      outcome.kv_transfer_time += now - live.span.start;
+      outcome.kv_transfer_bytes += live.span.size;
+    }
+    if (records_span()) outcome.timeline.transfers.push_back(live.span);
+  }
+}
+
+}  // namespace rackcast

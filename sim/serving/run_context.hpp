@@ -1,0 +1,55 @@
+// What the pools and replicas of one simulation share: the event queue, the network and the
+// results.
+#pragma once
+
+#include <vector>
+
+#include "base/math/random.hpp"
+#include "sim/serving/event_queue.hpp"
+#include "sim/serving/outcome.hpp"
+
+namespace rackcast {
+
+/// Numbers of random streams, far from the workload's.
+enum RandomStream : std::uint32_t { acceptance_stream = 1 << 20, earlier_turns_stream };
+
+struct RunContext {
+  RunContext(const Plan& the_plan, const Workload& workload, const SimulationOptions& the_options);
+
+  /// Starts live flows; `event` fires when the last of them has arrived.
+  void transfer(Instant now, std::span<const Transfer> transfers, const Event& event);
+  /// Queues the events of the transfers that have arrived by `now`.
+  void finish_transfers(Instant now);
+  bool has_transfers() const { return live_.size() > free_tags_.size(); }
+  /// Whether the timeline wants another span.
+  bool records_span() {
+    if (options.timeline_spans == 0) return false;
+    Timeline& timeline = outcome.timeline;
+    timeline.truncated =
+        timeline.steps.size() + timeline.transfers.size() >= options.timeline_spans;
+    return !timeline.truncated;
+  }
+
+  const Plan& plan;
+  const SimulationOptions& options;
+  RunOutcome outcome;
+  EventQueue events;
+  Traffic traffic;
+  Random acceptance;  ///< Draws which draft tokens are accepted.
+
+  /// Filled by replicas during an event, and emptied by the simulation after it.
+  std::vector<Sequence*> ended;
+  std::vector<Sequence*> prefilled;
+  std::vector<Sequence*> streaming_kv;  ///< In their last chunk, while KV leaves layer by layer.
+  std::vector<Sequence*> admitted;      ///< A decode pool has made room for them.
+
+ private:
+  struct LiveTransfer {
+    Event event;
+    TransferSpan span;
+  };
+  std::vector<LiveTransfer> live_;
+  std::vector<std::uint64_t> free_tags_;
+};
+
+}  // namespace rackcast
