@@ -4,63 +4,48 @@
 #include <memory>
 #include <string_view>
 
-#include "base/estimate.hpp"
-#include "kernels/shapes.hpp"
+#include "kernels/families.hpp"
 #include "topologies/accelerator.hpp"
 
 namespace rackcast {
 
-/// Why a matrix product takes the time it does.
-struct GemmDiagnosis {
-  /// The roofline at datasheet rates, with the input already in the weights' number format.
-  Duration math;
-  Duration read;
-  Duration write;
-  bool compute_bound = false;  ///< `math` exceeds `read` plus `write`.
-  double intensity = 0;        ///< Operations for each byte read or written.
-  double ridge = 0;            ///< The intensity at which the chip turns compute-bound.
-  Tile tile;                   ///< That of the fastest schedule; a cluster of SMs counts as one.
-  int split_k = 1;
-  int waves = 1;
-  double tile_waste = 0;  ///< Share of the tiles' work that is padding.
-  double wave_waste = 0;  ///< Share of the waves' slots that stay empty.
-  FlopRate peak;
-  FlopRate sustained;  ///< What this call reaches once n and k are large, at 8,192 rows.
-  Estimate predicted;
-};
+namespace kernels {
+struct Estimator;
+}
 
-/// Cheap to copy and safe to share between threads. Times are those inside a CUDA graph.
+/// Cheap to copy and safe to share between threads. Times are those inside a CUDA graph, and a call
+/// with no work takes none. Each call is defined in its family's file.
 class KernelModel {
  public:
-  /// `engine` is vllm, sglang or trtllm; any other takes the nearest measured tables. `fitted` is
-  /// the `kernels` section of a user's profile, or null for the shipped profiles alone.
+  /// An `engine` that was not measured takes the nearest measured tables. `fitted` is the `kernels`
+  /// section of a user's profile, or null for the shipped profiles alone.
   KernelModel(const Accelerator& gpu, std::string_view engine, const Value& fitted = {});
 
   const Accelerator& gpu() const;
 
   Estimate gemm(const Gemm& gemm) const;
   GemmDiagnosis diagnose(const Gemm& gemm) const;
-  Estimate prefill(const GqaShape& shape, const PrefillLoad& load) const;
-  Estimate decode(const GqaShape& shape, const DecodeLoad& load) const;
-  /// Includes expanding the cached tokens' latents, or takes the absorbed form if that is faster.
-  Estimate prefill(const LatentShape& shape, const PrefillLoad& load) const;
-  Estimate decode(const LatentShape& shape, const DecodeLoad& load) const;
-  Estimate prefill(const SparseShape& shape, const PrefillLoad& load) const;
-  Estimate decode(const SparseShape& shape, const DecodeLoad& load) const;
-  Estimate prefill(const DeltaShape& shape, const PrefillLoad& load) const;
-  Estimate decode(const DeltaShape& shape, const DecodeLoad& load) const;
+  /// For any shape whose family's header declares `prefill_time` and `decode_time`.
+  Estimate prefill(const auto& shape, const PrefillLoad& load) const {
+    return load.empty() ? Estimate() : prefill_time(*this, shape, load);
+  }
+  Estimate decode(const auto& shape, const DecodeLoad& load) const {
+    return load.empty() ? Estimate() : decode_time(*this, shape, load);
+  }
   /// On the busiest GPU, when `tokens` enter the whole group. No router, shared experts or
   /// exchange.
   Estimate experts(const ExpertShape& shape, double tokens) const;
   /// One launch that reads and writes `traffic` in all.
   Estimate elementwise(Bytes traffic) const;
 
+  /// For the families: the nearest table, loaded when first asked for. Later calls take no lock.
+  const kernels::Estimator& estimator(const kernels::Op& op, Precision dtype = Precision::bf16,
+                                      Precision kv = Precision::bf16, int variant = 0) const;
+
  private:
-  class Estimators;
+  struct Tables;
 
-  FlopRate sustained_rate(Gemm gemm) const;
-
-  std::shared_ptr<Estimators> estimators_;
+  std::shared_ptr<Tables> tables_;
 };
 
 }  // namespace rackcast

@@ -58,7 +58,6 @@ struct Parameters {
   double exposed = 0.3;       ///< How much of the shorter of two overlapping phases still shows.
   double l2_reach = 0.5;      ///< Share of L2 that a repeated benchmark keeps filled.
   double l2_cost = 0.4;       ///< Time of a byte found in L2, relative to one at `Chip::fabric`.
-  double wave_step = 0.7;     ///< How much of its empty slots a last wave pays for.
   double tile_latency = 1;    ///< Filling and draining one tile's pipeline.
   double split_latency = 2;   ///< Merging the parts of a split reduction.
   double splits = 32;         ///< The most parts that a reduction is split into.
@@ -68,18 +67,13 @@ struct Parameters {
   double query_passes = 0.5;  ///< Extra trips through memory: of queries or an input, ...
   double kv_passes = 1;       ///< ... of keys and values, ...
   double token_passes = 1;    ///< ... of each token's hidden state, ...
-  double slot_passes = 0.3;   ///< ... of each token-expert slot, used on this rank or not, ...
   double inner_passes = 1;    ///< ... and of the activations between two products.
   double sequence_cost = 0.01;  ///< Time for each sequence of the batch.
-  double ungrouped = 0;         ///< Reads of the cache for each head of a group too wide to pack.
-  double quantise_launch = 2;   ///< Fixed time of quantising an input.
-  double index_math = 0.5;      ///< The indexer's share of the sustained rate.
-  double select_passes = 2;     ///< Trips through memory of each index score.
-  double select_latency = 8;    ///< Fixed time of picking the top keys.
-  double short_share = 0.5;     ///< Share of the sparse work still done when every key is picked.
+  double index_math = 0.5;      ///< An indexer's share of the sustained rate.
   double glue = 30;             ///< Fixed time of a block's kernels other than attention.
   double projection_math = 0.8;
   double projection_memory = 0.7;
+  std::array<double, 6> own{};  ///< Those of one family alone, which names them in its file.
 };
 
 /// A physical model's answer.

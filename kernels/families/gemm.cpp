@@ -1,9 +1,23 @@
 #include "kernels/families/gemm.hpp"
 
-#include "kernels/ops.hpp"
+#include <cmath>
 
-namespace rackcast::kernels {
+#include "base/math/least_squares.hpp"
+#include "kernels/kernel_model.hpp"
+#include "kernels/tables/estimator.hpp"
+#include "kernels/tables/fitted_table.hpp"
+
+namespace rackcast {
+
+using namespace kernels;
+
 namespace {
+
+/// The family's own fitted parameters.
+enum : std::uint8_t {
+  wave_step,        ///< How much of its empty slots a last wave pays for.
+  quantise_launch,  ///< Fixed time of quantising an input.
+};
 
 /// A pipeline stage holds one 128-byte line of each input row.
 constexpr float stage_bytes = 128;
@@ -36,53 +50,31 @@ float fastest_of(Tilings::Each times) {
   return times.front();
 }
 
-/// The longest chain of dependent work starts first, so that the processor overlaps the rest.
-[[gnu::flatten]] Timing time_gemm(const Chip& chip, const Parameters& p, const Call& call) {
-  const Gemm& gemm = std::get<Gemm>(call);
-  const GemmSchedules schedules(chip, p, gemm);
-  const GemmWork work(gemm);
-  const double activations = work.input_bytes + work.output_bytes;
-  const double footprint = activations + work.weight_bytes;
-  const double warm = warm_share(chip, p, footprint);
-  const double bytes = activations * warm + work.weight_bytes * (gemm.cold_weights ? 1 : warm);
-  const double memory = bytes / (chip.bandwidth * p.memory);
-  double quantising = 0;
-  if (quantises(gemm)) {
-    const double values = static_cast<double>(gemm.m) * gemm.k * gemm.batch;
-    quantising = p.quantise_launch * chip.latency +
-                 p.query_passes * pass_time(chip, values * activation_size + work.input_bytes);
+/// A product's work and its least traffic, with the input already in its compute format.
+struct GemmWork {
+  explicit GemmWork(const Gemm& gemm) {
+    const double rows = static_cast<double>(gemm.m) * gemm.batch;
+    flops = 2 * rows * gemm.n * gemm.k;
+    input_bytes = rows * gemm.k * size_of(activations_of(gemm.weights));
+    weight_bytes = size_of(gemm.weights) * gemm.batch * gemm.n * gemm.k;
+    output_bytes = rows * gemm.n * size_of(gemm.output);
   }
-  const double uncached = std::max(0.0, footprint - chip.l2);
-  const double least =
-      roofline(chip, gemm.weights, work.flops, gemm.cold_weights ? footprint : uncached);
-  const double balance = work.flops / (chip.math(gemm.weights) * memory);
-  const double math = with_burst(fastest_of(schedules.time), p);
-  const double time = p.launch * chip.latency + overlapped(math, memory, p.exposed) + quantising;
-  return {time, time, least, least, balance};
-}
 
-Coordinates gemm_coordinates(const Call& call, const Timing& timing) {
-  const Gemm& gemm = std::get<Gemm>(call);
-  const auto m = static_cast<double>(gemm.m);
-  // Independent products fill the SMs as more columns would.
-  const double n = static_cast<double>(gemm.n) * gemm.batch;
-  const auto k = static_cast<double>(gemm.k);
-  return {m, n, k, m, m * n, n * k, timing.measured};
-}
+  double flops;
+  double input_bytes;
+  double weight_bytes;
+  double output_bytes;
+};
 
-}  // namespace
+/// How each of a chip's tilings would run a product. A library's heuristic seeks the fastest.
+struct GemmSchedules {
+  GemmSchedules(const Chip& chip, const Parameters& p, const Gemm& gemm);
 
-GemmWork::GemmWork(const Gemm& gemm) {
-  const double rows = static_cast<double>(gemm.m) * gemm.batch;
-  flops = 2 * rows * gemm.n * gemm.k;
-  input_bytes = rows * gemm.k * size_of(activations_of(gemm.weights));
-  weight_bytes = size_of(gemm.weights) * gemm.batch * gemm.n * gemm.k;
-  output_bytes = rows * gemm.n * size_of(gemm.output);
-}
-
-bool quantises(const Gemm& gemm) {
-  return gemm.quantises_input && size_of(activations_of(gemm.weights)) < activation_size;
-}
+  float depth;  ///< k, padded to whole pipeline stages.
+  Tilings::Each blocks;
+  Tilings::Each split;  ///< Parts into which each block's k is cut.
+  Tilings::Each time;
+};
 
 GemmSchedules::GemmSchedules(const Chip& chip, const Parameters& p, const Gemm& gemm) {
   const auto m = static_cast<float>(gemm.m);
@@ -104,7 +96,7 @@ GemmSchedules::GemmSchedules(const Chip& chip, const Parameters& p, const Gemm& 
   const auto tile_latency = static_cast<float>(p.tile_latency * chip.latency);
   const auto split_latency = static_cast<float>(p.split_latency * chip.latency);
   const auto exposed = static_cast<float>(p.exposed);
-  const auto wave_step = static_cast<float>(p.wave_step);
+  const auto step = static_cast<float>(p.own[wave_step]);
 
   const Tilings& ways = chip.tilings;
   for (std::size_t i = 0; i < Tilings::count; ++i) {
@@ -119,7 +111,7 @@ GemmSchedules::GemmSchedules(const Chip& chip, const Parameters& p, const Gemm& 
 
     const float per_slot = 1 / ways.slots[i];
     const float fill = count * per_slot;
-    const float waves = std::max(1.0F, fill + wave_step * (units_for(count, per_slot) - fill));
+    const float waves = std::max(1.0F, fill + step * (units_for(count, per_slot) - fill));
     const float fitting_parts = nearest_whole((ways.slots[i] + 0.5F) / count - 0.5F);
     const float parts = std::max(1.0F, std::min(fitting_parts, most_splits));
     const float split_loop = loop / parts + split_latency;
@@ -129,35 +121,187 @@ GemmSchedules::GemmSchedules(const Chip& chip, const Parameters& p, const Gemm& 
   }
 }
 
-OpModel gemm_model() {
-  enum : std::uint8_t { m, n, k, coarse_m, outputs, weights, time };
-  return {
-      .name = "gemm",
-      .time = time_gemm,
-      .coordinates = gemm_coordinates,
-      .shape_id =
-          [](const Call& call) {
-            const Gemm& gemm = std::get<Gemm>(call);
-            return hash_sizes({static_cast<double>(gemm.n), static_cast<double>(gemm.k)});
-          },
-      .free = {RACKCAST_FREE(launch, 2, 0.02, 1e4), RACKCAST_FREE(math, 1, 0.01, 20),
-               RACKCAST_FREE(burst, 0.15, 0.005, 1), RACKCAST_FREE(memory, 0.9, 0.01, 20),
-               RACKCAST_FREE(feed, 2, 0.05, 50), RACKCAST_FREE(exposed, 0.2, 0.01, 1),
-               RACKCAST_FREE(l2_reach, 0.5, 0.1, 1.2), RACKCAST_FREE(l2_cost, 0.5, 0.2, 1),
-               RACKCAST_FREE(wave_step, 0.7, 0.4, 1), RACKCAST_FREE(tile_latency, 0.3, 0.001, 20),
-               RACKCAST_FREE(inner_passes, 0.5, 0.01, 20),
-               RACKCAST_FREE(split_latency, 2, 0.3, 200), RACKCAST_FREE(splits, 8, 1, 32),
-               RACKCAST_FREE(quantise_launch, 2.5, 0.05, 100),
-               RACKCAST_FREE(query_passes, 1.5, 0.1, 30)},
-      .layout = {
-          .axes = {{"m", 0},
-                   {"n", 0.1},
-                   {"k", 0.1},
-                   derived_axis(0.9),
-                   derived_axis(0.5),
-                   derived_axis(0.4),
-                   derived_axis(1)},
-          .terms = {{m, n}, {m, k}, {coarse_m, weights}, {outputs, k}, {time, k}, {time, n}}}};
+/// Whether a kernel has to convert the input before the product.
+bool quantises(const Gemm& gemm) {
+  return gemm.quantises_input && size_of(activations_of(gemm.weights)) < activation_size;
 }
 
-}  // namespace rackcast::kernels
+struct GemmCall final : Call {
+  explicit GemmCall(const Gemm& sizes) : gemm(sizes) {}
+
+  /// The longest chain of dependent work starts first, so that the processor overlaps the rest.
+  [[gnu::flatten]] Timing time_on(const Chip& chip, const Parameters& p) const override {
+    const GemmSchedules schedules(chip, p, gemm);
+    const GemmWork work(gemm);
+    const double activations = work.input_bytes + work.output_bytes;
+    const double footprint = activations + work.weight_bytes;
+    const double warm = warm_share(chip, p, footprint);
+    const double bytes = activations * warm + work.weight_bytes * (gemm.cold_weights ? 1 : warm);
+    const double memory = bytes / (chip.bandwidth * p.memory);
+    double quantising = 0;
+    if (quantises(gemm)) {
+      const double values = static_cast<double>(gemm.m) * gemm.k * gemm.batch;
+      quantising = p.own[quantise_launch] * chip.latency +
+                   p.query_passes * pass_time(chip, values * activation_size + work.input_bytes);
+    }
+    const double uncached = std::max(0.0, footprint - chip.l2);
+    const double least =
+        roofline(chip, gemm.weights, work.flops, gemm.cold_weights ? footprint : uncached);
+    const double balance = work.flops / (chip.math(gemm.weights) * memory);
+    const double math = with_burst(fastest_of(schedules.time), p);
+    const double time = p.launch * chip.latency + overlapped(math, memory, p.exposed) + quantising;
+    return {time, time, least, least, balance};
+  }
+
+  Coordinates coordinates(const Timing& timing) const override {
+    const auto m = static_cast<double>(gemm.m);
+    // Independent products fill the SMs as more columns would.
+    const double n = static_cast<double>(gemm.n) * gemm.batch;
+    const auto k = static_cast<double>(gemm.k);
+    return {m, n, k, m, m * n, n * k, timing.measured};
+  }
+
+  std::uint64_t shape_id() const override { return hash_sizes({1.0 * gemm.n, 1.0 * gemm.k}); }
+  bool hides_launch() const override { return quantises(gemm); }
+
+  Gemm gemm;
+};
+
+std::unique_ptr<Call> read_product(Row& row) {
+  return std::make_unique<GemmCall>(Gemm{.m = row.size("m"),
+                                         .n = row.size("n"),
+                                         .k = row.size("k"),
+                                         .weights = row.key.dtype,
+                                         .batch = row.size("batch", 1),
+                                         .cold_weights = row.flag("cold_weights", false),
+                                         .quantises_input = row.flag("quantises_input", true)});
+}
+
+/// How much faster the user's large products are than expected: square ones for the math, ones of
+/// a few rows for the memory. Nothing where their table has none that the limit really binds.
+std::optional<double> gemm_speedup(const Estimator& own, const Estimator& expected,
+                                   Precision weights, bool compute_bound) {
+  const auto side = [&](std::size_t axis, double size) {
+    return std::llround(
+        std::clamp(size, own.correction.lowest(axis), own.correction.highest(axis)));
+  };
+  std::vector<double> ratios;
+  for (const double n : {4096, 8192, 16384}) {
+    for (const double k : {4096, 8192, 16384}) {
+      const GemmCall probe(Gemm{.m = side(0, compute_bound ? 4096 : 8),
+                                .n = side(1, n),
+                                .k = side(2, k),
+                                .weights = weights,
+                                .quantises_input = false});
+      const Timing timing = probe.time_on(own.chip, own.parameters);
+      const bool binds = compute_bound ? timing.balance > 1 : timing.balance < 0.5;
+      if (!binds || timing.served < 3 * own.parameters.launch * own.chip.latency) continue;
+      ratios.push_back(expected.served(probe).time / own.served(probe).time);
+    }
+  }
+  return ratios.empty() ? std::nullopt : std::optional(quantile(std::move(ratios), 0.5));
+}
+
+/// Tables come in the order of their keys, so bf16 speaks first.
+void read_gemm_rates(const FittedTable& table, const Estimator& own, const Estimator& expected,
+                     MeasuredRates& rates) {
+  if (!rates.compute) rates.compute = gemm_speedup(own, expected, table.key.dtype, true);
+  if (!rates.bandwidth) rates.bandwidth = gemm_speedup(own, expected, table.key.dtype, false);
+}
+
+FlopRate sustained_rate(const KernelModel& model, Gemm gemm) {
+  constexpr std::array<std::int64_t, 3> sides{8192, 10240, 12288};
+  gemm.m = sides.front();
+  gemm.batch = 1;
+  // Averaging over n evens out the waves; past some k the operands outgrow L2 and the rate falls.
+  FlopRate best;
+  for (const std::int64_t k : sides) {
+    Flops work;
+    Duration time;
+    for (const std::int64_t n : sides) {
+      gemm.n = n;
+      gemm.k = k;
+      work += Flops(GemmWork(gemm).flops);
+      time += model.gemm(gemm).time;
+    }
+    best = std::max(best, work / time);
+  }
+  return best;
+}
+
+const Estimator& gemm_estimator(const KernelModel& model, const Gemm& gemm) {
+  static const Op& op = *find_op("gemm");
+  return model.estimator(op, gemm.weights);
+}
+
+}  // namespace
+
+Estimate KernelModel::gemm(const Gemm& gemm) const {
+  if (gemm.m <= 0 || gemm.n <= 0 || gemm.k <= 0 || gemm.batch <= 0) return {};
+  return gemm_estimator(*this, gemm).served(GemmCall(gemm));
+}
+
+GemmDiagnosis KernelModel::diagnose(const Gemm& gemm) const {
+  const Estimator& table = gemm_estimator(*this, gemm);
+  const GemmWork work(gemm);
+  const GemmSchedules schedules(table.chip, table.parameters, gemm);
+  const Tilings& ways = table.chip.tilings;
+  const auto best = std::ranges::min_element(schedules.time) - schedules.time.begin();
+  const double rows = std::round(1 / ways.per_block_row[best]);
+  const double columns = std::round(1 / ways.per_block_column[best]);
+  const double fill =
+      std::floor(double{schedules.split[best]}) * schedules.blocks[best] / ways.slots[best];
+  const double waves = std::ceil(fill);
+  const double padded_flops = 2 * rows * columns * schedules.depth * schedules.blocks[best];
+  const Bandwidth bandwidth = gpu().memory_bandwidth;
+
+  GemmDiagnosis diagnosis;
+  diagnosis.peak = gpu().peak(gemm.weights).value_or(gpu().peaks.bf16);
+  diagnosis.math = Flops(work.flops) / diagnosis.peak;
+  diagnosis.read = Bytes(work.input_bytes + work.weight_bytes) / bandwidth;
+  diagnosis.write = Bytes(work.output_bytes) / bandwidth;
+  diagnosis.compute_bound = diagnosis.math > diagnosis.read + diagnosis.write;
+  diagnosis.intensity = work.flops / (work.input_bytes + work.weight_bytes + work.output_bytes);
+  diagnosis.ridge = diagnosis.peak.value / bandwidth.value;
+  diagnosis.tile = {static_cast<int>(rows), static_cast<int>(columns)};
+  diagnosis.split_k = static_cast<int>(schedules.split[best]);
+  diagnosis.waves = static_cast<int>(std::min(waves, 1e9));
+  diagnosis.tile_waste = std::max(0.0, 1 - work.flops / padded_flops);
+  diagnosis.wave_waste = 1 - fill / waves;
+  diagnosis.sustained = sustained_rate(*this, gemm);
+  diagnosis.predicted = this->gemm(gemm);
+  return diagnosis;
+}
+
+std::vector<Op> gemm_ops() {
+  enum : std::uint8_t { m, n, k, coarse_m, outputs, weights, time };
+  return {{.name = "gemm",
+           .read = read_product,
+           .free = {RACKCAST_FREE(launch, 2, 0.02, 1e4),
+                    RACKCAST_FREE(math, 1, 0.01, 20),
+                    RACKCAST_FREE(burst, 0.15, 0.005, 1),
+                    RACKCAST_FREE(memory, 0.9, 0.01, 20),
+                    RACKCAST_FREE(feed, 2, 0.05, 50),
+                    RACKCAST_FREE(exposed, 0.2, 0.01, 1),
+                    RACKCAST_FREE(l2_reach, 0.5, 0.1, 1.2),
+                    RACKCAST_FREE(l2_cost, 0.5, 0.2, 1),
+                    {"wave_step", 0.7, 0.4, 1, wave_step},
+                    RACKCAST_FREE(tile_latency, 0.3, 0.001, 20),
+                    RACKCAST_FREE(inner_passes, 0.5, 0.01, 20),
+                    RACKCAST_FREE(split_latency, 2, 0.3, 200),
+                    RACKCAST_FREE(splits, 8, 1, 32),
+                    {"quantise_launch", 2.5, 0.05, 100, quantise_launch},
+                    RACKCAST_FREE(query_passes, 1.5, 0.1, 30)},
+           .layout =
+               {.axes = {{"m", 0},
+                         {"n", 0.1},
+                         {"k", 0.1},
+                         derived_axis(0.9),
+                         derived_axis(0.5),
+                         derived_axis(0.4),
+                         derived_axis(1)},
+                .terms = {{m, n}, {m, k}, {coarse_m, weights}, {outputs, k}, {time, k}, {time, n}}},
+           .read_rates = read_gemm_rates}};
+}
+
+}  // namespace rackcast

@@ -1,32 +1,42 @@
-// How a matrix product is cut into tiles and waves.
+// Matrix products: how they are cut into tiles and waves.
 #pragma once
 
-#include "kernels/physics.hpp"
-#include "kernels/shapes.hpp"
+#include "kernels/family.hpp"
+#include "topologies/accelerator.hpp"
 
-namespace rackcast::kernels {
+namespace rackcast {
 
-/// A product's work and its least traffic, with the input already in its compute format.
-struct GemmWork {
-  explicit GemmWork(const Gemm& gemm);
-
-  double flops;
-  double input_bytes;
-  double weight_bytes;
-  double output_bytes;
+/// An engine's linear layer: [m, k] activations times [k, n] weights.
+struct Gemm {
+  std::int64_t m = 1;
+  std::int64_t n = 1;
+  std::int64_t k = 1;
+  Precision weights = Precision::bf16;
+  Precision output = Precision::bf16;
+  std::int64_t batch = 1;       ///< Independent products in one launch.
+  bool cold_weights = true;     ///< A server reads weights from HBM; a microbenchmark may not.
+  bool quantises_input = true;  ///< False where the previous kernel already did.
 };
 
-/// How each of a chip's tilings would run a product. A library's heuristic seeks the fastest.
-struct GemmSchedules {
-  GemmSchedules(const Chip& chip, const Parameters& p, const Gemm& gemm);
-
-  float depth;  ///< k, padded to whole pipeline stages.
-  Tilings::Each blocks;
-  Tilings::Each split;  ///< Parts into which each block's k is cut.
-  Tilings::Each time;
+/// Why a matrix product takes the time it does.
+struct GemmDiagnosis {
+  /// The roofline at datasheet rates, with the input already in the weights' number format.
+  Duration math;
+  Duration read;
+  Duration write;
+  bool compute_bound = false;  ///< `math` exceeds `read` plus `write`.
+  double intensity = 0;        ///< Operations for each byte read or written.
+  double ridge = 0;            ///< The intensity at which the chip turns compute-bound.
+  Tile tile;                   ///< That of the fastest schedule; a cluster of SMs counts as one.
+  int split_k = 1;
+  int waves = 1;
+  double tile_waste = 0;  ///< Share of the tiles' work that is padding.
+  double wave_waste = 0;  ///< Share of the waves' slots that stay empty.
+  FlopRate peak;
+  FlopRate sustained;  ///< What this call reaches once n and k are large, at 8,192 rows.
+  Estimate predicted;
 };
 
-/// Whether a kernel has to convert the input before the product.
-bool quantises(const Gemm& gemm);
+std::vector<kernels::Op> gemm_ops();
 
-}  // namespace rackcast::kernels
+}  // namespace rackcast

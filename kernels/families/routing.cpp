@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/shapes.hpp"
+#include "kernels/families/experts.hpp"
 
 namespace rackcast {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include "kernels/correction.hpp"
+#include "kernels/tables/correction.hpp"
 
 namespace rackcast::kernels {
 namespace {

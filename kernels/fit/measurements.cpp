@@ -1,38 +1,108 @@
 #include "kernels/fit/measurements.hpp"
 
+#include <fmt/core.h>
+
 #include <atomic>
 #include <cmath>
 #include <map>
 
 #include "base/text.hpp"
-#include "kernels/fit/rows.hpp"
 #include "kernels/fit/table_fit.hpp"
-#include "kernels/library.hpp"
+#include "kernels/tables/library.hpp"
 
 namespace rackcast {
+
+using namespace kernels;
+
 namespace {
 
-using kernels::TableKey;
+/// Turns the names in a `gpu` column into accelerators, which live as long as it does.
+struct GpuNames {
+  /// `given` serves its own name, its preset's, and any name that nothing else serves. Next come
+  /// the accelerators recorded in `fitted`, then the presets. Null for a name that nothing serves.
+  const Accelerator* find(const std::string& name) {
+    const auto [entry, is_new] = known.try_emplace(name);
+    std::optional<Accelerator>& gpu = entry->second;
+    if (is_new) {
+      if (given && (name == key_name(given->name) || name == given->preset)) gpu = given;
+      const Value* sheet = fitted.or_null("gpus").find(name);
+      if (!gpu && sheet != nullptr) gpu = load_accelerator(*sheet);
+      if (!gpu && find_embedded(gpu_presets(), name)) gpu = load_accelerator(name);
+      if (!gpu) gpu = given;
+    }
+    return gpu ? &*gpu : nullptr;
+  }
+
+  const std::optional<Accelerator>& given;
+  const Value& fitted;
+  std::map<std::string, std::optional<Accelerator>> known;
+};
+
+Precision precision_of(const Row& row, std::string_view name) {
+  const std::string cell = row.word(name);
+  // A CPU's BLAS has no 16-bit product, so its 32-bit one stands for the chip's widest type.
+  if (cell.empty() || cell == "fp32") return Precision::bf16;
+  if (const std::optional<Precision> found = find_precision(cell)) return *found;
+  std::vector<std::string_view> names;
+  names.reserve(precision_count);
+  for (std::size_t i = 0; i < precision_count; ++i)
+    names.push_back(name_of(static_cast<Precision>(i)));
+  row.fail(name, fmt::format("unknown type '{}'; {}", cell, suggest(cell, names)));
+}
+
+/// Reads the columns that all ops have into `row`, and then the op's own.
+std::unique_ptr<Call> read_call(Row& row, GpuNames& gpus) {
+  const std::string op_name = row.word("op");
+  const Op* op = find_op(op_name);
+  if (op == nullptr) {
+    std::vector<std::string_view> names(all_ops().size());
+    std::ranges::transform(all_ops(), names.begin(), &Op::name);
+    row.fail("op", fmt::format("unknown op '{}'; {}", op_name, suggest(op_name, names)));
+  }
+  const std::string gpu_name = key_name(row.text("gpu"));
+  const Accelerator* gpu = gpus.find(gpu_name);
+  if (gpu == nullptr) {
+    row.fail("gpu", fmt::format(
+                        "unknown gpu '{}'; describe it in a cluster file and pass --cluster, or {}",
+                        gpu_name, suggest(gpu_name, names_in(gpu_presets()))));
+  }
+  // A chip that a cluster file describes is found again under the name that the file gives it.
+  row.key = {op, gpu_name == gpu->preset ? gpu_name : key_name(gpu->name),
+             key_name(row.text("engine")), precision_of(row, "dtype"),
+             precision_of(row, "kv_dtype")};
+  row.gpu = gpu;
+  if (op->needs_dtype && row.text("dtype").empty()) {
+    row.fail("dtype", "the type is missing; give one such as bf16 or fp8");
+  }
+  if (row.key.engine.empty()) row.key.engine = "any";
+  if (!gpu->peak(row.key.dtype)) {
+    row.fail("dtype",
+             fmt::format("{} has no {} rate; give one under `peak:` in a cluster file's gpu",
+                         gpu->name, name_of(row.key.dtype)));
+  }
+  return op->read(row);
+}
 
 struct RowGroup {
   const Accelerator* gpu = nullptr;
-  std::vector<kernels::Measurement> rows;
-  kernels::TableFit fit;
+  std::vector<Measurement> rows;
+  TableFit fit;
 };
 
 using RowGroups = std::map<TableKey, RowGroup>;
 
-RowGroups group_rows(const std::vector<Table>& tables, kernels::GpuNames& gpus) {
+RowGroups group_rows(const std::vector<Table>& tables, GpuNames& gpus) {
   RowGroups groups;
   for (const Table& table : tables) {
-    kernels::RowReader reader(table, gpus);
-    for (std::size_t i = 0; i < table.rows.size(); ++i) {
-      const std::optional<double> latency = reader.latency(i);
+    // Without the column, every row would pass for one that was left empty.
+    table.column("latency_us");
+    for (Row row(table); !row.at_end(); row.next()) {
+      const std::optional<double> latency = row.latency_us();
       if (!latency) continue;
-      const kernels::Row row = reader.read(i);
+      std::unique_ptr<Call> call = read_call(row, gpus);
       RowGroup& group = groups[row.key];
       group.gpu = row.gpu;
-      group.rows.push_back({row.call, *latency});
+      group.rows.push_back({std::move(call), *latency});
     }
   }
   return groups;
@@ -47,7 +117,7 @@ struct ErrorSummary {
   double physical_error = 0;
 
   void add(const RowGroup& group) {
-    const kernels::CrossValidation& validation = group.fit.validation;
+    const CrossValidation& validation = group.fit.validation;
     const std::size_t weight = validation.rows > 0 ? group.rows.size() : 0;
     rows += group.rows.size();
     validated_rows += weight;
@@ -68,7 +138,7 @@ Value summarise(const RowGroups& groups) {
     summaries[{key.op, key.gpu, key.engine, key.dtype}].add(group);
   Value list = Value::list();
   for (const auto& [key, summary] : summaries) {
-    list.push(Value::map({{"op", kernels::model_of(key.op).name},
+    list.push(Value::map({{"op", key.op->name},
                           {"gpu", key.gpu},
                           {"engine", key.engine},
                           {"dtype", name_of(key.dtype)},
@@ -80,26 +150,6 @@ Value summarise(const RowGroups& groups) {
   return list;
 }
 
-/// Predicts rows, loading each chip's library and each table once.
-class RowPredictor {
- public:
-  explicit RowPredictor(const Value& fitted) : fitted_(fitted) {}
-
-  Estimate predict(const kernels::Row& row) {
-    auto known = estimators_.find(row.key);
-    if (known == estimators_.end()) {
-      const auto library = libraries_.try_emplace(row.gpu, *row.gpu, fitted_).first;
-      known = estimators_.emplace(row.key, library->second.estimator(row.key)).first;
-    }
-    return known->second.measured(row.call);
-  }
-
- private:
-  const Value& fitted_;
-  std::map<const Accelerator*, kernels::Library> libraries_;
-  std::map<TableKey, kernels::Estimator> estimators_;
-};
-
 }  // namespace
 
 bool is_kernel_table(const Table& table) {
@@ -110,50 +160,61 @@ bool is_kernel_table(const Table& table) {
   if (has("k") || has("heads") || has("expert_hidden")) return true;
   if (table.rows.empty()) return has("gpu") && has("engine") && !has("gpus") && !has("nodes");
   return std::ranges::any_of(table.rows, [&](const std::vector<std::string>& row) {
-    return kernels::find_op(lower_case(row[*op])).has_value();
+    return find_op(lower_case(row[*op])) != nullptr;
   });
 }
 
 Value fit_kernels(const std::vector<Table>& tables, const std::optional<Accelerator>& gpu,
                   const Progress& progress) {
   const Value no_profile;
-  kernels::GpuNames gpus(gpu, no_profile);
+  GpuNames gpus{gpu, no_profile};
   RowGroups groups = group_rows(tables, gpus);
   std::vector<RowGroups::value_type*> jobs;
   for (auto& entry : groups) jobs.push_back(&entry);
   std::atomic<std::size_t> done = 0;
   parallel_for(jobs.size(), [&](std::size_t job) {
     auto& [key, group] = *jobs[job];
-    group.fit = kernels::fit_table(key, *group.gpu, group.rows);
+    group.fit = fit_table(key, *group.gpu, group.rows);
     const std::size_t finished = ++done;
     if (progress) progress("fitting kernel tables", finished, jobs.size());
   });
 
+  Value datasheets = Value::map();
+  for (const auto& [name, sheet] : gpus.known) {
+    if (sheet) datasheets.set(name, describe(*sheet));
+  }
   Value records = Value::list();
   for (const auto& [key, group] : groups) {
     records.push(Value::map({{"fit", write_record(group.fit.table)}}));
   }
-  return Value::map({{"format", kernels::kernel_format},
-                     {"gpus", gpus.datasheets()},
+  return Value::map({{"format", kernel_format},
+                     {"gpus", std::move(datasheets)},
                      {"summary", summarise(groups)},
                      {"tables", std::move(records)}});
 }
 
 std::vector<RowEstimate> predict_kernels(const Table& table, const std::optional<Accelerator>& gpu,
                                          const Value& fitted) {
-  kernels::GpuNames gpus(gpu, fitted);
-  kernels::RowReader reader(table, gpus);
-  RowPredictor predictor(fitted);
-  std::vector<RowEstimate> answers(table.rows.size());
-  for (std::size_t i = 0; i < answers.size(); ++i) {
-    std::optional<kernels::Row> row;
+  GpuNames gpus{gpu, fitted};
+  std::map<const Accelerator*, Library> libraries;
+  std::map<TableKey, Estimator> estimators;
+  std::vector<RowEstimate> answers;
+  for (Row row(table); !row.at_end(); row.next()) {
+    RowEstimate& answer = answers.emplace_back();
+    std::unique_ptr<Call> call;
     try {
-      row = reader.read(i);
+      call = read_call(row, gpus);
     } catch (const InputError& error) {
-      answers[i].reason = error.what();
+      answer.reason = error.what();
+      continue;
     }
     // A damaged profile is no fault of the row's, so its error is not caught.
-    if (row) answers[i].estimate = predictor.predict(*row);
+    auto known = estimators.find(row.key);
+    if (known == estimators.end()) {
+      const Library& library = libraries.try_emplace(row.gpu, *row.gpu, fitted).first->second;
+      known = estimators.emplace(row.key, library.estimator(row.key)).first;
+    }
+    answer.estimate = known->second.measured(*row.key.op, *call);
   }
   return answers;
 }

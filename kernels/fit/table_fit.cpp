@@ -5,8 +5,7 @@
 
 #include "base/math/least_squares.hpp"
 #include "base/math/random.hpp"
-#include "kernels/estimator.hpp"
-#include "kernels/families/gemm.hpp"
+#include "kernels/tables/estimator.hpp"
 
 namespace rackcast::kernels {
 namespace {
@@ -35,14 +34,6 @@ Rows physical_sample(Rows rows) {
   return rows;
 }
 
-/// Rows that all quantise their input cannot tell its launch from the product's.
-bool hides_launch(const Rows& rows) {
-  return std::ranges::all_of(rows, [](const Measurement* row) {
-    const Gemm* gemm = std::get_if<Gemm>(&row->call);
-    return gemm != nullptr && quantises(*gemm);
-  });
-}
-
 /// A floor below every row has no slope to follow, so a fit starts it at the quickest rows.
 double quickest_latency(const Rows& rows) {
   std::vector<double> latencies;
@@ -51,21 +42,22 @@ double quickest_latency(const Rows& rows) {
   return quantile(std::move(latencies), 0.1);
 }
 
-Parameters fit_physical(const OpModel& model, const Chip& chip, const Rows& all_rows,
+Parameters fit_physical(const Op& op, const Chip& chip, const Rows& all_rows,
                         const std::optional<Parameters>& warm_start) {
   const Rows rows = physical_sample(all_rows);
-  Parameters start = warm_start.value_or(model.starting_parameters());
+  Parameters start = warm_start.value_or(op.starting_parameters());
   if (!warm_start) start.host_floor = quickest_latency(rows);
   std::vector<FitParameter> bounds;
-  for (const FreeParameter& free : model.free) {
-    const bool held = free.field == &Parameters::launch && hides_launch(rows);
-    bounds.push_back({std::log(start.*free.field), std::log(held ? free.start : free.low),
+  for (const FreeParameter& free : op.free) {
+    const bool held =
+        free.field == &Parameters::launch &&
+        std::ranges::all_of(rows, [](const Measurement* row) { return row->call->hides_launch(); });
+    bounds.push_back({std::log(free.in(start)), std::log(held ? free.start : free.low),
                       std::log(held ? free.start : free.high), 0.01});
   }
   const auto parameters_at = [&](std::span<const double> logs) {
-    Parameters parameters = model.held;
-    for (std::size_t i = 0; i < logs.size(); ++i)
-      parameters.*model.free[i].field = std::exp(logs[i]);
+    Parameters parameters = op.held;
+    for (std::size_t i = 0; i < logs.size(); ++i) op.free[i].in(parameters) = std::exp(logs[i]);
     return parameters;
   };
   const auto residuals = [&](std::span<const double> logs) {
@@ -73,10 +65,10 @@ Parameters fit_physical(const OpModel& model, const Chip& chip, const Rows& all_
     std::vector<double> errors;
     errors.reserve(rows.size() + logs.size());
     for (const Measurement* row : rows) {
-      errors.push_back(std::log(model.time(chip, parameters, row->call).measured / row->latency));
+      errors.push_back(std::log(row->call->time_on(chip, parameters).measured / row->latency));
     }
     for (std::size_t i = 0; i < logs.size(); ++i) {
-      errors.push_back(prior_weight * (logs[i] - std::log(model.free[i].start)));
+      errors.push_back(prior_weight * (logs[i] - std::log(op.free[i].start)));
     }
     return errors;
   };
@@ -84,22 +76,19 @@ Parameters fit_physical(const OpModel& model, const Chip& chip, const Rows& all_
   return parameters_at(fit_least_squares(bounds, residuals, settings));
 }
 
-Estimator fit_estimator(Op op, const Chip& chip, const Rows& rows,
+Estimator fit_estimator(const Op& op, const Chip& chip, const Rows& rows,
                         const std::optional<Parameters>& warm_start = std::nullopt) {
-  const OpModel& model = model_of(op);
-  const Parameters parameters = fit_physical(model, chip, rows, warm_start);
+  const Parameters parameters = fit_physical(op, chip, rows, warm_start);
   std::vector<CorrectionSample> samples;
   samples.reserve(rows.size());
   for (const Measurement* row : rows) {
-    const Timing timing = model.time(chip, parameters, row->call);
-    samples.push_back(
-        {model.coordinates(row->call, timing), std::log(row->latency / timing.measured)});
+    const Timing timing = row->call->time_on(chip, parameters);
+    samples.push_back({row->call->coordinates(timing), std::log(row->latency / timing.measured)});
   }
-  return {.model = &model,
+  return {.op = &op,
           .chip = chip,
           .parameters = parameters,
-          .correction = fit_correction(model.layout, samples),
-          .corrects_block = times_whole_block(op),
+          .correction = fit_correction(op.layout, samples),
           .keeps_to_roofline = false};
 }
 
@@ -111,7 +100,7 @@ std::vector<std::size_t> fold_of_each(const TableKey& key, std::span<const Measu
   std::vector<std::uint64_t> shapes;
   std::map<std::uint64_t, std::size_t> fold_of_shape;
   for (const Measurement& row : rows) {
-    shapes.push_back(mix_bits(salt + model_of(key.op).shape_id(row.call)));
+    shapes.push_back(mix_bits(salt + row.call->shape_id()));
     fold_of_shape[shapes.back()] = 0;
   }
   std::size_t dealt = 0;
@@ -124,9 +113,10 @@ std::vector<std::size_t> fold_of_each(const TableKey& key, std::span<const Measu
 
 void score(const Estimator& estimator, const Rows& rows, CrossValidation& sums) {
   for (const Measurement* row : rows) {
-    const Timing timing = estimator.model->time(estimator.chip, estimator.parameters, row->call);
+    const Timing timing = row->call->time_on(estimator.chip, estimator.parameters);
     sums.physical_error += std::abs(timing.measured / row->latency - 1);
-    sums.error += std::abs(in_us(estimator.measured(row->call).time) / row->latency - 1);
+    sums.error +=
+        std::abs(in_us(estimator.measured(*estimator.op, *row->call).time) / row->latency - 1);
   }
   sums.rows += rows.size();
 }
@@ -145,7 +135,7 @@ TableFit fit_table(const TableKey& key, const Accelerator& gpu, std::span<const 
       (fold_of_row[i] == fold ? left_out : kept).push_back(&rows[i]);
     }
     if (kept.empty() || left_out.empty()) break;
-    const Estimator estimator = fit_estimator(key.op, chip, kept);
+    const Estimator estimator = fit_estimator(*key.op, chip, kept);
     score(estimator, left_out, validation);
     if (kept.size() >= fewest_physical_rows) warm_start = estimator.parameters;
   }
@@ -156,7 +146,7 @@ TableFit fit_table(const TableKey& key, const Accelerator& gpu, std::span<const 
 
   Rows all;
   for (const Measurement& row : rows) all.push_back(&row);
-  Estimator estimator = fit_estimator(key.op, chip, all, warm_start);
+  Estimator estimator = fit_estimator(*key.op, chip, all, warm_start);
   return {{key, gpu.architecture, datasheet_of(chip, key.dtype), estimator.parameters,
            std::move(estimator.correction)},
           validation};

@@ -3,12 +3,12 @@
 
 #include <span>
 
-#include "kernels/fitted_table.hpp"
+#include "kernels/tables/fitted_table.hpp"
 
 namespace rackcast::kernels {
 
 struct Measurement {
-  Call call;
+  std::unique_ptr<Call> call;
   double latency = 0;  ///< In microseconds.
 };
 

@@ -5,7 +5,7 @@
 #include "base/document.hpp"
 #include "base/io/files.hpp"
 #include "kernels/fit/measurements.hpp"
-#include "kernels/library.hpp"
+#include "kernels/tables/library.hpp"
 #include "tests/kernels/support.hpp"
 
 namespace rackcast::testing {
@@ -148,9 +148,8 @@ TEST(KernelProfiles, AreSmallAndEveryRecordIsFoundAndReadable) {
   const EmbeddedFile& profile =
       *std::ranges::find(kernel_profiles(), "h200-trtllm", &EmbeddedFile::name);
   std::size_t found = 0;
-  for (std::size_t op = 0; op < kernels::op_count; ++op) {
-    for (const std::string_view record :
-         kernels::shipped_records(profile, static_cast<kernels::Op>(op))) {
+  for (const kernels::Op& op : kernels::all_ops()) {
+    for (const std::string_view record : kernels::shipped_records(profile, op)) {
       EXPECT_EQ(kernels::read_record(record).key.gpu, "h200");
       ++found;
     }

@@ -1,4 +1,4 @@
-#include "kernels/library.hpp"
+#include "kernels/tables/library.hpp"
 
 #include <fmt/core.h>
 
@@ -21,9 +21,12 @@ constexpr double variant_distance = 3;
 constexpr double far_type_distance = 4;
 constexpr double pooled_distance = 100;
 
+/// The serving engines are those that the shipped profiles, named GPU-ENGINE, were measured with.
 /// Any other "engine" is a bare library, whose kernels every engine may call.
 bool is_serving_engine(std::string_view engine) {
-  return engine == "vllm" || engine == "sglang" || engine == "trtllm";
+  return std::ranges::any_of(kernel_profiles(), [&](const EmbeddedFile& file) {
+    return file.name.substr(file.name.rfind('-') + 1) == engine;
+  });
 }
 
 Precision as_measured(Precision type) { return type == Precision::fp16 ? Precision::bf16 : type; }
@@ -43,21 +46,9 @@ double distance_between(const TableKey& wanted, const TableKey& found) {
   double distance = type_distance(wanted.dtype, found.dtype) + type_distance(wanted.kv, found.kv);
   if (wanted.op != found.op) distance += block_distance;
   if (wanted.engine != found.engine && is_serving_engine(found.engine)) distance += engine_distance;
-  if (wanted.variant != found.variant) {
-    // Attention's variants come in pairs, one head size with and without a window.
-    const int sizes_apart = std::abs(wanted.variant / 2 - found.variant / 2);
-    const bool same_regime = wanted.variant % 2 == found.variant % 2;
-    distance += variant_distance + sizes_apart + (same_regime ? 0 : 0.5);
-  }
+  if (wanted.variant != found.variant)
+    distance += variant_distance + wanted.op->variant_gap(wanted.variant, found.variant);
   return distance;
-}
-
-/// The ops whose tables can price a call of `op`.
-std::vector<Op> donors_of(Op op) {
-  if (op == Op::mla_prefill) return {op, Op::mla_block_prefill};
-  if (op == Op::mla_decode) return {op, Op::mla_block_decode};
-  if (op == Op::memory_copy) return {op, Op::launch_graph};
-  return {op};
 }
 
 struct Candidate {
@@ -68,11 +59,13 @@ struct Candidate {
 
 /// Shipped profiles are named GPU-ENGINE, so a prefix keeps the other chips' files untouched.
 std::vector<Candidate> shipped_candidates(const TableKey& wanted, std::string_view prefix) {
+  const std::array ops{wanted.op, find_op(wanted.op->donor)};
   std::vector<Candidate> candidates;
   for (const EmbeddedFile& file : kernel_profiles()) {
     if (!file.name.starts_with(prefix)) continue;
-    for (const Op op : donors_of(wanted.op)) {
-      for (const std::string_view record : shipped_records(file, op)) {
+    for (const Op* op : ops) {
+      if (op == nullptr) continue;
+      for (const std::string_view record : shipped_records(file, *op)) {
         FittedTable head = read_record_head(record);
         const double distance = distance_between(wanted, head.key);
         candidates.push_back({record, std::move(head), distance});
@@ -103,7 +96,8 @@ void ease_for_weaker_cores(const Chip& chip, const Chip& donor, Parameters& para
 }
 
 /// Each physical parameter's median over the nearest tables of other chips, with no correction.
-Estimator pooled_estimator(const Accelerator& gpu, Op op, std::vector<Candidate> candidates) {
+Estimator pooled_estimator(const Accelerator& gpu, const Op& op,
+                           std::vector<Candidate> candidates) {
   std::erase_if(candidates,
                 [&](const Candidate& c) { return c.head.key.gpu == key_name(gpu.name); });
   const auto is_foreign = [&](const Candidate& c) {
@@ -112,7 +106,7 @@ Estimator pooled_estimator(const Accelerator& gpu, Op op, std::vector<Candidate>
   if (!std::ranges::all_of(candidates, is_foreign)) std::erase_if(candidates, is_foreign);
 
   const Candidate* nearest = nearest_of(candidates);
-  const OpModel& model = model_of(nearest != nullptr ? nearest->head.key.op : op);
+  const Op& model = nearest != nullptr ? *nearest->head.key.op : op;
   Estimator estimator{&model, Chip(gpu), model.starting_parameters(), {}, Standing::datasheet};
   if (nearest == nullptr) return estimator;
   std::vector<Parameters> pool;
@@ -124,8 +118,8 @@ Estimator pooled_estimator(const Accelerator& gpu, Op op, std::vector<Candidate>
   for (const FreeParameter& parameter : model.free) {
     std::vector<double> logs;
     logs.reserve(pool.size());
-    for (const Parameters& member : pool) logs.push_back(std::log(member.*parameter.field));
-    estimator.parameters.*parameter.field = std::exp(quantile(std::move(logs), 0.5));
+    for (const Parameters& member : pool) logs.push_back(std::log(parameter.in(member)));
+    parameter.in(estimator.parameters) = std::exp(quantile(std::move(logs), 0.5));
   }
   Parameters& pooled = estimator.parameters;
   if (!is_foreign(*nearest)) {
@@ -165,36 +159,15 @@ std::vector<FittedTable> tables_for(const Accelerator& gpu, const Value& fitted)
   return tables;
 }
 
-/// How much faster the user's large products are than expected: square ones for the math, ones of
-/// a few rows for the memory. Nothing where their table has none that the limit really binds.
-std::optional<double> gemm_speedup(const Estimator& own, const Estimator& expected,
-                                   Precision weights, bool compute_bound) {
-  const auto side = [&](std::size_t axis, double size) {
-    return std::llround(
-        std::clamp(size, own.correction.lowest(axis), own.correction.highest(axis)));
-  };
-  std::vector<double> ratios;
-  for (const double n : {4096, 8192, 16384}) {
-    for (const double k : {4096, 8192, 16384}) {
-      const Gemm probe{.m = side(0, compute_bound ? 4096 : 8),
-                       .n = side(1, n),
-                       .k = side(2, k),
-                       .weights = weights,
-                       .quantises_input = false};
-      const Timing timing = own.model->time(own.chip, own.parameters, probe);
-      const bool binds = compute_bound ? timing.balance > 1 : timing.balance < 0.5;
-      if (!binds || timing.served < 3 * own.parameters.launch * own.chip.latency) continue;
-      ratios.push_back(expected.served(probe).time / own.served(probe).time);
-    }
-  }
-  return ratios.empty() ? std::nullopt : std::optional(quantile(std::move(ratios), 0.5));
-}
-
 }  // namespace
 
 Library::Library(Accelerator gpu, const Value& fitted)
     : gpu_(std::move(gpu)), chip_(gpu_), own_(tables_for(gpu_, fitted)) {
-  rescaling_ = measured_rescaling();
+  for (const FittedTable& table : own_) {
+    if (const auto read_rates = table.key.op->read_rates)
+      read_rates(table, own_match(table.key)->estimator, shipped_match(table.key).estimator,
+                 rates_);
+  }
 }
 
 Estimator Library::estimator(const TableKey& wanted) const {
@@ -203,19 +176,18 @@ Estimator Library::estimator(const TableKey& wanted) const {
   Match shipped = shipped_match(wanted);
   if (own && own->distance < shipped.distance + shipped_distance) return std::move(own->estimator);
   Estimator& estimator = shipped.estimator;
-  if (rescaling_) {
-    estimator.chip = chip_.rescaled(rescaling_->compute, rescaling_->bandwidth);
+  if (rates_.compute || rates_.bandwidth) {
+    estimator.chip = chip_.rescaled(rates_.compute.value_or(1), rates_.bandwidth.value_or(1));
     if (estimator.standing != Standing::extrapolated) estimator.standing = Standing::rescaled;
   }
   return std::move(estimator);
 }
 
 std::optional<Library::Match> Library::own_match(const TableKey& wanted) const {
-  const std::vector<Op> donors = donors_of(wanted.op);
   const FittedTable* nearest = nullptr;
   double least = 0;
   for (const FittedTable& table : own_) {
-    if (std::ranges::find(donors, table.key.op) == donors.end()) continue;
+    if (table.key.op != wanted.op && table.key.op->name != wanted.op->donor) continue;
     // The engine's own table comes before a bare library's.
     const double distance = distance_between(wanted, table.key) +
                             (table.key.engine == wanted.engine ? 0 : shipped_distance / 2);
@@ -247,9 +219,8 @@ Library::Match Library::shipped_match(const TableKey& wanted) const {
   if (nearest != nullptr)
     return {from_table(read_record(nearest->record), wanted), nearest->distance};
 
-  Estimator pooled = pooled_estimator(gpu_, wanted.op, std::move(all));
-  // No table times element-wise kernels, but the chip's products have shown its bandwidth.
-  if (wanted.op == Op::memory_copy && is_measured(prefix)) pooled.standing = Standing::calibrated;
+  Estimator pooled = pooled_estimator(gpu_, *wanted.op, std::move(all));
+  if (!wanted.op->needs_table && is_measured(prefix)) pooled.standing = Standing::calibrated;
   return {std::move(pooled), pooled_distance};
 }
 
@@ -267,30 +238,7 @@ Estimator Library::from_table(FittedTable table, const TableKey& wanted) const {
   }
   // Some blocks' attention outruns the chip's best product, which no table of a kernel alone does.
   if (wanted.op != key.op) table.parameters.math = std::min(table.parameters.math, 1.0);
-  return {&model_of(key.op),           chip_,    table.parameters,
-          std::move(table.correction), standing, times_whole_block(key.op)};
-}
-
-std::optional<Library::Rescaling> Library::measured_rescaling() const {
-  std::optional<double> compute;
-  std::optional<double> bandwidth;
-  // Tables are in the order of their keys, so bf16 speaks first.
-  for (const FittedTable& table : own_) {
-    if (table.key.op == Op::memory_copy) bandwidth = table.parameters.memory / Parameters{}.memory;
-    if (table.key.op != Op::gemm || (compute && bandwidth)) continue;
-    const Estimator own = own_match(table.key)->estimator;
-    const Estimator expected = shipped_match(table.key).estimator;
-    if (!compute) compute = gemm_speedup(own, expected, table.key.dtype, true);
-    if (!bandwidth) bandwidth = gemm_speedup(own, expected, table.key.dtype, false);
-  }
-  if (!compute && !bandwidth) return std::nullopt;
-  return Rescaling{compute.value_or(1), bandwidth.value_or(1)};
-}
-
-std::optional<Accelerator> profiled_accelerator(const Value& fitted, std::string_view name) {
-  const Value* gpus = fitted.find("gpus");
-  const Value* sheet = gpus != nullptr ? gpus->find(name) : nullptr;
-  return sheet != nullptr ? std::optional(load_accelerator(*sheet)) : std::nullopt;
+  return {key.op, chip_, table.parameters, std::move(table.correction), standing};
 }
 
 }  // namespace rackcast::kernels

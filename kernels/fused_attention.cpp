@@ -1,4 +1,4 @@
-#include "kernels/families/attention.hpp"
+#include "kernels/fused_attention.hpp"
 
 #include <cmath>
 
@@ -9,20 +9,6 @@ namespace {
 /// FlashInfer and FlashMLA alike.
 constexpr double prefill_tile_rows = 128;
 constexpr double decode_tile_rows = 64;
-/// TensorRT-LLM's decode kernels pack this many heads of a group; past it each head runs alone.
-constexpr double widest_packed_group = 32;
-/// No kernel splits a context into parts shorter than this.
-constexpr double shortest_split = 256;
-/// Shorter sequences take the same time, so they count as inside the tables' range.
-constexpr double shortest_measured = 16;
-/// A window up to this is a different regime from full attention, with tables of its own.
-constexpr std::int64_t longest_short_window = 512;
-
-constexpr std::array<double, 5> head_dims{64, 128, 192, 256, 512};
-
-bool has_short_window(const GqaShape& shape) {
-  return shape.window > 0 && shape.window <= longest_short_window;
-}
 
 /// Scores of a sequence's first `length` queries, taking positions as continuous.
 double scores_up_to(double length, double window, bool chunked) {
@@ -30,114 +16,6 @@ double scores_up_to(double length, double window, bool chunked) {
   if (!chunked) return window * (length - window / 2);
   const double rest = std::fmod(length, window);
   return ((length - rest) * window + rest * rest) / 2;
-}
-
-/// Past the first block, a batch's sequences stand on average halfway through their block.
-double visible_context(double context, const GqaShape& shape) {
-  const auto window = static_cast<double>(shape.window);
-  if (window <= 0 || context <= window) return context;
-  return shape.chunked ? std::max(window / 2, window - (context - window) / 2) : window;
-}
-
-Heads heads_of(const GqaShape& shape) {
-  const double dim = shape.head_dim;
-  return {static_cast<double>(shape.heads),
-          static_cast<double>(shape.kv_heads),
-          dim,
-          dim,
-          2 * dim * size_of(shape.kv),
-          shape.compute};
-}
-
-KeySpan keys_of(const GqaPrefill& call) {
-  return key_span(call.load, static_cast<double>(call.shape.window), call.shape.chunked);
-}
-
-Timing time_gqa_prefill(const Chip& chip, const Parameters& p, const Call& call) {
-  const auto& prefill = std::get<GqaPrefill>(call);
-  return time_prefill(chip, p, heads_of(prefill.shape), prefill.load, keys_of(prefill));
-}
-
-Timing time_gqa_decode(const Chip& chip, const Parameters& p, const Call& call) {
-  const auto& decode = std::get<GqaDecode>(call);
-  DecodeLoad load = decode.load;
-  load.mean_context = visible_context(load.mean_context, decode.shape);
-  if (decode.shape.window > 0) {
-    load.longest_context = std::min(load.longest_context, static_cast<double>(decode.shape.window));
-  }
-  const Heads heads = heads_of(decode.shape);
-  Timing timing = time_decode(chip, p, heads, load);
-  if (heads.queries > widest_packed_group * heads.kv) {
-    // A block for each head, which waits for its first keys as long as it takes to read a split.
-    const double blocks = std::max(load.batch * load.queries * heads.queries, chip.sms);
-    const double rereading =
-        p.ungrouped * blocks * (load.mean_context + shortest_split) * heads.kv_bytes / chip.fabric;
-    timing.served += rereading;
-    timing.measured += rereading;
-  }
-  return timing;
-}
-
-Coordinates gqa_coordinates(const GqaShape& shape, double batch, double length,
-                            const Timing& timing) {
-  const double heads = shape.heads;
-  const double tokens = std::max(length, shortest_measured);
-  return {batch,
-          tokens,
-          heads,
-          heads / shape.kv_heads,
-          batch * heads,
-          batch * shape.kv_heads,
-          batch * shape.kv_heads * tokens,
-          timing.measured};
-}
-
-Coordinates gqa_prefill_coordinates(const Call& call, const Timing& timing) {
-  const auto& prefill = std::get<GqaPrefill>(call);
-  const PrefillLoad load = has_short_window(prefill.shape)
-                               ? prefill.load
-                               : equivalent_prefill(prefill.load, keys_of(prefill));
-  return gqa_coordinates(prefill.shape, load.batch, load.fresh, timing);
-}
-
-Coordinates gqa_decode_coordinates(const Call& call, const Timing& timing) {
-  const auto& decode = std::get<GqaDecode>(call);
-  const double context = has_short_window(decode.shape)
-                             ? decode.load.mean_context
-                             : visible_context(decode.load.mean_context, decode.shape);
-  return gqa_coordinates(decode.shape, decode.load.batch, context, timing);
-}
-
-template <typename GqaCall>
-std::uint64_t gqa_shape_id(const Call& call) {
-  const Heads heads = heads_of(std::get<GqaCall>(call).shape);
-  return hash_sizes({heads.queries, heads.kv, heads.score_dim});
-}
-
-CorrectionLayout gqa_layout(bool prefill) {
-  enum : std::uint8_t { batch, length, heads, group, rows, kv_rows, kv_tokens, time };
-  CorrectionLayout layout{.axes = {{"batch", 0.9},
-                                   {"length", 0.2},
-                                   {"heads", 0.9},
-                                   {"group", 0.5},
-                                   derived_axis(0.9),
-                                   derived_axis(0.9),
-                                   derived_axis(0.9),
-                                   derived_axis(0.9)}};
-  if (prefill) {
-    layout.terms = {
-        {rows, length}, {batch, length}, {group, length}, {group, time}, {heads, group}};
-  } else {
-    layout.terms = {{kv_rows, length}, {batch, length}, {group, kv_tokens},
-                    {group, kv_rows},  {length, time},  {kv_rows, time}};
-    layout.smoothing = 0.12;
-  }
-  return layout;
-}
-
-std::vector<std::string_view> gqa_variants() {
-  return {"d64",         "d64-window", "d128",        "d128-window", "d192",
-          "d192-window", "d256",       "d256-window", "d512",        "d512-window"};
 }
 
 }  // namespace
@@ -253,6 +131,38 @@ std::vector<FreeParameter> decode_parameters() {
           RACKCAST_FREE(query_passes, 3, 0.02, 100)};
 }
 
+Timing within_block(const Chip& chip, const Parameters& p, Timing core,
+                    const std::optional<Block>& block, double tokens) {
+  if (!block) return core;
+  const double flops = 2 * tokens * block->weights;
+  const double bytes = block->weights * size_of(block->precision);
+  const double products = overlapped(flops / (chip.math(block->precision) * p.projection_math),
+                                     bytes / (chip.bandwidth * p.projection_memory), 0.5);
+  const double passes = p.token_passes * block->hidden + p.inner_passes * block->inner_width;
+  const double around = p.glue * chip.latency + tokens * passes * activation_size / chip.bandwidth;
+  core.measured = behind_host(core.measured + products + around, p);
+  core.measured_roofline += roofline(chip, block->precision, flops, std::max(0.0, bytes - chip.l2));
+  return core;
+}
+
+Op timed_in_block(Op kernel) {
+  std::erase_if(kernel.free, [](const FreeParameter& parameter) {
+    return parameter.field == &Parameters::launch || parameter.field == &Parameters::host_floor ||
+           parameter.field == &Parameters::query_passes ||
+           parameter.field == &Parameters::kv_passes;
+  });
+  kernel.free.insert(
+      kernel.free.end(),
+      {RACKCAST_FREE(glue, 40, 2, 1000), RACKCAST_FREE(host_floor, 30, 1, 10000),
+       RACKCAST_FREE(projection_math, 0.8, 0.05, 1.3),
+       RACKCAST_FREE(projection_memory, 0.7, 0.05, 2), RACKCAST_FREE(token_passes, 3, 0.1, 100),
+       RACKCAST_FREE(inner_passes, 2, 0.05, 100)});
+  // The hidden parameters are held at what they are in the tables that time a kernel alone.
+  kernel.held = {.launch = 10, .query_passes = 0.3, .kv_passes = 0.3};
+  kernel.whole_block = true;
+  return kernel;
+}
+
 CorrectionLayout heads_batch_length_layout() {
   enum : std::uint8_t { heads, batch, length, rows, tokens, time };
   return {
@@ -267,36 +177,6 @@ CorrectionLayout heads_batch_length_layout() {
 
 Coordinates heads_batch_length(double heads, double batch, double length, const Timing& timing) {
   return {heads, batch, length, heads * batch, batch * length, timing.measured};
-}
-
-int variant_of(const GqaShape& shape) {
-  int size = 0;
-  const double squared = static_cast<double>(shape.head_dim) * shape.head_dim;
-  while (size + 1 < std::ssize(head_dims) && squared > head_dims[size] * head_dims[size + 1])
-    ++size;
-  return 2 * size + (has_short_window(shape) ? 1 : 0);
-}
-
-OpModel attention_prefill_model() {
-  return {.name = "attention_prefill",
-          .time = time_gqa_prefill,
-          .coordinates = gqa_prefill_coordinates,
-          .shape_id = gqa_shape_id<GqaPrefill>,
-          .free = prefill_parameters(),
-          .layout = gqa_layout(true),
-          .variants = gqa_variants()};
-}
-
-OpModel attention_decode_model() {
-  std::vector<FreeParameter> free = decode_parameters();
-  free.push_back(RACKCAST_FREE(ungrouped, 0.03, 0.0001, 20));
-  return {.name = "attention_decode",
-          .time = time_gqa_decode,
-          .coordinates = gqa_decode_coordinates,
-          .shape_id = gqa_shape_id<GqaDecode>,
-          .free = std::move(free),
-          .layout = gqa_layout(false),
-          .variants = gqa_variants()};
 }
 
 }  // namespace rackcast::kernels

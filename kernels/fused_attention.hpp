@@ -1,9 +1,13 @@
 // The fused attention kernels that grouped-query, latent and sparse attention are all built from.
 #pragma once
 
-#include "kernels/ops.hpp"
+#include "kernels/family.hpp"
+#include "kernels/op.hpp"
 
 namespace rackcast::kernels {
+
+/// No kernel splits a context into parts shorter than this.
+inline constexpr double shortest_split = 256;
 
 /// The heads as a kernel sees them.
 struct Heads {
@@ -25,6 +29,34 @@ struct KeySpan {
   double distinct = 0;  ///< In one sequence.
 };
 
+/// The projections that a row of a whole-block table times around its attention kernel.
+struct Block {
+  double hidden = 0;
+  double inner_width = 0;  ///< Of a token's queries, keys and values.
+  double weights = 0;
+  Precision precision = Precision::bf16;
+};
+
+template <typename Shape, typename Load>
+struct AttentionCall : Call {
+  AttentionCall(const Shape& sizes, const Load& work) : shape(sizes), load(work) {}
+
+  Shape shape;
+  Load load;
+  std::optional<Block> block;
+};
+
+/// A call of `shape` at the row's batch and length.
+template <typename Attention>
+std::unique_ptr<Attention> read_attention(const Row& row, const auto& shape,
+                                          const std::optional<Block>& block = {}) {
+  const double batch = row.size("batch");
+  const double length = row.size("length");
+  auto call = std::make_unique<Attention>(shape, decltype(Attention::load){batch, length});
+  call->block = block;
+  return call;
+}
+
 /// `window` 0 is full attention.
 KeySpan key_span(const PrefillLoad& load, double window = 0, bool chunked = false);
 
@@ -39,6 +71,12 @@ PrefillLoad equivalent_prefill(const PrefillLoad& load, const KeySpan& keys);
 
 std::vector<FreeParameter> prefill_parameters();
 std::vector<FreeParameter> decode_parameters();
+
+/// Adds a block's projections, norms and rotations, if any, to what a table row measures.
+Timing within_block(const Chip& chip, const Parameters& p, Timing core,
+                    const std::optional<Block>& block, double tokens);
+/// `kernel` without the parameters that a block's other kernels hide, and with those of the block.
+Op timed_in_block(Op kernel);
 
 /// For the tables whose rows differ only in heads, batch and length.
 CorrectionLayout heads_batch_length_layout();

@@ -1,4 +1,4 @@
-#include "kernels/correction.hpp"
+#include "kernels/tables/correction.hpp"
 
 #include <yaml-cpp/binary.h>
 

@@ -2,27 +2,21 @@
 // profile.
 #pragma once
 
-#include <compare>
+#include <span>
 #include <string>
 #include <string_view>
 
-#include "kernels/ops.hpp"
+#include "base/presets.hpp"
+#include "kernels/op.hpp"
+
+namespace rackcast {
+EmbeddedFolder kernel_profiles();
+}
 
 namespace rackcast::kernels {
 
 /// The version of a profile's `kernels` section. It also fixes what each op's axes mean.
 inline constexpr int kernel_format = 1;
-
-struct TableKey {
-  Op op = Op::gemm;
-  std::string gpu;  ///< As `key_name` gives it, like the engine.
-  std::string engine;
-  Precision dtype = Precision::bf16;
-  Precision kv = Precision::bf16;
-  int variant = 0;
-
-  auto operator<=>(const TableKey&) const = default;
-};
 
 /// In lower case, with anything that could end a record's field replaced.
 std::string key_name(std::string_view name);
@@ -40,10 +34,13 @@ std::string datasheet_of(const Chip& chip, Precision dtype);
 
 /// `name=value` fields that start with the op and end with the packed correction.
 std::string write_record(const FittedTable& table);
-/// These throw std::invalid_argument on a damaged record. The second reads only the key and the
+/// These throw std::invalid_argument on a damaged record. The first reads only the key and the
 /// architecture.
-Op op_of_record(std::string_view record);
 FittedTable read_record_head(std::string_view record);
 FittedTable read_record(std::string_view record);
+
+/// The records of `op` in `profile`, an element of `kernel_profiles()` that is parsed when it is
+/// first needed.
+std::span<const std::string_view> shipped_records(const EmbeddedFile& profile, const Op& op);
 
 }  // namespace rackcast::kernels

@@ -2,25 +2,23 @@
 #pragma once
 
 #include "base/estimate.hpp"
-#include "kernels/ops.hpp"
+#include "kernels/op.hpp"
 
 namespace rackcast::kernels {
 
 struct Estimator {
-  const OpModel* model;
+  const Op* op;  ///< That of the table, which may be a donor's.
   Chip chip;
   Parameters parameters;
   Correction correction;
   Standing standing = Standing::calibrated;  ///< Inside the fitted range.
-  /// The correction is of a whole block, so it says nothing of the attention kernel alone.
-  bool corrects_block = false;
   /// Off for a user's own measurements, which outrank a datasheet that may be a guess.
   bool keeps_to_roofline = true;
 
   /// The call's time in a server.
   Estimate served(const Call& call) const;
-  /// The call's time as a row of a measurement table.
-  Estimate measured(const Call& call) const;
+  /// The call's time as a row of `timed` in a measurement table.
+  Estimate measured(const Op& timed, const Call& call) const;
 };
 
 }  // namespace rackcast::kernels

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "kernels/estimator.hpp"
-#include "kernels/shipped_tables.hpp"
+#include "kernels/tables/estimator.hpp"
+#include "kernels/tables/fitted_table.hpp"
 
 namespace rackcast::kernels {
 
@@ -20,12 +20,6 @@ class Library {
   Estimator estimator(const TableKey& wanted) const;
 
  private:
-  /// The user's measured rates over those that the shipped profiles expect of this chip.
-  struct Rescaling {
-    double compute = 1;
-    double bandwidth = 1;
-  };
-
   struct Match {
     Estimator estimator;
     double distance = 0;
@@ -34,15 +28,11 @@ class Library {
   std::optional<Match> own_match(const TableKey& wanted) const;
   Match shipped_match(const TableKey& wanted) const;
   Estimator from_table(FittedTable table, const TableKey& wanted) const;
-  std::optional<Rescaling> measured_rescaling() const;
 
   Accelerator gpu_;
   Chip chip_;
   std::vector<FittedTable> own_;  ///< The user's tables for this chip.
-  std::optional<Rescaling> rescaling_;
+  MeasuredRates rates_;
 };
-
-/// The accelerator that a profile was fitted on under this name, if it records one.
-std::optional<Accelerator> profiled_accelerator(const Value& fitted, std::string_view name);
 
 }  // namespace rackcast::kernels

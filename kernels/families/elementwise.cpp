@@ -1,0 +1,62 @@
+#include "kernels/families/elementwise.hpp"
+
+#include "kernels/kernel_model.hpp"
+#include "kernels/tables/estimator.hpp"
+#include "kernels/tables/fitted_table.hpp"
+
+namespace rackcast {
+
+using namespace kernels;
+
+namespace {
+
+struct CopyCall final : Call {
+  explicit CopyCall(Bytes traffic) : bytes(traffic.value) {}
+
+  Timing time_on(const Chip& chip, const Parameters& p) const override {
+    const double time = p.launch * chip.latency + bytes / (chip.bandwidth * p.memory);
+    return {time, time, bytes / chip.bandwidth, std::max(0.0, bytes - chip.l2) / chip.bandwidth};
+  }
+
+  Coordinates coordinates(const Timing& /*timing*/) const override { return {bytes + 1}; }
+  std::uint64_t shape_id() const override { return hash_sizes({bytes}); }
+
+  double bytes;
+};
+
+std::unique_ptr<Call> read_copy(Row& row) {
+  return std::make_unique<CopyCall>(Bytes(row.integer("bytes", 0, std::int64_t{1} << 50)));
+}
+
+}  // namespace
+
+Estimate KernelModel::elementwise(Bytes traffic) const {
+  static const Op& op = *find_op("memory_copy");
+  const Estimator& table = estimator(op);
+  // A line in the bytes holds at any size.
+  return {table.served(CopyCall(traffic)).time, table.standing};
+}
+
+std::vector<Op> elementwise_ops() {
+  const Op graph{
+      .name = "launch_graph",
+      .read = [](Row&) -> std::unique_ptr<Call> { return std::make_unique<CopyCall>(Bytes()); },
+      .free = {RACKCAST_FREE(launch, 2, 0.01, 1e4), RACKCAST_FREE(memory, 0.88, 0.01, 20)},
+      .layout = {.axes = {{"bytes", 2}}},
+      .needs_dtype = false};
+  Op stream = graph;
+  stream.name = "launch_stream";
+  Op copy = graph;
+  copy.name = "memory_copy";
+  copy.read = read_copy;
+  copy.donor = graph.name;
+  // No shipped table times copies, but a chip's products have shown its bandwidth.
+  copy.needs_table = false;
+  copy.read_rates = [](const FittedTable& table, const Estimator&, const Estimator&,
+                       MeasuredRates& rates) {
+    rates.bandwidth = table.parameters.memory / Parameters{}.memory;
+  };
+  return {copy, graph, stream};
+}
+
+}  // namespace rackcast

@@ -1,0 +1,123 @@
+// What a kernel family gives the rest of the library: its calls, which know their physical model,
+// and its ops, which say how a measurement table's rows are read and fitted.
+#pragma once
+
+#include <compare>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/io/row_reader.hpp"
+#include "kernels/physics.hpp"
+#include "kernels/tables/correction.hpp"
+
+namespace rackcast::kernels {
+
+struct Op;
+struct Estimator;
+struct FittedTable;
+
+/// One launch of a kernel, with all of its sizes.
+struct Call {
+  virtual ~Call() = default;
+
+  /// The physical model.
+  virtual Timing time_on(const Chip& chip, const Parameters& p) const = 0;
+  /// The call's place on each of the correction's axes.
+  virtual Coordinates coordinates(const Timing& timing) const = 0;
+  /// A value shared by the rows of one shape, which cross-validation leaves out together.
+  virtual std::uint64_t shape_id() const = 0;
+  /// Whether another kernel runs first, whose fixed time a fit cannot tell from `launch`.
+  virtual bool hides_launch() const { return false; }
+};
+
+/// The rows that are fitted together. Keys sort by their ops' order in `all_ops`.
+struct TableKey {
+  const Op* op = nullptr;
+  std::string gpu;  ///< As `key_name` gives it, like the engine.
+  std::string engine;
+  Precision dtype = Precision::bf16;
+  Precision kv = Precision::bf16;
+  int variant = 0;  ///< An index into the op's `variants`.
+
+  auto operator<=>(const TableKey&) const = default;
+};
+
+/// A row of a measurement table. Its op reads the call from the family's own columns.
+struct Row : RowReader {
+  using RowReader::RowReader;
+
+  int size(std::string_view name, std::optional<int> absent = {}, int low = 1) const {
+    return static_cast<int>(integer(name, low, 1'000'000'000, absent));
+  }
+
+  TableKey key;
+  const Accelerator* gpu = nullptr;
+};
+
+/// A parameter that an op's fit moves, on a log scale. It stays near `start` where rows say little.
+struct FreeParameter {
+  std::string_view name;
+  double start;
+  double low;
+  double high;
+  std::size_t own = 0;  ///< Its place in `Parameters::own`, unless it is a `field` that all share.
+  double Parameters::*field = nullptr;
+
+  auto& in(auto& parameters) const {
+    return field != nullptr ? parameters.*field : parameters.own[own];
+  }
+};
+
+/// A user's measured rates over those that the shipped profiles expect of the chip.
+struct MeasuredRates {
+  std::optional<double> compute;
+  std::optional<double> bandwidth;
+};
+
+/// A value of the measurement tables' `op` column.
+struct Op {
+  std::string_view name;
+  /// Also sets the row's `key.variant`, where the op has variants.
+  std::unique_ptr<Call> (*read)(Row& row);
+  std::vector<FreeParameter> free;
+  CorrectionLayout layout;
+  /// The values of the parameters that are not free.
+  Parameters held;
+  /// The kernels within the op, which get a table each. Empty where there is one.
+  std::vector<std::string_view> variants;
+  /// How unlike two variants are, where some are nearer than others.
+  double (*variant_gap)(int a, int b) = [](int, int) { return 0.5; };
+  /// Another op of the family, whose tables price this one's calls when it has none of its own.
+  std::string_view donor;
+  /// The rows time projections too, so that their correction is not the kernel's own.
+  bool whole_block = false;
+  bool needs_dtype = true;
+  /// False where a measured chip's other tables show enough to count the op as calibrated.
+  bool needs_table = true;
+  /// Adds what a user's table shows of the chip's rates, where it shows any.
+  void (*read_rates)(const FittedTable& table, const Estimator& own, const Estimator& expected,
+                     MeasuredRates& rates) = nullptr;
+  std::size_t index = 0;  ///< In `all_ops`.
+
+  Parameters starting_parameters() const;
+};
+
+inline constexpr std::size_t most_variants = 10;
+
+const std::vector<Op>& all_ops();
+/// Null for an unknown name.
+const Op* find_op(std::string_view name);
+
+std::uint64_t hash_sizes(std::initializer_list<double> sizes);
+
+}  // namespace rackcast::kernels
+
+/// A `FreeParameter` named as its field.
+#define RACKCAST_FREE(field, start, low, high)                           \
+  ::rackcast::kernels::FreeParameter {                                   \
+    #field, start, low, high, 0, &::rackcast::kernels::Parameters::field \
+  }
