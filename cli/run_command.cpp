@@ -2,9 +2,8 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "sim/report/html_reports.hpp"
-#include "sim/report/run/run_report.hpp"
-#include "sim/report/run/timeline.hpp"
+#include "sim/report/run/run_files.hpp"
+#include "sim/report/run/run_page.hpp"
 
 namespace rackcast {
 namespace {
@@ -33,12 +32,7 @@ int simulate_one(const Arguments& arguments) {
   if (requests)
     write_file_in_parts(*requests, [&](const TextSink& sink) { write_requests_csv(result, sink); });
   if (timeline) write_file(*timeline, timeline_json(result));
-  if (const auto html = arguments.value("--html")) write_file(*html, run_html(scenario, result));
-  if (arguments.format == Format::text && wants_colour()) {
-    print_styled(run_text(scenario, result, true));
-  } else {
-    print_as(arguments.format, describe(result), [&] { return run_text(scenario, result, false); });
-  }
+  print_result(arguments, describe(result), run_page(scenario, result));
   return 0;
 }
 

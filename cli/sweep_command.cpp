@@ -12,10 +12,9 @@
 #include "cli/console.hpp"
 #include "cli/launcher.hpp"
 #include "cli/output_guard.hpp"
-#include "sim/report/html_reports.hpp"
-#include "sim/report/sweep/sweep_report.hpp"
-#include "sim/study/sweep.hpp"
+#include "sim/report/sweep/sweep_page.hpp"
 #include "sim/study/sweep/journal.hpp"
+#include "sim/study/sweep/runner.hpp"
 
 namespace rackcast {
 namespace {
@@ -65,10 +64,10 @@ void save_table(const PointTable& table, const std::string& path, Format asked) 
 
 void write_results(const PointTable& table, const Arguments& arguments, const Value& document) {
   if (const auto path = arguments.value("--output")) save_table(table, *path, arguments.format);
-  if (const auto path = arguments.value("--html"))
-    write_file(*path, sweep_html(table.describe(most_plotted_points), document));
-  if (arguments.format == Format::text)
-    return print(sweep_text(table.describe(most_plotted_points)));
+  const auto page = [&] { return sweep_page(table.result(most_plotted_points), document); };
+  if (arguments.format == Format::text) return print_result(arguments, {}, page());
+  // A million rows are too many for one document, so they are printed one by one.
+  if (const auto path = arguments.value("--html")) write_file(*path, to_html(page()));
   write_table(table, arguments.format, print);
 }
 
@@ -87,7 +86,7 @@ bool rescue_points(PointTable& table, const std::string& path) {
   }
 }
 
-void lead_sweep(const Arguments& arguments, SweepOptions options) {
+void lead_sweep(const Arguments& arguments, int threads, Ranks* ranks) {
   const auto output = arguments.value("--output");
   std::error_code absent;
   const bool journalled = output && !std::filesystem::is_other(*output, absent);
@@ -97,6 +96,7 @@ void lead_sweep(const Arguments& arguments, SweepOptions options) {
   PointTable table(space);
   const std::string path = journalled ? *output + ".partial" : rescue_path(space);
   std::optional<SweepJournal> journal;
+  RowSink keep;
   if (journalled || is_file(path)) {
     journal.emplace(path, table);
     if (journal->outdated()) {
@@ -105,16 +105,16 @@ void lead_sweep(const Arguments& arguments, SweepOptions options) {
                       "again; the old ones are kept in " +
                       *journal->outdated()});
     }
-    options.keep = [&](const SweepRow& row) { journal->append(row); };
+    keep = [&](const SweepRow& row) { journal->append(row); };
   }
   if (table.finished() > 0) {
     fmt::print(stderr, "rackcast: resuming from {} with {} of {} points finished\n",
                printable(path), table.finished(), space.size());
   }
-  options.stop = [] { return sweep_interrupted.load(); };
   catch_one_interruption();
   try {
-    fill(table, options);
+    fill(table, {threads, console_progress(), [] { return sweep_interrupted.load(); }}, keep,
+         ranks);
     if (table.finished() < space.size()) throw std::runtime_error("interrupted");
     write_results(table, arguments, document);
   } catch (const std::runtime_error& error) {
@@ -134,8 +134,7 @@ int sweep_scenario(const Arguments& arguments) {
     serve_sweep(
         *ranks, [&] { return scenario_document(arguments); }, threads);
   } else if (ranks || launched_rank() == 0) {
-    lead_sweep(arguments,
-               {.threads = threads, .progress = console_progress(), .ranks = ranks.get()});
+    lead_sweep(arguments, threads, ranks.get());
   }
   return 0;
 }

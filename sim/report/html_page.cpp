@@ -1,37 +1,18 @@
 // A page as one HTML file that loads nothing.
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 
 #include "base/presets.hpp"
 #include "sim/report/figure_text.hpp"
 #include "sim/report/page.hpp"
+#include "sim/report/text_table.hpp"
 
 namespace rackcast {
 
 EmbeddedFolder report_assets();
 
 namespace {
-
-/// Short cells that start with an amount are set to the right.
-bool is_amount(const std::string& cell) {
-  constexpr std::size_t longest = 20;
-  return cell.size() <= longest &&
-         (cell.empty() || cell == unknown_text || cell == "-" ||
-          cell.substr(0, 2).find_first_of("0123456789") != std::string::npos);
-}
-
-std::vector<bool> amount_columns(const CellRows& rows) {
-  std::vector<bool> amounts(rows.front().size());
-  for (std::size_t column = 1; column < amounts.size(); ++column) {
-    const auto count = std::count_if(rows.begin() + 1, rows.end(), [&](const auto& row) {
-      return column >= row.size() || is_amount(row[column]);
-    });
-    amounts[column] = 3 * count >= 2 * (std::ssize(rows) - 1);
-  }
-  return amounts;
-}
 
 std::string tagged(std::string_view tag, std::string_view style, const std::string& text) {
   return fmt::format("<{0}{1}>{2}</{0}>", tag,
@@ -62,7 +43,7 @@ std::string markup(const Page::Table& table) {
   for (std::size_t row = 0; row < rows.size(); ++row) {
     html += row == 0 ? "<thead><tr>" : row == table.stressed ? "<tr class=\"stressed\">" : "<tr>";
     for (std::size_t column = 0; column < amounts.size(); ++column) {
-      html += tagged(row == 0 ? "th" : "td", amounts[column] ? "amount" : "",
+      html += tagged(row == 0 ? "th" : "td", column > 0 && amounts[column] ? "amount" : "",
                      column < rows[row].size() ? rows[row][column] : "");
     }
     html += row == 0 ? "</tr></thead>\n" : "</tr>\n";

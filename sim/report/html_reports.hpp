@@ -8,9 +8,6 @@
 
 namespace rackcast {
 
-std::string run_html(const ScenarioSpec& scenario, const RunResult& result);
-/// `result` is the document that `--format json` prints.
-std::string sweep_html(const Value& result, const Value& scenario_document);
 /// Simulates the winner's scenario again, for its distributions.
 std::string size_html(const Value& result, const Value& scenario_document);
 std::string validation_html(const Validation& validation);

@@ -10,11 +10,9 @@
 
 #include "base/value.hpp"
 #include "sim/report/chart.hpp"
+#include "sim/report/text_table.hpp"
 
 namespace rackcast {
-
-/// The first row is the header.
-using CellRows = std::vector<std::vector<std::string>>;
 
 struct KeyFigure {
   std::string value;

@@ -1,6 +1,8 @@
 // A page for the terminal.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <span>
 
 #include "base/text.hpp"
@@ -74,7 +76,9 @@ class Terminal {
     constexpr int width = 40;
     CellRows rows;
     for (const PageBar& bar : figure.bars)
-      rows.push_back({bar.label, bar.text, text_bar(bar.length() / figure.longest, width)});
+      rows.push_back(
+          {bar.label, bar.text,
+           std::string(std::lround(width * std::max(0.0, bar.length()) / figure.longest), '#')});
     text_ += text_table(rows);
   }
 

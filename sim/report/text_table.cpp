@@ -1,10 +1,11 @@
 #include "sim/report/text_table.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <span>
 
 #include "base/io/table.hpp"
 #include "base/text.hpp"
+#include "sim/report/figure_text.hpp"
 
 namespace rackcast {
 namespace {
@@ -12,11 +13,6 @@ namespace {
 /// Characters, not bytes.
 std::size_t printed_width(const std::string& text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
-}
-
-bool is_figure(const std::string& cell) {
-  return cell.empty() || cell == "-" ||
-         cell.substr(0, 2).find_first_of("0123456789") != std::string::npos;
 }
 
 void flatten_into(const std::string& path, const Value& value, Value& flat) {
@@ -37,11 +33,11 @@ void flatten_into(const std::string& path, const Value& value, Value& flat) {
   }
 }
 
-std::vector<std::vector<std::string>> cells_of(const Value& rows, int digits,
-                                               const std::string& absent) {
-  std::vector<std::vector<std::string>> cells(1);
+CellRows cells_of(const Value& rows, int digits, const std::string& absent) {
+  CellRows cells(1);
   for (const Value& row : rows.items()) {
-    const Value flat = flattened(row);
+    Value flat = Value::map();
+    flatten_into("", row, flat);
     std::vector<std::string> line(cells.front().size(), absent);
     for (const auto& [key, value] : flat.entries()) {
       const auto column =
@@ -64,23 +60,35 @@ std::vector<std::vector<std::string>> cells_of(const Value& rows, int digits,
 
 }  // namespace
 
-std::string text_table(std::vector<std::vector<std::string>> rows, std::string_view indent) {
-  for (auto& row : rows) {
-    for (std::string& cell : row) cell = printable(cell);
+std::vector<bool> amount_columns(const CellRows& rows) {
+  constexpr std::size_t longest = 20;
+  std::vector<bool> amounts(std::ranges::max(rows, {}, &CellRows::value_type::size).size());
+  for (std::size_t column = 0; column < amounts.size(); ++column) {
+    int lead = 0;  // An amount counts one for, and words count two against.
+    for (const auto& row : std::span(rows).subspan(1)) {
+      if (column >= row.size() || row[column].empty()) continue;
+      const std::string& cell = row[column];
+      const bool starts_with_digit = cell.size() <= longest && cell.find_first_of("0123456789") < 2;
+      lead += starts_with_digit || cell == "-" || cell == unknown_text ? 1 : -2;
+    }
+    amounts[column] = lead >= 0;
   }
-  std::vector<std::size_t> widths;
-  std::vector<bool> figures;
-  for (const auto& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    figures.resize(widths.size(), true);
+  return amounts;
+}
+
+std::string text_table(CellRows rows) {
+  if (rows.empty()) return {};
+  const std::vector<bool> figures = amount_columns(rows);
+  std::vector<std::size_t> widths(figures.size());
+  for (auto& row : rows) {
     for (std::size_t column = 0; column < row.size(); ++column) {
+      row[column] = printable(row[column]);
       widths[column] = std::max(widths[column], printed_width(row[column]));
-      if (&row != rows.data() && !is_figure(row[column])) figures[column] = false;
     }
   }
   std::string text;
   for (const auto& row : rows) {
-    std::string line(indent);
+    std::string line = "  ";
     for (std::size_t column = 0; column < row.size(); ++column) {
       const std::string padding(widths[column] - printed_width(row[column]), ' ');
       line += (figures[column] ? padding + row[column] : row[column] + padding) + "  ";
@@ -90,30 +98,15 @@ std::string text_table(std::vector<std::vector<std::string>> rows, std::string_v
   return text;
 }
 
-std::vector<std::vector<std::string>> table_cells(const Value& rows) {
-  return cells_of(rows, 5, "-");
-}
+CellRows table_cells(const Value& rows) { return cells_of(rows, 5, "-"); }
 
-std::string text_table(const Value& rows, std::string_view indent) {
-  return text_table(table_cells(rows), indent);
-}
-
-Value flattened(const Value& document) {
-  Value flat = Value::map();
-  flatten_into("", document, flat);
-  return flat;
-}
+std::string text_table(const Value& rows) { return text_table(table_cells(rows)); }
 
 std::string csv_of(const Value& rows) {
   std::string text;
   for (const auto& line : cells_of(rows.is_list() ? rows : Value::list({rows}), 10, ""))
     text += csv_line(line);
   return text;
-}
-
-std::string text_bar(double share, int width) {
-  const auto filled = static_cast<int>(std::lround(std::clamp(share, 0.0, 1.0) * width));
-  return std::string(filled, '#') + std::string(width - filled, ' ');
 }
 
 }  // namespace rackcast

@@ -8,19 +8,18 @@
 
 namespace rackcast {
 
-/// Aligned columns; a column of figures is set to the right. The first row is the header.
-std::string text_table(std::vector<std::vector<std::string>> rows, std::string_view indent = "  ");
-/// A list of flat maps, with their keys as the header.
-std::vector<std::vector<std::string>> table_cells(const Value& rows);
-std::string text_table(const Value& rows, std::string_view indent = "  ");
+/// The first row is the header.
+using CellRows = std::vector<std::vector<std::string>>;
 
-/// Scalars under dotted keys ("ttft_ms.p99"). Lists of scalars are joined with "; ", and lists of
-/// maps are numbered ("pools.0.gpus").
-Value flattened(const Value& document);
-/// A list of maps, each flattened, under the union of their keys. A map is one row.
+/// The columns to set to the right: those whose cells are mostly short and start with an amount.
+std::vector<bool> amount_columns(const CellRows& rows);
+std::string text_table(CellRows rows);
+
+/// A list of maps under the union of their keys. Inner maps take dotted keys ("ttft_ms.p99"), lists
+/// of maps are numbered ("pools.0.gpus"), and lists of scalars are joined with "; ".
+CellRows table_cells(const Value& rows);
+std::string text_table(const Value& rows);
+/// The same, where a map is one row.
 std::string csv_of(const Value& rows);
-
-/// A bar of `width` characters, filled to `share`.
-std::string text_bar(double share, int width);
 
 }  // namespace rackcast

@@ -9,9 +9,7 @@
 namespace rackcast {
 namespace {
 
-double ratio(std::int64_t part, std::int64_t whole) {
-  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
-}
+constexpr int result_format = 1;
 
 /// Rounded to the clock's nanosecond, so that no digit is noise.
 double reported_ms(Duration time) { return std::round(time.value * 1e9) / 1e6; }
@@ -62,20 +60,17 @@ Value worst_window_fields(const Verdict& verdict) {
 
 Value slo_fields(const RunResult& result) {
   const Verdict& verdict = result.verdict;
-  Value limits = Value::list();
-  for (const LimitCheck& check : verdict.limits) {
-    if (check.limit.implied && (check.met() || verdict.saturated)) continue;
-    limits.push(Value::map({{"name", to_text(check.limit)},
-                            {"limit_ms", reported_ms(check.limit.limit)},
-                            {"observed_ms", finite_ms(check.observed)},
-                            {"steady_ms", finite_ms(check.steady)},
-                            {"met", check.met()}}));
-  }
-  const std::vector<std::string> reasons = reasons_of(verdict, result.plan);
+  const Value limits = Value::list_of(result.shown_limits(), [](const LimitCheck& check) {
+    return Value::map({{"name", to_text(check.limit)},
+                       {"limit_ms", reported_ms(check.limit.limit)},
+                       {"observed_ms", finite_ms(check.observed)},
+                       {"steady_ms", finite_ms(check.steady)},
+                       {"met", check.met()}});
+  });
   return Value::map({{"met", verdict.met()},
                      {"attainment", result.attainment},
                      {"limits", limits},
-                     {"reasons", Value::list({reasons.begin(), reasons.end()})},
+                     {"reasons", Value::list_of(reasons_of(verdict, result.plan))},
                      {"worst_window", worst_window_fields(verdict)},
                      {"rejected_share", verdict.rejected_share()},
                      {"sustained_requests_per_s", verdict.sustained_rate}});
@@ -94,29 +89,23 @@ Value band_fields(const RunResult& result) {
        {"note", "80% bands on the means. Tail percentiles rest on less evidence than means."}});
 }
 
-Value pool_fields(const Pool& pool, const PoolOutcome& outcome, Duration span) {
-  Value stages = Value::list();
-  for (const Stage& stage : pool.stages) stages.push(stage.layers);
-  const std::int64_t useful = outcome.decode_tokens + outcome.prompt_tokens;
-  const auto stage_count = static_cast<double>(pool.stages.size() * pool.replicas.size());
-  return Value::map(
-      {{"phase", name_of(pool.phase)},
-       {"layout", to_text(pool.layout)},
-       {"gpu", pool.gpu.name},
-       {"gpus", pool.layout.total_gpus()},
-       {"engine", pool.engine.name},
-       {"max_batch_tokens", pool.engine.max_batch_tokens},
-       {"max_batch_size", pool.engine.max_batch_size},
-       {"stage_layers", stages},
-       {"steps", outcome.steps},
-       {"mean_decode_batch", ratio(outcome.decode_tokens, outcome.decode_steps * pool.layout.dp)},
-       {"busy_share", span > Duration() ? outcome.time.total() / span / stage_count : 0},
-       {"graph_padding_share",
-        ratio(outcome.graph_padding_tokens, useful + outcome.graph_padding_tokens)},
-       {"static_padding_share", ratio(outcome.static_padding_tokens, useful)},
-       {"peak_kv_share", outcome.peak_kv_share},
-       {"memory", memory_fields(pool.memory)},
-       {"time_share", time_shares(outcome.time)}});
+Value pool_fields(const Pool& pool, const PoolOutcome& outcome, const PoolUse& use) {
+  return Value::map({{"phase", name_of(pool.phase)},
+                     {"layout", to_text(pool.layout)},
+                     {"gpu", pool.gpu.name},
+                     {"gpus", pool.layout.total_gpus()},
+                     {"engine", pool.engine.name},
+                     {"max_batch_tokens", pool.engine.max_batch_tokens},
+                     {"max_batch_size", pool.engine.max_batch_size},
+                     {"stage_layers", Value::list_of(pool.stages, &Stage::layers)},
+                     {"steps", outcome.steps},
+                     {"mean_decode_batch", use.mean_decode_batch},
+                     {"busy_share", use.busy_share},
+                     {"graph_padding_share", use.graph_padding_share},
+                     {"static_padding_share", use.static_padding_share},
+                     {"peak_kv_share", outcome.peak_kv_share},
+                     {"memory", memory_fields(pool.memory)},
+                     {"time_share", time_shares(outcome.time)}});
 }
 
 Value class_fields(const RunResult& result) {
@@ -164,8 +153,7 @@ Value describe(const RunResult& result) {
   fields.set("memory", memory_fields(result.plan.tightest_pool().memory));
   fields.set("slo", slo_fields(result));
   fields.set("saturated", result.verdict.saturated).set("duration_s", metrics.span.value);
-  fields.set("prefix_hit_share",
-             ratio(metrics.measured.reused_tokens, metrics.measured.input_tokens));
+  fields.set("prefix_hit_share", result.prefix_hit_share());
   fields.set("time_share", time_shares(result.gpu_time()));
   fields.set("standing", name_of(result.standing));
   Value standings;
@@ -182,9 +170,8 @@ Value describe(const RunResult& result) {
   }
   fields.set("kv_transfer", handovers);
   Value pools;
-  for (std::size_t pool = 0; pool < outcome.pools.size(); ++pool) {
-    pools.push(pool_fields(result.plan.pools[pool], outcome.pools[pool], outcome.end - Instant{}));
-  }
+  for (std::size_t pool = 0; pool < outcome.pools.size(); ++pool)
+    pools.push(pool_fields(result.plan.pools[pool], outcome.pools[pool], result.use_of(pool)));
   Value links = Value::list();
   for (const LinkShare& link : result.busiest_links) {
     links.push(Value::map({{"link", link.name},
@@ -192,8 +179,7 @@ Value describe(const RunResult& result) {
                            {"utilisation", link.utilisation}}));
   }
   fields.set("pools", pools).set("classes", class_fields(result)).set("busiest_links", links);
-  fields.set("trace_summary",
-             Value::list({result.trace_summary.begin(), result.trace_summary.end()}));
+  fields.set("trace_summary", Value::list_of(result.trace_summary));
   return fields.set("warnings", Value::list_of(result.warnings.texts()));
 }
 

@@ -12,6 +12,10 @@
 namespace rackcast {
 namespace {
 
+double count_ratio(std::int64_t part, std::int64_t whole) {
+  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
 void find_standing(RunResult& result) {
   constexpr double telling_share = 0.1;
   Duration total;
@@ -103,10 +107,7 @@ RunResult result_of(const ScenarioSpec& scenario, const Plan& plan, JudgedRun ju
   const Tally& measured = result.outcome.metrics.measured;
   for (std::size_t metric = 0; metric < metric_count; ++metric)
     result.latencies.at(metric) = spread_of(measured.latency(static_cast<Metric>(metric)));
-  if (measured.requests() > 0) {
-    result.attainment =
-        static_cast<double>(measured.within_limits) / static_cast<double>(measured.requests());
-  }
+  result.attainment = count_ratio(measured.within_limits, measured.requests());
   find_standing(result);
   find_bands(scenario, result);
   find_busiest_links(result);
@@ -130,6 +131,30 @@ Cost RunResult::gpu_time() const {
     total += time *= plan.pools[pool].layout.stage_gpus();
   }
   return total;
+}
+
+PoolUse RunResult::use_of(std::size_t pool) const {
+  const Pool& planned = plan.pools[pool];
+  const PoolOutcome& work = outcome.pools[pool];
+  const Duration span = outcome.end - Instant{};
+  const auto stages = static_cast<double>(planned.stages.size() * planned.replicas.size());
+  const std::int64_t useful = work.decode_tokens + work.prompt_tokens;
+  return {count_ratio(work.decode_tokens, work.decode_steps * planned.layout.dp),
+          span > Duration() ? work.time.total() / span / stages : 0,
+          count_ratio(work.graph_padding_tokens, useful + work.graph_padding_tokens),
+          count_ratio(work.static_padding_tokens, useful)};
+}
+
+double RunResult::prefix_hit_share() const {
+  return count_ratio(outcome.metrics.measured.reused_tokens, outcome.metrics.measured.input_tokens);
+}
+
+std::vector<LimitCheck> RunResult::shown_limits() const {
+  std::vector<LimitCheck> shown = verdict.limits;
+  std::erase_if(shown, [&](const LimitCheck& check) {
+    return check.limit.implied && (check.met() || verdict.saturated);
+  });
+  return shown;
 }
 
 RunResult run(const ScenarioSpec& scenario, SimulationOptions options) {

@@ -10,8 +10,6 @@
 
 namespace rackcast {
 
-inline constexpr int result_format = 1;
-
 struct Spread {
   Duration mean;
   Duration p50;
@@ -26,6 +24,14 @@ struct LinkShare {
   std::string name;
   Bytes carried;
   double utilisation = 0;  ///< Over the whole run.
+};
+
+/// How a pool's GPUs were used.
+struct PoolUse {
+  double mean_decode_batch = 0;
+  double busy_share = 0;
+  double graph_padding_share = 0;   ///< Of all computed tokens.
+  double static_padding_share = 0;  ///< Over the useful tokens.
 };
 
 struct RunResult {
@@ -53,6 +59,10 @@ struct RunResult {
   const Throughput& throughput() const { return outcome.metrics.throughput; }
   /// Over all pools, weighted by GPUs.
   Cost gpu_time() const;
+  PoolUse use_of(std::size_t pool) const;
+  double prefix_hit_share() const;
+  /// The stated limits, and an implied one where it is what misses the SLO.
+  std::vector<LimitCheck> shown_limits() const;
 };
 
 /// The scenario's seed and SLO replace those in `options`. Throws Infeasible.

@@ -116,8 +116,8 @@ void add_time_bars(const std::vector<Breakdown>& runs, Page& page) {
 void add_memory_bars(const std::vector<Breakdown>& runs, Page& page) {
   if (runs.empty()) return;
   std::vector<PageBar> bars;
-  CellRows rows{
-      {"", "Weights", "KV cache", "Activations and runtime", "All memory", "KV cache holds"}};
+  CellRows rows{{"", "weights", "activations and runtime", "KV cache", "all memory", "KV tokens",
+                 "KV a token"}};
   for (const Breakdown& run : runs) {
     const Memory& memory = run.memory;
     const Bytes working = memory.activations + memory.runtime;
@@ -125,14 +125,13 @@ void add_memory_bars(const std::vector<Breakdown>& runs, Page& page) {
     bars.push_back({run.name,
                     {memory.weights.value, memory.kv.value, working.value, unused.value},
                     to_text(memory.total)});
-    rows.push_back({run.name, to_text(memory.weights), to_text(memory.kv), to_text(working),
-                    to_text(memory.total),
-                    counted(static_cast<double>(memory.kv_capacity_tokens), "token")});
+    rows.push_back({run.name, to_text(memory.weights), to_text(working), to_text(memory.kv),
+                    to_text(memory.total), amount_text(memory.kv_capacity_tokens),
+                    to_text(memory.kv_per_token)});
   }
-  Page& detail = page.detail();
-  detail.subheading("Memory on the fullest GPU");
-  detail.bars({"weights", "KV cache", "activations and runtime", "left free"}, bars);
-  detail.table(rows);
+  page.subheading("Memory on the fullest GPU");
+  page.bars({"weights", "KV cache", "activations and runtime", "left free"}, bars);
+  page.table(rows);
 }
 
 void add_topology(const Cluster& cluster, Page& page) {
@@ -201,6 +200,7 @@ static std::vector<Breakdown> breakdowns_of(const std::vector<NamedRun>& runs) {
     run.memory.activations = size("activation");
     run.memory.runtime = size("runtime");
     run.memory.kv = size("kv");
+    run.memory.kv_per_token = Bytes(at("memory.kv_bytes_per_token_per_gpu", ""));
     run.memory.kv_capacity_tokens = static_cast<std::int64_t>(at("memory.kv_capacity_tokens", ""));
     for (std::size_t i = 0; i < run.standing_shares.size(); ++i) {
       const auto standing = static_cast<Standing>(i);

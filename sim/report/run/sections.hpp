@@ -26,12 +26,13 @@ std::string limit_words(const Limit& limit);
 
 /// A table, with the distributions as detail.
 void add_latency_section(const Slo& slo, const RunResult& result, Page& page);
+/// A table with a row for each run, and stacked bars as detail.
+void add_memory_bars(const std::vector<Breakdown>& runs, Page& page);
 
 // The rest are detail, which only HTML shows.
 
-/// Each draws one bar for each run.
+/// One stacked bar for each run.
 void add_time_bars(const std::vector<Breakdown>& runs, Page& page);
-void add_memory_bars(const std::vector<Breakdown>& runs, Page& page);
 void add_topology(const Cluster& cluster, Page& page);
 /// What stands behind each run's timing, the warnings, the version, the seed and the inputs.
 void add_appendix(const std::vector<Breakdown>& runs, const Warnings& warnings,

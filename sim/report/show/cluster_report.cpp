@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "base/text.hpp"
+#include "sim/report/figure_text.hpp"
 #include "topologies/fabric.hpp"
 
 namespace rackcast {
@@ -29,38 +31,34 @@ std::string_view end_name(DeviceKind kind) {
 
 /// The links between two kinds of device.
 struct TierRow {
+  Tier tier = Tier::fabric;
+  std::string joins;
   int links = 0;
   int dead = 0;
   Bandwidth total;
-  Bandwidth slowest{1e300};
+  Bandwidth slowest;  ///< Of the living links.
 };
 
-Value describe_tiers(const Cluster& cluster) {
-  std::map<std::tuple<Tier, DeviceKind, DeviceKind>, TierRow> rows;
+std::vector<TierRow> tier_rows(const Cluster& cluster) {
+  std::map<std::tuple<Tier, DeviceKind, DeviceKind>, TierRow> by_ends;
   for (std::size_t id = 0; id < cluster.links().size(); id += 2) {
     const Link& link = cluster.links()[id];
-    TierRow& row =
-        rows[{link.tier, cluster.devices()[link.from].kind, cluster.devices()[link.to].kind}];
+    const DeviceKind from = cluster.devices()[link.from].kind;
+    const DeviceKind to = cluster.devices()[link.to].kind;
+    TierRow& row = by_ends[{link.tier, from, to}];
+    if (row.links == 0) row = {link.tier, fmt::format("{} - {}", end_name(from), end_name(to))};
     ++row.links;
     row.total += link.capacity;
     if (link.capacity.value == 0) {
       ++row.dead;
-    } else {
-      row.slowest = std::min(row.slowest, link.capacity);
+    } else if (row.slowest.value == 0 || link.capacity < row.slowest) {
+      row.slowest = link.capacity;
     }
   }
-  Value tiers = Value::list();
-  for (const auto& [key, row] : rows) {
-    const auto [tier, from, to] = key;
-    tiers.push(Value::map({{"tier", name_of(tier)},
-                           {"joins", fmt::format("{} - {}", end_name(from), end_name(to))},
-                           {"links", row.links},
-                           {"dead_links", row.dead},
-                           {"slowest_link_gb_s", in_gb_s(std::min(row.slowest, row.total))},
-                           {"total_gb_s", in_gb_s(row.total)},
-                           {"gb_s_per_gpu", in_gb_s(row.total) / cluster.gpus()}}));
-  }
-  return tiers;
+  std::vector<TierRow> rows;
+  rows.reserve(by_ends.size());
+  for (const auto& [ends, row] : by_ends) rows.push_back(row);
+  return rows;
 }
 
 /// The switches that NICs are plugged into.
@@ -90,55 +88,64 @@ std::vector<Group> shown_groups(const Cluster& cluster) {
   return groups;
 }
 
-Value describe_collective(const Network& network, Collective kind, const Group& group) {
-  Value map = Value::map({{"op", name_of(kind)}, {"gpus", group.size()}});
-  try {
-    const Curve curve = network.collective(kind, {group});
-    Value times = Value::list();
-    for (const double bytes : shown_sizes) {
-      const Estimate estimate = curve.at(Bytes(bytes));
-      const double bus = bus_factor(kind, static_cast<int>(group.size()));
-      times.push(Value::map({{"bytes", bytes},
-                             {"latency_us", in_us(estimate.time)},
-                             {"bus_bandwidth_gb_s", in_gb_s(Bytes(bytes) / estimate.time) * bus},
-                             {"algorithm", curve.algorithm(Bytes(bytes))},
-                             {"standing", name_of(estimate.standing)}}));
+struct CollectiveTimes {
+  struct AtSize {
+    Bytes size;
+    Estimate estimate;
+    double bus_gb_s = 0;
+    std::string algorithm;
+  };
+
+  Collective kind = Collective::all_reduce;
+  int gpus = 0;
+  std::vector<AtSize> times;
+  std::optional<std::string> cut_off;  ///< Why the GPUs cannot reach each other.
+};
+
+std::vector<CollectiveTimes> shown_times(const Network& network) {
+  std::vector<CollectiveTimes> all;
+  for (const Group& group : shown_groups(network.cluster())) {
+    for (const Collective kind : shown_collectives) {
+      auto& one = all.emplace_back(CollectiveTimes{kind, static_cast<int>(group.size())});
+      try {
+        const Curve curve = network.collective(kind, {group});
+        for (const double bytes : shown_sizes) {
+          const Bytes size(bytes);
+          const Estimate estimate = curve.at(size);
+          one.times.push_back({size, estimate,
+                               in_gb_s(size / estimate.time) * bus_factor(kind, one.gpus),
+                               std::string(curve.algorithm(size))});
+        }
+      } catch (const Infeasible& reason) {
+        one.cut_off = reason.what();
+      }
     }
-    return map.set("times", std::move(times));
-  } catch (const Infeasible& cut_off) {
-    return map.set("cut_off", cut_off.what());
   }
+  return all;
 }
 
-std::string rate_text(const Value& gb_s) { return to_text(gigabytes_per_second(gb_s.as_number())); }
-
-std::string tiers_text(const Value& tiers) {
-  constexpr auto line = "  {:<9} {:<26} {:>9} {:>13} {:>11}{}\n";
-  std::string text = fmt::format(line, "tier", "joins", "links", "slowest link", "per GPU", "");
-  for (const Value& row : tiers.items()) {
-    const double dead = row.at("dead_links").as_number();
-    text += fmt::format(line, row.at("tier").as_text(), row.at("joins").as_text(),
-                        with_commas(row.at("links").as_number()),
-                        rate_text(row.at("slowest_link_gb_s")), rate_text(row.at("gb_s_per_gpu")),
-                        dead > 0 ? fmt::format("  ({} dead)", with_commas(dead)) : "");
-  }
-  return text;
+Value collective_fields(const CollectiveTimes& one) {
+  Value map = Value::map({{"op", name_of(one.kind)}, {"gpus", one.gpus}});
+  if (one.cut_off) return map.set("cut_off", one.cut_off);
+  return map.set("times", Value::list_of(one.times, [](const CollectiveTimes::AtSize& at) {
+                   return Value::map({{"bytes", at.size.value},
+                                      {"latency_us", in_us(at.estimate.time)},
+                                      {"bus_bandwidth_gb_s", at.bus_gb_s},
+                                      {"algorithm", at.algorithm},
+                                      {"standing", name_of(at.estimate.standing)}});
+                 }));
 }
 
-std::string collective_text(const Value& collective) {
-  std::string text = fmt::format("\n{} among {} GPUs\n", collective.at("op").as_text(),
-                                 with_commas(collective.at("gpus").as_number()));
-  if (const Value* reason = collective.find("cut_off"))
-    return text + "  " + reason->as_text() + "\n";
-  constexpr auto line = "  {:>8} {:>9} {:>14}  {:<12} {}\n";
-  text += fmt::format(line, "size", "time", "bus bandwidth", "algorithm", "standing");
-  for (const Value& row : collective.at("times").items()) {
-    text += fmt::format(line, to_text(Bytes(row.at("bytes").as_number())),
-                        to_text(microseconds(row.at("latency_us").as_number())),
-                        rate_text(row.at("bus_bandwidth_gb_s")), row.at("algorithm").as_text(),
-                        row.at("standing").as_text());
-  }
-  return text;
+std::string scale_out_words(const Cluster& cluster) {
+  if (cluster.nics() == 0) return "no NICs";
+  const ClusterSpec& spec = cluster.spec();
+  const std::size_t leaves = leaves_of(cluster);
+  return fmt::format("{}, {} of {} Gb/s, {} switch{}{}, oversubscribed {}:1",
+                     name_of(spec.scale_out.kind), counted(cluster.nics(), "NIC"),
+                     number_text(8 * in_gb_s(spec.nic_bandwidth)), amount_text(cluster.switches()),
+                     cluster.switches() == 1 ? "" : "es",
+                     leaves > 1 ? fmt::format(" ({} leaves)", amount_text(leaves)) : "",
+                     number_text(spec.scale_out.oversubscription));
 }
 
 }  // namespace
@@ -146,12 +153,15 @@ std::string collective_text(const Value& collective) {
 Value cluster_summary(const Network& network) {
   const Cluster& cluster = network.cluster();
   const ClusterSpec& spec = cluster.spec();
-  Value collectives = Value::list();
-  for (const Group& group : shown_groups(cluster)) {
-    for (const Collective kind : shown_collectives) {
-      collectives.push(describe_collective(network, kind, group));
-    }
-  }
+  const auto tier_fields = [&](const TierRow& row) {
+    return Value::map({{"tier", name_of(row.tier)},
+                       {"joins", row.joins},
+                       {"links", row.links},
+                       {"dead_links", row.dead},
+                       {"slowest_link_gb_s", in_gb_s(row.slowest)},
+                       {"total_gb_s", in_gb_s(row.total)},
+                       {"gb_s_per_gpu", in_gb_s(row.total) / cluster.gpus()}});
+  };
   return Value::map({{"name", spec.name},
                      {"gpu", spec.gpu.name},
                      {"nodes", cluster.nodes()},
@@ -164,41 +174,46 @@ Value cluster_summary(const Network& network) {
                      {"scale_up", name_of(spec.scale_up.kind)},
                      {"scale_out", name_of(spec.scale_out.kind)},
                      {"bisection_gb_s", in_gb_s(bisection_bandwidth(cluster))},
-                     {"tiers", describe_tiers(cluster)},
-                     {"collectives", collectives}});
+                     {"tiers", Value::list_of(tier_rows(cluster), tier_fields)},
+                     {"collectives", Value::list_of(shown_times(network), collective_fields)}});
 }
 
-std::string cluster_text(const Network& network) {
+Page cluster_page(const Network& network) {
   const Cluster& cluster = network.cluster();
   const ClusterSpec& spec = cluster.spec();
-  const Value summary = cluster_summary(network);
-  std::string text = fmt::format("{}: {} {} in {} node(s) of {}\n", printable(spec.name),
-                                 with_commas(cluster.gpus()),
-                                 spec.unknown_gpu.empty() ? printable(spec.gpu.name) : "GPUs",
-                                 with_commas(cluster.nodes()), spec.gpus_per_node);
-  if (!spec.unknown_gpu.empty()) {
-    text += fmt::format(
-        "The GPU is unknown, so rates and counts that the file lacks are stand-ins.\n{}\n",
-        printable(spec.unknown_gpu));
+  const bool known = spec.unknown_gpu.empty();
+  Page page;
+  page.title(
+      fmt::format("{}: {} {} in {} of {}", spec.name, amount_text(cluster.gpus()),
+                  known ? spec.gpu.name : "GPUs", counted(cluster.nodes(), "node"),
+                  spec.gpus_per_node),
+      known ? "" : "The GPU is unknown, so rates and counts that the file lacks are stand-ins.");
+  page.note(spec.unknown_gpu);
+  page.paragraph(fmt::format("Scale-up: {}, {} a GPU, domains of {}{}", name_of(spec.scale_up.kind),
+                             to_text(spec.scale_up.bandwidth), spec.gpus_per_domain,
+                             spec.scale_up.reduction ? ", reducing in the switch" : ""));
+  page.paragraph("Scale-out: " + scale_out_words(cluster));
+  page.paragraph("Bisection: " + to_text(bisection_bandwidth(cluster)) + " one way");
+  CellRows tiers{{"tier", "joins", "links", "slowest link", "per GPU", ""}};
+  for (const TierRow& row : tier_rows(cluster)) {
+    tiers.push_back({std::string(name_of(row.tier)), row.joins, amount_text(row.links),
+                     to_text(row.slowest), to_text(row.total / cluster.gpus()),
+                     row.dead > 0 ? fmt::format("({} dead)", amount_text(row.dead)) : ""});
   }
-  text += fmt::format("Scale-up   {}, {} a GPU, domains of {}{}\n", name_of(spec.scale_up.kind),
-                      to_text(spec.scale_up.bandwidth), spec.gpus_per_domain,
-                      spec.scale_up.reduction ? ", reducing in the switch" : "");
-  const double leaves = summary.at("leaves").as_number();
-  text += cluster.nics() == 0
-              ? "Scale-out  no NICs\n"
-              : fmt::format(
-                    "Scale-out  {}, {} NICs of {} Gb/s, {} switches{}, oversubscribed {}:1\n",
-                    name_of(spec.scale_out.kind), with_commas(cluster.nics()),
-                    number_text(8 * in_gb_s(spec.nic_bandwidth)), with_commas(cluster.switches()),
-                    leaves > 1 ? fmt::format(" ({} leaves)", with_commas(leaves)) : "",
-                    number_text(spec.scale_out.oversubscription));
-  text += fmt::format("Bisection  {} one way\n\n", rate_text(summary.at("bisection_gb_s")));
-  text += tiers_text(summary.at("tiers"));
-  for (const Value& collective : summary.at("collectives").items()) {
-    text += collective_text(collective);
+  page.heading("Links");
+  page.table(tiers);
+  for (const CollectiveTimes& one : shown_times(network)) {
+    page.heading(fmt::format("{} among {}", name_of(one.kind), counted(one.gpus, "GPU")));
+    if (one.cut_off) page.paragraph(*one.cut_off);
+    CellRows rows{{"size", "time", "bus bandwidth", "algorithm", "standing"}};
+    for (const auto& [size, estimate, bus_gb_s, algorithm] : one.times) {
+      rows.push_back({to_text(size), to_text(estimate.time),
+                      to_text(gigabytes_per_second(bus_gb_s)), algorithm,
+                      std::string(name_of(estimate.standing))});
+    }
+    page.table(rows);
   }
-  return text;
+  return page;
 }
 
 }  // namespace rackcast

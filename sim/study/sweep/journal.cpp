@@ -55,8 +55,7 @@ std::size_t SweepJournal::restore(const std::string& heading, PointTable& table)
   // Rows with other columns than today's do not parse.
   if (rows.empty() && whole_bytes > heading.size() + 1) return set_aside();
   // The fingerprint does not see a corrected model, so one point is run again.
-  const auto probe = std::ranges::find_if(
-      rows, [](const SweepRow& row) { return row.cells.starts_with("[\"ok\""); });
+  const auto probe = std::ranges::find_if(rows, &SweepRow::ran);
   if (probe != rows.end() && simulate_point(table.space(), probe->point).cells != probe->cells)
     return set_aside();
   for (SweepRow& row : rows) table.add(std::move(row));

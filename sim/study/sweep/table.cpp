@@ -3,110 +3,38 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <limits>
 
 #include "base/document.hpp"
 #include "base/io/table.hpp"
 #include "base/text.hpp"
 #include "sim/study/profile.hpp"
-#include "sim/study/run_result.hpp"
 
 namespace rackcast {
 namespace {
 
-std::vector<std::string> list_sweep_fields() {
-  std::vector<std::string> fields{"gpus", "nodes"};
-  const auto add = [&](std::string_view group, std::initializer_list<std::string_view> names) {
-    for (const std::string_view name : names) fields.push_back(fmt::format("{}.{}", group, name));
-  };
-  for (const char* metric : {"ttft_ms", "itl_ms", "tpot_ms", "e2e_ms"})
-    add(metric, {"mean", "p50", "p90", "p99", "max"});
-  add("throughput", {"requests_per_s", "output_tokens_per_s", "output_tokens_per_s_per_gpu",
-                     "output_tokens_per_s_per_user", "input_tokens_per_s",
-                     "input_tokens_per_s_per_gpu", "goodput_requests_per_s"});
-  add("requests", {"arrived", "completed", "rejected", "preemptions"});
-  add("memory", {"weight_bytes_per_gpu", "kv_bytes_per_token_per_gpu", "kv_capacity_tokens",
-                 "kv_bytes_per_gpu", "activation_bytes_per_gpu", "runtime_bytes_per_gpu",
-                 "total_bytes_per_gpu"});
-  add("slo", {"met", "attainment"});
-  fields.insert(fields.end(), {"saturated", "duration_s", "prefix_hit_share"});
-  for (std::size_t part = 0; part < part_count; ++part)
-    add("time_share", {name_of(static_cast<Part>(part))});
-  for (const char* band : {"error_band.ttft_ms", "error_band.tpot_ms"}) add(band, {"low", "high"});
-  add("standing_share", {"calibrated", "rescaled", "extrapolated", "datasheet"});
-  fields.insert(fields.end(), {"standing", "warnings", "slo.reasons"});
-  return fields;
-}
-
-/// An error without its file and line, which depend on the folder that the sweep was started from.
-std::string without_place(const std::string& error, const Value& document) {
-  const std::string file = document.place().file + ":";
-  if (!error.starts_with(file)) return error;
-  return error.substr(std::min(error.size(), error.find_first_not_of("0123456789: ", file.size())));
-}
-
-/// The status comes first.
-std::size_t cell_of(std::string_view field) {
-  return 1 + static_cast<std::size_t>(std::ranges::find(sweep_fields(), field) -
-                                      sweep_fields().begin());
-}
-
-Value cells_of_row(std::string_view cells) { return parse_json(cells, "a sweep's row"); }
+constexpr int sweep_format = 1;
 
 std::string csv_cell(const Value& value) {
   if (value.is_null()) return "";
   return value.is_number() ? number_text(value.as_number()) : value.as_text();
 }
 
+/// `spec` is a column's name, `{max: NAME}` or `{min: NAME}`.
+Objective read_objective(const Value& spec) {
+  std::vector<std::string_view> names;
+  for (const SweepColumn& column : sweep_columns()) {
+    if (column.better != SweepColumn::Better::not_a_number) names.emplace_back(column.name);
+  }
+  if (spec.is_map()) spec.allow_keys({"max", "min"});
+  const bool says_max = spec.find("max") != nullptr;
+  const Value& field = spec.is_map() ? spec.at(says_max ? "max" : "min") : spec;
+  const SweepColumn& column =
+      *std::ranges::find(sweep_columns(), names[field.as_choice(names)], &SweepColumn::name);
+  return {&column, spec.is_map() ? says_max : column.better == SweepColumn::Better::more};
+}
+
 }  // namespace
-
-std::span<const std::string> sweep_fields() {
-  static const std::vector<std::string> fields = list_sweep_fields();
-  return fields;
-}
-
-SweepRow simulate_point(const SweepSpace& space, std::size_t point) {
-  Value cells;
-  try {
-    const ScenarioSpec scenario = space.scenario(point);
-    const RunResult result = run(scenario, make_plan(scenario), {},
-                                 {.finds_sustained_rate = false, .memo = &space.capacities()});
-    Value fields = describe(result);
-    fields.set("warnings", join(result.warnings.texts(), "; "));
-    fields.set_path("slo.reasons", join(reasons_of(result.verdict, result.plan), "; "));
-    cells.push("ok");
-    for (const std::string& path : sweep_fields()) {
-      const Value* field = fields.find_path(path);
-      cells.push(field != nullptr ? *field : Value());
-    }
-  } catch (const Infeasible& reason) {
-    cells.push(reason.what());
-  } catch (const InputError& reason) {
-    cells.push(without_place(reason.what(), space.document(point)));
-  }
-  return {point, std::string(trim(to_json(cells, false)))};
-}
-
-std::string to_line(const SweepRow& row) { return fmt::format("{} {}\n", row.point, row.cells); }
-
-std::optional<SweepRow> parse_row(std::string_view line, std::size_t points) {
-  SweepRow row;
-  const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), row.point);
-  if (error != std::errc() || row.point >= points) return std::nullopt;
-  row.cells = trim(line.substr(end - line.data()));
-  try {
-    const Value cells = cells_of_row(row.cells);
-    const auto& items = cells.items();
-    if (items.empty() || !items.front().is_text()) return std::nullopt;
-    return items.size() == (items.front().as_text() == "ok" ? sweep_fields().size() + 1 : 1)
-               ? std::optional(row)
-               : std::nullopt;
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-}
 
 std::vector<std::size_t> pareto_front(std::span<const std::array<double, 2>> scores) {
   std::vector<std::size_t> order;
@@ -127,7 +55,8 @@ std::vector<std::size_t> pareto_front(std::span<const std::array<double, 2>> sco
 PointTable::PointTable(const SweepSpace& space)
     : space_(&space),
       cells_(space.size()),
-      scores_(space.size(), {std::numeric_limits<double>::quiet_NaN(), 0}) {
+      scores_(space.size(), {std::nan(""), 0}),
+      counts_{space.size()} {
   const Value fields = space.pareto().is_null()
                            ? Value::list({"throughput.output_tokens_per_s_per_user",
                                           "throughput.output_tokens_per_s_per_gpu"})
@@ -137,43 +66,19 @@ PointTable::PointTable(const SweepSpace& space)
         "name two fields, as in [ttft_ms.p99, throughput.requests_per_s]; {max: FIELD} or {min: "
         "FIELD} sets a direction");
   }
-  std::vector<std::string_view> names(sweep_fields().begin(), sweep_fields().end());
-  std::erase_if(names, [](std::string_view name) {
-    return name == "slo.met" || name == "saturated" || name == "standing" || name == "warnings" ||
-           name == "slo.reasons";
-  });
-  for (std::size_t axis = 0; axis < objectives_.size(); ++axis) {
-    const Value& spec = fields.items()[axis];
-    if (spec.is_map()) spec.allow_keys({"max", "min"});
-    const Value& field =
-        !spec.is_map() ? spec : spec.at(spec.find("max") != nullptr ? "max" : "min");
-    const std::string_view name = names[field.as_choice(names)];
-    const bool more_is_better = name.starts_with("throughput.") || name == "slo.attainment" ||
-                                name == "requests.completed" ||
-                                name == "memory.kv_capacity_tokens" || name == "prefix_hit_share";
-    objectives_.at(axis) = {cell_of(name) - 1,
-                            spec.is_map() ? spec.find("max") != nullptr : more_is_better};
-  }
+  objectives_ = {read_objective(fields.items()[0]), read_objective(fields.items()[1])};
 }
 
 void PointTable::add(SweepRow row) {
   if (has(row.point)) return;
-  ++finished_;
-  const Value cells = cells_of_row(row.cells);
+  const SweepPoint point = read_point(row, objectives_);
   cells_[row.point] = std::move(row.cells);
-  if (cells.items().size() == 1) return;
-  ++ok_;
-  static const std::size_t met_cell = cell_of("slo.met");
-  static const std::size_t rejected_cell = cell_of("requests.rejected");
-  rejecting_ += cells.items()[rejected_cell].as_number() > 0 ? 1 : 0;
-  if (!cells.items()[met_cell].as_bool()) return;
-  ++met_;
-  for (std::size_t axis = 0; axis < objectives_.size(); ++axis) {
-    const Value& cell = cells.items()[objectives_.at(axis).field + 1];
-    const double sign = objectives_.at(axis).maximise ? 1 : -1;
-    scores_[row.point].at(axis) =
-        cell.is_number() ? sign * cell.as_number() : std::numeric_limits<double>::quiet_NaN();
-  }
+  ++finished_;
+  counts_.ran += point.refusal ? 0 : 1;
+  counts_.rejecting += point.rejected > 0 ? 1 : 0;
+  if (!point.met) return;
+  ++counts_.met;
+  scores_[row.point] = {objectives_[0].score(point.x), objectives_[1].score(point.y)};
 }
 
 std::vector<bool> PointTable::front() const {
@@ -183,50 +88,47 @@ std::vector<bool> PointTable::front() const {
 }
 
 Value PointTable::heading() const {
-  const auto objective = [&](std::size_t axis) {
-    return Value::map({{"field", sweep_fields()[objectives_.at(axis).field]},
-                       {"maximise", objectives_.at(axis).maximise}});
+  const auto axis = [](const Objective& objective) {
+    return Value::map({{"field", objective.column->name}, {"maximise", objective.maximise}});
   };
-  const std::vector<std::string> keys = space_->keys();
-  const std::vector<std::string>& lines = space_->trace_summary();
-  return Value::map({{"format", sweep_format},
-                     {"rackcast", rackcast_version()},
-                     {"keys", Value::list({keys.begin(), keys.end()})},
-                     {"trace_summary", Value::list({lines.begin(), lines.end()})},
-                     {"point_count", cells_.size()},
-                     {"ok_count", ok_},
-                     {"met_count", met_},
-                     {"rejecting_count", rejecting_},
-                     {"pareto", Value::map({{"x", objective(0)}, {"y", objective(1)}})}});
+  return Value::map(
+      {{"format", sweep_format},
+       {"rackcast", rackcast_version()},
+       {"keys", Value::list_of(space_->keys())},
+       {"trace_summary", Value::list_of(space_->trace_summary())},
+       {"point_count", counts_.points},
+       {"ok_count", counts_.ran},
+       {"met_count", counts_.met},
+       {"rejecting_count", counts_.rejecting},
+       {"pareto", Value::map({{"x", axis(objectives_[0])}, {"y", axis(objectives_[1])}})}});
 }
 
 Value PointTable::point_fields(std::size_t point, bool on_front) const {
   const std::vector<std::string> keys = space_->keys();
   std::vector<Value> labels = space_->labels(point);
-  const Value row = cells_of_row(cells_[point]);
-  const std::vector<Value>& cells = row.items();
+  const Value list = cells_of(row(point));
+  const std::vector<Value>& cells = list.items();
   std::vector<Value::Entry> entries;
-  entries.reserve(keys.size() + sweep_fields().size() + 2);
+  entries.reserve(keys.size() + sweep_columns().size() + 2);
   for (std::size_t key = 0; key < keys.size(); ++key)
     entries.push_back({keys[key], std::move(labels[key])});
   entries.push_back({"status", cells.front()});
   entries.push_back({"pareto", on_front});
-  for (std::size_t field = 0; field < sweep_fields().size(); ++field) {
-    entries.push_back({sweep_fields()[field], cells.size() > 1 ? cells[field + 1] : Value()});
-  }
+  for (std::size_t cell = 1; const SweepColumn& column : sweep_columns())
+    entries.push_back({column.name, cells.size() > 1 ? cells[cell++] : Value()});
   return Value::from_entries(std::move(entries));
 }
 
 void PointTable::write_csv(const TextSink& sink) const {
   const std::vector<bool> on_front = front();
-  std::vector<std::string> line = space_->keys();
-  line.insert(line.end(), {"status", "pareto"});
-  line.insert(line.end(), sweep_fields().begin(), sweep_fields().end());
-  sink(csv_line(line));
   for (std::size_t point = 0; point < cells_.size(); ++point) {
     const Value fields = point_fields(point, on_front[point]);
-    std::ranges::transform(fields.entries(), line.begin(),
-                           [](const Value::Entry& entry) { return csv_cell(entry.value); });
+    std::vector<std::string> line(fields.entries().size());
+    if (point == 0) {
+      std::ranges::transform(fields.entries(), line.begin(), &Value::Entry::key);
+      sink(csv_line(line));
+    }
+    std::ranges::transform(fields.entries(), line.begin(), csv_cell, &Value::Entry::value);
     sink(csv_line(line));
   }
 }
@@ -242,7 +144,17 @@ void PointTable::write_json(const TextSink& sink) const {
   sink("\n]}\n");
 }
 
-Value PointTable::describe(std::size_t most_points) const {
+Value PointTable::describe() const {
+  const std::vector<bool> on_front = front();
+  Value points = Value::list();
+  for (std::size_t point = 0; point < cells_.size(); ++point)
+    points.push(point_fields(point, on_front[point]));
+  Value document = heading();
+  document.set("points", std::move(points));
+  return document;
+}
+
+SweepResult PointTable::result(std::size_t most_points) const {
   const std::vector<bool> on_front = front();
   const auto front_size = static_cast<std::size_t>(std::ranges::count(on_front, true));
   // Indexed by whether a point is on the front.
@@ -251,15 +163,17 @@ Value PointTable::describe(std::size_t most_points) const {
       front_size, std::max(most_points / 2, most_points - std::min(most_points, totals[0])));
   const std::array<std::size_t, 2> kept{std::min(totals[0], most_points - kept_front), kept_front};
   std::array<std::size_t, 2> seen{};
-  Value points = Value::list();
-  for (std::size_t point = 0; point < cells_.size(); ++point) {
-    const std::size_t group = on_front[point] ? 1 : 0;
-    if (seen.at(group)++ * kept.at(group) % totals.at(group) < kept.at(group))
-      points.push(point_fields(point, on_front[point]));
+  SweepResult sample{space_->keys(), space_->trace_summary(), objectives_, counts_};
+  sample.counts.on_front = front_size;
+  for (std::size_t index = 0; index < cells_.size(); ++index) {
+    const std::size_t group = on_front[index] ? 1 : 0;
+    if (seen.at(group)++ * kept.at(group) % totals.at(group) >= kept.at(group)) continue;
+    SweepPoint& point = sample.points.emplace_back(read_point(row(index), objectives_));
+    point.on_front = on_front[index];
+    for (const Value& label : space_->labels(index))
+      point.settings.push_back(label.is_null() ? "-" : csv_cell(label));
   }
-  Value document = heading();
-  document.set("points", std::move(points));
-  return document;
+  return sample;
 }
 
 }  // namespace rackcast

@@ -2,31 +2,30 @@
 #pragma once
 
 #include <array>
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/io/files.hpp"
-#include "sim/study/sweep/space.hpp"
+#include "sim/study/sweep/row.hpp"
 
 namespace rackcast {
 
-inline constexpr int sweep_format = 1;
-
-/// A point's status and fields as one JSON list: the form that is held, saved and sent between
-/// ranks, so that results are the same bytes by whichever way they came.
-struct SweepRow {
-  std::size_t point = 0;
-  std::string cells;
+struct SweepCounts {
+  std::size_t points = 0;
+  std::size_t ran = 0;
+  std::size_t met = 0;
+  std::size_t rejecting = 0;
+  std::size_t on_front = 0;
 };
 
-/// The fields of a run that a row holds, with dots.
-std::span<const std::string> sweep_fields();
-SweepRow simulate_point(const SweepSpace& space, std::size_t point);
-/// "point cells\n", and back. Nothing for a line that is not a whole row of such a sweep.
-std::string to_line(const SweepRow& row);
-std::optional<SweepRow> parse_row(std::string_view line, std::size_t points);
+struct SweepResult {
+  std::vector<std::string> keys;
+  std::vector<std::string> trace_summary;
+  std::array<Objective, 2> objectives;
+  SweepCounts counts;
+  std::vector<SweepPoint> points;  ///< All of them, or a sample.
+};
 
 /// The indices of the points that no other beats on one score without losing on the other, by
 /// rising first score. Higher is better, and a point with a NaN takes no part.
@@ -46,15 +45,12 @@ class PointTable {
   /// These need every point. The writers hold one row at a time.
   void write_csv(const TextSink& sink) const;
   void write_json(const TextSink& sink) const;
-  /// The JSON document. Past `most_points` it holds an even sample of the front and of the rest.
-  Value describe(std::size_t most_points = most_sweep_points) const;
+  /// The JSON document.
+  Value describe() const;
+  /// Past `most_points` it holds an even sample of the front and of the rest.
+  SweepResult result(std::size_t most_points = most_sweep_points) const;
 
  private:
-  struct Objective {
-    std::size_t field = 0;
-    bool maximise = true;
-  };
-
   std::vector<bool> front() const;
   Value heading() const;
   Value point_fields(std::size_t point, bool on_front) const;
@@ -64,9 +60,7 @@ class PointTable {
   std::vector<std::string> cells_;
   std::vector<std::array<double, 2>> scores_;
   std::size_t finished_ = 0;
-  std::size_t ok_ = 0;
-  std::size_t met_ = 0;
-  std::size_t rejecting_ = 0;
+  SweepCounts counts_;
 };
 
 }  // namespace rackcast

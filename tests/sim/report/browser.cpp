@@ -5,9 +5,11 @@
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
 #include "sim/report/html_reports.hpp"
+#include "sim/report/run/run_page.hpp"
 #include "sim/report/shapes/shapes_report.hpp"
+#include "sim/report/sweep/sweep_page.hpp"
 #include "sim/study/shapes.hpp"
-#include "sim/study/sweep.hpp"
+#include "sim/study/sweep/runner.hpp"
 #include "tests/sim/report/fixtures.hpp"
 
 namespace rackcast::testing {
@@ -42,8 +44,11 @@ std::vector<std::string> one_report_of_each_command() {
   const ScenarioSpec scenario = read_scenario(document);
   const Value shapes = diagnose_shapes(scenario, {.curves = true});
   document.set("sweep", yaml("{deployment.tp: [1, 2, 3], workload.rate: [5, 200]}"));
-  return {run_html(scenario, run(scenario)), shapes_html(shapes),
-          sweep_html(sweep(document), document),
+  const SweepSpace space(document);
+  PointTable table(space);
+  fill(table);
+  return {to_html(run_page(scenario, run(scenario))), shapes_html(shapes),
+          to_html(sweep_page(table.result(), document)),
           size_html(small_sizing(), small_sizing_scenario())};
 }
 

@@ -19,7 +19,8 @@ TEST(ClusterReport, SummarisesCountsBisectionAndCollectives) {
 }
 
 TEST(ClusterReport, SaysWhereAGroupIsCutOff) {
-  const std::string text = cluster_text(network_of("{preset: hgx-h200, nics: {per_node: 0}}", 2));
+  const std::string text =
+      to_text(cluster_page(network_of("{preset: hgx-h200, nics: {per_node: 0}}", 2)));
   EXPECT_TRUE(contains(text, "all_reduce among 8 GPUs"));
   EXPECT_TRUE(contains(text, "is cut off"));
 }

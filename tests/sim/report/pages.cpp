@@ -4,6 +4,7 @@
 #include "sim/report/chart.hpp"
 #include "sim/report/figure_text.hpp"
 #include "sim/report/html_reports.hpp"
+#include "sim/report/run/run_page.hpp"
 #include "sim/report/shapes/shapes_report.hpp"
 #include "sim/study/shapes.hpp"
 #include "tests/sim/report/fixtures.hpp"
@@ -39,14 +40,44 @@ TEST(Chart, LeavesOutPointsThatItsAxesCannotShow) {
   }
 }
 
-TEST(RunHtml, SaysWhichLimitIsMissedAndSurvivesARunWithoutCompletions) {
+TEST(Page, DetailKeepsItsPlaceInHtmlAndIsLeftOutOfText) {
+  Page page;
+  page.paragraph("first");
+  Page& detail = page.detail();
+  page.paragraph("third");
+  detail.paragraph("second");
+  EXPECT_EQ(to_text(page), "  first\n  third\n");
+  EXPECT_TRUE(contains(to_html(page), "<p>first</p>\n<p>second</p>\n<p>third</p>"));
+}
+
+TEST(Page, AVerdictLeadsTheTextInItsColourAndWordsCannotAddTheirOwn) {
+  Page page;
+  page.title("name", "");
+  page.verdict("missed", false);
+  EXPECT_EQ(to_text(page), "missed\n\nname\n");
+  EXPECT_TRUE(to_text(page, true).starts_with("\x1b[31mmissed\x1b[0m\n"));
+
+  const std::string forged = "\x1b[32m";
+  page.title(forged, forged);
+  page.verdict(forged, false);
+  page.listing(forged);
+  page.bullets({forged});
+  page.table({{forged}, {forged}});
+  page.records({{forged, forged, forged}, {forged, forged, forged}});
+  page.bars({}, {{forged, {1}, forged}});
+  page.plot({forged, {forged}, {forged}, {{forged, 0, ChartSeries::Style::dots, {{1, 1}}}}});
+  EXPECT_FALSE(contains(to_text(page, true), forged));
+}
+
+TEST(RunPage, SaysWhichLimitIsMissedAndSurvivesARunWithoutCompletions) {
   Value document = small_report_scenario().set("cluster", "hgx-h100");
   document.set_path("slo.tpot.p90", "1 ms");
   const ScenarioSpec slow = read_scenario(document);
-  EXPECT_TRUE(contains(run_html(slow, run(slow)), "SLO MISSED: tpot p90 is"));
+  EXPECT_TRUE(contains(to_html(run_page(slow, run(slow))), "SLO MISSED: tpot p90 is"));
   document.set_path("model.max_context", 100);
   const ScenarioSpec refusing = read_scenario(document);
-  EXPECT_TRUE(contains(run_html(refusing, run(refusing)), "100% of requests are rejected"));
+  EXPECT_TRUE(
+      contains(to_html(run_page(refusing, run(refusing))), "100% of requests are rejected"));
 }
 
 TEST(SizeHtml, ShowsEachCostAndRequirementsThatNameNoVendor) {

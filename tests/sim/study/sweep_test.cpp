@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "sim/study/run_result.hpp"
 #include "sim/study/sweep/journal.hpp"
+#include "sim/study/sweep/runner.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {
@@ -93,12 +94,34 @@ TEST(Sweep, ARowHoldsWhatRunGivesAndAnInfeasiblePointItsReason) {
   EXPECT_TRUE(contains(points[2].at("status").as_text(), "does not fit"));
   EXPECT_EQ(points[2].find("ttft_ms.p99"), nullptr);
   const Value alone = describe(run(SweepSpace(document).scenario(0)));
-  for (const std::string& field : sweep_fields()) {
+  for (const auto& [field, better] : sweep_columns()) {
     ASSERT_NE(alone.find_path(field), nullptr) << field;
     if (field != "warnings" && field != "slo.reasons") {
       EXPECT_EQ(to_json(points[0].at(field)), to_json(*alone.find_path(field))) << field;
     }
   }
+}
+
+TEST(Sweep, ATypedPointHoldsTheFiguresOfItsRun) {
+  const SweepSpace space(swept("{deployment.tp: [2, 3], pareto: [nodes, ttft_ms.max]}"));
+  PointTable table(space);
+  fill(table);
+  const SweepResult result = table.result();
+  EXPECT_TRUE(contains(result.points[1].refusal.value_or(""), "does not split"));
+  const SweepPoint& point = result.points[0];
+  const RunResult alone = run(space.scenario(0));
+  EXPECT_EQ(point.settings, std::vector<std::string>{"2"});
+  EXPECT_TRUE(point.met && point.on_front && !point.refusal);
+  EXPECT_EQ(point.gpus, 2);
+  EXPECT_EQ(point.x, 1);
+  EXPECT_NEAR(point.y.value_or(0), in_ms(alone.latency(Metric::ttft)->max), 1e-5);
+  EXPECT_NEAR(point.ttft.p90.value_or(0), in_ms(alone.latency(Metric::ttft)->p90), 1e-5);
+  EXPECT_NEAR(point.tpot.p50.value_or(0), in_ms(alone.latency(Metric::tpot)->p50), 1e-5);
+  EXPECT_NEAR(point.time[Part::linear] / point.time.total(),
+              alone.gpu_time()[Part::linear] / alone.gpu_time().total(), 1e-6);
+  EXPECT_EQ(point.memory.kv_capacity_tokens, alone.plan.pools[0].memory.kv_capacity_tokens);
+  EXPECT_EQ(point.standing, alone.standing);
+  EXPECT_NEAR(point.standing_shares[1], alone.standing_shares[1], 1e-6);
 }
 
 TEST(Sweep, TheFrontIsExactlyThePointsThatNoOtherDominates) {
@@ -189,9 +212,11 @@ TEST(Sweep, GivesTheSameBytesOnOneThreadOnAllAndOnRanks) {
   const std::jthread first(serve, 1);
   const std::jthread second(serve, 2);
   std::size_t kept = 0;
-  EXPECT_EQ(
-      to_json(sweep(document, {.keep = [&](const SweepRow&) { ++kept; }, .ranks = ranks.data()})),
-      alone);
+  const SweepSpace space(document);
+  PointTable table(space);
+  fill(
+      table, {}, [&](const SweepRow&) { ++kept; }, ranks.data());
+  EXPECT_EQ(to_json(table.describe()), alone);
   EXPECT_EQ(kept, 60U);
 }
 
@@ -202,7 +227,7 @@ TEST(Sweep, StreamsTheSameJsonAsItReturnsAndSamplesForPlots) {
   std::string streamed;
   table.write_json([&](std::string_view part) { streamed += part; });
   EXPECT_EQ(to_json(parse_json(streamed, "")), to_json(table.describe()));
-  EXPECT_EQ(table.describe(5).at("points").items().size(), 5U);
+  EXPECT_EQ(table.result(5).points.size(), 5U);
 }
 
 TEST(SweepJournal, ResumesFromWholeRowsAndRunsOnlyTheRest) {
@@ -212,7 +237,7 @@ TEST(SweepJournal, ResumesFromWholeRowsAndRunsOnlyTheRest) {
   PointTable whole(space);
   {
     SweepJournal journal(path, whole);
-    fill(whole, {.threads = 1, .keep = [&](const SweepRow& row) { journal.append(row); }});
+    fill(whole, {.threads = 1}, [&](const SweepRow& row) { journal.append(row); });
   }
   const std::string saved = read_text(path);
   EXPECT_TRUE(saved.starts_with("rackcast sweep, format 2,"));
@@ -221,7 +246,7 @@ TEST(SweepJournal, ResumesFromWholeRowsAndRunsOnlyTheRest) {
   PointTable resumed(space);
   SweepJournal journal(path, resumed);
   EXPECT_EQ(resumed.finished(), 3U);
-  fill(resumed, {.keep = [&](const SweepRow& row) { journal.append(row); }});
+  fill(resumed, {}, [&](const SweepRow& row) { journal.append(row); });
   EXPECT_EQ(table_csv(resumed), table_csv(whole));
   EXPECT_EQ(read_text(path), saved);
 }

@@ -1,4 +1,4 @@
-#include "sim/study/sweep.hpp"
+#include "sim/study/sweep/runner.hpp"
 
 #include <oneapi/tbb/task_arena.h>
 
@@ -11,6 +11,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "sim/study/profile.hpp"
 
@@ -53,14 +54,18 @@ void run_lanes(int lanes, const SweepSpace& space,
 /// Rank 0's list of what is left, shared by its own lanes and the thread that serves the others.
 class SweepQueue {
  public:
-  SweepQueue(PointTable& table, const SweepOptions& options)
-      : table_(table), options_(options), left_(table.space().size() - table.finished()) {}
+  SweepQueue(PointTable& table, const SweepOptions& options, const RowSink& keep,
+             std::size_t takers)
+      : table_(table),
+        options_(options),
+        keep_(keep),
+        takers_(takers),
+        left_(table.space().size() - table.finished()) {}
 
   /// Shares shrink towards the end, so that all ranks finish together.
   std::vector<std::size_t> take(std::size_t wanted) {
     const std::lock_guard lock(mutex_);
-    const std::size_t takers = options_.ranks != nullptr ? options_.ranks->size() : 1;
-    wanted = std::min(wanted, std::max<std::size_t>(1, left_ / (4 * takers)));
+    wanted = std::min(wanted, std::max<std::size_t>(1, left_ / (4 * takers_)));
     std::vector<std::size_t> points;
     if (closed_ || (options_.stop && options_.stop())) return points;
     for (; points.size() < wanted && next_ < table_.space().size(); ++next_) {
@@ -73,7 +78,7 @@ class SweepQueue {
   void finish(const SweepRow& row) {
     const std::lock_guard lock(mutex_);
     table_.add(row);
-    if (options_.keep) options_.keep(row);
+    if (keep_) keep_(row);
     if (options_.progress) options_.progress("points", table_.finished(), table_.space().size());
   }
 
@@ -86,6 +91,8 @@ class SweepQueue {
   std::mutex mutex_;
   PointTable& table_;
   const SweepOptions& options_;
+  const RowSink& keep_;
+  std::size_t takers_;
   std::size_t left_;
   std::size_t next_ = 0;
   bool closed_ = false;
@@ -172,8 +179,8 @@ class RemoteQueue {
 
 }  // namespace
 
-void fill(PointTable& table, const SweepOptions& options) {
-  SweepQueue queue(table, options);
+void fill(PointTable& table, const SweepOptions& options, const RowSink& keep, Ranks* ranks) {
+  SweepQueue queue(table, options, keep, ranks != nullptr ? ranks->size() : 1);
   const auto closing_on_failure = [&](const std::function<void()>& work) {
     try {
       work();
@@ -183,16 +190,16 @@ void fill(PointTable& table, const SweepOptions& options) {
     }
   };
   std::future<void> coordinator;
-  if (options.ranks != nullptr) {
+  if (ranks != nullptr) {
     coordinator = std::async(std::launch::async, closing_on_failure,
-                             [&] { coordinate(*options.ranks, table.space(), queue); });
+                             [&] { coordinate(*ranks, table.space(), queue); });
   }
   const auto next = [&] {
     const std::vector<std::size_t> points = queue.take(1);
     return points.empty() ? std::nullopt : std::optional(points.front());
   };
   closing_on_failure([&] {
-    run_lanes(lane_count(options.threads, options.ranks), table.space(), next,
+    run_lanes(lane_count(options.threads, ranks), table.space(), next,
               [&](const SweepRow& row) { queue.finish(row); });
   });
   if (coordinator.valid()) coordinator.get();

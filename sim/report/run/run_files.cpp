@@ -1,7 +1,8 @@
-#include "sim/report/run/timeline.hpp"
+#include "sim/report/run/run_files.hpp"
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 namespace rackcast {
@@ -50,6 +51,25 @@ void write_step(const StepSpan& step, int process, TraceWriter& trace) {
 }
 
 }  // namespace
+
+void write_requests_csv(const RunResult& result, const TextSink& sink) {
+  sink(std::string(requests_csv_header) + "\n");
+  for (const RequestRecord& record : result.outcome.metrics.records) {
+    sink(fmt::format("{},{:.6f},{},{},", record.id, (record.arrival - Instant{}).value,
+                     record.input_tokens, record.output_tokens));
+    if (record.rejected) {
+      sink("rejected,,,,,,,\n");
+      continue;
+    }
+    const bool decodes = result.plan.pools.back().phase != Phase::prefill;
+    const auto tpot =
+        time_per_output_token(record.ttft, record.e2e, decodes ? record.output_tokens : 1);
+    sink(fmt::format("completed,{},{},{},{:.3f},{:.3f},{},{:.3f}\n", record.replica,
+                     record.reused_tokens, record.preemptions, in_ms(record.queued),
+                     in_ms(record.ttft), tpot ? fmt::format("{:.3f}", in_ms(*tpot)) : "",
+                     in_ms(record.e2e)));
+  }
+}
 
 std::string timeline_json(const RunResult& result) {
   const Timeline& timeline = result.outcome.timeline;

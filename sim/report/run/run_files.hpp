@@ -1,4 +1,4 @@
-// One run for the terminal, and its requests as CSV.
+// The files of a run that other programs read: its requests and its timeline.
 #pragma once
 
 #include <string>
@@ -8,12 +8,14 @@
 
 namespace rackcast {
 
-std::string run_text(const ScenarioSpec& scenario, const RunResult& result, bool colour = false);
-
 /// Needs a result made with `keep_requests`.
 void write_requests_csv(const RunResult& result, const TextSink& sink);
 inline constexpr std::string_view requests_csv_header =
     "id,arrival_s,input_tokens,output_tokens,status,replica,cached_tokens,preemptions,queue_ms,"
     "ttft_ms,tpot_ms,e2e_ms";
+
+/// Steps and transfers in the Trace Event format that Chrome and Perfetto open. A process is a
+/// replica and a thread a stage. Needs a result made with `timeline_spans`.
+std::string timeline_json(const RunResult& result);
 
 }  // namespace rackcast

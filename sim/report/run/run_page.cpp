@@ -1,0 +1,171 @@
+#include "sim/report/run/run_page.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "sim/report/figure_text.hpp"
+#include "sim/report/run/sections.hpp"
+#include "sim/study/scenario_files.hpp"
+
+namespace rackcast {
+namespace {
+
+std::string pool_name(const Pool& pool) {
+  return pool.phase == Phase::both ? pool.gpu.name : std::string(name_of(pool.phase));
+}
+
+void add_opening(const ScenarioSpec& scenario, const RunResult& result, Page& page) {
+  const System& system = scenario.system;
+  const Metrics& metrics = result.outcome.metrics;
+  const bool is_steady = scenario.workload.until_steady && !result.verdict.saturated;
+  page.title(
+      fmt::format("{} ({}, {} KV) on {}: {}, {}", system.model.name,
+                  name_of(system.precisions.weights), name_of(system.precisions.kv),
+                  system.cluster.name, counted(result.plan.gpus, "GPU"),
+                  counted(result.plan.nodes, "node")),
+      fmt::format("{} in {}{}: {} completed, {} rejected, {}",
+                  counted(metrics.requests.arrived, "request"), to_text(metrics.span),
+                  is_steady ? " after the ramp" : "", amount_text(metrics.requests.completed),
+                  amount_text(metrics.requests.rejected()),
+                  counted(metrics.requests.preemptions, "preemption")));
+  page.verdict(headline(result), result.verdict.met());
+  if (auto reasons = reasons_of(result.verdict, result.plan); reasons.size() > 1)
+    page.bullets(std::move(reasons));
+  page.note(fmt::format("Prompts have {} tokens and replies {} on average.",
+                        amount_text(scenario.workload.mean_input_tokens()),
+                        amount_text(scenario.workload.mean_output_tokens())));
+  page.notes(result.trace_summary);
+  const auto p99 = [&](Metric metric) {
+    return result.latency(metric) ? to_text(result.latency(metric)->p99) : "-";
+  };
+  const double output = result.throughput().output_tokens;
+  page.figures({{p99(Metric::ttft), "to the first token, p99"},
+                {p99(Metric::tpot), "for each later token, p99"},
+                {amount_text(output), "output tokens a second"},
+                {amount_text(output / result.plan.gpus), "output tokens a second a GPU"}});
+}
+
+void add_service_level(const RunResult& result, Page& page) {
+  const Verdict& verdict = result.verdict;
+  if (verdict.limits.empty()) return;
+  const auto time_text = [](const std::optional<Duration>& time) {
+    return !time ? "-" : std::isfinite(time->value) ? to_text(*time) : "unbounded";
+  };
+  const bool has_steady = std::ranges::any_of(
+      verdict.limits, [](const LimitCheck& check) { return check.steady.has_value(); });
+  CellRows rows{{"", "predicted", has_steady ? "steady state" : "", "limit", ""}};
+  for (const LimitCheck& check : result.shown_limits()) {
+    rows.push_back({limit_words(check.limit), time_text(check.observed),
+                    has_steady ? time_text(check.steady) : "", to_text(check.limit.limit),
+                    check.met() ? "met" : "MISSED"});
+  }
+  page.heading("Service level");
+  page.table(rows);
+  if (const LimitCheck* worst = verdict.tightest_in_a_window(); worst != nullptr && verdict.met()) {
+    page.paragraph(fmt::format("These are the figures of the worst window, from {} s.",
+                               amount_text(worst->window->start.value)));
+  }
+  page.paragraph(
+      fmt::format("{} of this run's requests are within all limits: a goodput of {} requests/s.",
+                  percent_text(result.attainment), amount_text(result.throughput().within_limits)));
+}
+
+void add_throughput(const RunResult& result, Page& page) {
+  const RunOutcome& outcome = result.outcome;
+  const Throughput& rates = result.throughput();
+  page.heading("Throughput");
+  page.paragraph(fmt::format("{} output tokens/s (80% band: {} to {}), {} a GPU",
+                             amount_text(rates.output_tokens),
+                             amount_text(rates.output_tokens * result.throughput_band.low),
+                             amount_text(rates.output_tokens * result.throughput_band.high),
+                             amount_text(rates.output_tokens / result.plan.gpus)));
+  page.paragraph(fmt::format("{} input tokens/s, {} requests/s", amount_text(rates.input_tokens),
+                             amount_text(rates.requests)));
+  if (result.prefix_hit_share() > 0)
+    page.paragraph(percent_text(result.prefix_hit_share()) +
+                   " of prompt tokens came from the cache.");
+  if (const auto transfers = static_cast<double>(outcome.kv_transfers); transfers > 0) {
+    page.paragraph(fmt::format("A KV hand-over moves {} in {} on average.",
+                               to_text(outcome.kv_transfer_bytes / transfers),
+                               to_text(outcome.kv_transfer_time / transfers)));
+  }
+  for (std::size_t pool = 0; pool < outcome.pools.size(); ++pool) {
+    if (const double share = result.use_of(pool).static_padding_share; share > 0)
+      page.paragraph(percent_text(share) +
+                     " of the computed tokens are padding of static batches.");
+  }
+}
+
+void add_time_parts(const Pool& pool, const Cost& time, Page& page) {
+  constexpr double least_share = 0.0005;
+  if (time.total() == Duration()) return;
+  std::vector<PageBar> bars;
+  for (std::size_t part = 0; part < part_count; ++part) {
+    if (const double share = time.parts.at(part) / time.total(); share >= least_share)
+      bars.push_back({spaced(name_of(static_cast<Part>(part))), {share}, percent_text(share)});
+  }
+  std::ranges::stable_sort(bars, std::greater(), &PageBar::parts);
+  page.subheading("Where the time goes" +
+                  (pool.phase == Phase::both ? "" : " in " + pool_name(pool)));
+  page.bars({}, bars);
+}
+
+void add_deployment(const RunResult& result, Page& page) {
+  const std::vector<Pool>& pools = result.plan.pools;
+  CellRows rows{{"", "layout", "engine", "GPUs", "mean decode batch", "busy", "peak KV use"}};
+  std::vector<Breakdown> memories;
+  for (std::size_t index = 0; index < pools.size(); ++index) {
+    const Pool& pool = pools[index];
+    const PoolUse use = result.use_of(index);
+    rows.push_back(
+        {pool.phase == Phase::both ? pool.gpu.name : pool_name(pool) + ", " + pool.gpu.name,
+         to_text(pool.layout), pool.engine.name, amount_text(pool.layout.total_gpus()),
+         amount_text(use.mean_decode_batch), percent_text(use.busy_share),
+         percent_text(result.outcome.pools[index].peak_kv_share)});
+    memories.push_back({.name = pool_name(pool), .memory = pool.memory});
+  }
+  page.heading("Deployment");
+  page.table(rows);
+  add_memory_bars(memories, page);
+  for (std::size_t index = 0; index < pools.size(); ++index)
+    add_time_parts(pools[index], result.outcome.pools[index].time, page);
+  add_topology(result.plan.network->cluster(), page);
+  CellRows links{{"", "carried", "busy"}};
+  for (const LinkShare& link : result.busiest_links)
+    links.push_back({link.name, to_text(link.carried), percent_text(link.utilisation)});
+  if (links.size() > 1) page.subheading("Busiest links");
+  page.table(links);
+}
+
+void add_evidence(const RunResult& result, Page& page) {
+  constexpr double least_share = 0.005;
+  std::vector<std::string> shares;
+  for (std::size_t i = 0; i < result.standing_shares.size(); ++i) {
+    if (const double share = result.standing_shares.at(i); share >= least_share)
+      shares.push_back(
+          fmt::format("{} {}", percent_text(share), name_of(static_cast<Standing>(i))));
+  }
+  page.heading("Simulated, not measured");
+  if (!shares.empty()) page.paragraph("Kernel and collective time is " + join(shares, ", ") + ".");
+}
+
+}  // namespace
+
+Page run_page(const ScenarioSpec& scenario, const RunResult& result) {
+  Page page;
+  add_opening(scenario, result, page);
+  add_service_level(result, page);
+  page.heading("Latency");
+  add_latency_section(scenario.slo, result, page);
+  add_throughput(result, page);
+  add_deployment(result, page);
+  add_evidence(result, page);
+  add_appendix({breakdown_of(scenario.system.cluster.name, result)}, result.warnings,
+               without_private_parts(scenario.document), page);
+  return page;
+}
+
+}  // namespace rackcast
