@@ -36,10 +36,6 @@ void KvPool::share(const Request& request, KvHold& hold, std::int32_t tokens) {
   shared_ += hold.shared_units;
 }
 
-void KvPool::keep_reply(const Request& request, KvHold& hold) {
-  share(request, hold, request.input_tokens + request.output_tokens);
-}
-
 void KvPool::release(KvHold& hold) {
   footprint_ -= layout_.units_for(hold.allocated);
   promised_ -= hold.promised_units;

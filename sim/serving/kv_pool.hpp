@@ -34,14 +34,14 @@ class KvPool {
     footprint_ += units;
     if (units > 0) settle();
   }
-  /// Just before `release`: leaves a finished reply in the cache for the session's next turn.
-  void keep_reply(const Request& request, KvHold& hold);
+  /// Puts the request's prefix pieces that end within `tokens` into the prefix cache.
+  void share(const Request& request, KvHold& hold, std::int32_t tokens);
   void release(KvHold& hold);
   /// Leaves a request's prefix in the cache, as if it had been served here.
   void preload(const Request& request);
 
  private:
-  void share(const Request& request, KvHold& hold, std::int32_t tokens);
+  /// Records the peak, and evicts idle prefixes from the room that requests have taken.
   void settle();
 
   KvLayout layout_;

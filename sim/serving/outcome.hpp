@@ -23,7 +23,7 @@ struct SimulationOptions {
   bool keep_requests = false;
   std::size_t timeline_spans = 0;  ///< Record up to so many steps and transfers.
   bool count_step_sizes = false;
-  /// Asked whenever the metrics have news. A workload without end needs one.
+  /// Asked whenever the run has made progress. A workload without end needs one.
   std::function<Ending(const Metrics&)> watch;
   double block_requests = 125;  ///< See Metrics.
   bool stepwise = false;        ///< Visit every sequence in every step. Slower; the same results.

@@ -147,20 +147,19 @@ void Replica::share_links(StageState& stage, Cost& cost, Instant now) {
     cost[part] *= stretch;
 }
 
-void Replica::count_step(const Slot& slot, const Step& step) {
-  int decodes = 0;
-  int fresh = 0;
+void Replica::count_step(Slot& slot, const Step& step) {
+  slot.decodes = slot.prompt_tokens = 0;
   for (const RankWork& work : slot.work) {
-    decodes += work.decodes;
-    fresh += work.fresh;
+    slot.decodes += work.decodes;
+    slot.prompt_tokens += work.fresh;
   }
   ++outcome_.steps;
-  outcome_.decode_steps += decodes > 0 ? 1 : 0;
-  outcome_.decode_tokens += decodes;
-  outcome_.prompt_tokens += fresh;
+  outcome_.decode_steps += slot.decodes > 0 ? 1 : 0;
+  outcome_.decode_tokens += slot.decodes;
+  outcome_.prompt_tokens += slot.prompt_tokens;
   outcome_.graph_padding_tokens += step.padding;
   // `poll_steps` counts plain decode steps; after any other the engine polls at once.
-  if (fresh > 0) steps_since_poll_ = pool_.engine.poll_steps;
+  if (slot.prompt_tokens > 0) steps_since_poll_ = pool_.engine.poll_steps;
   if (context_.options.count_step_sizes) {
     if (step.tokens >= std::ssize(outcome_.step_sizes)) outcome_.step_sizes.resize(step.tokens + 1);
     ++outcome_.step_sizes[step.tokens];
@@ -191,12 +190,8 @@ void Replica::run_stage(int slot_index, Instant now) {
   outcome_.time += step.cost;
   if (slot.stage == 0) count_step(slot, step);
   if (context_.records_span()) {
-    StepSpan& span = context_.outcome.timeline.steps.emplace_back(
-        StepSpan{pool_index_, index_, slot.stage, now, step.cost});
-    for (const RankWork& work : slot.work) {
-      span.decodes += work.decodes;
-      span.prompt_tokens += work.fresh;
-    }
+    context_.outcome.timeline.steps.push_back(
+        {pool_index_, index_, slot.stage, now, step.cost, slot.decodes, slot.prompt_tokens});
   }
   context_.events.push(
       {.at = stage.step_end, .kind = Event::Kind::stage_done, .slot = slot_index, .replica = this});

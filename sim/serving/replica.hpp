@@ -44,6 +44,8 @@ class Replica {
     bool in_flight = false;
     int stage = 0;
     int tokens = 0;
+    int decodes = 0;  ///< Summed over the ranks, like `prompt_tokens`.
+    int prompt_tokens = 0;
     std::vector<RankWork> work;
   };
   struct StageState {
@@ -63,7 +65,7 @@ class Replica {
   Instant host_start(const StageState& stage, Instant now) const;
   void run_stage(int slot, Instant now);
   void share_links(StageState& stage, Cost& cost, Instant now);
-  void count_step(const Slot& slot, const Step& step);
+  void count_step(Slot& slot, const Step& step);
   void send_batch(int slot, Instant now);
 
   RunContext& context_;

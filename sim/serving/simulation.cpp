@@ -54,7 +54,7 @@ class Simulation {
              !context_.streaming_kv.empty() || !context_.admitted.empty()) {
         follow_up(now);
       }
-      if (metrics.take_news() && context_.options.watch && ending_ == Ending::none)
+      if (metrics.take_progress() && context_.options.watch && ending_ == Ending::none)
         ending_ = context_.options.watch(metrics);
     }
     return close(now);

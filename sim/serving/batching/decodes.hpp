@@ -16,28 +16,24 @@ class Decodes {
   const std::vector<Sequence*>& members() const { return members_; }
   int size() const { return static_cast<int>(members_.size()); }
 
-  virtual void add(Sequence& sequence) = 0;
+  virtual void add(Sequence& sequence) {
+    sequence.member.index = members_.size();
+    members_.push_back(&sequence);
+  }
   /// Leaves the sequence up to date.
-  virtual void remove(Sequence& sequence) = 0;
-  /// Brings a member's token counts and KV hold up to date.
-  virtual void update(Sequence& sequence) const = 0;
+  virtual void remove(Sequence& sequence) {
+    members_.back()->member.index = sequence.member.index;
+    members_[sequence.member.index] = members_.back();
+    members_.pop_back();
+  }
+  /// Brings a member's token counts and KV hold up to date, where steps leave them behind.
+  virtual void update(Sequence& /*sequence*/) const {}
 
   /// KV units that the next step needs.
   virtual std::int64_t growth() const = 0;
   virtual void begin(RankWork& work) = 0;
   /// Streams the step's tokens, and moves the members that have ended to `ended`.
   virtual void finish(Instant now, std::vector<Sequence*>& ended) = 0;
-
- protected:
-  void add_member(Sequence& sequence) {
-    sequence.member.index = members_.size();
-    members_.push_back(&sequence);
-  }
-  void remove_member(const Sequence& sequence) {
-    members_.back()->member.index = sequence.member.index;
-    members_[sequence.member.index] = members_.back();
-    members_.pop_back();
-  }
 
  private:
   std::vector<Sequence*> members_;

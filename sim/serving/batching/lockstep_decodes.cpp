@@ -18,7 +18,7 @@ class LockstepDecodes final : public Decodes {
         chunk_groups_(pool.engine.stream_interval) {}
 
   void add(Sequence& sequence) override {
-    add_member(sequence);
+    Decodes::add(sequence);
     sequence.member.updated_step = step_;
     sequence.member.below_window = sequence.computed < kv_.window;
     sequence.member.in_chunk_group = false;
@@ -36,7 +36,7 @@ class LockstepDecodes final : public Decodes {
       sequence.last_chunk = group.last;
     }
     ++sequence.member.epoch;
-    remove_member(sequence);
+    Decodes::remove(sequence);
     drop_stale_contexts();
   }
 

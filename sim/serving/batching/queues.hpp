@@ -35,12 +35,14 @@ struct Queues {
     ++decoders;
   }
 
-  /// Takes in what had been delivered by `cutoff`.
+  /// Takes in what had been delivered by `cutoff`. A request that already has its KV can decode.
   void receive(Instant cutoff) {
     for (; !inbox.empty() && inbox.front()->delivered <= cutoff; inbox.pop_front()) {
-      Sequence& sequence = *inbox.front();
-      const bool has_kv = sequence.hold.allocated > 0;
-      has_kv ? add_ready(sequence) : waiting.push_back(&sequence);
+      if (inbox.front()->hold.allocated > 0) {
+        add_ready(*inbox.front());
+      } else {
+        waiting.push_back(inbox.front());
+      }
     }
   }
 

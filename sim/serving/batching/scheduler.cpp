@@ -145,7 +145,8 @@ void Scheduler::preempt(Sequence& victim) {
 
 void Scheduler::end(Sequence& sequence) {
   --queues.running;
-  if (sequence.is_done()) kv.keep_reply(sequence.request, sequence.hold);
+  // A finished reply stays in the prefix cache for the session's next turn.
+  if (sequence.is_done()) kv.share(sequence.request, sequence.hold, sequence.prefill_end());
   kv.release(sequence.hold);
 }
 

@@ -9,10 +9,6 @@ class StepwiseDecodes final : public Decodes {
   StepwiseDecodes(const PoolShape& pool, Metrics& metrics, Random& random)
       : engine_(pool.engine), kv_(pool.memory.kv_layout), metrics_(metrics), random_(random) {}
 
-  void add(Sequence& sequence) override { add_member(sequence); }
-  void remove(Sequence& sequence) override { remove_member(sequence); }
-  void update(Sequence& /*sequence*/) const override {}
-
   std::int64_t growth() const override {
     std::int64_t units = 0;
     for (const Sequence* sequence : members())
@@ -41,7 +37,7 @@ class StepwiseDecodes final : public Decodes {
     }
     const std::span fresh = std::span(ended).subspan(known);
     std::ranges::sort(fresh, {}, &Sequence::id);
-    for (Sequence* sequence : fresh) remove_member(*sequence);
+    for (Sequence* sequence : fresh) remove(*sequence);
   }
 
  private:

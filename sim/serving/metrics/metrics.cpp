@@ -6,28 +6,14 @@
 namespace rackcast {
 namespace {
 
-Throughput each_second(const Tally& tally, Duration time) {
+Throughput each_second(const RequestCounts& counts, Duration time) {
   if (time <= Duration()) return {};
   const auto rate = [&](std::int64_t count) { return static_cast<double>(count) / time.value; };
-  return {rate(tally.completed), rate(tally.input_tokens), rate(tally.output_tokens),
-          rate(tally.within_limits)};
+  return {rate(counts.completed), rate(counts.input_tokens), rate(counts.output_tokens),
+          rate(counts.within_limits)};
 }
 
 }  // namespace
-
-Counters Counters::since(const Counters& earlier) const {
-  return {arrived - earlier.arrived,
-          first_tokens - earlier.first_tokens,
-          completed - earlier.completed,
-          {rejections[0] - earlier.rejections[0], rejections[1] - earlier.rejections[1],
-           rejections[2] - earlier.rejections[2]},
-          preemptions - earlier.preemptions,
-          steps - earlier.steps,
-          input_tokens - earlier.input_tokens,
-          reused_tokens - earlier.reused_tokens,
-          output_tokens - earlier.output_tokens,
-          within_limits - earlier.within_limits};
-}
 
 Metrics::Metrics(const Slo& slo, const Workload& workload, bool keep_records, double block_requests)
     : measured(ServiceLevel(slo, workload), workload.class_names.size()),
@@ -54,7 +40,7 @@ Metrics::Metrics(const Slo& slo, const Workload& workload, bool keep_records, do
   begin_block(0, {});
 }
 
-/// 0 to 8 units, then 10, 12, 14, 16, 20 and so on.
+/// Where a block starts: at 0 to 8 units, then at 10, 12, 14, 16, 20 and so on.
 double Metrics::edge(std::size_t block) const {
   if (offset_ > 0 && block-- == 0) return 0;
   if (block == 0) return offset_;
@@ -65,11 +51,11 @@ double Metrics::edge(std::size_t block) const {
 void Metrics::begin_block(double position, Instant now) {
   constexpr std::size_t few_samples = 1024;
   const bool exact = counters_.arrived < std::int64_t{Histogram::default_exact_limit};
-  blocks_.push_back(Block{
+  blocks_.push_back(ArrivalBlock{
       position, now, counters_,
       Tally(level_, class_names.size(), exact ? Histogram::default_exact_limit : few_samples)});
   next_edge_ = edge(blocks_.size());
-  has_news_ = true;
+  progressed_ = true;
 }
 
 void Metrics::add_arrival(Sequence& sequence, Instant now) {
@@ -83,7 +69,7 @@ void Metrics::add_arrival(Sequence& sequence, Instant now) {
     const bool on_time = rate_ > 0 && now == request.arrival;
     begin_block(next_edge_, on_time ? Instant{} + seconds(next_edge_ / rate_) : now);
   }
-  Block& block = blocks_.back();
+  ArrivalBlock& block = blocks_.back();
   const std::int64_t waiting = counters_.waiting();
   block.least_waiting = std::min(block.least_waiting, waiting);
   if (position >= next_sample_) {
@@ -100,10 +86,10 @@ void Metrics::add_arrival(Sequence& sequence, Instant now) {
 }
 
 void Metrics::finish(const Sequence& sequence, bool was_rejected, Instant now) {
-  constexpr std::int64_t news_interval = 256;
-  Block& block = blocks_[sequence.block];
+  constexpr std::int64_t progress_interval = 256;
+  ArrivalBlock& block = blocks_[sequence.block];
   const bool ends_block = --block.unfinished == 0 && &block != &blocks_.back();
-  has_news_ = has_news_ || ends_block || sequence.request.id % news_interval == 0;
+  progressed_ = progressed_ || ends_block || sequence.request.id % progress_interval == 0;
   if (!keep_records_) return;
   const Request& request = sequence.request;
   RequestRecord entry{request.id,
@@ -132,18 +118,12 @@ void Metrics::add_rejection(const Sequence& sequence, Rejection reason) {
 
 void Metrics::add_completion(const Sequence& sequence, Instant now) {
   const Request& request = sequence.request;
-  ++counters_.completed;
-  counters_.input_tokens += request.input_tokens;
-  counters_.reused_tokens += sequence.reused_tokens;
-  counters_.output_tokens += sequence.generated;
-  if (sequence.measured) {
-    last_completion_ = std::max(last_completion_, now);
-    const bool within = blocks_[sequence.block].tally.add(
-        {request.arrival, sequence.first_token - request.arrival, now - request.arrival,
-         request.input_tokens, sequence.generated, sequence.reused_tokens, request.request_class},
-        level_);
-    counters_.within_limits += within ? 1 : 0;
-  }
+  const ServedRequest served{request.arrival,       sequence.first_token - request.arrival,
+                             now - request.arrival, request.input_tokens,
+                             sequence.generated,    sequence.reused_tokens,
+                             request.request_class};
+  if (sequence.measured) last_completion_ = std::max(last_completion_, now);
+  counters_.count(served, sequence.measured && blocks_[sequence.block].tally.add(served, level_));
   finish(sequence, false, now);
 }
 
@@ -154,14 +134,19 @@ Tally Metrics::tally_of(Stretch stretch) const {
   return tally;
 }
 
+Counters Metrics::added_in(Stretch stretch) const {
+  const Counters& start = blocks_[stretch.first].before;
+  Counters added = blocks_[stretch.last].before;
+  added.add_counts(start, -1);
+  added.arrived -= start.arrived;
+  added.first_tokens -= start.first_tokens;
+  added.preemptions -= start.preemptions;
+  added.steps -= start.steps;
+  return added;
+}
+
 Throughput Metrics::completions_in(Stretch stretch) const {
-  const Counters added = blocks_[stretch.last].before.since(blocks_[stretch.first].before);
-  const Duration time = blocks_[stretch.last].start - blocks_[stretch.first].start;
-  const auto rate = [&](std::int64_t count) {
-    return time > Duration() ? static_cast<double>(count) / time.value : 0;
-  };
-  return {rate(added.completed), rate(added.input_tokens), rate(added.output_tokens),
-          rate(added.within_limits)};
+  return each_second(added_in(stretch), length_of(stretch));
 }
 
 void Metrics::measure_all() {
@@ -172,21 +157,16 @@ void Metrics::measure_all() {
 }
 
 void Metrics::measure(Stretch stretch) {
-  const Block& first = blocks_[stretch.first];
-  const Block& last = blocks_[stretch.last];
   measured = tally_of(stretch);
-  const Counters added = last.before.since(first.before);
-  requests = {.arrived = measured.requests(),
-              .completed = measured.completed,
-              .rejections = measured.rejections,
-              .preemptions = added.preemptions};
-  span =
-      (last.start - first.start) * (static_cast<double>(requests.arrived) /
-                                    static_cast<double>(std::max<std::int64_t>(1, added.arrived)));
+  const Counters added = added_in(stretch);
+  requests = {{measured.completed, measured.rejections}, measured.requests()};
+  requests.preemptions = added.preemptions;
+  const auto arrived = static_cast<double>(std::max<std::int64_t>(1, added.arrived));
+  span = length_of(stretch) * (static_cast<double>(requests.arrived) / arrived);
   throughput = each_second(measured, span);
   if (!keep_records_) return;
-  records.resize(last.before.arrived);
-  records.erase(records.begin(), records.begin() + first.before.arrived);
+  records.resize(blocks_[stretch.last].before.arrived);
+  records.erase(records.begin(), records.begin() + blocks_[stretch.first].before.arrived);
 }
 
 }  // namespace rackcast

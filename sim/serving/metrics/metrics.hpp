@@ -1,4 +1,4 @@
-// The record of a run. It is kept in blocks by arrival, so that its ramp can be found and left out.
+// The record of a run. It is kept in blocks by arrival, so that its ramp-up can be left out.
 #pragma once
 
 #include <deque>
@@ -26,24 +26,15 @@ struct RequestRecord {
 };
 
 /// Totals from the start of the run, the warm-up included.
-struct Counters {
+struct Counters : RequestCounts {
   std::int64_t arrived = 0;
   std::int64_t first_tokens = 0;
-  std::int64_t completed = 0;
-  RejectionCounts rejections{};
   std::int64_t preemptions = 0;
   std::int64_t steps = 0;
-  std::int64_t input_tokens = 0;  ///< These four are of the completed requests.
-  std::int64_t reused_tokens = 0;
-  std::int64_t output_tokens = 0;
-  std::int64_t within_limits = 0;
 
-  std::int64_t rejected() const { return rejections[0] + rejections[1] + rejections[2]; }
   std::int64_t open() const { return arrived - rejected() - completed; }
-  /// For a first token.
+  /// Those that have no first token yet.
   std::int64_t waiting() const { return arrived - rejected() - first_tokens; }
-  /// What was added after `earlier`.
-  Counters since(const Counters& earlier) const;
 };
 
 struct Moments {
@@ -61,25 +52,28 @@ struct Moments {
 
 /// The requests that arrive in a part of the run. A block is a whole number of the load's cycles,
 /// and from the eighth on there are four to each doubling of the run's length.
-struct Block {
+struct ArrivalBlock {
   double position = 0;  ///< Of its start, in requests at the stated load.
   Instant start;
-  Counters before;
+  Counters before;  ///< The totals at its start.
   Tally tally;
   std::int64_t unfinished = 0;
   std::int64_t least_waiting = std::numeric_limits<std::int64_t>::max();
-  /// As each arrival finds them or, where the load has a cycle, at one point of each cycle.
+  /// Requests in the servers, sampled at each arrival, or once a cycle if the load has one.
   Moments open;
   Moments waiting;
 };
 
-/// The blocks from `first` up to `last`, which has begun.
+/// The blocks from `first` up to, but not including, `last`. Block `last` must have begun.
 struct Stretch {
   std::size_t first = 0;
   std::size_t last = 0;
+
+  std::size_t size() const { return last - first; }
+  std::size_t middle() const { return (first + last) / 2; }
 };
 
-/// Each second.
+/// Requests and tokens a second.
 struct Throughput {
   double requests = 0;
   double input_tokens = 0;
@@ -103,7 +97,7 @@ class Metrics {
   void add_preemption() { ++counters_.preemptions; }
   void add_step() { ++counters_.steps; }
   void add_completion(const Sequence& sequence, Instant now);
-  /// `streams` measured ones each waited `gap` for the chunk that they got at `now`.
+  /// So many measured `streams` each waited `gap` for the chunk that they got at `now`.
   void add_gap(Duration gap, Instant now, std::int64_t streams = 1) {
     blocks_.back().tally.add_gap(gap, streams, now, level_);
   }
@@ -116,13 +110,18 @@ class Metrics {
   void measure(Stretch stretch);
 
   const ServiceLevel& level() const { return level_; }
-  const std::deque<Block>& blocks() const { return blocks_; }
+  const std::deque<ArrivalBlock>& blocks() const { return blocks_; }
   const Counters& counters() const { return counters_; }
   Tally tally_of(Stretch stretch) const;
+  /// What the counters gained, and the time that passed, while the stretch's requests arrived.
+  Counters added_in(Stretch stretch) const;
+  Duration length_of(Stretch stretch) const {
+    return blocks_[stretch.last].start - blocks_[stretch.first].start;
+  }
   /// Of the requests that were completed while the stretch's own arrived.
   Throughput completions_in(Stretch stretch) const;
   /// Whether a block has begun or finished, or many requests have, since this was last asked.
-  bool take_news() { return std::exchange(has_news_, false); }
+  bool take_progress() { return std::exchange(progressed_, false); }
 
   /// The figures, once they are taken.
   Tally measured;
@@ -143,13 +142,13 @@ class Metrics {
   std::int64_t lap_requests_ = 0;  ///< Where each lap of a trace has a warm-up of its own.
   double rate_ = 0;                ///< 0 where a request's position is its number.
   double period_ = 0;              ///< Between the samples of a load with a cycle.
-  double offset_ = 0;
-  double unit_ = 0;
+  double offset_ = 0;              ///< The position from which blocks are counted in units.
+  double unit_ = 0;                ///< The size of the first blocks, in requests.
   double next_edge_ = 0;
   double next_sample_ = 0;
-  std::deque<Block> blocks_;
+  std::deque<ArrivalBlock> blocks_;
   Counters counters_;
-  bool has_news_ = false;
+  bool progressed_ = false;
   Instant first_arrival_ = never;
   Instant last_completion_;
 };

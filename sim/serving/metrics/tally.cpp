@@ -9,6 +9,23 @@ std::optional<Duration> time_per_output_token(Duration ttft, Duration e2e, int o
   return (e2e - ttft) / (output_tokens - 1);
 }
 
+void RequestCounts::count(const ServedRequest& request, bool is_within_limits) {
+  ++completed;
+  within_limits += is_within_limits ? 1 : 0;
+  input_tokens += request.input_tokens;
+  reused_tokens += request.reused_tokens;
+  output_tokens += request.output_tokens;
+}
+
+void RequestCounts::add_counts(const RequestCounts& other, int sign) {
+  completed += sign * other.completed;
+  for (std::size_t i = 0; i < rejections.size(); ++i) rejections[i] += sign * other.rejections[i];
+  within_limits += sign * other.within_limits;
+  input_tokens += sign * other.input_tokens;
+  reused_tokens += sign * other.reused_tokens;
+  output_tokens += sign * other.output_tokens;
+}
+
 Tally::Tally(const ServiceLevel& level, std::size_t class_count, std::size_t exact_samples)
     : late(level.slo.limits.size()),
       classes(class_count, {Histogram(exact_samples), Histogram(exact_samples)}),
@@ -36,20 +53,16 @@ void Tally::add_to_window(Metric metric, Duration time, std::int64_t weight, Ins
 bool Tally::add(const ServedRequest& request, const ServiceLevel& level) {
   const std::optional<Duration> tpot =
       time_per_output_token(request.ttft, request.e2e, request.output_tokens);
-  ++completed;
-  input_tokens += request.input_tokens;
-  output_tokens += request.output_tokens;
-  reused_tokens += request.reused_tokens;
   input_squares_ += static_cast<double>(request.input_tokens) * request.input_tokens;
   output_squares_ += static_cast<double>(request.output_tokens) * request.output_tokens;
 
-  const auto count = [&](Metric metric, Duration time) {
+  const auto record = [&](Metric metric, Duration time) {
     latencies_[static_cast<std::size_t>(metric)].add(time.value);
     if (!level.windows.is_whole()) add_to_window(metric, time, 1, request.arrival, level);
   };
-  count(Metric::ttft, request.ttft);
-  count(Metric::e2e, request.e2e);
-  if (tpot) count(Metric::tpot, *tpot);
+  record(Metric::ttft, request.ttft);
+  record(Metric::e2e, request.e2e);
+  if (tpot) record(Metric::tpot, *tpot);
   if (!classes.empty()) {
     classes[request.request_class].ttft.add(request.ttft.value);
     if (tpot) classes[request.request_class].tpot.add(tpot->value);
@@ -64,7 +77,7 @@ bool Tally::add(const ServedRequest& request, const ServiceLevel& level) {
     within = false;
     ++late[index];
   }
-  within_limits += within ? 1 : 0;
+  count(request, within);
   return within;
 }
 
@@ -74,14 +87,9 @@ void Tally::add_rejection(Instant arrival, Rejection reason, const ServiceLevel&
 }
 
 void Tally::merge(const Tally& other) {
-  completed += other.completed;
-  within_limits += other.within_limits;
-  input_tokens += other.input_tokens;
-  output_tokens += other.output_tokens;
-  reused_tokens += other.reused_tokens;
+  add_counts(other);
   input_squares_ += other.input_squares_;
   output_squares_ += other.output_squares_;
-  for (std::size_t i = 0; i < rejections.size(); ++i) rejections[i] += other.rejections[i];
   for (std::size_t i = 0; i < late.size(); ++i) late[i] += other.late[i];
   for (std::size_t i = 0; i < metric_count; ++i) latencies_[i].merge(other.latencies_[i]);
   for (std::size_t i = 0; i < classes.size(); ++i) {

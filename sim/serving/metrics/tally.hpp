@@ -25,6 +25,20 @@ struct ServedRequest {
   std::int32_t request_class = 0;
 };
 
+/// Requests that have left the servers. The tokens are those of the completed ones.
+struct RequestCounts {
+  std::int64_t completed = 0;
+  RejectionCounts rejections{};
+  std::int64_t within_limits = 0;
+  std::int64_t input_tokens = 0;
+  std::int64_t reused_tokens = 0;
+  std::int64_t output_tokens = 0;
+
+  std::int64_t rejected() const { return rejections[0] + rejections[1] + rejections[2]; }
+  void count(const ServedRequest& request, bool is_within_limits);
+  void add_counts(const RequestCounts& other, int sign = 1);
+};
+
 /// What requests are held to.
 struct ServiceLevel {
   ServiceLevel(Slo the_slo, const Workload& workload)
@@ -34,7 +48,7 @@ struct ServiceLevel {
   Windows windows;
 };
 
-class Tally {
+class Tally : public RequestCounts {
  public:
   struct ClassLatency {
     Histogram ttft;
@@ -58,18 +72,11 @@ class Tally {
   const Histogram& latency(Metric metric) const {
     return latencies_[static_cast<std::size_t>(metric)];
   }
-  std::int64_t rejected() const { return rejections[0] + rejections[1] + rejections[2]; }
   std::int64_t requests() const { return completed + rejected(); }
-  /// The variance of the prompts' or the replies' lengths over their squared mean: the larger.
+  /// The squared coefficient of variation of prompt or reply lengths, whichever is larger.
   double length_dispersion() const;
 
-  std::int64_t completed = 0;
-  RejectionCounts rejections{};
-  std::int64_t within_limits = 0;
-  std::int64_t input_tokens = 0;
-  std::int64_t output_tokens = 0;
-  std::int64_t reused_tokens = 0;
-  /// Completed requests over each limit. One on ITL is held against a request's mean gap.
+  /// Completed requests over each limit. For a limit on ITL a request's mean gap counts.
   std::vector<std::int64_t> late;
   std::vector<ClassLatency> classes;
   WindowSlots slots;

@@ -2,6 +2,7 @@
 // decaying share of the room that running requests will need.
 #pragma once
 
+#include <algorithm>
 #include <tuple>
 
 #include "sim/serving/batching/scheduler.hpp"

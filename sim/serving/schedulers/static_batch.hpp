@@ -2,6 +2,7 @@
 // until its longest reply has ended.
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "sim/serving/batching/scheduler.hpp"

@@ -42,57 +42,33 @@ Capacity probe(const Workload& load, const Plan& plan, double clients, int level
   SimulationOptions options{.block_requests = probe_block_requests(clients, level)};
   const double length = probe_blocks * options.block_requests * (1 - 1e-9);
   options.watch = [&](const Metrics& metrics) {
-    const std::deque<Block>& blocks = metrics.blocks();
+    const std::deque<ArrivalBlock>& blocks = metrics.blocks();
     const bool enough =
         blocks.back().position >= length &&
         blocks[stretch_before(metrics, blocks.size() - 1).first].position >= clients;
     return enough ? Ending::stop : Ending::none;
   };
   const RunOutcome outcome = simulate(plan, workload, options);
-  const std::deque<Block>& blocks = outcome.metrics.blocks();
-  const Stretch stretch = stretch_before(outcome.metrics, blocks.size() - 1);
-  const auto requests =
-      static_cast<double>(blocks.back().before.arrived - blocks[stretch.first].before.arrived);
-  // A trace is played whole, so its lengths are no sample. Clients may finish in waves.
+  const Metrics& metrics = outcome.metrics;
+  const Stretch stretch = stretch_before(metrics, metrics.blocks().size() - 1);
+  const auto requests = static_cast<double>(metrics.added_in(stretch).arrived);
+  // The error has two parts: lengths that are sampled (a trace's are not), and clients that finish
+  // in waves.
   constexpr double wave_share = 0.05;
-  const double dispersion = load.replay ? 0 : blocks[stretch.first].tally.length_dispersion();
+  const double dispersion =
+      load.replay ? 0 : metrics.blocks()[stretch.first].tally.length_dispersion();
   const bool outgrows_graphs = std::ranges::any_of(plan.pools, [](const Pool& pool) {
     return pool.engine.max_batch_size > pool.engine.cuda_graph_tokens;
   });
-  return {requests / (blocks.back().start - blocks[stretch.first].start).value,
+  return {requests / metrics.length_of(stretch).value,
           std::sqrt(dispersion / requests) + wave_share * clients / requests,
-          outcome.metrics.counters().preemptions > 0 || load.shares_prefixes() || outgrows_graphs};
-}
-
-/// Infinite where shared prefixes make the work depend on the caches.
-double highest_rate(const ScenarioSpec& scenario, const Plan& plan) {
-  constexpr std::size_t sampled = 1000;
-  const Workload& workload = scenario.workload;
-  if (workload.shares_prefixes()) return HUGE_VAL;
-  const Demand demand =
-      sample_demand(without_end(workload), 1, sampled,
-                    [&](const Request& request) { return !rejection_of(request, plan); });
-  double rate = HUGE_VAL;
-  for (const Pool& pool : plan.pools) {
-    rate = std::min(rate, static_cast<double>(pool.replicas.size()) *
-                              ReplicaBounds(plan, pool, demand).highest_rate());
-  }
-  // A sample of longer requests than the load's would make it too low.
-  return rate * std::max({1.0, demand.input / workload.mean_input_tokens(),
-                          demand.output / workload.mean_output_tokens()});
-}
-
-/// Each level simulates four times the requests of the one before.
-Capacity capacity_with(double clients, int level, const ScenarioSpec& scenario, const Plan& plan,
-                       CapacityMemo& memo) {
-  return memo.at(scenario, clients, level,
-                 [&] { return probe(scenario.workload, plan, clients, level); });
+          metrics.counters().preemptions > 0 || load.shares_prefixes() || outgrows_graphs};
 }
 
 }  // namespace
 
-Capacity CapacityMemo::at(const ScenarioSpec& scenario, double clients, int level,
-                          const std::function<Capacity()>& measure) {
+Capacity CapacityMemo::at(const ScenarioSpec& scenario, const Plan& plan, double clients,
+                          int level) {
   constexpr std::size_t most_known = 4096;
   Value document = scenario.document;
   Value workload = document.or_null("workload");
@@ -108,27 +84,42 @@ Capacity CapacityMemo::at(const ScenarioSpec& scenario, double clients, int leve
     const std::lock_guard lock(mutex_);
     if (const auto found = known_.find(key); found != known_.end()) return found->second;
   }
-  const Capacity capacity = measure();
+  const Capacity capacity = probe(scenario.workload, plan, clients, level);
   const std::lock_guard lock(mutex_);
   if (known_.size() == most_known) known_.clear();
   return known_[key] = capacity;
 }
 
 bool exceeds_every_bound(const ScenarioSpec& scenario, const Plan& plan) {
-  return scenario.workload.offered_rate() > highest_rate(scenario, plan);
+  constexpr std::size_t sampled = 1000;
+  const Workload& workload = scenario.workload;
+  // With shared prefixes the work depends on the caches, so there is no bound.
+  if (workload.shares_prefixes()) return false;
+  const Demand demand =
+      sample_demand(without_end(workload), 1, sampled,
+                    [&](const Request& request) { return !rejection_of(request, plan); });
+  double rate = HUGE_VAL;
+  for (const Pool& pool : plan.pools) {
+    rate = std::min(rate, static_cast<double>(pool.replicas.size()) *
+                              ReplicaBounds(plan, pool, demand).highest_rate());
+  }
+  // A sample of longer requests than the load's would make the bound too low.
+  return workload.offered_rate() >
+         rate * std::max({1.0, demand.input / workload.mean_input_tokens(),
+                          demand.output / workload.mean_output_tokens()});
 }
 
 Capacity highest_capacity(const ScenarioSpec& scenario, const Plan& plan, CapacityMemo& memo) {
   constexpr double step = 0.7;
-  constexpr double telling_fall = 0.97;
+  constexpr double significant_fall = 0.97;
   Capacity best;
   double clients = saturating_clients(scenario.workload, plan);
   for (int unimproved = 0; unimproved < 2 && clients >= 1; clients *= step) {
-    const Capacity capacity = capacity_with(clients, 0, scenario, plan, memo);
-    if (capacity.rate < telling_fall * best.rate) break;
+    const Capacity capacity = memo.at(scenario, plan, clients, 0);
+    if (capacity.rate < significant_fall * best.rate) break;
     unimproved = capacity.rate > best.rate ? 0 : unimproved + 1;
     if (unimproved == 0) best = capacity;
-    if (!capacity.may_be_crowded) break;
+    if (!capacity.may_be_past_peak) break;
   }
   return best;
 }
@@ -146,7 +137,7 @@ std::optional<bool> keeps_up(const ScenarioSpec& scenario, const Plan& plan, Cap
   if (workload.mean_turns() > 1 || length > std::max(cheap_requests, affordable_requests))
     return std::nullopt;
   for (int level = 0;; ++level) {
-    const Capacity capacity = capacity_with(clients, level, scenario, plan, memo);
+    const Capacity capacity = memo.at(scenario, plan, clients, level);
     if (std::abs(rate / capacity.rate - 1) <= 3 * capacity.error && capacity.error > resolution &&
         level < last_level)
       continue;

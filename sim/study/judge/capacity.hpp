@@ -2,7 +2,6 @@
 // a load is kept up with much sooner than a run of that load does.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <mutex>
 
@@ -12,24 +11,24 @@ namespace rackcast {
 
 struct Capacity {
   double rate = 0;
-  double error = 0;             ///< A standard error, as a share.
-  bool may_be_crowded = false;  ///< Fewer clients might have been served faster.
+  double error = 0;               ///< A standard error, as a share.
+  bool may_be_past_peak = false;  ///< Fewer clients might have been served faster.
 };
 
 /// Serves one judgement, or the points of a sweep that differ only in load, seed or SLO. It changes
 /// no result.
 class CapacityMemo {
  public:
-  /// `scenario` is as its document describes it.
-  Capacity at(const ScenarioSpec& scenario, double clients, int level,
-              const std::function<Capacity()>& measure);
+  /// The capacity with so many busy clients. Each level simulates four times the requests of the
+  /// one before. `scenario` must be as its document describes it.
+  Capacity at(const ScenarioSpec& scenario, const Plan& plan, double clients, int level);
 
  private:
   std::mutex mutex_;
   std::map<std::string, Capacity> known_;
 };
 
-/// Whether the rate is above what priced steps allow even to perfectly even traffic.
+/// Whether the rate is above what the steps' costs allow, even if traffic were perfectly even.
 bool exceeds_every_bound(const ScenarioSpec& scenario, const Plan& plan);
 
 /// Of an open loop without sessions. Preemptions, evicted prefixes and steps past the largest graph

@@ -9,9 +9,9 @@
 namespace rackcast {
 namespace {
 
-using Clarity = StretchReading::Clarity;
+using Certainty = StretchStats::Certainty;
 
-/// A run without a length would judge a close verdict on fewer.
+/// A stated run this long settles a close verdict: a run without a length would use fewer requests.
 constexpr double precise_requests = 40'000;
 
 bool may_reject(const Workload& workload, const Plan& plan) {
@@ -25,14 +25,14 @@ bool may_reject(const Workload& workload, const Plan& plan) {
 }
 
 /// Whether a limit must fail, however fast the rest of a stated run's requests are.
-bool is_lost(const Metrics& metrics, const Workload& workload) {
+bool must_miss(const Metrics& metrics, const Workload& workload) {
   const auto measured = static_cast<double>(workload.requests - workload.warmup_requests);
   const Slo& slo = metrics.level().slo;
   for (std::size_t index = 0; index < slo.limits.size(); ++index) {
     const Limit& limit = slo.limits[index];
     if (limit.metric == Metric::itl || !limit.percentile) continue;
     std::int64_t late = 0;
-    for (const Block& block : metrics.blocks()) late += block.tally.late[index];
+    for (const ArrivalBlock& block : metrics.blocks()) late += block.tally.late[index];
     if (static_cast<double>(late) > measured * (1 - *limit.percentile / 100) + 2) return true;
   }
   return false;
@@ -44,20 +44,20 @@ struct Evidence {
   std::optional<Verdict> limits;  ///< Where the limits and the rejections are settled.
 };
 
-/// A cycle that is long against its requests, and leaves few of them open, is as the next would be.
+/// A cycle stands for all later ones if it is far longer than its requests and leaves few open.
 Evidence read_cycles(const JudgedRun& run, const Workload& workload, const Workload& load) {
   constexpr double negligible_share = 0.02;
   const Metrics& metrics = run.outcome.metrics;
   const auto requests = static_cast<double>(workload.requests);
   if (requests + 1 < load.cycle()->requests) return {};
   const Counters& end = metrics.blocks().back().before;
-  const Histogram& lives = metrics.measured.latency(Metric::e2e);
-  const double open = lives.count() > 0 ? metrics.throughput.requests * lives.mean() : 0;
+  const Histogram& e2e = metrics.measured.latency(Metric::e2e);
+  const double open = e2e.count() > 0 ? metrics.throughput.requests * e2e.mean() : 0;
   const bool is_long =
       std::max(open, static_cast<double>(end.open())) <= negligible_share * requests;
   const bool is_replay = workload.keeps_trace_times();
-  const Clarity clarity = StretchReading(metrics, workload, {0, 1}).clarity(run.verdict);
-  const bool settled = is_long ? clarity != Clarity::close || requests >= precise_requests
+  const Certainty certainty = StretchStats(metrics, workload, {0, 1}).certainty(run.verdict);
+  const bool settled = is_long ? certainty != Certainty::close || requests >= precise_requests
                                : is_replay && !run.verdict.met();
   return {is_long && static_cast<double>(end.waiting()) <= negligible_share / 4 * requests,
           settled ? std::optional(run.verdict) : std::nullopt};
@@ -66,32 +66,32 @@ Evidence read_cycles(const JudgedRun& run, const Workload& workload, const Workl
 Evidence read_stationary(const JudgedRun& run, const Workload& workload) {
   constexpr std::int64_t least_requests = 500;
   constexpr double least_beyond = 5;
-  // Clients who start together stay in waves, which spread ones would not make.
+  // Clients that start together stay in waves, which a real population would not form.
   constexpr double margin_for_waves = 2;
   const Metrics& metrics = run.outcome.metrics;
   if (workload.requests < least_requests) return {};
   const Stretch stretch = stretch_before(metrics, metrics.blocks().size() - 1);
-  const StretchReading reading(metrics, workload, stretch);
-  const bool steady = reading.is_steady();
+  const StretchStats stats(metrics, workload, stretch);
+  const bool steady = stats.is_steady();
   const Slo& slo = metrics.level().slo;
   const bool sampled = std::ranges::all_of(slo.limits, [&](const Limit& limit) {
-    return reading.arrivals() * (1 - limit.percentile.value_or(0) / 100) >= least_beyond;
+    return stats.arrivals() * (1 - limit.percentile.value_or(0) / 100) >= least_beyond;
   });
   if (slo.limits.empty() || !sampled || (slo.window && slo.window != Slo::whole)) return {steady};
   Verdict verdict = check_tally(metrics.tally_of(stretch), metrics.level());
   verdict.requests = run.verdict.requests;
   verdict.rejections = run.verdict.rejections;
-  const Clarity clarity = reading.clarity(verdict, workload.concurrency ? margin_for_waves : 1);
+  const Certainty certainty = stats.certainty(verdict, workload.concurrency ? margin_for_waves : 1);
   const bool is_open = !workload.concurrency;
-  const bool is_precise = is_open && reading.arrivals() >= precise_requests;
+  const bool is_precise = is_open && stats.arrivals() >= precise_requests;
   // An open loop that shares no prefixes starts from its best state.
-  const bool settled = clarity == Clarity::missed
+  const bool settled = certainty == Certainty::missed
                            ? is_open && (steady || !workload.shares_prefixes())
-                           : steady && (clarity == Clarity::met || is_precise);
+                           : steady && (certainty == Certainty::met || is_precise);
   return {steady, settled ? std::optional(verdict) : std::nullopt};
 }
 
-/// The long run decides. A limit shows the stated run's figure where that says the same.
+/// The steady verdict stands, but each limit shows the stated run's figure where the two agree.
 Verdict overruled(const Verdict& stated, Verdict steady) {
   for (std::size_t index = 0; index < steady.limits.size(); ++index) {
     LimitCheck& check = steady.limits[index];
@@ -103,7 +103,7 @@ Verdict overruled(const Verdict& stated, Verdict steady) {
   return steady;
 }
 
-Verdict judge_for_good(const ScenarioSpec& scenario, const Plan& plan, const JudgedRun& run,
+Verdict judge_long_run(const ScenarioSpec& scenario, const Plan& plan, const JudgedRun& run,
                        const ScenarioSpec& load, Patience patience, CapacityMemo& memo) {
   const Workload& workload = scenario.workload;
   const Verdict& stated = run.verdict;
@@ -131,7 +131,7 @@ Verdict judge_for_good(const ScenarioSpec& scenario, const Plan& plan, const Jud
   const SimulationOptions simulation{.seed = scenario.seed, .slo = run.outcome.metrics.level().slo};
   Verdict steady = run_until_steady(plan, without_end(load.workload), simulation, patience).verdict;
   if (steady.holds_up_to == Effort::verdict) steady.holds_up_to = Effort::figures;
-  // What a trace's own replay misses stays missed.
+  // A miss that the stated run has settled stands, unless the queue turns out to grow.
   return evidence.limits && !verdict.met() && !steady.saturated ? verdict
                                                                 : overruled(stated, steady);
 }
@@ -160,7 +160,7 @@ double highest_rate_of_sessions(const ScenarioSpec& scenario, const Plan& plan,
 double sustained_rate(const ScenarioSpec& load, const Plan& plan, const Verdict& verdict,
                       CapacityMemo& memo) {
   if (load.workload.mean_turns() > 1) return highest_rate_of_sessions(load, plan, verdict);
-  // The load's own run may have tipped over below what even traffic would reach.
+  // A load below the capacity can still collapse, and then its own run gives the rate.
   const double highest = highest_capacity(load, plan, memo).rate;
   const double offered = *verdict.offered_rate;
   return highest < offered ? highest : verdict.sustained_rate.value_or(offered);
@@ -170,7 +170,7 @@ JudgedRun run_stated(const Plan& plan, const Workload& workload, SimulationOptio
                      bool stops_at_a_miss) {
   if (stops_at_a_miss) {
     simulation.watch = [&](const Metrics& metrics) {
-      return is_lost(metrics, workload) ? Ending::stop : Ending::none;
+      return must_miss(metrics, workload) ? Ending::stop : Ending::none;
     };
   }
   JudgedRun run{simulate(plan, workload, simulation)};
@@ -199,7 +199,7 @@ JudgedRun judge(const ScenarioSpec& scenario, const Plan& plan, SimulationOption
   CapacityMemo own;
   CapacityMemo& memo = options.memo != nullptr ? *options.memo : own;
   if (!workload.until_steady)
-    run.verdict = judge_for_good(scenario, plan, run, load, options.patience, memo);
+    run.verdict = judge_long_run(scenario, plan, run, load, options.patience, memo);
   if (run.verdict.saturated && options.finds_sustained_rate)
     run.verdict.sustained_rate = sustained_rate(load, plan, run.verdict, memo);
   return run;

@@ -6,7 +6,8 @@
 namespace rackcast {
 namespace {
 
-/// Blocks are not quite independent, and a run is looked at many times.
+/// Standard errors that make a verdict sure. It takes so many because blocks are not quite
+/// independent, and a run is tested many times as it goes.
 constexpr double sure_errors = 4;
 
 double hit_share(const Counters& added) {
@@ -18,40 +19,34 @@ double hit_share(const Counters& added) {
 }  // namespace
 
 Stretch stretch_before(const Metrics& metrics, std::size_t last) {
-  const std::deque<Block>& blocks = metrics.blocks();
+  const std::deque<ArrivalBlock>& blocks = metrics.blocks();
   const double quarter = blocks[last].position / 4 * (1 - 1e-9);
   const auto first =
-      std::ranges::lower_bound(blocks, quarter, {}, &Block::position) - blocks.begin();
+      std::ranges::lower_bound(blocks, quarter, {}, &ArrivalBlock::position) - blocks.begin();
   return {std::min<std::size_t>(first, last - 1), last};
 }
 
 bool rejections_are_clear(const Verdict& verdict, const Workload& workload) {
   // A conversation that outgrows the context has all of its later turns rejected.
-  const double clump = verdict.rejected_share() > 0 ? std::max(1.0, workload.mean_turns() / 2) : 1;
+  const double cluster_size =
+      verdict.rejected_share() > 0 ? std::max(1.0, workload.mean_turns() / 2) : 1;
   const double allowed = verdict.rejections_allowed;
   const double error =
-      std::sqrt(clump * allowed * (1 - allowed) / static_cast<double>(verdict.requests));
+      std::sqrt(cluster_size * allowed * (1 - allowed) / static_cast<double>(verdict.requests));
   return std::abs(verdict.rejected_share() - allowed) >= 3 * error;
 }
 
-StretchReading::StretchReading(const Metrics& metrics, const Workload& workload, Stretch stretch)
-    : metrics_(metrics),
-      workload_(workload),
-      stretch_(stretch),
-      added_(block(stretch.last).before.since(block(stretch.first).before)) {}
-
-double StretchReading::running() const {
+double StretchStats::running() const {
   const Counters& end = block(stretch_.last).before;
   return static_cast<double>(end.open() - end.waiting());
 }
 
-Stretch StretchReading::later_part() const {
+Stretch StretchStats::later_part() const {
   constexpr std::size_t least_blocks = 4;
-  return stretch_.last - stretch_.first >= least_blocks ? Stretch{middle(), stretch_.last}
-                                                        : stretch_;
+  return stretch_.size() >= least_blocks ? Stretch{stretch_.middle(), stretch_.last} : stretch_;
 }
 
-double StretchReading::mean_latency(Metric metric) const {
+double StretchStats::mean_latency(Metric metric) const {
   Moments all;
   for (std::size_t index = stretch_.first; index < stretch_.last; ++index) {
     const Histogram& sample = block(index).tally.latency(metric);
@@ -62,7 +57,7 @@ double StretchReading::mean_latency(Metric metric) const {
 }
 
 /// The standard deviation that one request adds to the length of a busy queue.
-double StretchReading::noise_per_request() const {
+double StretchStats::noise_per_request() const {
   if (workload_.keeps_trace_times()) return 1;
   double variance = std::max(1.0, 1 / workload_.arrivals.burstiness);
   for (std::size_t index = 0; index < stretch_.last; ++index)
@@ -70,15 +65,15 @@ double StretchReading::noise_per_request() const {
   return std::sqrt(variance * workload_.mean_turns());
 }
 
-bool StretchReading::queue_rises(double deviations, std::int64_t most_waiting) const {
-  if (stretch_.last - stretch_.first < 2) return false;
+bool StretchStats::queue_rises(double deviations, std::int64_t most_waiting) const {
+  if (stretch_.size() < 2) return false;
   const auto floor_of = [&](std::size_t first, std::size_t last) {
     std::int64_t least = block(first).before.waiting();
     for (std::size_t index = first; index < last; ++index)
       least = std::min(least, block(index).least_waiting);
     return static_cast<double>(least);
   };
-  const double later = floor_of(middle(), stretch_.last);
+  const double later = floor_of(stretch_.middle(), stretch_.last);
   if (later >= 0.9 * static_cast<double>(most_waiting)) return true;
   const double start = floor_of(stretch_.first, stretch_.first + 1);
   const double chance =
@@ -86,21 +81,19 @@ bool StretchReading::queue_rises(double deviations, std::int64_t most_waiting) c
   return later > start && floor_of(stretch_.last - 1, stretch_.last) - start > deviations * chance;
 }
 
-bool StretchReading::cache_is_warming(Stretch part) const {
-  if (!workload_.shares_prefixes() || part.last - part.first < 2) return false;
-  const std::size_t half = (part.first + part.last) / 2;
-  const Counters early = block(half).before.since(block(part.first).before);
-  const Counters late = block(part.last).before.since(block(half).before);
-  constexpr double telling_rise = 0.015;
-  return hit_share(late) - hit_share(early) > telling_rise;
+bool StretchStats::cache_is_warming(Stretch part) const {
+  if (!workload_.shares_prefixes() || part.size() < 2) return false;
+  constexpr double significant_rise = 0.015;
+  const double early = hit_share(metrics_.added_in({part.first, part.middle()}));
+  return hit_share(metrics_.added_in({part.middle(), part.last})) - early > significant_rise;
 }
 
-bool StretchReading::service_is_level() const {
+bool StretchStats::service_is_level() const {
   constexpr double least_completions = 200;
   constexpr double tolerance = 0.04;
   const Stretch part = later_part();
-  const std::size_t half = (part.first + part.last) / 2;
-  const Counters added = block(part.last).before.since(block(part.first).before);
+  const std::size_t half = part.middle();
+  const Counters added = metrics_.added_in(part);
   const auto completed = static_cast<double>(added.completed);
   if (half == part.first || completed < least_completions) return false;
   const double chance = tolerance + 2 * noise_per_request() / std::sqrt(completed);
@@ -111,47 +104,46 @@ bool StretchReading::service_is_level() const {
          !cache_is_warming(part);
 }
 
-double StretchReading::service_rate() const {
+double StretchStats::service_rate() const {
   const Stretch part = later_part();
-  const Counters added = block(part.last).before.since(block(part.first).before);
-  return static_cast<double>(added.completed + added.rejected()) /
-         (block(part.last).start - block(part.first).start).value;
+  const Counters added = metrics_.added_in(part);
+  return static_cast<double>(added.completed + added.rejected()) / metrics_.length_of(part).value;
 }
 
-bool StretchReading::starts_after_ramp() const {
-  const Block& first = block(stretch_.first);
-  const Histogram& lives = block(stretch_.last - 1).tally.latency(Metric::e2e);
+bool StretchStats::starts_after_ramp() const {
+  const ArrivalBlock& first = block(stretch_.first);
+  const Histogram& e2e = block(stretch_.last - 1).tally.latency(Metric::e2e);
   Duration ramp = seconds(1.5 * mean_latency(Metric::e2e));
-  if (lives.count() > 0) ramp = std::max(ramp, seconds(lives.quantile(0.9)));
-  // The caches meet their true pressure once most sessions have come back.
+  if (e2e.count() > 0) ramp = std::max(ramp, seconds(e2e.quantile(0.9)));
+  // The caches are as full as they will be only when most sessions have sent a second turn.
   if (workload_.mean_turns() > 1) ramp += 3 * workload_.mean_think_time();
   return first.start - Instant{} >= ramp &&
          first.before.arrived >= 2 * std::int64_t{workload_.concurrency.value_or(0)} &&
          (workload_.replay || first.before.arrived >= workload_.warmup_requests);
 }
 
-/// A queue forgets its length in about as many requests as the variance of that length. One at its
-/// capacity wanders so far that it never passes, and a large one passes by its relative spread.
-bool StretchReading::is_calm(Moments Block::*samples, std::int64_t at_end) const {
-  constexpr double memories = 50;
+/// A queue's length stays correlated for about as many requests as its variance, and the stretch
+/// must be many times that. A queue at capacity never passes; a long, even one does.
+bool StretchStats::is_stationary(Moments ArrivalBlock::*samples, std::int64_t at_end) const {
+  constexpr double relaxation_times = 50;
   constexpr double relative_spread = 0.02;
   Moments all;
   for (std::size_t index = stretch_.first; index < stretch_.last; ++index)
     all += block(index).*samples;
   all.add(static_cast<double>(at_end));
-  return all.variance() <= arrivals() / memories + std::pow(relative_spread * all.mean(), 2);
+  return all.variance() <=
+         arrivals() / relaxation_times + std::pow(relative_spread * all.mean(), 2);
 }
 
-bool StretchReading::is_steady(Effort effort) const {
+bool StretchStats::is_steady(Effort effort) const {
   if (!starts_after_ramp() || cache_is_warming(stretch_)) return false;
   if (workload_.concurrency) return true;
   const Counters& end = block(stretch_.last).before;
-  if (!is_calm(&Block::waiting, end.waiting())) return false;
+  if (!is_stationary(&ArrivalBlock::waiting, end.waiting())) return false;
   const double rate = *workload_.offered_rate();
   const double open = rate * mean_latency(Metric::e2e);
   if (const double turns = workload_.mean_turns(); turns > 1) {
-    // The number of sessions swings over their lifetime; that of very many swings too little to
-    // tell.
+    // The number of open sessions varies over a session's lifetime, but little if there are many.
     constexpr double lifetimes = 3;
     constexpr double enough = 50'000;
     const double sessions = open + rate * workload_.mean_think_time().value;
@@ -165,10 +157,10 @@ bool StretchReading::is_steady(Effort effort) const {
                           : first_gaps.count() > 0 ? gap / first_gaps.quantile(0)
                                                    : HUGE_VAL;
   return arrivals() >= relaxations * open * std::max(1.0, slowdown) ||
-         is_calm(&Block::open, end.open());
+         is_stationary(&ArrivalBlock::open, end.open());
 }
 
-double StretchReading::error_of(const std::function<double(const Tally&)>& figure) const {
+double StretchStats::error_of(const std::function<double(const Tally&)>& figure) const {
   constexpr double least_blocks = 4;
   constexpr double usual_error = 0.2;
   constexpr double widest_log = 12;
@@ -182,10 +174,10 @@ double StretchReading::error_of(const std::function<double(const Tally&)>& figur
   return std::sqrt(std::max(0.0, logs.variance()) / (logs.count - 1));
 }
 
-StretchReading::Clarity StretchReading::clarity(const Verdict& verdict, double margin) const {
+StretchStats::Certainty StretchStats::certainty(const Verdict& verdict, double margin) const {
   constexpr double least_log_distance = 0.03;
   bool close = !rejections_are_clear(verdict, workload_) && !workload_.replay;
-  if (verdict.rejects_too_many() && !close) return Clarity::missed;
+  if (verdict.rejects_too_many() && !close) return Certainty::missed;
   for (std::size_t index = 0; index < verdict.limits.size(); ++index) {
     const LimitCheck& check = verdict.limits[index];
     const double error = error_of([&](const Tally& tally) {
@@ -200,13 +192,13 @@ StretchReading::Clarity StretchReading::clarity(const Verdict& verdict, double m
     if (by_rejections ? close : std::abs(std::log(check.ratio())) < chance + std::log(margin)) {
       close = true;
     } else if (!check.met()) {
-      return Clarity::missed;
+      return Certainty::missed;
     }
   }
-  return close ? Clarity::close : Clarity::met;
+  return close ? Certainty::close : Certainty::met;
 }
 
-bool StretchReading::figures_are_precise() const {
+bool StretchStats::figures_are_precise() const {
   constexpr double mean_error = 0.025;
   constexpr double tail_error = 0.05;
   return std::ranges::all_of(std::array{Metric::ttft, Metric::tpot}, [&](Metric metric) {

@@ -12,52 +12,51 @@ namespace rackcast {
 /// The last three quarters of the run before block `last`, or its last block if that is longer.
 Stretch stretch_before(const Metrics& metrics, std::size_t last);
 
-class StretchReading {
+class StretchStats {
  public:
-  /// The first two must outlive this.
-  StretchReading(const Metrics& metrics, const Workload& workload, Stretch stretch);
+  /// `metrics` and `workload` must outlive this.
+  StretchStats(const Metrics& metrics, const Workload& workload, Stretch stretch)
+      : metrics_(metrics), workload_(workload), stretch_(stretch) {}
 
-  double arrivals() const { return static_cast<double>(added_.arrived); }
+  double arrivals() const { return static_cast<double>(metrics_.added_in(stretch_).arrived); }
   /// Requests past their first token, at the stretch's end.
   double running() const;
 
-  /// Whether the queue's floor has risen by more than `deviations` of what chance gives a queue at
-  /// exactly its capacity, or has stayed at `most_waiting`.
+  /// Whether the queue's least length has stayed at `most_waiting`, or has risen by more than so
+  /// many standard deviations of a queue that is loaded to exactly its capacity.
   bool queue_rises(double deviations, std::int64_t most_waiting) const;
-  /// Whether requests are served at one rate throughout, and so not by a ramp or a cold cache.
+  /// Whether requests are served at one rate throughout, which a ramp-up or a cold cache prevents.
   bool service_is_level() const;
   /// Its later half, where that has several blocks.
   Stretch later_part() const;
-  /// Served or rejected, each second, in its later part.
+  /// Requests served or rejected each second, in its later part.
   double service_rate() const;
 
   /// The rest need all of the stretch's requests to have finished.
   bool starts_after_ramp() const;
-  /// Whether it is long against the time in which the queues forget their past.
+  /// Whether it is long compared with the time over which queue lengths are correlated.
   bool is_steady(Effort effort = Effort::verdict) const;
 
-  enum class Clarity : std::uint8_t { close, met, missed };
+  enum class Certainty : std::uint8_t { close, met, missed };
   /// Whether another stretch would give the same verdict. `margin` is a factor on top of chance.
-  Clarity clarity(const Verdict& verdict, double margin = 1) const;
+  Certainty certainty(const Verdict& verdict, double margin = 1) const;
   bool figures_are_precise() const;
 
  private:
-  const Block& block(std::size_t index) const { return metrics_.blocks()[index]; }
-  std::size_t middle() const { return (stretch_.first + stretch_.last) / 2; }
+  const ArrivalBlock& block(std::size_t index) const { return metrics_.blocks()[index]; }
   double mean_latency(Metric metric) const;
   double noise_per_request() const;
   bool cache_is_warming(Stretch part) const;
-  bool is_calm(Moments Block::*samples, std::int64_t at_end) const;
+  bool is_stationary(Moments ArrivalBlock::*samples, std::int64_t at_end) const;
   /// The standard error of a figure's logarithm, from its spread over the blocks.
   double error_of(const std::function<double(const Tally&)>& figure) const;
 
   const Metrics& metrics_;
   const Workload& workload_;
   Stretch stretch_;
-  Counters added_;
 };
 
-/// Whether so many requests tell the share of rejections from the share allowed.
+/// Whether the share of rejections is further from the share allowed than chance explains.
 bool rejections_are_clear(const Verdict& verdict, const Workload& workload);
 
 }  // namespace rackcast

@@ -11,7 +11,7 @@ namespace {
 
 /// The first stretch ends after so many of the first blocks.
 constexpr double first_stretch_blocks = 16;
-/// A queue that is neither steady nor growing after so many is within about 1% of its capacity.
+/// A queue neither steady nor growing after so many requests is within about 1% of its capacity.
 constexpr double longest_run = 400'000;
 /// A steady run goes on this far for a close verdict or a noisy figure.
 constexpr double longest_for_precision = 19'000;
@@ -27,7 +27,7 @@ class SteadyWatch {
         least_position_(first_stretch_blocks * options.block_requests * (1 - 1e-9)) {}
 
   Ending look(const Metrics& metrics) {
-    const std::deque<Block>& blocks = metrics.blocks();
+    const std::deque<ArrivalBlock>& blocks = metrics.blocks();
     const std::size_t begun = blocks.size() - 1;
     if (blocks[begun].position < least_position_) return Ending::none;
     stretch_ = stretch_before(metrics, begun);
@@ -51,7 +51,7 @@ class SteadyWatch {
 
   Verdict conclude(RunOutcome& outcome) const {
     Metrics& metrics = outcome.metrics;
-    const StretchReading reading(metrics, workload_, stretch_);
+    const StretchStats stats(metrics, workload_, stretch_);
     if (outcome.stopped) metrics.measure(stretch_);
     Verdict verdict = check_tally(metrics.measured, metrics.level());
     verdict.cut_short = cut_short_ || is_capped(metrics);
@@ -61,9 +61,9 @@ class SteadyWatch {
     }
     if (!overloaded_ && !verdict.cut_short) verdict.holds_up_to = *reached_;
     if (!overloaded_) return verdict;
-    metrics.throughput = metrics.completions_in(reading.later_part());
+    metrics.throughput = metrics.completions_in(stats.later_part());
     declare_saturated(verdict, *workload_.offered_rate());
-    verdict.sustained_rate = std::min(reading.service_rate(), *verdict.offered_rate);
+    verdict.sustained_rate = std::min(stats.service_rate(), *verdict.offered_rate);
     return verdict;
   }
 
@@ -74,14 +74,14 @@ class SteadyWatch {
     return patience_.most_requests && position(metrics) >= *patience_.most_requests * (1 - 1e-9);
   }
 
-  bool is_at_limit(const Metrics& metrics, const StretchReading& reading) const {
+  bool is_at_limit(const Metrics& metrics, const StretchStats& stats) const {
     // Near capacity a batch takes many replies' time to fill, which cannot undo a plain miss.
     const double replies = is_plainly_missed(metrics) ? 25 : 100;
     constexpr double requests_per_client = 20;
     // A long cycle gets a second and third play, in which a queue that grows would show.
     constexpr double cycles = 3;
     return is_capped(metrics) ||
-           position(metrics) >= std::max({longest_run, replies * reading.running(),
+           position(metrics) >= std::max({longest_run, replies * stats.running(),
                                           requests_per_client * workload_.concurrency.value_or(0),
                                           4.0 * static_cast<double>(workload_.warmup_requests),
                                           cycles * workload_.cycle().value_or(Cycle()).requests});
@@ -89,19 +89,20 @@ class SteadyWatch {
 
   bool is_overloaded(const Metrics& metrics) const {
     if (workload_.concurrency) return false;
-    const StretchReading reading(metrics, workload_, stretch_);
-    return is_at_limit(metrics, reading)
-               ? reading.queue_rises(1, most_waiting_)
-               : reading.queue_rises(3, most_waiting_) && reading.service_is_level();
+    const StretchStats stats(metrics, workload_, stretch_);
+    return is_at_limit(metrics, stats)
+               ? stats.queue_rises(1, most_waiting_)
+               : stats.queue_rises(3, most_waiting_) && stats.service_is_level();
   }
 
-  bool starts_at_its_best() const { return !workload_.concurrency && !workload_.shares_prefixes(); }
+  /// An open loop without shared prefixes starts from its best state, so an early miss stands.
+  bool only_worsens() const { return !workload_.concurrency && !workload_.shares_prefixes(); }
 
   /// The mean latency that the open requests stand for by Little's law, where it is over twice the
   /// limit. That shows long before they finish.
   std::optional<Duration> excess_of_open(const Counters& now, const Limit& limit) const {
     constexpr double by_chance = 200;
-    if (!starts_at_its_best() || workload_.cycle() || workload_.arrivals.burstiness < 1 ||
+    if (!only_worsens() || workload_.cycle() || workload_.arrivals.burstiness < 1 ||
         limit.percentile.value_or(100) < 90 || limit.metric == Metric::itl)
       return std::nullopt;
     const bool decoding = limit.metric == Metric::tpot;
@@ -114,9 +115,9 @@ class SteadyWatch {
     return mean > 2 * limit.limit ? std::optional(mean) : std::nullopt;
   }
 
-  /// Counts the requests that are still open as in time.
+  /// Whether a limit is missed even if all the requests that are still open turn out to be in time.
   bool is_plainly_missed(const Metrics& metrics) const {
-    const StretchReading reading(metrics, workload_, stretch_);
+    const StretchStats stats(metrics, workload_, stretch_);
     const Slo& slo = metrics.level().slo;
     const auto blocks = std::ranges::subrange(metrics.blocks().begin() + stretch_.first,
                                               metrics.blocks().begin() + stretch_.last);
@@ -127,43 +128,44 @@ class SteadyWatch {
       if (excess_of_open(metrics.counters(), limit)) return true;
       double late = 0;
       double time = 0;
-      for (const Block& block : blocks) {
+      for (const ArrivalBlock& block : blocks) {
         const Histogram& sample = block.tally.latency(limit.metric);
         late += static_cast<double>(block.tally.late[index]);
         time += sample.count() > 0 ? sample.mean() * static_cast<double>(sample.count()) : 0;
       }
       const double allowed = 1 - limit.percentile.value_or(0) / 100;
       // Requests that are in the servers together are late together.
-      const double clump = std::max(10.0, reading.running() / 20);
-      const double chance = 4.5 * std::sqrt(clump * allowed * (1 - allowed) / reading.arrivals());
-      missed = missed || (limit.percentile ? late / reading.arrivals() >
+      const double cluster_size = std::max(10.0, stats.running() / 20);
+      const double chance =
+          4.5 * std::sqrt(cluster_size * allowed * (1 - allowed) / stats.arrivals());
+      missed = missed || (limit.percentile ? late / stats.arrivals() >
                                                  std::min(1.3 * allowed + chance, (1 + allowed) / 2)
-                                           : time / reading.arrivals() > 1.5 * limit.limit.value);
+                                           : time / stats.arrivals() > 1.5 * limit.limit.value);
     }
-    return missed && (starts_at_its_best() || reading.starts_after_ramp());
+    return missed && (only_worsens() || stats.starts_after_ramp());
   }
 
   /// The most effort for which the run could end here; nothing while its ramp is not over.
   std::optional<Effort> effort_reached(const Metrics& metrics) {
-    const StretchReading reading(metrics, workload_, stretch_);
-    if (is_at_limit(metrics, reading)) return Effort::figures;
-    if (reading.arrivals() < least_sample(metrics) || !reading.is_steady(Effort::glance))
+    const StretchStats stats(metrics, workload_, stretch_);
+    if (is_at_limit(metrics, stats)) return Effort::figures;
+    if (stats.arrivals() < least_sample(metrics) || !stats.is_steady(Effort::glance))
       return std::nullopt;
-    const StretchReading::Clarity clarity =
-        reading.clarity(check_tally(metrics.tally_of(stretch_), metrics.level()));
-    if (!reading.is_steady()) {
-      cut_short_ = patience_.stops_at_a_miss && clarity == StretchReading::Clarity::missed &&
-                   starts_at_its_best();
+    const StretchStats::Certainty certainty =
+        stats.certainty(check_tally(metrics.tally_of(stretch_), metrics.level()));
+    if (!stats.is_steady()) {
+      cut_short_ = patience_.stops_at_a_miss && certainty == StretchStats::Certainty::missed &&
+                   only_worsens();
       return cut_short_ ? Effort::figures : Effort::glance;
     }
     if (position(metrics) >= longest_for_precision ||
         metrics.blocks()[stretch_.last].before.steps > most_steps_for_precision)
       return Effort::figures;
-    if (clarity == StretchReading::Clarity::close) return Effort::glance;
-    return reading.figures_are_precise() ? Effort::figures : Effort::verdict;
+    if (certainty == StretchStats::Certainty::close) return Effort::glance;
+    return stats.figures_are_precise() ? Effort::figures : Effort::verdict;
   }
 
-  /// Ten requests beyond each percentile, and a few of a stated window.
+  /// Enough requests to put ten beyond each percentile, and to fill a stated window a few times.
   double least_sample(const Metrics& metrics) const {
     constexpr double beyond = 10;
     constexpr double windows = 3;
@@ -190,8 +192,8 @@ class SteadyWatch {
   bool cut_short_ = false;
 };
 
-/// Such clients repeat one pattern, so a longer run only shows it again.
-bool leaves_nothing_to_chance(const Workload& workload) {
+/// A closed loop of identical requests repeats one pattern, so a longer run shows nothing new.
+bool is_deterministic(const Workload& workload) {
   if (!workload.concurrency || workload.classes.size() != 1) return false;
   const RequestClass& kind = workload.classes.front();
   return kind.input.low == kind.input.high && kind.output.low == kind.output.high &&
@@ -202,7 +204,7 @@ bool leaves_nothing_to_chance(const Workload& workload) {
 
 JudgedRun run_until_steady(const Plan& plan, const Workload& workload, SimulationOptions options,
                            const Patience& patience) {
-  if (leaves_nothing_to_chance(workload))
+  if (is_deterministic(workload))
     options.block_requests = std::clamp<double>(*workload.concurrency, 4, options.block_requests);
   if (patience.most_requests) {
     options.block_requests =

@@ -6,6 +6,7 @@
 
 namespace rackcast {
 
+/// When a run without a stated length may stop.
 struct Patience {
   Effort effort = Effort::figures;
   /// Stops at the first plain miss, without finding out whether the queue grows.

@@ -39,12 +39,12 @@ struct Verdict {
   std::optional<double> offered_rate;    ///< Requests a second, where it is saturated.
   std::optional<double> sustained_rate;  ///< The same, where it was asked for.
   Effort holds_up_to = Effort::figures;  ///< The most effort that would end with this same verdict.
-  bool cut_short = false;                ///< By a first miss or by a cap on requests.
+  bool cut_short = false;  ///< The run stopped at a first miss or at a cap on requests.
 
   double rejected_share() const;
   bool rejects_too_many() const { return rejected_share() > rejections_allowed; }
   bool met() const;
-  /// The limit that is missed by the largest factor, or is nearest to being missed. There is one.
+  /// The limit that is missed by the largest factor, or is nearest to it. Needs a limit.
   const LimitCheck& tightest() const;
   /// The same among those that have a worst window; null where none has.
   const LimitCheck* tightest_in_a_window() const;
@@ -54,14 +54,14 @@ struct Verdict {
 /// an SLO without one gets one, except for a batch.
 Slo with_limit_on_waiting(Slo slo, const Workload& workload);
 
-/// The limits and the rejections; whether the queue grows is not seen in a tally.
+/// Checks the limits and the rejections. A tally cannot show whether the queue grows.
 Verdict check_tally(const Tally& tally, const ServiceLevel& level);
 
 /// Marks the verdict as that of a queue that grows without end.
 void declare_saturated(Verdict& verdict, double offered_rate);
 
 std::string rejection_cause(Rejection reason, const Plan& plan);
-/// "3.1% of requests are rejected: ...", with the commonest cause. Some are.
+/// "3.1% of requests are rejected: ...", with the commonest cause. Needs a rejection.
 std::string rejection_text(const Verdict& verdict, const Plan& plan);
 /// "ttft p99 is 3.1 s against 2 s"
 std::string to_text(const LimitCheck& check);
