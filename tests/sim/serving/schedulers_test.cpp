@@ -40,6 +40,13 @@ TEST(Scheduler, VllmMixesChunksWithDecodesWhileSglangStallsThem) {
               1e-3);
 }
 
+TEST(Scheduler, OnlyTrtllmCutsPromptsAtBlockEnds) {
+  const std::string chunks = ", chunked_prefill: true, max_batch_tokens: 100, block_tokens: 32";
+  EXPECT_EQ(replay("preset: vllm" + chunks, "0,200,1\n").outcome.pools[0].steps, 2);
+  // 96, 96 and 8 tokens.
+  EXPECT_EQ(replay("preset: trtllm" + chunks, "0,200,1\n").outcome.pools[0].steps, 3);
+}
+
 TEST(Scheduler, AnArrivalMissesTheStepThatIsAlreadyPlanned) {
   EXPECT_NEAR(ttft_ms(replay("overlap_scheduling: false", decode_then_prompt), 1), 15, 1e-3);
   EXPECT_NEAR(ttft_ms(replay("overlap_scheduling: true", decode_then_prompt), 1), 25, 1e-3);
