@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -18,93 +17,6 @@
 
 namespace rackcast {
 namespace {
-
-[[noreturn]] void refuse_points(const Value& where, double points) {
-  where.fail(fmt::format("makes {} points, past the limit of {}; use coarser steps or split it",
-                         number_text(points, 3), with_commas(most_sweep_points)));
-}
-
-/// "100 ms" gives 100 and "ms".
-std::pair<double, std::string> amount_and_unit(const Value& value) {
-  const std::string text = value.as_text();
-  const auto words = split_words(text);
-  const auto amount = words.size() == 2 ? parse_number(words[0]) : std::nullopt;
-  if (text.ends_with("00")) value.refuse_grouping_point();
-  return amount ? std::pair(*amount, std::string(words[1]))
-                : std::pair(value.as_number(), std::string());
-}
-
-void read_range(const Value& spec, SweptKey& key) {
-  spec.allow_keys({"from", "to", "step", "factor", "count"});
-  std::tie(key.first, key.unit) = amount_and_unit(spec.at("from"));
-  const auto amount = [&](const Value& value) {
-    const auto [number, unit] = amount_and_unit(value);
-    if (unit != key.unit) value.fail("must have the same unit as `from`");
-    return number;
-  };
-  const double last = amount(spec.at("to"));
-  const Value* step = spec.find("step");
-  const Value* factor = spec.find("factor");
-  const Value* count = spec.find("count");
-  if (spec.entries().size() > 3) spec.fail("give only one of step, factor and count");
-  double steps = 0;
-  if (count != nullptr) {
-    steps = std::round(count->as_number(2, 1e300)) - 1;
-    key.step = (last - key.first) / steps;
-  } else if (factor != nullptr) {
-    key.geometric = true;
-    key.step = factor->as_number(0, 1e300);
-    steps = std::log(last / key.first) / std::log(key.step);
-  } else {
-    key.step = step != nullptr ? amount(*step) : 1;
-    steps = (last - key.first) / key.step;
-  }
-  if (!std::isfinite(steps) || steps < 0 || !std::isfinite(key.step)) {
-    spec.fail("these steps never lead from `from` to `to`");
-  }
-  constexpr double rounding = 1e-9;
-  const double points = std::floor(steps + rounding) + 1;
-  if (points > most_sweep_points) refuse_points(spec, points);
-  key.count = static_cast<std::size_t>(points);
-}
-
-bool is_range(const Value& spec) {
-  return spec.find("from") != nullptr || spec.find("to") != nullptr;
-}
-
-bool is_auto(const Value& spec) {
-  return spec.is_text() ? equal_ignoring_case(spec.as_text(), "auto")
-                        : spec.find("auto") != nullptr;
-}
-
-SweptKey read_swept_key(const std::string& path, const Value& spec) {
-  SweptKey key{.path = path, .place = spec.place()};
-  const std::string top = lower_case(split(path, '.').front());
-  if (top == "sweep" || top == "candidates" || top == "sizing" || top == "prices") {
-    spec.fail(fmt::format("`{}` does not change a run, so it cannot be swept", top));
-  }
-  if (is_range(spec)) {
-    read_range(spec, key);
-    return key;
-  }
-  key.listed = spec.is_list() ? spec.items() : std::vector{spec};
-  key.count = key.listed.size();
-  if (key.count == 0) spec.fail("the list is empty; give at least one value");
-  return key;
-}
-
-std::vector<SweptKey> read_zipped_keys(const Value& group) {
-  std::vector<SweptKey> keys;
-  for (const auto& [path, spec] : group.entries()) {
-    keys.push_back(read_swept_key(path, spec));
-    if (keys.back().count == keys.front().count) continue;
-    spec.fail(fmt::format("has {} values, but {} has {}; zipped keys need as many each",
-                          keys.back().count, keys.front().path, keys.front().count));
-  }
-  if (keys.empty())
-    group.fail("names no keys; write zip: {deployment.tp: [2, 4], deployment.replicas: [4, 2]}");
-  return keys;
-}
 
 /// Whether the error is that this model cannot be split as the deployment says.
 bool is_layout_fault(const Value& document, const std::string& error) {
@@ -163,17 +75,6 @@ std::uint64_t hash_of_file(const std::string& path) {
 
 }  // namespace
 
-Value SweptKey::at(std::size_t index) const {
-  if (!listed.empty()) return listed[index];
-  const auto steps = static_cast<double>(index);
-  // Twelve digits make three steps of 0.1 exactly 0.3.
-  const std::string number =
-      number_text(geometric ? first * std::pow(step, steps) : first + step * steps, 12);
-  Value value = unit.empty() ? Value::from_plain(number) : Value(number + " " + unit);
-  value.set_place(place);
-  return value;
-}
-
 SweepSpace::SweepSpace(const Value& document) : given_(document), base_(document) {
   const ReadWatch watch([&, thread = std::this_thread::get_id()](const std::string& path) {
     std::error_code absent;
@@ -189,71 +90,42 @@ SweepSpace::SweepSpace(const Value& document) : given_(document), base_(document
   base_.erase("sweep");
   if (const Value* fields = axes.find("pareto")) pareto_ = *fields;
   axes.erase("pareto");
-  read_axes(axes, "");
+  keys_ = read_swept_keys(axes);
   if (keys_.empty())
     document.fail("has nothing to sweep; add, say, sweep: {deployment.tp: [2, 4, 8]}");
   count_points(axes);
   if (const Value* layouts = axes.find("deployment"); layouts != nullptr && is_auto(*layouts)) {
-    expand_layouts(*std::ranges::find_if(keys_,
-                                         [](const AxisKey& swept) {
-                                           return equal_ignoring_case(swept.key.path, "deployment");
-                                         }),
-                   *layouts);
+    const auto swept = std::ranges::find(keys_, "deployment",
+                                         [](const SweptKey& key) { return lower_case(key.path); });
+    expand_layouts(*swept, *layouts);
     count_points(axes);
   }
   check_values();
 }
 
-void SweepSpace::read_axes(const Value& map, const std::string& prefix) {
-  for (const auto& [name, spec] : map.entries()) {
-    if (prefix.empty() && equal_ignoring_case(name, "zip")) {
-      for (const Value& group : spec.is_list() ? spec.items() : std::vector{spec})
-        add_axis(read_zipped_keys(group), group);
-    } else if (spec.is_map() && !is_range(spec) && !is_auto(spec)) {
-      read_axes(spec, prefix + name + ".");
-    } else {
-      add_axis({read_swept_key(prefix + name, spec)}, spec);
-    }
-  }
-}
-
-void SweepSpace::add_axis(std::vector<SweptKey> keys, const Value& where) {
-  lengths_.push_back(keys.front().count);
-  for (SweptKey& key : keys) {
-    if (std::ranges::any_of(keys_, [&](const AxisKey& other) {
-          return equal_ignoring_case(other.key.path, key.path);
-        })) {
-      where.fail(key.path + " is swept twice; keep one");
-    }
-    keys_.push_back({std::move(key), lengths_.size() - 1});
-  }
-}
-
 void SweepSpace::count_points(const Value& where) {
-  const double points =
-      std::accumulate(lengths_.begin(), lengths_.end(), 1.0, std::multiplies<double>());
-  if (points > most_sweep_points) refuse_points(where, points);
-  size_ = 1;
+  lengths_.resize(keys_.back().axis + 1);
+  for (const SweptKey& key : keys_) lengths_[key.axis] = key.count;
+  size_ = checked_point_count(
+      std::accumulate(lengths_.begin(), lengths_.end(), 1.0, std::multiplies()), where);
   strides_.resize(lengths_.size());
-  for (std::size_t axis = lengths_.size(); axis-- > 0;) {
-    strides_[axis] = size_;
-    size_ *= lengths_[axis];
-  }
+  std::exclusive_scan(lengths_.rbegin(), lengths_.rend(), strides_.rbegin(), std::size_t{1},
+                      std::multiplies());
 }
 
 /// The layouts that suit any of the swept models, on the largest of the swept clusters.
-void SweepSpace::expand_layouts(AxisKey& swept, const Value& spec) {
+void SweepSpace::expand_layouts(SweptKey& swept, const Value& spec) {
   constexpr int usual_gpus = 16;
   constexpr int most_gpus = 1024;
   constexpr std::size_t most_tried = 64;
-  swept.key.listed = {Value::map()};
+  swept.listed = {Value::map()};
   std::vector<Model> models{load_model(document(0).at("model"))};
   std::vector<ClusterSpec> clusters{load_cluster(document(0).at("cluster"))};
   bool fills_cluster = clusters.front().nodes.has_value();
-  for (const AxisKey& other : keys_) {
-    const std::string path = lower_case(other.key.path);
+  for (const SweptKey& other : keys_) {
+    const std::string path = lower_case(other.path);
     fills_cluster = fills_cluster && path != "deployment.replicas" && !path.starts_with("cluster");
-    for (std::size_t index = 1; index < std::min(other.key.count, most_tried); ++index) {
+    for (std::size_t index = 1; index < std::min(other.count, most_tried); ++index) {
       const std::size_t point = index * strides_[other.axis];
       if (path.starts_with("model")) models.push_back(load_model(document(point).at("model")));
       if (path.starts_with("cluster"))
@@ -268,16 +140,16 @@ void SweepSpace::expand_layouts(AxisKey& swept, const Value& spec) {
   const int replica_gpus =
       spec.is_map() ? spec.at("auto").as_int(1, most_gpus) : std::min(gpus, most_gpus);
   if (spec.is_map()) spec.allow_keys({"auto"});
-  swept.key.listed.clear();
+  swept.listed.clear();
   for (const Model& model : models) {
     for (Layout layout : valid_layouts(model, replica_gpus)) {
       if (fills_cluster) layout.replicas = std::max(1, gpus / layout.replica_gpus());
-      if (std::ranges::count(swept.key.labels, to_text(layout)) > 0) continue;
-      swept.key.labels.push_back(to_text(layout));
-      swept.key.listed.push_back(describe(layout));
+      if (std::ranges::count(swept.labels, to_text(layout)) > 0) continue;
+      swept.labels.push_back(to_text(layout));
+      swept.listed.push_back(describe(layout));
     }
   }
-  lengths_[swept.axis] = swept.key.count = swept.key.listed.size();
+  swept.count = swept.listed.size();
 }
 
 /// A value is wrong by itself where it fails alike beside the other axes' first and last values.
@@ -311,30 +183,30 @@ void SweepSpace::check_values() {
     }
   }
   // Every file that a point will read is read now, so that it is known.
-  for (const auto& [key, axis] : keys_) {
+  for (const SweptKey& key : keys_) {
     for (std::size_t index = most_checked; index < key.listed.size(); ++index) {
-      if (!named_files(key.listed[index]).empty()) error_at(index * strides_[axis]);
+      if (!named_files(key.listed[index]).empty()) error_at(index * strides_[key.axis]);
     }
   }
   for (const std::string& path : named_files(without_private_parts(given_)))
     ReadWatch::announce(path);
 }
 
-std::size_t SweepSpace::index_on(std::size_t axis, std::size_t point) const {
-  return point / strides_[axis] % lengths_[axis];
+std::size_t SweepSpace::index_of(const SweptKey& key, std::size_t point) const {
+  return point / strides_[key.axis] % key.count;
 }
 
 std::vector<std::string> SweepSpace::keys() const {
   std::vector<std::string> paths;
   paths.reserve(keys_.size());
-  for (const AxisKey& swept : keys_) paths.push_back(swept.key.path);
+  for (const SweptKey& swept : keys_) paths.push_back(swept.path);
   return paths;
 }
 
 std::vector<Value> SweepSpace::labels(std::size_t point) const {
   std::vector<Value> labels;
-  for (const auto& [key, axis] : keys_) {
-    const std::size_t index = index_on(axis, point);
+  for (const SweptKey& key : keys_) {
+    const std::size_t index = index_of(key, point);
     const Value value = key.labels.empty() ? key.at(index) : Value(key.labels[index]);
     labels.push_back(value.is_map() || value.is_list() ? Value(trim(to_json(value, false)))
                                                        : value);
@@ -344,14 +216,14 @@ std::vector<Value> SweepSpace::labels(std::size_t point) const {
 
 Value SweepSpace::document(std::size_t point) const {
   // A whole map goes in before any key inside it.
-  std::vector<const AxisKey*> order;
+  std::vector<const SweptKey*> order;
   order.reserve(keys_.size());
-  for (const AxisKey& swept : keys_) order.push_back(&swept);
+  for (const SweptKey& swept : keys_) order.push_back(&swept);
   std::ranges::stable_sort(
-      order, {}, [](const AxisKey* swept) { return std::ranges::count(swept->key.path, '.'); });
+      order, {}, [](const SweptKey* swept) { return std::ranges::count(swept->path, '.'); });
   Value document = base_;
-  for (const AxisKey* swept : order)
-    document.set_path(swept->key.path, swept->key.at(index_on(swept->axis, point)));
+  for (const SweptKey* swept : order)
+    document.set_path(swept->path, swept->at(index_of(*swept, point)));
   return document;
 }
 

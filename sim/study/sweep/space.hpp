@@ -1,31 +1,16 @@
 // The points of a sweep: a scenario's `sweep` map as a product of axes.
 #pragma once
 
-#include <cstdint>
+#include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "sim/study/judge/capacity.hpp"
+#include "sim/study/sweep/axes.hpp"
 
 namespace rackcast {
-
-inline constexpr std::size_t most_sweep_points = 1'000'000;
-
-/// The values that one scenario key takes.
-struct SweptKey {
-  std::string path;
-  std::size_t count = 0;
-  std::vector<Value> listed;        ///< Empty for a range.
-  std::vector<std::string> labels;  ///< Stand for `listed` in results, where there are any.
-  double first = 0;
-  double step = 0;  ///< Added, or multiplied by where `geometric`.
-  bool geometric = false;
-  std::string unit;
-  Place place;
-
-  Value at(std::size_t index) const;
-};
 
 /// Points are numbered with the last axis changing fastest, and made only when asked for.
 class SweepSpace {
@@ -48,22 +33,16 @@ class SweepSpace {
   CapacityMemo& capacities() const { return *capacities_; }
 
  private:
-  struct AxisKey {
-    SweptKey key;
-    std::size_t axis = 0;  ///< Zipped keys share one.
-  };
-
-  void read_axes(const Value& map, const std::string& prefix);
-  void add_axis(std::vector<SweptKey> keys, const Value& where);
-  void expand_layouts(AxisKey& swept, const Value& spec);
+  void expand_layouts(SweptKey& swept, const Value& spec);
   void count_points(const Value& where);
   void check_values();
-  std::size_t index_on(std::size_t axis, std::size_t point) const;
+  /// Which of its values the key has at this point.
+  std::size_t index_of(const SweptKey& key, std::size_t point) const;
 
   Value given_;
   Value base_;
   Value pareto_;
-  std::vector<AxisKey> keys_;
+  std::vector<SweptKey> keys_;
   std::vector<std::size_t> lengths_;
   std::vector<std::size_t> strides_;
   std::size_t size_ = 1;
