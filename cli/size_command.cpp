@@ -6,44 +6,33 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/launcher.hpp"
-#include "sim/report/html_reports.hpp"
 #include "sim/report/size/size_report.hpp"
 #include "sim/report/size/workbook.hpp"
 #include "sim/study/measure/acceptance/acceptance.hpp"
 #include "sim/study/scenario_files.hpp"
-#include "sim/study/size.hpp"
 
 namespace rackcast {
 namespace {
 
-int report_infeasible(const Value& result) {
-  const std::vector<Value>& candidates = result.at("candidates").items();
-  if (candidates.size() < 2) throw Infeasible(result.at("summary").as_text());
-  for (const Value& candidate : candidates) {
-    fmt::print(
-        stderr, "rackcast: infeasible: {}\n",
-        printable(candidate.at("cluster").as_text() + ": " + candidate.at("reason").as_text()));
-  }
+int report_infeasible(const SizeResult& result) {
+  if (result.candidates.size() < 2) throw Infeasible(result.summary);
+  for (const SizedCandidate& sized : result.candidates)
+    fmt::print(stderr, "rackcast: infeasible: {}\n", printable(sized.name + ": " + sized.reason));
   constexpr int infeasible_status = 3;
   return infeasible_status;
 }
 
-void save_winning_scenario(const Value& result, const std::string& path) {
-  const Value* winner = result.find("winner");
-  for (const Value& candidate : result.at("candidates").items()) {
-    if (winner != nullptr && candidate.at("cluster").as_text() == winner->as_text())
-      return write_file(path, to_yaml(relocated(candidate.at("scenario"), path)));
-  }
+void save_winning_scenario(const SizeResult& result, const std::string& path) {
+  if (const SizedCandidate* winner = result.winner())
+    return write_file(path, to_yaml(relocated(sized_document(winner->minimum), path)));
   print_warnings(std::vector{"there is no winner, so " + path + " is not written"});
 }
 
 int size_scenario(const Arguments& arguments) {
   if (launched_rank() > 0) return 0;  // One machine's cores do the search.
   const Value document = scenario_document(arguments);
-  const Value result = size(document, console_progress());
-  std::vector<std::string> warnings;
-  for (const Value& warning : result.at("warnings").items()) warnings.push_back(warning.as_text());
-  print_warnings(warnings);
+  const SizeResult result = answer(load_question(document), console_progress());
+  print_warnings(result.warnings.texts());
   // One output that cannot be written must not cost the others.
   std::exception_ptr failure;
   const auto attempt = [&](const std::function<void()>& write) {
@@ -59,18 +48,18 @@ int size_scenario(const Arguments& arguments) {
   save("--html", [&] { return size_html(result, document); });
   save("--xlsx", [&] { return size_xlsx(result); });
   save("--acceptance", [&] {
-    return to_yaml(relocated(acceptance_tests(result), *arguments.value("--acceptance")));
+    return to_yaml(relocated(acceptance_document(result), *arguments.value("--acceptance")));
   });
   if (const auto path = arguments.value("--scenario"))
     attempt([&] { save_winning_scenario(result, *path); });
   attempt([&] {
     print(arguments.format == Format::json
-              ? to_json(relocated(result, *arguments.value("SCENARIO")))
+              ? to_json(relocated(describe(result), *arguments.value("SCENARIO")))
           : arguments.format == Format::csv ? size_csv(result)
-                                            : size_text(result));
+                                            : to_text(size_page(result)));
   });
   if (failure) std::rethrow_exception(failure);
-  return has_answer(result) ? 0 : report_infeasible(result);
+  return result.has_answer() ? 0 : report_infeasible(result);
 }
 
 }  // namespace

@@ -8,8 +8,6 @@
 
 namespace rackcast {
 
-/// Simulates the winner's scenario again, for its distributions.
-std::string size_html(const Value& result, const Value& scenario_document);
 std::string validation_html(const Validation& validation);
 
 }  // namespace rackcast

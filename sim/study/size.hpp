@@ -1,4 +1,5 @@
-// The cheapest purchase among a scenario's candidates, and how firmly it wins.
+// The cheapest purchase among a scenario's candidates, and how firmly it wins. This header is
+// public.
 #pragma once
 
 #include "base/progress.hpp"
@@ -6,13 +7,8 @@
 
 namespace rackcast {
 
-inline constexpr int size_format = 1;
-
 /// The document that `size --format json` prints. An infeasible candidate is an entry, not an
-/// error. Its scenarios name files as the user did, so `relocated` must move them elsewhere.
+/// error. Its scenarios name files as `document` does.
 Value size(const Value& document, const Progress& progress = {});
-
-/// Whether a candidate is feasible or, with none listed, the present cluster sustains some load.
-bool has_answer(const Value& result);
 
 }  // namespace rackcast

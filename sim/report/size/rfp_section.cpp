@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
@@ -12,37 +13,36 @@
 namespace rackcast {
 namespace {
 
-CellRows requirement_rows(const Value& inputs) {
+CellRows requirement_rows(const ScenarioSpec& scenario, const SizingOptions& options) {
+  const Workload& workload = scenario.workload;
+  const Slo& slo = scenario.slo;
   CellRows rows{{"", "Subject", "Requirement"}};
   const auto add = [&](const std::string& subject, const std::string& text) {
     rows.push_back({fmt::format("R{}", rows.size()), subject, text});
   };
   add("Load", fmt::format("The system shall serve {} at {}, with prompts of {} and replies of {} "
                           "tokens on average, distributed as in the appendix.",
-                          text_at(inputs, "model"),
-                          load_words(inputs, figure_at(inputs, "growth").value_or(0)),
-                          amount_text(figure_at(inputs, "mean_input_tokens")),
-                          amount_text(figure_at(inputs, "mean_output_tokens"))));
-  const double minutes = std::ceil(figure_at(inputs, "load_test_s").value_or(0) / 60);
-  const std::string window = text_at(inputs, "window");
+                          scenario.system.model.name, load_words(workload, options.growth),
+                          amount_text(workload.mean_input_tokens()),
+                          amount_text(workload.mean_output_tokens())));
+  const double minutes = std::ceil(load_test_length(workload).value / 60);
   add("Service level",
       fmt::format(
           "At that load it shall keep {}{}, with no growing queue, for at least {} minutes. At "
           "most {} of requests may be refused or fail.",
-          slo_words(inputs),
-          window == "whole" ? ""
-          : window.empty()  ? ", also at the load's peaks"
-                            : ", in every " + window,
-          minutes == 10 ? "ten" : amount_text(minutes),
-          percent_text(figure_at(inputs, "max_rejected"))));
-  if (const Figure down = figure_at(inputs, "nodes_down"); down > 0)
+          slo_words(slo),
+          !slo.window                ? ", also at the load's peaks"
+          : slo.window == Slo::whole ? ""
+                                     : ", in every " + to_text(*slo.window),
+          minutes == 10 ? "ten" : amount_text(minutes), percent_text(slo.rejections_allowed())));
+  if (const int down = options.nodes_down; down > 0)
     add("Failure",
         fmt::format("R1 and R2 shall hold with {} out of service.", counted(down, "node")));
-  if (const Figure cap = figure_at(inputs, "power_cap_kw"))
-    add("Power", fmt::format("It shall draw at most {} kW, with hosts, network and cooling.",
-                             amount_text(cap)));
-  if (const Figure cap = figure_at(inputs, "rack_power_kw"))
-    add("Racks", fmt::format("No rack shall draw more than {} kW.", amount_text(cap)));
+  if (const Figure cap = options.power_cap_kw)
+    add("Power",
+        "It shall draw at most " + amount_text(cap) + " kW, with hosts, network and cooling.");
+  if (const Figure cap = options.rack_kw)
+    add("Racks", "No rack shall draw more than " + amount_text(cap) + " kW.");
   add("Declared design",
       "The bid shall state the accelerators, nodes, racks, scale-up domain, NICs, oversubscription "
       "and power, and the serving engine and number format used.");
@@ -54,33 +54,28 @@ CellRows requirement_rows(const Value& inputs) {
       "method behind it.");
   add("Acceptance",
       "Payment follows tests on the delivered system: a load test of R1 and R2, also with any "
-      "nodes that may be out of service, and measurements "
-      "of the declared rates.");
+      "nodes that may be out of service, and measurements of the declared rates.");
   return rows;
 }
 
-CellRows floor_rows(const Value& tests) {
+CellRows floor_rows(const std::vector<AcceptanceTests>& candidates) {
   CellRows rows{{"For a bid like", "Test", "At least", "Predicted", "Basis"}};
-  for (const Value& candidate : items_at(tests, "candidates")) {
-    std::string name = text_at(candidate, "cluster");
-    const auto add = [&](const std::string& test, const Value& floor, const std::string& key,
-                         const std::string& unit) {
-      const auto amount = [&](const char* kind) {
-        return amount_text(figure_at(floor, kind + key)).append(unit);
-      };
-      rows.push_back({std::exchange(name, ""), test, amount("least_"), amount("predicted_"),
-                      text_at(floor, "standing")});
+  for (const AcceptanceTests& tests : candidates) {
+    std::string name = tests.cluster;
+    const auto add = [&](const std::string& test, const RateFloor& floor, const char* unit) {
+      rows.push_back({std::exchange(name, ""), test, amount_text(floor.least) + unit,
+                      amount_text(floor.predicted) + unit, std::string(name_of(floor.standing))});
     };
-    for (const Value& floor : items_at(candidate, "gemm")) {
-      const std::string side = text_at(floor, "side");
-      add(text_at(floor, "dtype") + " matrix product, " +
-              (side.empty() ? "best shape" : side + " cubed, on every GPU"),
-          floor, "tflops", " TFLOPS");
+    for (const GemmFloor& floor : tests.gemm) {
+      add(fmt::format(
+              "{} matrix product, {}", name_of(floor.dtype),
+              floor.side ? fmt::format("{} cubed, on every GPU", *floor.side) : "best shape"),
+          floor, " TFLOPS");
     }
-    for (const Value& floor : items_at(candidate, "all_reduce")) {
-      add(fmt::format("all-reduce of 1 GiB, {} in {}", counted(figure_at(floor, "gpus"), "GPU"),
-                      counted(figure_at(floor, "nodes"), "node")),
-          floor, "bus_gb_per_s", " GB/s");
+    for (const AllReduceFloor& floor : tests.all_reduce) {
+      add(fmt::format("all-reduce of 1 GiB, {} in {}", counted(floor.gpus, "GPU"),
+                      counted(floor.nodes, "node")),
+          floor, " GB/s");
     }
   }
   return rows;
@@ -88,37 +83,36 @@ CellRows floor_rows(const Value& tests) {
 
 }  // namespace
 
-std::string load_words(const Value& inputs, double growth) {
-  if (const Figure clients = figure_at(inputs, "concurrency"))
+std::string load_words(const Workload& workload, double growth) {
+  if (const Figure clients = workload.concurrency)
     return counted(std::round(*clients * (1 + growth)), "concurrent user");
-  if (const Figure rate = figure_at(inputs, "requests_per_s"))
+  if (const Figure rate = workload.offered_rate())
     return counted(*rate * (1 + growth), "request") + " a second";
   return "the load of the trace";
 }
 
-std::string slo_words(const Value& inputs) {
+std::string slo_words(const Slo& slo) {
   std::vector<std::string> limits;
-  for (const Value& limit : items_at(inputs, "slo"))
-    limits.push_back(limit_words(text_at(limit, "name")) + " within " +
-                     ms_text(figure_at(limit, "limit_ms")));
+  limits.reserve(slo.limits.size());
+  for (const Limit& limit : slo.limits)
+    limits.push_back(limit_words(limit) + " within " + to_text(limit.limit));
   return join(limits, " and ");
 }
 
-void add_rfp_section(const Value& size_result, HtmlPage& page) {
+void add_rfp_section(const SizeResult& result, Page& page) {
   page.chapter("Requirements for the RFP");
   page.paragraph(
       "These ask for a delivered service and name no vendor, so any design that meets them may "
       "bid.");
-  page.table(requirement_rows(size_result.at("inputs")), 0);
-  const CellRows floors = floor_rows(acceptance_tests(size_result));
+  page.table(requirement_rows(result.scenario, result.options));
+  const CellRows floors = floor_rows(acceptance_tests(result));
   if (floors.size() == 1) return;
   page.subheading("Acceptance tests");
   page.paragraph(
       "The service level is the test that counts. The floors below find a slow GPU or a miswired "
-      "network, and show whether a bid's declared "
-      "rates support this sizing. Each is 85% of the prediction, or 70% where that is not "
-      "calibrated.");
-  page.table(floors, 0);
+      "network, and show whether a bid's declared rates support this sizing. Each is 85% of the "
+      "prediction, or 70% where that is not calibrated.");
+  page.table(floors);
   page.listing(
       "rackcast size SCENARIO --acceptance tests.yaml      # now\n"
       "mpirun rackcast-calibrate -o delivered/             # on the delivered cluster\n"

@@ -2,230 +2,404 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
+#include <map>
+#include <tuple>
 
 #include "base/text.hpp"
+#include "sim/report/figure_text.hpp"
+#include "sim/report/run/sections.hpp"
+#include "sim/report/size/rfp_section.hpp"
 #include "sim/report/text_table.hpp"
+#include "sim/study/scenario_files.hpp"
+#include "sim/study/size/advice.hpp"
 #include "sim/study/size/nodes_down.hpp"
 
 namespace rackcast {
 namespace {
 
-/// Three digits, or a whole number with commas.
-std::string size_figure(const Value& map, std::string_view path, double scale = 1) {
-  const Value* value = map.find_path(path);
-  if (value == nullptr) return "-";
-  if (!value->is_number()) return value->as_text();
-  const double number = value->as_number() * scale;
-  return number >= 100 ? with_commas(std::round(number)) : number_text(number, 3);
+using Sized = const SizedCandidate&;
+
+std::string cost_basis_words(Sized one) {
+  if (!one.cost.total) return "no price";
+  return one.prices.rented   ? "rented"
+         : one.prices.server ? "owned, from quotes"
+                             : "owned, estimated";
 }
 
-std::string size_line(std::string_view label, const std::string& text) {
-  return fmt::format("  {:<11} {}\n", label, printable(text));
+std::string gpu_range_words(Sized one) {
+  const std::string low = amount_text(one.low.gpus);
+  if (!one.high) return low + " or more";
+  return one.high->gpus == one.low.gpus ? low : low + " to " + amount_text(one.high->gpus);
 }
 
-std::string size_load_text(const Value& load) {
-  if (load.find("concurrency") != nullptr) return size_figure(load, "concurrency") + " clients";
-  return load.find("requests_per_s") != nullptr
-             ? size_figure(load, "requests_per_s") + " requests/s"
-             : "all requests at once";
+/// One line of a table that has a column for each candidate.
+struct CandidateLine {
+  std::string label;
+  std::function<std::string(Sized)> cell;
+  bool stressed = false;
+};
+
+/// A line of the figure that `part` and `member` lead to.
+template <typename Part, typename Member>
+CandidateLine figure_line(const std::string& label, Part part, Member member,
+                          std::string (*text)(Figure) = usd_text) {
+  return {label, [=](Sized one) { return text(one.*part.*member); }};
 }
 
-std::string size_inputs_text(const Value& inputs) {
-  std::vector<std::string> limits;
-  for (const Value& limit : inputs.at("slo").items())
-    limits.push_back(
-        fmt::format("{} within {} ms", limit.at("name").as_text(), size_figure(limit, "limit_ms")));
-  const auto figure = [&](std::string_view path, double scale = 1) {
-    return size_figure(inputs, path, scale);
-  };
-  const std::string runs = fmt::format(
-      "{}, on {} seed{}",
-      inputs.find("trace") != nullptr ? "the whole trace" : "runs until they are steady",
-      figure("seeds"), figure("seeds") == "1" ? "" : "s");
-  std::string trace;
-  for (const Value& line : inputs.at("trace_summary").items())
-    trace += size_line("", line.as_text());
-  return "\nInputs\n" + size_line("Model", figure("model")) +
-         size_line("Load",
-                   fmt::format("{}{}; {} tokens in and {} out on average", size_load_text(inputs),
-                               inputs.find("trace") != nullptr ? " from " + figure("trace") : "",
-                               figure("mean_input_tokens"), figure("mean_output_tokens"))) +
-         trace + size_line("SLO", join(limits, ", ")) +
-         size_line("Margins",
-                   fmt::format("growth {}%, headroom {}%, nodes down {}; utilisation {}%",
-                               figure("growth", 100), figure("headroom", 100), figure("nodes_down"),
-                               figure("utilisation", 100))) +
-         size_line("Judged on", runs);
-}
-
-std::string size_range_text(const Value& candidate) {
-  if (candidate.find("range") == nullptr) return "-";
-  const bool bounded = candidate.find_path("range.high_gpus") != nullptr;
-  return size_figure(candidate, "range.low_gpus") +
-         (bounded ? "-" + size_figure(candidate, "range.high_gpus") : "-?");
-}
-
-std::string size_overview_text(const Value& result) {
-  std::vector<std::vector<std::string>> rows{
-      {"candidate", "nodes", "GPUs", "80% range", "USD/year", "USD/M output", "kW", "set by", ""}};
-  for (const Value& candidate : result.at("candidates").items()) {
-    const auto figure = [&](std::string_view path) { return size_figure(candidate, path); };
-    const bool wins =
-        result.find("winner") != nullptr && figure("cluster") == result.at("winner").as_text();
-    rows.push_back({figure("cluster"), figure("nodes"), figure("gpus"), size_range_text(candidate),
-                    figure("cost.usd_per_year"), figure("usd_per_million_output_tokens"),
-                    figure("power.kw"), figure("limit.name"),
-                    wins                                 ? "cheapest"
-                    : candidate.at("feasible").as_bool() ? ""
-                                                         : "infeasible"});
+class SizeReport {
+ public:
+  explicit SizeReport(const SizeResult& result)
+      : result_(result),
+        options_(result.options),
+        workload_(result.scenario.workload),
+        winner_(result.winner()) {
+    for (Sized one : result.candidates) {
+      if (one.found()) sized_.push_back(&one);
+    }
+    std::ranges::stable_sort(sized_, {}, [&](const SizedCandidate* one) {
+      return std::tuple(one != winner_, !one->feasible(), one->cost.total.value_or(HUGE_VAL));
+    });
+    add_answer();
+    if (!result.candidates.empty()) add_candidates();
+    if (result.present) add_present_cluster(*result.present);
+    if (!result.sensitivity.empty()) add_sensitivity();
+    if (sized_.empty()) return;
+    add_money();
+    add_counts();
+    for (const SizedCandidate* one : sized_) add_deployment(*one);
   }
-  return "\n" + text_table(rows);
-}
 
-std::string size_counts_text(const Value& candidate) {
-  const std::vector<Value>& counts = candidate.at("counts").items();
-  const auto count = [&](std::size_t step) {
-    return fmt::format("{} GPUs: {}", size_figure(counts[step], "gpus"),
-                       size_figure(counts[step], "layout"));
-  };
-  const auto figure = [&](std::string_view path) { return size_figure(candidate, path); };
-  std::string text = size_line("Minimum", count(0)) + size_line("Set by", figure("limit.text"));
-  if (count(1) != count(0)) text += size_line("Planned", count(1));
-  if (candidate.find("nodes_down") != nullptr) {
-    text += size_line(
-        "With spares",
-        fmt::format(
-            "{}; the SLO holds with {}", count(2),
-            nodes_down_text(candidate.at("nodes_down").at("nodes").as_int(0, max_cluster_gpus))));
-  }
-  text += size_line("Bought", fmt::format("GPUs {}, nodes {}, racks {}, NICs {}, switches {}",
-                                          figure("gpus"), figure("nodes"), figure("hardware.racks"),
-                                          figure("hardware.nics"), figure("hardware.switches")));
-  if (const Value* load = candidate.find("max_load"))
-    text += size_line("Sustains", "up to " + size_load_text(*load) + " with every node in use");
-  if (candidate.find_path("range.high_gpus") == nullptr)
-    text += size_line("Risk", "at the slow end of the error band, no layout meets the SLO");
-  return text;
-}
+  const Page& page() const { return page_; }
 
-std::string size_money_text(const Value& candidate) {
-  const auto figure = [&](std::string_view path, double scale = 1) {
-    return size_figure(candidate, path, scale);
-  };
-  const auto dollars = [&](std::string_view path) {
-    return candidate.find_path(path) != nullptr ? "$" + figure(path) : "unknown";
-  };
-  std::string text = size_line(
-      "A year", fmt::format("own {}, rent {}; prices dated {}", dollars("cost.own_usd_per_year"),
-                            dollars("cost.rent_usd_per_year"), figure("prices.date")));
-  if (candidate.find_path("cost.purchase_usd") != nullptr)
-    text += size_line("To buy", dollars("cost.purchase_usd"));
-  if (std::string even = figure("cost.buy_or_rent"); !even.empty()) {
-    if (candidate.find_path("cost.break_even_months") != nullptr)
-      even += fmt::format("; the purchase equals the rent saved after {} months",
-                          figure("cost.break_even_months"));
-    text += size_line("Buy or rent", even);
+  std::string html(const Value& document) {
+    std::vector<Breakdown> runs;
+    runs.reserve(sized_.size());
+    for (const SizedCandidate* one : sized_) runs.push_back(breakdown_of(one->name, *one->run));
+    if (!sized_.empty()) {
+      page_.chapter("Performance");
+      page_.charts({load_curves()});
+      add_time_bars(runs, page_);
+      add_memory_bars(runs, page_);
+    }
+    if (winner_ != nullptr) {
+      page_.heading(winner_->name + " in detail");
+      page_.paragraph("Latencies are those of the fewest GPUs that meet the SLO (" +
+                      to_text(winner_->minimum.system.deployment) + "), before growth and spares.");
+      add_latency_section(winner_->minimum.slo, *winner_->run, page_);
+      add_topology(Cluster(winner_->cluster(), winner_->purchase.equipment.nodes), page_);
+    }
+    add_rfp_section(result_, page_);
+    add_appendix(runs, result_.warnings, without_hosts(document), page_);
+    return to_html(page_);
   }
-  for (const Value& missing : candidate.at("cost").at("missing").items())
-    text += size_line("Not priced", missing.as_text());
-  if (candidate.find_path("power.kw") == nullptr) return text;
-  return text + size_line("Power", fmt::format("{} kW, {} kW a rack, {} J an output token",
-                                               figure("power.kw"), figure("power.kw_per_rack"),
-                                               figure("power.joules_per_output_token")));
-}
 
-std::string size_list_text(const Value& list, std::string_view label) {
-  std::string text;
-  for (const Value& item : list.items()) text += size_line(label, item.at("text").as_text());
-  return text;
-}
+ private:
+  std::string highest_load_words(const std::optional<double>& load) const {
+    return load ? load_text(workload_, *load) : "none";
+  }
 
-std::string size_candidate_text(const Value& candidate) {
-  const auto figure = [&](std::string_view path) { return size_figure(candidate, path); };
-  std::string text = "\n" +
-                     printable(fmt::format("{} ({}; {})", figure("cluster"), figure("precision"),
-                                           figure("engine"))) +
-                     "\n";
-  if (!candidate.at("feasible").as_bool()) text += size_line("Infeasible", figure("reason"));
-  if (candidate.find("scenario") == nullptr) return text;
-  std::vector<std::string> latencies;
-  for (const Value& limit : candidate.at("run").at("slo").at("limits").items()) {
-    latencies.push_back(
-        fmt::format("{} {} ms", limit.at("name").as_text(), size_figure(limit, "observed_ms")));
+  /// Lines that are unknown throughout are named underneath.
+  void add_columns(const std::string& corner, const std::vector<CandidateLine>& lines,
+                   Page& page) const {
+    CellRows rows{{corner}};
+    for (const SizedCandidate* one : sized_) rows.front().push_back(one->name);
+    std::vector<std::string> unknown;
+    std::size_t stressed = 0;
+    for (const CandidateLine& line : lines) {
+      std::vector<std::string> row{line.label};
+      for (const SizedCandidate* one : sized_) row.push_back(line.cell(*one));
+      if (std::ranges::count(row, unknown_text) == std::ssize(sized_)) {
+        unknown.push_back(lower_case(line.label.substr(0, 1)) + line.label.substr(1));
+        continue;
+      }
+      if (line.stressed) stressed = rows.size();
+      rows.push_back(std::move(row));
+    }
+    page.table(rows, stressed);
+    if (!unknown.empty())
+      page.note("Unknown for every candidate, which is not zero: " + join(unknown, "; ") + ".");
   }
-  text += size_counts_text(candidate) +
-          size_line("Latency", fmt::format("{} at the minimum ({})", join(latencies, ", "),
-                                           figure("run.standing")));
-  if (!figure("rejections").empty()) text += size_line("Rejects", figure("rejections"));
-  text += size_money_text(candidate) + size_list_text(candidate.at("starved"), "Starved") +
-          size_list_text(candidate.at("remedies"), "Instead");
-  for (const Value& launch : candidate.at("launch").items()) {
-    text += size_line(fmt::format("Launch x{}", size_figure(launch, "replicas")),
-                      launch.at("command").as_text()) +
-            size_line("", launch.at("note").as_text());
-  }
-  return text;
-}
 
-std::string size_present_text(const Value& present) {
-  std::string text = fmt::format("\nPresent cluster: {} GPUs of {}\n", size_figure(present, "gpus"),
-                                 printable(size_figure(present, "cluster")));
-  const int nodes_down = present.at("nodes_down").as_int(0, max_cluster_gpus);
-  const std::string down = nodes_down > 0 ? " with " + nodes_down_text(nodes_down) : "";
-  if (present.find("layout") != nullptr) {
-    text += size_line(
-        "Layout", fmt::format("{}; {} the SLO at the stated load{}", size_figure(present, "layout"),
-                              present.at("met").as_bool() ? "meets" : "misses", down));
+  void add_answer() {
+    page_.title(
+        "What to buy for " + result_.scenario.system.model.name,
+        fmt::format("For {}, with prompts of {} and replies of {} tokens on average; {}.",
+                    workload_.is_batch() ? "all requests at once" : load_words(workload_, 0),
+                    amount_text(workload_.mean_input_tokens()),
+                    amount_text(workload_.mean_output_tokens()), slo_words(result_.scenario.slo)));
+    // That nothing need be bought matters more than what is cheapest.
+    const bool both = result_.present && !result_.candidates.empty();
+    page_.verdict((both ? result_.present->text + " " : "") + result_.summary,
+                  result_.has_answer());
+    page_.notes(trace_lines(workload_));
+    page_.note(
+        fmt::format("With {} growth, {} headroom, {} and {} utilisation. Judged on {}, on {}.",
+                    percent_text(options_.growth), percent_text(options_.headroom),
+                    nodes_down_text(options_.nodes_down), percent_text(options_.utilisation),
+                    workload_.replay ? "the whole trace" : "runs until they are steady",
+                    counted(result_.seeds, "seed")));
+    if (winner_ == nullptr) return;
+    const Equipment& bought = winner_->purchase.equipment;
+    page_.figures({{counted(bought.gpus, "GPU"),
+                    fmt::format("in {}; {} within the model's 80% error band",
+                                counted(bought.nodes, "node"), gpu_range_words(*winner_))},
+                   {usd_text(winner_->cost.total), "a year; " + cost_basis_words(*winner_)},
+                   {usd_text(winner_->unit.million_output),
+                    fmt::format("for a million output tokens, at {} utilisation",
+                                percent_text(options_.utilisation))},
+                   {amount_text(winner_->cost.kw) + " kW", "with hosts, network and cooling"}});
   }
-  if (const Value* reason = present.find("reason"))
-    text += size_line("Infeasible", reason->as_text());
-  if (const Value* load = present.find("max_load"))
-    text += size_line("Sustains", "up to " + size_load_text(*load) + down);
-  text += size_list_text(present.at("starved"), "Starved");
-  for (const Value& option : present.at("options").items()) {
-    text += size_line("Instead", fmt::format("{} ({}): up to {}", size_figure(option, "change"),
-                                             size_figure(option, "layout"),
-                                             size_load_text(option.at("max_load"))));
-  }
-  return text;
-}
 
-std::string size_sensitivity_text(const Value& cases) {
-  std::vector<std::vector<std::string>> rows{{"if", "cheapest", ""}};
-  for (const Value& item : cases.items()) {
-    rows.push_back({item.at("case").as_text(),
-                    item.find("winner") != nullptr ? item.at("winner").as_text() : "none",
-                    item.at("changes").as_bool() ? "changes" : ""});
+  void add_candidates() {
+    CellRows rows{{"Candidate", "GPUs", "80% range", "Nodes", "A year", "A million out", "kW",
+                   "Set by", "Timing"}};
+    std::vector<PageBar> bars;
+    std::vector<std::string> dates;
+    for (const SizedCandidate* one : sized_) {
+      const std::string name = one->name + (one == winner_    ? " (cheapest)"
+                                            : one->feasible() ? ""
+                                                              : " (ruled out)");
+      const Equipment& bought = one->purchase.equipment;
+      rows.push_back({name, amount_text(bought.gpus), gpu_range_words(*one),
+                      amount_text(bought.nodes), usd_text(one->cost.total),
+                      usd_text(one->unit.million_output), amount_text(one->cost.kw), one->limit,
+                      std::string(name_of(one->run->standing))});
+      bars.push_back({name, {one->cost.total.value_or(0)}, usd_text(one->cost.total) + " a year"});
+      if (std::ranges::count(dates, one->prices.date) == 0) dates.push_back(one->prices.date);
+    }
+    page_.heading("The candidates");
+    page_.table(rows, winner_ != nullptr ? 1 : 0);
+    page_.detail().bars({}, bars);
+    if (!sized_.empty()) {
+      page_.note(
+          "Counts come from simulation, not from a test of these systems. Prices are dated " +
+          join(dates, " and ") + "; confirm them with quotes.");
+    }
+    std::vector<std::string> refused;
+    for (Sized one : result_.candidates) {
+      if (!one.feasible())
+        refused.push_back(fmt::format("{} ({}; {}) is ruled out: {}", one.name,
+                                      one.precision_text(), one.engine, one.reason));
+    }
+    page_.bullets(refused);
   }
-  return rows.size() > 1 ? "\nDoes the winner change?\n" + text_table(rows) : "";
-}
+
+  void add_present_cluster(const PresentReview& present) {
+    page_.heading(fmt::format("The present cluster: {} of {}",
+                              counted(present.equipment.gpus, "GPU"), present.name));
+    CellRows rows{{"On the same GPUs", "Layout", "Highest load within the SLO", "Enough?"},
+                  {"as it is", present.deployment ? to_text(*present.deployment) : "none",
+                   highest_load_words(present.load), present.is_enough ? "yes" : "no"}};
+    for (const PresentOption& option : present.options) {
+      rows.push_back({option.change, to_text(option.limit.deployment),
+                      highest_load_words(option.limit.load), option.is_enough ? "yes" : "no"});
+    }
+    page_.table(rows);
+    std::vector<std::string> facts{fmt::format("As it is, it {} the SLO at the stated load.",
+                                               present.met ? "meets" : "misses")};
+    if (!present.reason.empty()) facts.push_back("Infeasible: " + present.reason);
+    for (const Starvation& cause : present.starved) facts.push_back("Starved: " + cause.text);
+    page_.bullets(facts);
+  }
+
+  void add_sensitivity() {
+    CellRows rows{{"Cost a year if", "Cheapest"}};
+    for (const SizedCandidate* one : sized_) rows.front().push_back(one->name);
+    int changes = 0;
+    for (const Sensitivity& what_if : result_.sensitivity) {
+      const SizedCandidate* cheapest = result_.winner(what_if.ranking);
+      changes += cheapest != winner_ ? 1 : 0;
+      rows.push_back({what_if.name, (cheapest != nullptr ? cheapest->name : "none") +
+                                        (cheapest != winner_ ? " (changes)" : "")});
+      for (const SizedCandidate* one : sized_) {
+        const Figure yearly = what_if.ranking.costs[one - result_.candidates.data()];
+        rows.back().push_back(yearly ? usd_text(yearly) : "-");
+      }
+    }
+    const std::size_t cases = result_.sensitivity.size();
+    std::string text = changes == 0 ? fmt::format("The choice holds in all {} cases below.", cases)
+                                    : fmt::format("The choice changes in {} of the {} cases below.",
+                                                  changes, cases);
+    if (const Figure margin = result_.ranking.margin())
+      text += " Its cost may rise by " + percent_text(margin) + " before the runner-up is cheaper.";
+    page_.heading("Does the winner change?");
+    page_.paragraph(text);
+    page_.table(rows);
+  }
+
+  /// The parts of a cost and its sources give a vendor's quote away, so only the file has them.
+  void add_money() {
+    constexpr auto cost = &SizedCandidate::cost;
+    constexpr auto unit = &SizedCandidate::unit;
+    page_.heading("Money and power");
+    add_columns("US dollars",
+                {{"Basis", cost_basis_words},
+                 figure_line("Purchase", cost, &YearlyCost::purchase),
+                 figure_line("A year, if owned", cost, &YearlyCost::own),
+                 figure_line("A year, if rented", cost, &YearlyCost::rent),
+                 {"Cost a year", [](Sized one) { return usd_text(one.cost.total); }, true},
+                 figure_line("Months until buying beats renting", cost,
+                             &YearlyCost::break_even_months, amount_text)},
+                page_);
+    std::vector<std::string> remarks;
+    std::map<std::string, std::vector<std::string>> sources;
+    for (const SizedCandidate* one : sized_) {
+      std::vector<std::string> texts = one->cost.missing;
+      if (std::string text = buy_or_rent(one->purchase.order, one->prices, one->cost);
+          !text.empty())
+        texts.insert(texts.begin(), std::move(text));
+      if (!texts.empty())
+        remarks.push_back(fmt::format("For {}, {}.", one->name, join(texts, "; ")));
+      sources[one->prices.source].push_back(one->name);
+    }
+    page_.bullets(remarks);
+    Page& detail = page_.detail();
+    add_columns("In detail",
+                {figure_line("Depreciation a year", cost, &YearlyCost::depreciation),
+                 figure_line("Hosting a year", cost, &YearlyCost::hosting),
+                 figure_line("Electricity a year", cost, &YearlyCost::electricity),
+                 figure_line("Licences a year", cost, &YearlyCost::licences),
+                 figure_line("Assumed for unquoted parts, a year", cost, &YearlyCost::assumed),
+                 figure_line("A GPU-hour", unit, &UnitCosts::gpu_hour),
+                 figure_line("A million output tokens", unit, &UnitCosts::million_output),
+                 figure_line("A million input tokens", unit, &UnitCosts::million_input),
+                 figure_line("A million tokens of either kind", unit, &UnitCosts::million_tokens),
+                 figure_line("A million output tokens at the highest load", unit,
+                             &UnitCosts::million_output_at_highest_load)},
+                detail);
+    detail.note("Each cost for a million tokens carries the whole bill, so they do not add up.");
+    for (const auto& [source, names] : sources)
+      detail.note(fmt::format("Prices of {}: {}", join(names, ", "), source));
+    add_columns(
+        "Site",
+        {figure_line("Power, kW", cost, &YearlyCost::kw, amount_text),
+         {"Racks",
+          [](Sized one) {
+            return amount_text(one.racking ? Figure(one.racking->racks) : Figure());
+          }},
+         {"Power a rack, kW",
+          [](Sized one) { return amount_text(one.racking.value_or(Racking()).kw_per_rack); }},
+         figure_line("Joules an output token", unit, &UnitCosts::joules_per_output_token,
+                     amount_text),
+         figure_line("Output tokens a second a MW", unit, &UnitCosts::output_tokens_per_s_per_mw,
+                     amount_text),
+         {"Network cards", [](Sized one) { return amount_text(one.purchase.equipment.nics); }},
+         {"Gb/s a network card",
+          [](Sized one) { return amount_text(one.cluster().nic_bandwidth.value * 8 / 1e9); }},
+         {"Switches", [](Sized one) { return amount_text(one.purchase.equipment.switches); }}},
+        page_);
+  }
+
+  void add_counts() {
+    page_.heading("Why this many");
+    add_columns(
+        "GPUs",
+        {{"The fewest that meet the SLO",
+          [](Sized one) { return amount_text(gpus_of(one.minimum.system.deployment)); }},
+         {"With growth and headroom", [](Sized one) { return amount_text(gpus_of(one.planned)); }},
+         {"With spares", [](Sized one) { return amount_text(gpus_of(one.purchase.deployment)); }},
+         {"In whole nodes or racks",
+          [](Sized one) { return amount_text(one.purchase.equipment.gpus); }, true},
+         {"Highest load, with every node in use",
+          [&](Sized one) { return highest_load_words(one.highest_load); }}},
+        page_);
+    const auto time = [](const std::optional<Duration>& one) { return one ? to_text(*one) : "-"; };
+    CellRows rows{
+        {"One replica fewer fails", "Layout", "Limit broken", "Allowed", "Simulated", "Seed"}};
+    for (const SizedCandidate* one : sized_) {
+      for (const Shortfall& fewer : one->one_fewer) {
+        rows.push_back({one->name, to_text(fewer.deployment), fewer.limit, time(fewer.allowed),
+                        time(fewer.observed), std::to_string(fewer.seed)});
+      }
+    }
+    page_.detail().table(rows);
+  }
+
+  void add_deployment(Sized one) {
+    const std::string minimum = to_text(one.minimum.system.deployment);
+    std::vector<std::string> latencies;
+    for (const LimitCheck& check : one.run->verdict.limits)
+      latencies.push_back(to_text(check.limit) + " " +
+                          (check.observed ? to_text(*check.observed) : "-"));
+    std::vector<std::string> facts{"Minimum: " + minimum,
+                                   "Latency at the minimum: " + join(latencies, ", "),
+                                   "Set by: " + one.limit_text};
+    if (to_text(one.planned) != minimum) facts.push_back("Planned: " + to_text(one.planned));
+    if (one.degraded) {
+      facts.push_back(fmt::format("With spares: {}; the SLO holds with {}",
+                                  to_text(one.purchase.deployment),
+                                  nodes_down_text(options_.nodes_down)));
+    }
+    if (!one.high)
+      facts.emplace_back("Risk: at the slow end of the error band, no layout meets the SLO");
+    if (const std::string rejections = rejections_of(*one.run); !rejections.empty())
+      facts.push_back("Rejects: " + rejections);
+    for (const Starvation& cause : one.starved) facts.push_back("Starved: " + cause.text);
+    for (const Remedy& remedy : one.remedies) facts.push_back("Instead: " + remedy.text);
+    page_.subheading(fmt::format("{} ({}; {})", one.name, one.precision_text(), one.engine));
+    page_.bullets(facts);
+    for (const PoolLaunch& launch : one.launches) {
+      page_.note(fmt::format("Launch {}. {}", counted(launch.replicas, "replica"), launch.note));
+      if (!launch.command.empty()) page_.listing(launch.command);
+    }
+  }
+
+  Chart load_curves() const {
+    using enum ChartPoint::Mark;
+    Chart chart{
+        "Speed against throughput as the load varies. Ringed: the chosen point. Hollow: misses the "
+        "SLO.",
+        {"Output tokens a second for each user"},
+        {"Output tokens a second for each GPU"}};
+    for (const SizedCandidate* one : sized_) {
+      ChartSeries series{one->name, static_cast<int>(chart.series.size())};
+      for (const CurvePoint& point : one->curve) {
+        if (!point.ttft || !point.tpot) continue;
+        const double user = 1 / point.tpot->mean.value;
+        const double gpu = point.throughput.output_tokens / one->run->plan.gpus;
+        series.points.push_back(
+            {user, gpu,
+             fmt::format(
+                 "{} at {} requests/s\n{} tokens/s a user, {} a GPU\nTTFT p99 {}, TPOT p99 {}",
+                 one->name, amount_text(point.throughput.requests), amount_text(user),
+                 amount_text(gpu), to_text(point.ttft->p99), to_text(point.tpot->p99)),
+             point.load == 1 ? ringed
+             : point.met     ? plain
+                             : hollow});
+      }
+      chart.series.push_back(std::move(series));
+    }
+    return chart;
+  }
+
+  const SizeResult& result_;
+  const SizingOptions& options_;
+  const Workload& workload_;
+  const SizedCandidate* winner_;
+  std::vector<const SizedCandidate*>
+      sized_;  ///< Those that meet the SLO: the winner, then by cost.
+  Page page_;
+};
 
 }  // namespace
 
-std::string size_text(const Value& result) {
-  const std::vector<Value>& candidates = result.at("candidates").items();
-  const Value* present = result.find("present");
-  std::string text = present != nullptr && !candidates.empty()
-                         ? printable(present->at("text").as_text()) + "\n"
-                         : "";
-  text += printable(result.at("summary").as_text()) + "\n";
-  if (!candidates.empty()) text += size_overview_text(result);
-  if (candidates.size() > 1) text += size_sensitivity_text(result.at("sensitivity"));
-  if (present != nullptr) text += size_present_text(*present);
-  for (const Value& candidate : candidates) text += size_candidate_text(candidate);
-  return text + size_inputs_text(result.at("inputs"));
+Page size_page(const SizeResult& result) { return SizeReport(result).page(); }
+
+std::string size_html(const SizeResult& result, const Value& scenario_document) {
+  return SizeReport(result).html(scenario_document);
 }
 
-std::string size_csv(const Value& result) {
-  if (result.at("candidates").items().empty()) return csv_of(result.at("present"));
-  Value rows;
-  for (Value candidate : result.at("candidates").items()) {
+std::string size_csv(const SizeResult& result) {
+  const Value document = describe(result);
+  if (result.candidates.empty()) return csv_of(document.at("present"));
+  return csv_of(Value::list_of(document.at("candidates").items(), [](Value candidate) {
     for (const char* detail : {"scenario", "run", "curve", "counts", "starved", "remedies"})
       candidate.erase(detail);
-    rows.push(std::move(candidate));
-  }
-  return csv_of(rows);
+    return candidate;
+  }));
 }
 
 }  // namespace rackcast

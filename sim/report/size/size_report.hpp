@@ -1,14 +1,18 @@
-// A sizing for the terminal, and as a row a candidate.
+// A sizing as a page, and as a row for each candidate.
 #pragma once
 
 #include <string>
 
-#include "base/value.hpp"
+#include "sim/report/page.hpp"
+#include "sim/study/size/result.hpp"
 
 namespace rackcast {
 
-/// `result` is the document of `size --format json`.
-std::string size_text(const Value& result);
-std::string size_csv(const Value& result);
+/// Ordered for a reader in finance: the answer, the money, then the proof.
+Page size_page(const SizeResult& result);
+/// The page, followed by the charts, the requirements for vendors and the appendix. A terminal
+/// shows none of these, and they take time to draw for a large purchase.
+std::string size_html(const SizeResult& result, const Value& scenario_document);
+std::string size_csv(const SizeResult& result);
 
 }  // namespace rackcast

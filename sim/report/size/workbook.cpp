@@ -4,6 +4,7 @@
 #include <xlsxwriter.h>
 
 #include <array>
+#include <cmath>
 #include <cstdio>
 #include <fstream>
 #include <map>
@@ -14,7 +15,7 @@
 #include "sim/report/figure_text.hpp"
 #include "sim/report/size/formula.hpp"
 #include "sim/report/size/rfp_section.hpp"
-#include "sim/study/size/prices.hpp"
+#include "sim/study/profile.hpp"
 
 namespace rackcast {
 namespace {
@@ -92,13 +93,12 @@ std::string cell_name(int row, int column) {
 /// Fills one candidate's column from the top, with the labels in the first column.
 class CandidateColumn {
  public:
-  CandidateColumn(Workbook& book, lxw_worksheet* sheet, int column, const Value& candidate)
-      : book_(book), sheet_(sheet), column_(column), candidate_(candidate) {}
+  CandidateColumn(Workbook& book, lxw_worksheet* sheet, int column, std::string name)
+      : book_(book), sheet_(sheet), column_(column), name_(std::move(name)) {}
 
   void heading(const std::string& label) {
     if (row_ > 0) ++row_;
-    write_text(sheet_, row_, column_, text_at(candidate_, "cluster"),
-               book_.format(CellLook::heading, "@"));
+    write_text(sheet_, row_, column_, name_, book_.format(CellLook::heading, "@"));
     finish(label, CellLook::heading);
   }
 
@@ -109,7 +109,8 @@ class CandidateColumn {
     return finish(label, CellLook::plain);
   }
 
-  Formula number(const std::string& label, Figure value, const char* digits, CellLook look) {
+  Formula number(const std::string& label, Figure value, const char* digits,
+                 CellLook look = CellLook::plain) {
     if (value) {
       worksheet_write_number(sheet_, row_, column_, *value, book_.format(look, digits));
     } else {
@@ -117,11 +118,8 @@ class CandidateColumn {
     }
     return Formula::cell(finish(label, CellLook::plain), value);
   }
-  Formula input(const std::string& label, std::string_view path, const char* digits) {
-    return number(label, figure_at(candidate_, path), digits, CellLook::input);
-  }
-  void simulated(const std::string& label, std::string_view path, const char* digits) {
-    number(label, figure_at(candidate_, path), digits, CellLook::plain);
+  Formula input(const std::string& label, Figure value, const char* digits) {
+    return number(label, value, digits, CellLook::input);
   }
 
   Formula formula(const std::string& label, const Formula& formula, const char* digits,
@@ -145,49 +143,46 @@ class CandidateColumn {
   Workbook& book_;
   lxw_worksheet* sheet_;
   int column_;
-  const Value& candidate_;
+  std::string name_;
   int row_ = 0;
 };
 
-void write_costs(CandidateColumn& column, const Value& candidate, const Value& inputs) {
-  constexpr double hours_a_year = 8760;
+void write_costs(CandidateColumn& column, const SizedCandidate& sized, double mean_load) {
+  const Order& order = sized.purchase.order;
+  const Prices& prices = sized.prices;
   column.heading("Purchase and load (blue cells may be changed)");
-  const Formula nodes = column.input("Nodes", "cost.owned.nodes", whole_number);
-  const Formula filling = column.number(
-      "Of them, only to fill a rack (not rented)",
-      *figure_at(candidate, "cost.owned.nodes") - *figure_at(candidate, "cost.rented_nodes"),
-      whole_number, CellLook::input);
-  const Formula gpus_per_node = column.input("GPUs a node", "hardware.gpus_per_node", whole_number);
-  const Formula nics = column.input("NICs", "cost.owned.nics", whole_number);
-  const Formula switches = column.input("Switches", "cost.owned.switches", whole_number);
-  const Formula output =
-      column.input("Output tokens a second (simulated)", "cost.output_tokens_per_s", whole_number);
-  const Formula input =
-      column.input("Input tokens a second (simulated)", "cost.input_tokens_per_s", whole_number);
-  const Formula utilisation =
-      column.number("Utilisation", figure_at(inputs, "utilisation"), percentage, CellLook::input);
+  const Formula nodes = column.input("Nodes", order.owned.nodes, whole_number);
+  const Formula filling = column.input("Of them, only to fill a rack (not rented)",
+                                       order.owned.nodes - order.rented.nodes, whole_number);
+  const Formula gpus_per_node =
+      column.input("GPUs a node", sized.cluster().gpus_per_node, whole_number);
+  const Formula nics = column.input("NICs", order.owned.nics, whole_number);
+  const Formula switches = column.input("Switches", order.owned.switches, whole_number);
+  const Formula output = column.input("Output tokens a second (simulated)",
+                                      sized.unit.output_tokens_per_s, whole_number);
+  const Formula input = column.input("Input tokens a second (simulated)",
+                                     sized.unit.input_tokens_per_s, whole_number);
+  const Formula utilisation = column.input("Utilisation", mean_load, percentage);
 
   column.heading("Prices, US dollars");
-  const std::string basis = text_at(candidate, "prices.basis");
+  const std::string basis = prices.basis();
   const std::string basis_cell = column.words("Basis: own or rent", basis, CellLook::input);
-  const Formula server = column.input("A server", "prices.server_usd", dollars);
-  const Formula nic = column.input("A NIC", "prices.nic_usd", dollars);
-  const Formula network_switch = column.input("A switch", "prices.switch_usd", dollars);
+  const Formula server = column.input("A server", prices.server, dollars);
+  const Formula nic = column.input("A NIC", prices.nic, dollars);
+  const Formula network_switch = column.input("A switch", prices.network_switch, dollars);
   const Formula years =
-      column.input("Years of depreciation", "prices.depreciation_years", decimal_number);
+      column.input("Years of depreciation", prices.depreciation_years, decimal_number);
   const Formula hosting_rate =
-      column.input("Hosting, a kW-month", "prices.hosting_usd_per_kw_month", dollars);
-  const Formula tariff =
-      column.input("Electricity, a kWh", "prices.electricity_usd_per_kwh", cents);
+      column.input("Hosting, a kW-month", prices.hosting_per_kw_month, dollars);
+  const Formula tariff = column.input("Electricity, a kWh", prices.electricity_per_kwh, cents);
   const Formula licence = column.input("Licences, a GPU-year (left out if unknown)",
-                                       "prices.licences_usd_per_gpu_year", dollars);
+                                       prices.licences_per_gpu_year, dollars);
   const Formula own_rate = column.input("Owning, a GPU-hour (used without a server's quote)",
-                                        "prices.own_usd_per_gpu_hour", cents);
-  const Formula rent_rate =
-      column.input("Renting, a GPU-hour", "prices.rent_usd_per_gpu_hour", cents);
-  const Formula kw_per_gpu = column.input("All-in kW a GPU", "prices.kw_per_gpu", decimal_number);
+                                        prices.own_per_gpu_hour, cents);
+  const Formula rent_rate = column.input("Renting, a GPU-hour", prices.rent_per_gpu_hour, cents);
+  const Formula kw_per_gpu = column.input("All-in kW a GPU", prices.kw_per_gpu, decimal_number);
 
-  const Figure term = figure_at(candidate, "prices.rent_term_years");
+  const Figure term = prices.rent_years;
   column.words("The rent's term", !term       ? "not stated"
                                   : term == 0 ? "on demand"
                                               : counted(term, "year"));
@@ -195,7 +190,7 @@ void write_costs(CandidateColumn& column, const Value& candidate, const Value& i
   column.heading("Assumed beside a server's quote, where unknown");
   const auto assumed = [&](const std::string& label, const Formula& quote, double price,
                            const char* digits) {
-    return Formula::either(quote, column.number(label, price, digits, CellLook::input));
+    return Formula::either(quote, column.input(label, price, digits));
   };
   const Formula any_nic = assumed("Assumed NIC", nic, AssumedPrices::nic, dollars);
   const Formula any_switch =
@@ -205,8 +200,7 @@ void write_costs(CandidateColumn& column, const Value& candidate, const Value& i
   const Formula any_tariff =
       assumed("Assumed electricity", tariff, AssumedPrices::electricity_per_kwh, cents);
   const Formula any_kw =
-      assumed("Assumed kW a GPU", kw_per_gpu, *figure_at(candidate, "prices.assumed_kw_per_gpu"),
-              decimal_number);
+      assumed("Assumed kW a GPU", kw_per_gpu, prices.assumed_kw_per_gpu, decimal_number);
 
   column.heading("Costs");
   const Formula owned_gpus = column.formula("GPUs, if owned", nodes * gpus_per_node, whole_number);
@@ -223,27 +217,27 @@ void write_costs(CandidateColumn& column, const Value& candidate, const Value& i
       column.formula("Purchase", servers_cost + nics_cost + switches_cost, dollars);
   const Formula depreciation = column.formula("Depreciation a year", purchase / years, dollars);
   column.formula("Hosting a year", owned_gpus * kw_per_gpu * hosting_rate * 12, dollars);
-  column.formula("Electricity a year", owned_gpus * kw_per_gpu * hours_a_year * tariff, dollars);
+  column.formula("Electricity a year", owned_gpus * kw_per_gpu * hours_per_year * tariff, dollars);
   column.formula("Licences a year", gpus * licence, dollars);
   const Formula quoted =
       column.formula("A year, from quotes, before licences",
                      (servers_cost + nics * any_nic + switches * any_switch) / years +
-                         owned_gpus * any_kw * (any_hosting * 12 + any_tariff * hours_a_year),
+                         owned_gpus * any_kw * (any_hosting * 12 + any_tariff * hours_per_year),
                      dollars);
   const Formula unlicensed =
       column.formula("A year, if owned, before licences",
-                     Formula::either(quoted, owned_gpus * hours_a_year * own_rate), dollars);
+                     Formula::either(quoted, owned_gpus * hours_per_year * own_rate), dollars);
   const Formula owned = column.formula(
       "A year, if owned", unlicensed + owned_gpus * Formula::or_zero(licence), dollars);
-  const Formula rented =
-      column.formula("A year, if rented",
-                     rented_gpus * (rent_rate * hours_a_year + Formula::or_zero(licence)), dollars);
+  const Formula rented = column.formula(
+      "A year, if rented", rented_gpus * (rent_rate * hours_per_year + Formula::or_zero(licence)),
+      dollars);
   const Formula yearly =
       column.formula("Cost a year", Formula::if_text(basis_cell, basis, "rent", rented, owned),
                      dollars, CellLook::result);
-  column.formula("A GPU-hour", yearly / (gpus * hours_a_year), cents);
+  column.formula("A GPU-hour", yearly / (gpus * hours_per_year), cents);
   const auto a_million = [&](const Formula& rate) {
-    return yearly * 1e6 / (rate * utilisation * hours_a_year * 3600);
+    return yearly * 1e6 / (rate * utilisation * hours_per_year * 3600);
   };
   column.formula("A million output tokens", a_million(output), cents, CellLook::result);
   column.formula("A million input tokens", a_million(input), cents);
@@ -252,28 +246,35 @@ void write_costs(CandidateColumn& column, const Value& candidate, const Value& i
   column.formula("Months until buying beats renting",
                  purchase * 12 / (rented - owned + depreciation), decimal_number);
   column.formula("Joules an output token", kw * 1000 / (output * utilisation), decimal_number);
-  column.words("Prices' date", text_at(candidate, "prices.date"));
-  column.words("Verdict",
-               flag_at(candidate, "feasible") ? "meets the SLO" : text_at(candidate, "reason"));
+  column.words("Prices' date", prices.date);
+  column.words("Verdict", sized.feasible() ? "meets the SLO" : sized.reason);
 }
 
-void write_service(CandidateColumn& column, const Value& candidate) {
+void write_service(CandidateColumn& column, const SizedCandidate& sized) {
+  // To the clock's nanosecond, as in the run's document.
+  const auto p99_ms = [&](Metric metric) {
+    const std::optional<Spread>& spread = sized.run->latency(metric);
+    return spread ? Figure(std::round(spread->p99.value * 1e9) / 1e6) : Figure();
+  };
+  const Figure highest_rate =
+      sized.highest_load ? scale_load(sized.scenario.workload, *sized.highest_load).offered_rate()
+                         : Figure();
   column.heading("Simulated; changing these recomputes nothing");
-  column.words("Fewest that meet the SLO", text_at(candidate, "layout"));
-  column.words("Precision", text_at(candidate, "precision"));
-  column.words("Limit that sets the count", text_at(candidate, "limit.name"));
-  column.words("Timing", text_at(candidate, "run.standing"));
-  column.simulated("GPUs to buy", "gpus", whole_number);
-  column.simulated("Low end of the 80% band", "range.low_gpus", whole_number);
-  column.simulated("High end of the 80% band", "range.high_gpus", whole_number);
-  column.simulated("Time to first token, p99, ms", "run.ttft_ms.p99", decimal_number);
-  column.simulated("Time per output token, p99, ms", "run.tpot_ms.p99", decimal_number);
-  column.simulated("Highest load within the SLO, requests a second", "max_load.requests_per_s",
-                   decimal_number);
-  column.simulated("Racks", "hardware.racks", whole_number);
+  column.words("Fewest that meet the SLO", to_text(sized.minimum.system.deployment));
+  column.words("Precision", sized.precision_text());
+  column.words("Limit that sets the count", sized.limit);
+  column.words("Timing", std::string(name_of(sized.run->standing)));
+  column.number("GPUs to buy", sized.purchase.equipment.gpus, whole_number);
+  column.number("Low end of the 80% band", sized.low.gpus, whole_number);
+  column.number("High end of the 80% band", sized.high ? Figure(sized.high->gpus) : Figure(),
+                whole_number);
+  column.number("Time to first token, p99, ms", p99_ms(Metric::ttft), decimal_number);
+  column.number("Time per output token, p99, ms", p99_ms(Metric::tpot), decimal_number);
+  column.number("Highest load within the SLO, requests a second", highest_rate, decimal_number);
+  column.number("Racks", sized.racking ? Figure(sized.racking->racks) : Figure(), whole_number);
 }
 
-void write_summary(Workbook& book, lxw_worksheet* sheet, const Value& result) {
+void write_summary(Workbook& book, lxw_worksheet* sheet, const SizeResult& result) {
   worksheet_set_column(sheet, 0, 0, 22, nullptr);
   worksheet_set_column(sheet, 1, 1, 100, nullptr);
   int row = 0;
@@ -281,38 +282,37 @@ void write_summary(Workbook& book, lxw_worksheet* sheet, const Value& result) {
     write_text(sheet, row, 0, label, book.format(CellLook::result));
     write_text(sheet, row++, 1, text, book.format(CellLook::prose));
   };
-  const Value& inputs = result.at("inputs");
-  add("Answer as sized", text_at(result, "summary"));
-  add("Model", text_at(inputs, "model"));
-  add("Load", load_words(inputs, 0));
-  add("Service level", slo_words(inputs));
+  const ScenarioSpec& scenario = result.scenario;
+  add("Answer as sized", result.summary);
+  add("Model", scenario.system.model.name);
+  add("Load", load_words(scenario.workload, 0));
+  add("Service level", slo_words(scenario.slo));
   add("Method", fmt::format("Simulated, not measured, by rackcast {} with seed {}. Costs follow "
                             "the blue cells; the counts do not, so size again for another load. "
                             "A figure that needs a missing price reads \"unknown\".",
-                            text_at(result, "rackcast"), text_at(inputs, "seed")));
-  for (const Value& candidate : items_at(result, "candidates")) {
-    add(text_at(candidate, "cluster"), flag_at(candidate, "feasible")
-                                           ? "Prices: " + text_at(candidate, "prices.source")
-                                           : "Ruled out: " + text_at(candidate, "reason"));
+                            rackcast_version(), scenario.seed));
+  for (const SizedCandidate& sized : result.candidates) {
+    add(sized.name,
+        sized.feasible() ? "Prices: " + sized.prices.source : "Ruled out: " + sized.reason);
   }
-  for (const Value& line : items_at(inputs, "trace_summary")) add("Trace", line.as_text());
-  for (const Value& warning : items_at(result, "warnings")) add("Warning", warning.as_text());
+  for (const std::string& line : trace_lines(scenario.workload)) add("Trace", line);
+  for (const Warning& warning : result.warnings) add("Warning", warning.text);
 }
 
 }  // namespace
 
-std::string size_xlsx(const Value& result) {
+std::string size_xlsx(const SizeResult& result) {
   Workbook book;
   write_summary(book, book.sheet("Summary"), result);
   lxw_worksheet* costs = book.sheet("Costs");
   lxw_worksheet* service = book.sheet("Service");
   int columns = 0;
-  for (const Value& candidate : items_at(result, "candidates")) {
-    if (candidate.find("layout") == nullptr) continue;
-    CandidateColumn cost_column(book, costs, ++columns, candidate);
-    write_costs(cost_column, candidate, result.at("inputs"));
-    CandidateColumn service_column(book, service, columns, candidate);
-    write_service(service_column, candidate);
+  for (const SizedCandidate& sized : result.candidates) {
+    if (!sized.found()) continue;
+    CandidateColumn cost_column(book, costs, ++columns, sized.name);
+    write_costs(cost_column, sized, result.options.utilisation);
+    CandidateColumn service_column(book, service, columns, sized.name);
+    write_service(service_column, sized);
   }
   for (lxw_worksheet* sheet : {costs, service}) {
     worksheet_set_column(sheet, 0, 0, 48, nullptr);

@@ -3,11 +3,11 @@
 
 #include <string>
 
-#include "base/value.hpp"
+#include "sim/study/size/result.hpp"
 
 namespace rackcast {
 
-/// The file's bytes. `result` is the document that `size --format json` prints.
-std::string size_xlsx(const Value& result);
+/// The file's bytes.
+std::string size_xlsx(const SizeResult& result);
 
 }  // namespace rackcast

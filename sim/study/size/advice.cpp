@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "sim/study/size/caps.hpp"
 #include "sim/study/size/nodes_down.hpp"
+#include "sim/study/size/purchase.hpp"
 
 namespace rackcast {
 namespace {
@@ -52,29 +52,9 @@ double routed_share(const Pool& pool) {
   return 1;
 }
 
-std::string load_text(const Workload& workload, double load) {
-  const Workload scaled = scale_load(workload, load);
-  if (scaled.concurrency) return fmt::format("{} clients", with_commas(*scaled.concurrency));
-  return fmt::format("{} requests a second", number_text(scaled.offered_rate().value_or(0), 3));
-}
-
-struct PresentOption {
-  std::string change;
-  LoadLimit limit;
-  bool is_enough = false;
-};
-
-struct PresentReview {
-  std::optional<Deployment> deployment;
-  std::optional<double> load;
-  bool is_enough = false;  ///< For the planned load, with nodes down.
-  std::string broken_cap;
-  std::string rejections;
-  std::vector<PresentOption> others;
-};
-
 std::string present_text(const Candidate& present, const SizingOptions& options,
-                         const PresentReview& review) {
+                         const PresentReview& review, const std::string& rejections,
+                         const std::string& broken) {
   const Workload& workload = present.scenario.workload;
   std::string text =
       workload.is_batch() ? fmt::format(
@@ -87,12 +67,12 @@ std::string present_text(const Candidate& present, const SizingOptions& options,
                                   present.fixed_layout ? "The present deployment does not meet"
                                                        : "No layout on the present cluster meets");
   if (options.nodes_down > 0) text += " with " + nodes_down_text(options.nodes_down);
-  if (!review.rejections.empty()) text += " (" + review.rejections + ")";
-  if (!review.broken_cap.empty()) return text + ", but " + review.broken_cap + ".";
+  if (!rejections.empty()) text += " (" + rejections + ")";
+  if (!broken.empty()) return text + ", but " + broken + ".";
   if (workload.is_batch()) return text + ".";
   if (review.is_enough) return text + ", which covers the load: nothing needs to be bought.";
-  const auto enough = std::ranges::find_if(review.others, &PresentOption::is_enough);
-  if (enough == review.others.end()) {
+  const auto enough = std::ranges::find_if(review.options, &PresentOption::is_enough);
+  if (enough == review.options.end()) {
     return fmt::format(
         "{}; no change of layout or precision that was tried covers {}, so more must be bought.",
         text, load_text(workload, options.planned_load()));
@@ -102,7 +82,10 @@ std::string present_text(const Candidate& present, const SizingOptions& options,
                      load_text(workload, enough->limit.load));
 }
 
-PresentReview weigh_present(const Candidate& present, const SizingOptions& options, int nodes) {
+/// Finds the highest load as the cluster is, and with each change that raises it.
+void find_present_loads(const Candidate& present, const SizingOptions& options,
+                        PresentReview& review) {
+  const int nodes = review.equipment.nodes;
   const ScenarioSpec& scenario = present.scenario;
   const TrialPolicy policy = options.policy_with_nodes_down();
   const auto covers = [&](const ScenarioSpec& tried, const LoadLimit& limit) {
@@ -110,14 +93,13 @@ PresentReview weigh_present(const Candidate& present, const SizingOptions& optio
     return limit.load * load_step > options.planned_load() &&
            Trials(tried, policy, options.planned_load()).passes(limit.deployment, Rigour::proof);
   };
-  PresentReview review;
   const std::optional<LoadLimit> strongest = find_strongest(scenario, options, nodes);
   if (present.fixed_layout) {
     review.deployment = scenario.system.deployment;
     review.load = highest_load(scenario, policy, *review.deployment,
                                strongest ? strongest->load : 1, Rigour::proof);
     if (strongest && strongest->load > review.load)
-      review.others.push_back({"another layout", *strongest, covers(scenario, *strongest)});
+      review.options.push_back({"another layout", *strongest, covers(scenario, *strongest)});
   } else if (strongest) {
     review.deployment = strongest->deployment;
     review.load = strongest->load;
@@ -128,33 +110,26 @@ PresentReview weigh_present(const Candidate& present, const SizingOptions& optio
        review.is_enough ? std::vector<Variant>() : lower_precisions(scenario)) {
     const auto limit = find_strongest(variant.scenario, options, nodes);
     if (limit && limit->load > review.load)
-      review.others.push_back({variant.change, *limit, covers(variant.scenario, *limit)});
+      review.options.push_back({variant.change, *limit, covers(variant.scenario, *limit)});
   }
-
-  SizingOptions caps = options;
-  caps.budget.reset();
-  const Equipment owned = equipment_of(scenario.system.cluster, nodes);
-  review.broken_cap =
-      broken_cap(owned, yearly_cost({owned, owned}, present.prices), scenario.system.cluster, caps);
-  if (review.broken_cap.empty()) return review;
-  review.is_enough = false;
-  for (PresentOption& option : review.others) option.is_enough = false;
-  return review;
 }
 
 }  // namespace
 
-Value starvation(const RunResult& result, const System& system) {
+std::string load_text(const Workload& workload, double load) {
+  const Workload scaled = scale_load(workload, load);
+  if (scaled.concurrency) return fmt::format("{} clients", with_commas(*scaled.concurrency));
+  return fmt::format("{} requests a second", number_text(scaled.offered_rate().value_or(0), 3));
+}
+
+std::vector<Starvation> starvation(const RunResult& result, const System& system) {
   constexpr double telling_share = 0.15;
   const Cost time = result.gpu_time();
-  std::vector<Value> causes;
-  const auto add = [&](std::string_view cause, Duration lost, const std::string& why) {
+  std::vector<Starvation> causes;
+  const auto add = [&](const char* cause, Duration lost, const std::string& why) {
     const double share = time.total() > Duration() ? lost / time.total() : 0;
-    if (share < telling_share) return;
-    causes.push_back(
-        Value::map({{"cause", cause},
-                    {"share", share},
-                    {"text", fmt::format("{:.0f}% of GPU time {}", 100 * share, why)}}));
+    if (share >= telling_share)
+      causes.push_back({cause, share, fmt::format("{:.0f}% of GPU time {}", 100 * share, why)});
   };
   const Pool& pool = result.plan.pools.back();
   const PoolOutcome& outcome = result.outcome.pools.back();
@@ -177,84 +152,61 @@ Value starvation(const RunResult& result, const System& system) {
   add("communication", time.collectives(), "is communication between GPUs");
   add("pipeline bubbles", time[Part::bubble], "is pipeline stages waiting for each other");
   add("host", time[Part::host], "waits for the engine's work on the host");
-  std::ranges::stable_sort(causes, std::greater(),
-                           [](const Value& cause) { return cause.at("share").as_number(); });
-  return Value::list(std::move(causes));
+  std::ranges::stable_sort(causes, std::greater(), &Starvation::share);
+  return causes;
 }
 
-Value remedies(const Candidate& candidate, const SizingOptions& options, const Sizing& sizing) {
+std::vector<Remedy> remedies(const SizedCandidate& sized, const SizingOptions& options) {
   constexpr double usual_share = 0.8;
   // These are judged on one run, whose luck alone can save a few percent.
   constexpr double worthwhile_share = 0.93;
-  Value list = Value::list();
-  for (const Variant& variant : lower_precisions(candidate.scenario)) {
+  std::vector<Remedy> found;
+  for (const Variant& variant : lower_precisions(sized.scenario)) {
     const Trials trials(variant.scenario, options.policy, options.planned_load());
     // A single replica can shrink only by another layout.
-    const bool searched = most_replicas(sizing.planned) == 1 && !candidate.fixed_layout;
+    const bool searched = most_replicas(sized.planned) == 1 && !sized.fixed_layout;
     const auto smaller = searched ? find_cheapest(trials, options.space).best
-                                  : resized(trials, sizing.planned, usual_share, Rigour::glance);
-    if (!smaller || gpus_of(*smaller) > gpus_of(sizing.planned) * worthwhile_share) continue;
-    list.push(Value::map(
-        {{"change", variant.change},
-         {"layout", to_text(*smaller)},
-         {"gpus", gpus_of(*smaller)},
-         {"text",
-          fmt::format("with {}, about {} GPUs would do instead of {}, if the model's quality holds",
-                      variant.change, gpus_of(*smaller), gpus_of(sizing.planned))}}));
+                                  : resized(trials, sized.planned, usual_share, Rigour::glance);
+    if (!smaller || gpus_of(*smaller) > gpus_of(sized.planned) * worthwhile_share) continue;
+    found.push_back(
+        {variant.change, *smaller,
+         fmt::format("with {}, about {} GPUs would do instead of {}, if the model's quality holds",
+                     variant.change, gpus_of(*smaller), gpus_of(sized.planned))});
   }
-  return list;
+  return found;
 }
 
-Value describe_load(const Workload& workload, const std::optional<double>& load) {
-  if (!load) return {};
-  const Workload scaled = scale_load(workload, *load);
-  const auto rate = scaled.offered_rate();
-  return Value::map(
-      {{"factor", *load},
-       {"requests_per_s", rate},
-       {"concurrency", scaled.concurrency},
-       {"output_tokens_per_s", rate ? Value(*rate * scaled.mean_output_tokens()) : Value()}});
-}
-
-Value review_present(const Candidate& present, const SizingOptions& options) {
+PresentReview review_present(const Candidate& present, const SizingOptions& options) {
   const ScenarioSpec& scenario = present.scenario;
-  const ClusterSpec& cluster = scenario.system.cluster;
-  const int nodes = cluster.nodes.value_or(
-      ceil_div(footprint(scenario.system.deployment, cluster), cluster.gpus_per_node));
-  PresentReview review = weigh_present(present, options, nodes);
-  const std::optional<Deployment>& deployment = review.deployment;
-  Value fields =
-      Value::map({{"cluster", present.name},
-                  {"gpus", nodes * cluster.gpus_per_node},
-                  {"nodes", nodes},
-                  {"layout", deployment ? Value(to_text(*deployment)) : Value()},
-                  {"met", false},
-                  {"meets_load", review.is_enough},
-                  {"nodes_down", options.nodes_down},
-                  {"reason", review.broken_cap.empty() ? Value() : Value(review.broken_cap)},
-                  {"max_load", describe_load(scenario.workload, review.load)},
-                  {"starved", Value::list()}});
-  if (deployment) {
+  const ClusterSpec& cluster = present.cluster();
+  const Equipment owned =
+      equipment_of(cluster, cluster.nodes.value_or(nodes_of(scenario.system.deployment, cluster)));
+  PresentReview review{.name = present.name, .equipment = owned};
+  find_present_loads(present, options, review);
+
+  const std::string broken = broken_cap(owned, yearly_cost({owned, owned}, present.prices), cluster,
+                                        options.without_budget());
+  if (!broken.empty()) {
+    review.reason = broken;
+    review.is_enough = false;
+    for (PresentOption& option : review.options) option.is_enough = false;
+  }
+  std::string rejections;
+  if (review.deployment) {
     const Trials trials(scenario, options.policy_with_nodes_down());
-    fields.set("met", trials.passes(*deployment, Rigour::proof));
+    review.met = trials.passes(*review.deployment, Rigour::proof);
     try {
-      const ScenarioSpec deployed = trials.scenario_for(*deployment, scenario.seed);
+      const ScenarioSpec deployed = trials.scenario_for(*review.deployment, scenario.seed);
       const RunResult result =
           run(deployed, make_plan(deployed), {}, {.finds_sustained_rate = false});
-      fields.set("starved", starvation(result, scenario.system));
-      review.rejections = rejections_of(result);
+      review.starved = starvation(result, scenario.system);
+      rejections = rejections_of(result);
     } catch (const Infeasible& reason) {
-      fields.set("reason", reason.what());
+      review.reason = reason.what();
     }
   }
-  Value listed = Value::list();
-  for (const PresentOption& option : review.others) {
-    listed.push(Value::map({{"change", option.change},
-                            {"layout", to_text(option.limit.deployment)},
-                            {"max_load", describe_load(scenario.workload, option.limit.load)},
-                            {"meets_load", option.is_enough}}));
-  }
-  return fields.set("options", listed).set("text", present_text(present, options, review));
+  review.text = present_text(present, options, review, rejections, broken);
+  return review;
 }
 
 }  // namespace rackcast

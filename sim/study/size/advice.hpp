@@ -1,22 +1,16 @@
 // Whether GPUs are starved, and what would do instead of more of them.
 #pragma once
 
-#include "sim/study/size/purchase.hpp"
+#include "sim/study/size/result.hpp"
 
 namespace rackcast {
 
-/// A list of {cause, share, text}: where GPU time goes without doing arithmetic, worst first.
-Value starvation(const RunResult& result, const System& system);
+/// The worst first.
+std::vector<Starvation> starvation(const RunResult& result, const System& system);
+std::vector<Remedy> remedies(const SizedCandidate& sized, const SizingOptions& options);
+PresentReview review_present(const Candidate& present, const SizingOptions& options);
 
-/// A list of {change, layout, gpus, text}: the lower precisions with which fewer GPUs would do.
-Value remedies(const Candidate& candidate, const SizingOptions& options, const Sizing& sizing);
-
-/// The scenario's own cluster: whether it meets the SLO, its highest load, and how far another
-/// layout or precision would raise that, all with the options' nodes down.
-Value review_present(const Candidate& present, const SizingOptions& options);
-
-/// {factor, requests_per_s, concurrency, output_tokens_per_s} of the workload at this load, or
-/// null.
-Value describe_load(const Workload& workload, const std::optional<double>& load);
+/// "12 requests a second" or "40 clients", at this multiple of the workload's load.
+std::string load_text(const Workload& workload, double load);
 
 }  // namespace rackcast

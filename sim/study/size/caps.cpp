@@ -20,6 +20,7 @@ std::optional<Racking> racking_of(const Equipment& equipment, const YearlyCost& 
     racking.nodes_per_rack = static_cast<int>(
         std::clamp(options.rack_kw.value_or(usual_rack_kw) / node_kw + 1e-9, 1.0, most_nodes));
   }
+  racking.racks = ceil_div(equipment.nodes, racking.nodes_per_rack);
   if (cost.kw) racking.kw_per_rack = node_kw * std::min(equipment.nodes, racking.nodes_per_rack);
   return racking;
 }
@@ -49,11 +50,13 @@ std::string broken_cap(const Equipment& equipment, const YearlyCost& cost,
                      *racking->kw_per_rack, number_text(*options.rack_kw));
 }
 
-void require_checkable_caps(const std::string& name, const YearlyCost& cost, const Prices& prices,
-                            const SizingOptions& options, const Place& place) {
+void require_checkable_caps(const Candidate& candidate, const YearlyCost& cost,
+                            const SizingOptions& options) {
+  const Prices& prices = candidate.prices;
+  const Place& place = options.place;
   const auto refuse = [&](const std::string& key, const std::string& needs) {
     throw InputError({place.file, place.line, key},
-                     fmt::format("cannot be checked for {} without {}", name, needs));
+                     fmt::format("cannot be checked for {} without {}", candidate.name, needs));
   };
   if (options.budget && prices.rented) {
     refuse("sizing.budget",
@@ -79,7 +82,7 @@ void require_checkable_caps(const std::string& name, const YearlyCost& cost, con
         {place.file, 0, "prices"},
         fmt::format("the hosting and electricity of {} alone cost more than the all-in "
                     "figure by the GPU-hour; give prices.server",
-                    name));
+                    candidate.name));
   }
 }
 

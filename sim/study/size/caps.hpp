@@ -1,4 +1,4 @@
-// The limits of a site and a purse: the budget, the power cap and the power of a rack.
+// The caps on a purchase: the budget, the power cap and the power of a rack.
 #pragma once
 
 #include "sim/study/size/question.hpp"
@@ -7,6 +7,7 @@ namespace rackcast {
 
 struct Racking {
   int nodes_per_rack = 0;
+  int racks = 0;
   std::optional<double> kw_per_rack;  ///< Of the fullest.
 };
 
@@ -21,7 +22,7 @@ std::string broken_cap(const Equipment& equipment, const YearlyCost& cost,
 
 /// Throws an InputError that names the missing price where a cap cannot be checked, or where an
 /// estimate would stand in for quotes that alone cost more.
-void require_checkable_caps(const std::string& name, const YearlyCost& cost, const Prices& prices,
-                            const SizingOptions& options, const Place& place);
+void require_checkable_caps(const Candidate& candidate, const YearlyCost& cost,
+                            const SizingOptions& options);
 
 }  // namespace rackcast

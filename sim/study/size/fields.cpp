@@ -1,170 +1,120 @@
-#include "sim/study/size/fields.hpp"
-
-#include <fmt/core.h>
-
+// A sizing as the document that `size --format json` prints.
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.hpp"
-#include "sim/plan/engines/launch_flags.hpp"
-#include "sim/study/size/advice.hpp"
-#include "sim/study/size/caps.hpp"
+#include "sim/study/measure/acceptance/acceptance.hpp"
+#include "sim/study/profile.hpp"
+#include "sim/study/size/purchase.hpp"
 
 namespace rackcast {
 namespace {
 
-constexpr double seconds_per_year = hours_per_year * 3600;
-
-Value quotient(const std::optional<double>& above, const std::optional<double>& below) {
-  return above && below && *below > 0 ? Value(*above / *below) : Value();
+/// The member of a value that may be absent, or null.
+template <typename Holder, typename Member>
+Value member_of(const Holder& maybe, Member member) {
+  return maybe ? Value((*maybe).*member) : Value();
 }
+
+Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
 Value optional_ms(const std::optional<Duration>& time) {
   return time ? Value(in_ms(*time)) : Value();
 }
 
-Value limit_fields(const Sizing& sizing) {
-  const Deployment& deployment = sizing.minimum.system.deployment;
-  std::vector<std::string> reasons;
-  for (const Shortfall& shortfall : sizing.shortfalls) {
-    const std::string which =
-        most_replicas(deployment) == 1 ? fmt::format("on the most promising smaller layout ({})",
-                                                     to_text(shortfall.deployment))
-        : shortfall.pool == Phase::both
-            ? "with one replica fewer"
-            : fmt::format("with one {} replica fewer", name_of(shortfall.pool));
-    reasons.push_back(which + ", " + shortfall.reason);
-  }
-  if (!reasons.empty())
-    return Value::map({{"name", sizing.shortfalls.front().limit}, {"text", join(reasons, "; ")}});
-  if (gpus_of(deployment) != sizing.search.smallest_fit) {
-    return Value::map(
-        {{"name", "layout"}, {"text", "one replica of this layout is enough for the stated load"}});
-  }
+Value load_fields(const Workload& workload, const std::optional<double>& load) {
+  if (!load) return {};
+  const Workload scaled = scale_load(workload, *load);
+  const auto rate = scaled.offered_rate();
   return Value::map(
-      {{"name", "memory"},
-       {"text", fmt::format("this is the smallest layout that holds the model in "
-                            "memory, with {} of weights on each GPU",
-                            to_text(sizing.run->plan.tightest_pool().memory.weights))}});
+      {{"factor", *load},
+       {"requests_per_s", rate},
+       {"concurrency", scaled.concurrency},
+       {"output_tokens_per_s", rate ? Value(*rate * scaled.mean_output_tokens()) : Value()}});
 }
 
-Value shortfall_fields(const Sizing& sizing) {
-  Value list = Value::list();
-  if (most_replicas(sizing.minimum.system.deployment) == 1) return list;
-  for (const Shortfall& shortfall : sizing.shortfalls) {
-    list.push(Value::map({{"pool", name_of(shortfall.pool)},
-                          {"layout", to_text(shortfall.deployment)},
-                          {"gpus", gpus_of(shortfall.deployment)},
-                          {"seed", shortfall.seed},
-                          {"requests", shortfall.requests},
-                          {"limit", shortfall.limit},
-                          {"limit_ms", optional_ms(shortfall.allowed)},
-                          {"observed_ms", optional_ms(shortfall.observed)}}));
-  }
-  return list;
+Value starvation_fields(const Starvation& one) {
+  return Value::map({{"cause", one.cause}, {"share", one.share}, {"text", one.text}});
 }
 
-Value count_fields(const Sizing& sizing, const ClusterSpec& cluster) {
-  Value counts;
-  const auto add = [&](std::string_view step, const Deployment& deployment) {
-    counts.push(
-        Value::map({{"step", step},
-                    {"layout", to_text(deployment)},
-                    {"gpus", gpus_of(deployment)},
-                    {"nodes", ceil_div(footprint(deployment, cluster), cluster.gpus_per_node)}}));
+Value remedy_fields(const Remedy& remedy) {
+  return Value::map({{"change", remedy.change},
+                     {"layout", to_text(remedy.deployment)},
+                     {"gpus", gpus_of(remedy.deployment)},
+                     {"text", remedy.text}});
+}
+
+Value launch_fields(const PoolLaunch& launch) {
+  return Value::map({{"pool", name_of(launch.pool)},
+                     {"replicas", launch.replicas},
+                     {"command", launch.command},
+                     {"note", launch.note}});
+}
+
+Value shortfall_fields(const Shortfall& shortfall) {
+  return Value::map({{"pool", name_of(shortfall.pool)},
+                     {"layout", to_text(shortfall.deployment)},
+                     {"gpus", gpus_of(shortfall.deployment)},
+                     {"seed", shortfall.seed},
+                     {"requests", shortfall.requests},
+                     {"limit", shortfall.limit},
+                     {"limit_ms", optional_ms(shortfall.allowed)},
+                     {"observed_ms", optional_ms(shortfall.observed)}});
+}
+
+Value count_fields(const SizedCandidate& sized) {
+  const auto count = [&](std::string_view step, const Deployment& deployment) {
+    return Value::map({{"step", step},
+                       {"layout", to_text(deployment)},
+                       {"gpus", gpus_of(deployment)},
+                       {"nodes", nodes_of(deployment, sized.cluster())}});
   };
-  add("minimum", sizing.minimum.system.deployment);
-  add("planned", sizing.planned);
-  add("with_spares", sizing.purchase.deployment);
-  const Equipment& bought = sizing.purchase.equipment;
-  return counts.push(Value::map({{"step", "bought"},
-                                 {"layout", to_text(sizing.purchase.deployment)},
-                                 {"gpus", bought.gpus},
-                                 {"nodes", bought.nodes}}));
+  const Purchase& purchase = sized.purchase;
+  return Value::list({count("minimum", sized.minimum.system.deployment),
+                      count("planned", sized.planned), count("with_spares", purchase.deployment),
+                      count("bought", purchase.deployment)
+                          .set("gpus", purchase.equipment.gpus)
+                          .set("nodes", purchase.equipment.nodes)});
 }
 
-Value degraded_fields(const Sizing& sizing, const SizingOptions& options) {
-  if (!sizing.degraded) return {};
-  return Value::map({{"nodes", options.nodes_down},
-                     {"met", sizing.degraded->verdict.met()},
-                     {"attainment", sizing.degraded->attainment}});
-}
-
-Value range_fields(const Assessment& assessment) {
-  const Equipment& bought = assessment.sizing.purchase.equipment;
-  const auto& fast = assessment.purchase_if(Doubt::faster);
-  const auto& slow = assessment.purchase_if(Doubt::slower);
-  const Equipment& low = fast && fast->equipment.gpus < bought.gpus ? fast->equipment : bought;
-  const Equipment& high = slow && slow->equipment.gpus > bought.gpus ? slow->equipment : bought;
-  return Value::map({{"low_gpus", low.gpus},
-                     {"high_gpus", slow ? Value(high.gpus) : Value()},
-                     {"low_nodes", low.nodes},
-                     {"high_nodes", slow ? Value(high.nodes) : Value()}});
-}
-
-Value curve_fields(const std::vector<CurvePoint>& curve) {
-  Value points;
-  for (const auto& [load, result] : curve) {
-    const auto& ttft = result.latency(Metric::ttft);
-    const auto& tpot = result.latency(Metric::tpot);
-    points.push(Value::map(
+Value curve_fields(const SizedCandidate& sized) {
+  return Value::list_of(sized.curve, [&](const CurvePoint& point) {
+    const auto& [load, throughput, ttft, tpot, met] = point;
+    return Value::map(
         {{"load_factor", load},
-         {"requests_per_s", result.throughput().requests},
-         {"output_tokens_per_s_per_gpu", result.throughput().output_tokens / result.plan.gpus},
+         {"requests_per_s", throughput.requests},
+         {"output_tokens_per_s_per_gpu", throughput.output_tokens / sized.run->plan.gpus},
          {"output_tokens_per_s_per_user", tpot ? Value(1 / tpot->mean.value) : Value()},
          {"ttft_p99_ms", ttft ? Value(in_ms(ttft->p99)) : Value()},
          {"tpot_p99_ms", tpot ? Value(in_ms(tpot->p99)) : Value()},
-         {"slo_met", result.verdict.met()},
-         {"chosen", load == 1}}));
-  }
-  return points;
+         {"slo_met", met},
+         {"chosen", load == 1}});
+  });
 }
 
-Value hardware_fields(const Purchase& purchase, const ClusterSpec& cluster,
-                      const std::optional<Racking>& racking) {
-  const Equipment& bought = purchase.equipment;
-  return Value::map(
-      {{"gpus_per_node", cluster.gpus_per_node},
-       {"gpus_per_domain", cluster.gpus_per_domain},
-       {"nodes_per_rack", racking ? Value(racking->nodes_per_rack) : Value()},
-       {"racks", racking ? Value(ceil_div(bought.nodes, racking->nodes_per_rack)) : Value()},
-       {"nics", bought.nics},
-       {"nic_gbps", cluster.nic_bandwidth.value * 8 / 1e9},
-       {"switches", bought.switches},
-       {"scale_out", name_of(cluster.scale_out.kind)},
-       {"oversubscription", cluster.scale_out.oversubscription},
-       {"gpu_memory_gb", cluster.gpu.memory.value / 1e9}});
+Value hardware_fields(const SizedCandidate& sized) {
+  const ClusterSpec& cluster = sized.cluster();
+  return Value::map({{"gpus_per_node", cluster.gpus_per_node},
+                     {"gpus_per_domain", cluster.gpus_per_domain},
+                     {"nodes_per_rack", member_of(sized.racking, &Racking::nodes_per_rack)},
+                     {"racks", member_of(sized.racking, &Racking::racks)},
+                     {"nics", sized.purchase.equipment.nics},
+                     {"nic_gbps", cluster.nic_bandwidth.value * 8 / 1e9},
+                     {"switches", sized.purchase.equipment.switches},
+                     {"scale_out", name_of(cluster.scale_out.kind)},
+                     {"oversubscription", cluster.scale_out.oversubscription},
+                     {"gpu_memory_gb", cluster.gpu.memory.value / 1e9}});
 }
 
-struct TokenRates {
-  double input = 0;
-  double output = 0;
-};
-
-/// At the stated rate: a trace's own throughput is lowered by the time in which it drains.
-TokenRates served_tokens(const Sizing& sizing) {
-  const RunResult& result = *sizing.run;
-  const Tally& measured = result.outcome.metrics.measured;
-  const Workload& workload = sizing.minimum.workload;
-  if (workload.concurrency || workload.is_batch())
-    return {result.throughput().input_tokens, result.throughput().output_tokens};
-  const double per_request = *workload.offered_rate() / static_cast<double>(measured.requests());
-  return {static_cast<double>(measured.input_tokens) * per_request,
-          static_cast<double>(measured.output_tokens) * per_request};
-}
-
-Value cost_fields(const YearlyCost& cost, const Prices& prices, const SizingOptions& options,
-                  const Assessment& assessment) {
-  const TokenRates tokens = served_tokens(assessment.sizing);
-  const auto per_million = [&](double tokens_per_s) {
-    return quotient(cost.total, tokens_per_s * seconds_per_year / 1e6);
-  };
-  const Order& order = assessment.sizing.purchase.order;
+Value cost_fields(const SizedCandidate& sized) {
+  const YearlyCost& cost = sized.cost;
+  const UnitCosts& unit = sized.unit;
+  const Order& order = sized.purchase.order;
+  const Prices& prices = sized.prices;
   const char* method = prices.rented ? "rent" : prices.server ? "quote" : "own_estimate";
   return Value::map(
       {{"method", cost.total ? Value(method) : Value()},
-       {"output_tokens_per_s", tokens.output},
-       {"input_tokens_per_s", tokens.input},
+       {"output_tokens_per_s", unit.output_tokens_per_s},
+       {"input_tokens_per_s", unit.input_tokens_per_s},
        {"purchase_usd", cost.purchase},
        {"depreciation_usd_per_year", cost.depreciation},
        {"hosting_usd_per_year", cost.hosting},
@@ -178,106 +128,165 @@ Value cost_fields(const YearlyCost& cost, const Prices& prices, const SizingOpti
        {"own_usd_per_year", cost.own},
        {"rent_usd_per_year", cost.rent},
        {"usd_per_year", cost.total},
-       {"usd_per_gpu_hour",
-        quotient(cost.total, assessment.sizing.purchase.equipment.gpus * hours_per_year)},
-       {"usd_per_million_output_tokens", per_million(tokens.output * options.utilisation)},
-       {"usd_per_million_input_tokens", per_million(tokens.input * options.utilisation)},
-       {"usd_per_million_tokens",
-        per_million((tokens.input + tokens.output) * options.utilisation)},
-       {"usd_per_million_output_tokens_at_max_load",
-        per_million(tokens.output * assessment.highest_load.value_or(0))},
+       {"usd_per_gpu_hour", unit.gpu_hour},
+       {"usd_per_million_output_tokens", unit.million_output},
+       {"usd_per_million_input_tokens", unit.million_input},
+       {"usd_per_million_tokens", unit.million_tokens},
+       {"usd_per_million_output_tokens_at_max_load", unit.million_output_at_highest_load},
        {"buy_or_rent", buy_or_rent(order, prices, cost)},
        {"break_even_share", cost.break_even_share},
        {"break_even_months", cost.break_even_months},
-       {"missing", Value::list({cost.missing.begin(), cost.missing.end()})}});
+       {"missing", Value::list_of(cost.missing)}});
 }
 
-Value power_fields(const YearlyCost& cost, const Sizing& sizing, double utilisation,
-                   const std::optional<Racking>& racking) {
-  const double tokens_per_s = served_tokens(sizing).output * utilisation;
-  return Value::map({{"kw", cost.kw},
-                     {"kw_per_rack", racking ? Value(racking->kw_per_rack) : Value()},
-                     {"joules_per_output_token", quotient(cost.kw, tokens_per_s / 1000)},
-                     {"output_tokens_per_s_per_mw", quotient(tokens_per_s * 1000, cost.kw)}});
-}
-
-Value launch_fields(const Sizing& sizing) {
-  Value list;
-  for (std::size_t index = 0; index < sizing.run->plan.pools.size(); ++index) {
-    const Pool& pool = sizing.run->plan.pools[index];
-    const LaunchCommand launch = launch_command(pool, sizing.minimum.system);
-    const Layout& bought = sizing.purchase.deployment.pools[index].layout;
-    list.push(Value::map({{"pool", name_of(pool.phase)},
-                          {"replicas", bought.total_gpus() / pool.layout.replica_gpus()},
-                          {"command", launch.command},
-                          {"note", launch.note}}));
-  }
-  return list;
-}
-
-double sequences_per_scheduler(const Sizing& sizing) {
-  const Workload& workload = sizing.minimum.workload;
-  const KvLayout& kv = sizing.run->plan.pools.back().memory.kv_layout;
+double sequences_per_scheduler(const Workload& workload, const Plan& plan) {
+  const KvLayout& kv = plan.pools.back().memory.kv_layout;
   const double tokens = std::min<double>(
-      workload.mean_input_tokens() + workload.mean_output_tokens(), sizing.run->plan.max_context);
+      workload.mean_input_tokens() + workload.mean_output_tokens(), plan.max_context);
   return std::floor(static_cast<double>(kv.capacity_units) /
                     static_cast<double>(kv.units_for(static_cast<std::int32_t>(tokens))));
 }
 
+Value candidate_fields(const SizedCandidate& sized, int nodes_down) {
+  const bool found = sized.found();
+  const Equipment& bought = sized.purchase.equipment;
+  Value fields =
+      Value::map({{"cluster", sized.name},
+                  {"feasible", sized.feasible()},
+                  {"reason", text_or_null(sized.reason)},
+                  {"nodes", found ? Value(bought.nodes) : Value()},
+                  {"gpus", found ? Value(bought.gpus) : Value()},
+                  {"usd_per_million_output_tokens", sized.unit.million_output},
+                  {"scenario", found ? sized_document(sized.minimum) : Value()},
+                  {"gpu", sized.cluster().gpu.name},
+                  {"precision", sized.precision_text()},
+                  {"engine", sized.engine},
+                  {"search", Value::map({{"layouts", sized.search.layouts},
+                                         {"settings", sized.search.settings},
+                                         {"ruled_out_by_bounds", sized.search.ruled_out_by_bounds},
+                                         {"simulations", sized.simulations}})}});
+  if (!found) return fields;
+  const auto replicas = [](const PoolSpec& pool) { return pool.layout.replicas; };
+  return fields.set("layout", to_text(sized.minimum.system.deployment))
+      .set("limit", Value::map({{"name", sized.limit}, {"text", sized.limit_text}}))
+      .set("one_fewer", Value::list_of(sized.one_fewer, shortfall_fields))
+      .set("counts", count_fields(sized))
+      .set("nodes_down", !sized.degraded ? Value()
+                                         : Value::map({{"nodes", nodes_down},
+                                                       {"met", sized.degraded->verdict.met()},
+                                                       {"attainment", sized.degraded->attainment}}))
+      .set("replicas_bought", Value::list_of(filled(sized).pools, replicas))
+      .set("rejections", rejections_of(*sized.run))
+      .set("sequences_per_scheduler",
+           sequences_per_scheduler(sized.minimum.workload, sized.run->plan))
+      .set("range", Value::map({{"low_gpus", sized.low.gpus},
+                                {"high_gpus", member_of(sized.high, &Equipment::gpus)},
+                                {"low_nodes", sized.low.nodes},
+                                {"high_nodes", member_of(sized.high, &Equipment::nodes)}}))
+      .set("max_load", load_fields(sized.scenario.workload, sized.highest_load))
+      .set("run", describe(*sized.run))
+      .set("curve", curve_fields(sized))
+      .set("hardware", hardware_fields(sized))
+      .set("prices", describe(sized.prices))
+      .set("cost", cost_fields(sized))
+      .set("power",
+           Value::map({{"kw", sized.cost.kw},
+                       {"kw_per_rack", member_of(sized.racking, &Racking::kw_per_rack)},
+                       {"joules_per_output_token", sized.unit.joules_per_output_token},
+                       {"output_tokens_per_s_per_mw", sized.unit.output_tokens_per_s_per_mw}}))
+      .set("starved", Value::list_of(sized.starved, starvation_fields))
+      .set("remedies", Value::list_of(sized.remedies, remedy_fields))
+      .set("launch", Value::list_of(sized.launches, launch_fields));
+}
+
+Value present_fields(const PresentReview& present, const Workload& workload, int nodes_down) {
+  const auto option_fields = [&](const PresentOption& option) {
+    return Value::map({{"change", option.change},
+                       {"layout", to_text(option.limit.deployment)},
+                       {"max_load", load_fields(workload, option.limit.load)},
+                       {"meets_load", option.is_enough}});
+  };
+  return Value::map({{"cluster", present.name},
+                     {"gpus", present.equipment.gpus},
+                     {"nodes", present.equipment.nodes},
+                     {"layout", present.deployment ? Value(to_text(*present.deployment)) : Value()},
+                     {"met", present.met},
+                     {"meets_load", present.is_enough},
+                     {"nodes_down", nodes_down},
+                     {"reason", text_or_null(present.reason)},
+                     {"max_load", load_fields(workload, present.load)},
+                     {"starved", Value::list_of(present.starved, starvation_fields)},
+                     {"options", Value::list_of(present.options, option_fields)},
+                     {"text", present.text}});
+}
+
+Value input_fields(const SizeResult& result) {
+  const ScenarioSpec& scenario = result.scenario;
+  const Workload& workload = scenario.workload;
+  const SizingOptions& options = result.options;
+  std::vector<std::int64_t> lengths;
+  for (const SizedCandidate& sized : result.candidates) {
+    if (sized.found()) lengths.push_back(sized.run->outcome.metrics.requests.arrived);
+  }
+  if (lengths.empty()) lengths.push_back(workload.until_steady ? 0 : workload.requests);
+  const auto limit_fields = [](const Limit& limit) {
+    return Value::map({{"name", to_text(limit)}, {"limit_ms", in_ms(limit.limit)}});
+  };
+  return Value::map({{"model", scenario.system.model.name},
+                     {"seed", scenario.seed},
+                     {"seeds", result.seeds},
+                     {"slo", Value::list_of(scenario.slo.limits, limit_fields)},
+                     {"window", describe(scenario.slo).or_null("window")},
+                     {"max_rejected", scenario.slo.rejections_allowed()},
+                     {"load_test_s", load_test_length(workload).value},
+                     {"requests_per_s", workload.offered_rate()},
+                     {"concurrency", workload.concurrency},
+                     {"trace", scenario.document.or_null("workload").or_null("trace")},
+                     {"trace_summary", Value::list_of(trace_lines(workload))},
+                     {"mean_input_tokens", workload.mean_input_tokens()},
+                     {"mean_output_tokens", workload.mean_output_tokens()},
+                     {"requests", std::ranges::min(lengths)},
+                     {"long_run_requests", std::ranges::max(lengths)},
+                     {"growth", options.growth},
+                     {"headroom", options.headroom},
+                     {"nodes_down", options.nodes_down},
+                     {"utilisation", options.utilisation},
+                     {"budget_usd", options.budget},
+                     {"budget_usd_per_year", options.yearly_budget},
+                     {"rack_power_kw", options.rack_kw},
+                     {"power_cap_kw", options.power_cap_kw}});
+}
+
 }  // namespace
 
-Value describe(const Candidate& candidate, const SizingOptions& options,
-               const Assessment& assessment) {
-  const Sizing& sizing = assessment.sizing;
-  const SearchOutcome& search = sizing.search;
-  const System& system = candidate.scenario.system;
-  Value fields =
-      Value::map({{"cluster", candidate.name},
-                  {"feasible", false},
-                  {"reason", search.reason},
-                  {"nodes", {}},
-                  {"gpus", {}},
-                  {"usd_per_million_output_tokens", {}},
-                  {"scenario", {}},
-                  {"gpu", system.cluster.gpu.name},
-                  {"precision", fmt::format("{} weights, {} KV", name_of(system.precisions.weights),
-                                            name_of(system.precisions.kv))},
-                  {"engine", shape_pool(system, system.deployment.pools.front()).engine.name},
-                  {"search", Value::map({{"layouts", search.layouts},
-                                         {"settings", search.settings},
-                                         {"ruled_out_by_bounds", search.ruled_out_by_bounds},
-                                         {"simulations", sizing.simulations}})}});
-  if (!sizing.found()) return fields;
-
-  const Equipment& bought = sizing.purchase.equipment;
-  const YearlyCost yearly = yearly_cost(sizing.purchase.order, candidate.prices);
-  const Value cost = cost_fields(yearly, candidate.prices, options, assessment);
-  const std::string broken = broken_cap(bought, yearly, system.cluster, options);
-  const std::optional<Racking> racking = racking_of(bought, yearly, system.cluster, options);
-  fields.set("feasible", broken.empty()).set("reason", broken.empty() ? Value() : Value(broken));
-  fields.set("nodes", bought.nodes)
-      .set("gpus", bought.gpus)
-      .set("scenario", sized_document(sizing.minimum));
-  if (const Value* price = cost.find("usd_per_million_output_tokens"))
-    fields.set("usd_per_million_output_tokens", *price);
-  fields.set("layout", to_text(sizing.minimum.system.deployment))
-      .set("limit", limit_fields(sizing));
-  fields.set("one_fewer", shortfall_fields(sizing))
-      .set("counts", count_fields(sizing, system.cluster));
-  fields.set("nodes_down", degraded_fields(sizing, options));
-  Value replicas;
-  const Deployment all = filled(sizing.purchase, system.cluster);
-  for (const PoolSpec& pool : all.pools) replicas.push(pool.layout.replicas);
-  fields.set("replicas_bought", replicas).set("rejections", rejections_of(*sizing.run));
-  fields.set("sequences_per_scheduler", sequences_per_scheduler(sizing))
-      .set("range", range_fields(assessment));
-  fields.set("max_load", describe_load(candidate.scenario.workload, assessment.highest_load));
-  fields.set("run", describe(*sizing.run)).set("curve", curve_fields(assessment.curve));
-  fields.set("hardware", hardware_fields(sizing.purchase, system.cluster, racking));
-  fields.set("prices", describe(candidate.prices)).set("cost", cost);
-  fields.set("power", power_fields(yearly, sizing, options.utilisation, racking));
-  fields.set("starved", starvation(*sizing.run, system)).set("remedies", assessment.remedies);
-  return fields.set("launch", launch_fields(sizing));
+Value describe(const SizeResult& result) {
+  const int nodes_down = result.options.nodes_down;
+  const auto candidate = [&](const SizedCandidate& sized) {
+    return candidate_fields(sized, nodes_down);
+  };
+  const auto sensitivity = [&](const Sensitivity& one) {
+    Value costs = Value::map();
+    for (std::size_t index = 0; index < result.candidates.size(); ++index)
+      costs.set(result.candidates[index].name, one.ranking.costs[index]);
+    return Value::map({{"case", one.name},
+                       {"kind", one.kind},
+                       {"winner", member_of(result.winner(one.ranking), &Candidate::name)},
+                       {"changes", result.winner(one.ranking) != result.winner()},
+                       {"usd_per_year", costs}});
+  };
+  return Value::map(
+      {{"format", size_format},
+       {"rackcast", rackcast_version()},
+       {"winner", member_of(result.winner(), &Candidate::name)},
+       {"summary", result.summary},
+       {"warnings", Value::list_of(result.warnings.texts())},
+       {"inputs", input_fields(result)},
+       {"candidates", Value::list_of(result.candidates, candidate)},
+       {"sensitivity", Value::list_of(result.sensitivity, sensitivity)},
+       {"price_margin", result.ranking.margin()},
+       {"present", result.present
+                       ? present_fields(*result.present, result.scenario.workload, nodes_down)
+                       : Value()}});
 }
 
 }  // namespace rackcast

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/settings.hpp"
 #include "base/text.hpp"
 
 namespace rackcast {
@@ -29,54 +30,84 @@ double read_term(const Value& value) {
   value.fail("expected `on_demand`, or a term such as '3 years' or '6 months'");
 }
 
+double read_dollars(const Value& value, std::string_view per) {
+  const std::string suffix = per.empty() ? "" : "/" + lower_case(per);
+  std::string text = replace_all(value.as_text(), " ", "");
+  const std::string lowered = lower_case(text);
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  const bool right_unit =
+      replace_all(replace_all(lowered.substr(slash), "hour", "h"), "hr", "h") == suffix;
+  text.resize(slash);
+  const std::string bare =
+      replace_all(replace_all(replace_all(text, "$", ""), "USD", ""), "usd", "");
+  if (!right_unit || bare == text) {
+    value.fail(fmt::format("expected dollars with their unit, as in \"{} USD{}{}\"",
+                           per.empty() ? "300k" : "2.5", per.empty() ? "" : "/", per));
+  }
+  // No one quotes a server or a year to a tenth of a cent, so "300,000" cannot be 300.
+  const auto groups = split(bare, ',');
+  const bool is_large = per.empty() || per == "year";
+  const bool grouped = is_large && groups.size() == 2 && groups.back().size() == 3 &&
+                       bare.find('.') == std::string::npos;
+  Value amount(grouped ? replace_all(bare, ",", "") : bare);
+  amount.set_place(value.place());
+  if (is_large || per.ends_with("month")) amount.refuse_grouping_point();
+  return amount.as_number(0, 1e15);
+}
+
+const Settings<Prices>& price_settings() {
+  using namespace setting;
+  const Value by_gpu = schema::type("object").set("additionalProperties", schema::ref("prices"));
+  static const Settings<Prices> table{
+      {"preset", text().schema, "What the other keys override: a preset or a file"},
+      {"name", text().schema, "A label"},
+      {"date", &Prices::date,
+       Type<std::string>{text().read, {}, schema::type(Value::list({"string", "number"}))},
+       "When the prices held"},
+      {"source", &Prices::source, text(), "Where they come from"},
+      {"note", &Prices::note, text(), "Shown with them"},
+      {"basis", &Prices::rented, choice<bool>({"own", "rent"}), "Which cost ranks the candidates"},
+      {"gpus", by_gpu, "Prices for each GPU, by its name"},
+      {"own", &Prices::own_per_gpu_hour, dollars("h"), "Of owning a GPU, such as 1.40 USD/h"},
+      {"rent", &Prices::rent_per_gpu_hour, dollars("h"), "Of renting a GPU, such as 2.50 USD/h"},
+      {"rent_term", &Prices::rent_years, Type<double>{read_term, {}, text().schema},
+       "How long the rent binds, such as 3 years; or `on_demand`"},
+      {"power", &Prices::kw_per_gpu, kilowatts(),
+       "For each GPU, with its share of hosts and cooling"},
+      {"server", &Prices::server, dollars(), "Such as 300k USD"},
+      {"nic", &Prices::nic, dollars(), "Of a network card"},
+      {"switch", &Prices::network_switch, dollars(), "Of a network switch"},
+      {"depreciation_years", &Prices::depreciation_years, number(0.1, 50), "Life of the equipment"},
+      {"hosting", &Prices::hosting_per_kw_month, dollars("kW/month"), "Such as 150 USD/kW/month"},
+      {"electricity", &Prices::electricity_per_kwh, dollars("kWh"), "Such as 0.10 USD/kWh"},
+      {"licences", &Prices::licences_per_gpu_year, dollars("year"),
+       "For each GPU, such as 4500 USD/year"}};
+  return table;
+}
+
 /// Reads the keys of the map that are a shipped preset's, or else those that are the user's. Later
 /// maps override earlier ones.
 void read_prices(const Value& map, bool users, Prices& prices) {
-  map.allow_keys(price_keys());
-  const auto find = [&](std::string_view key) {
-    const Value* given = map.find(key);
-    return given != nullptr && is_from_preset(*given, "prices") != users ? given : nullptr;
-  };
-  const auto money = [&](std::string_view key, std::string_view per, std::optional<double>& price) {
-    if (const Value* given = find(key)) price = read_dollars(*given, per);
-  };
+  map.allow_keys(price_settings().keys());
+  Value given = Value::map();
+  for (const auto& [key, value] : map.entries()) {
+    if (is_from_preset(value, "prices") != users) given.set(key, value);
+  }
+  const auto states = [&](std::string_view key) { return users && given.find(key) != nullptr; };
   // A preset's source and term must not vouch for a price that the user has replaced.
-  const bool owning = users && (find("own") != nullptr || find("server") != nullptr);
-  const bool rent = users && find("rent") != nullptr;
-  if ((owning || rent) && !prices.quotes_owning && !prices.quotes_rent) {
+  const bool owning = states("own") || states("server");
+  if ((owning || states("rent")) && !prices.quotes_owning && !prices.quotes_rent) {
     if (!prices.has_users_source)
       prices.source = "the scenario's own prices, and otherwise " + prices.source;
     prices.note.clear();
   }
-  if (rent && !prices.has_users_term) prices.rent_years.reset();
-  prices.quotes_owning = prices.quotes_owning || owning;
-  prices.quotes_rent = prices.quotes_rent || rent;
-
-  money("own", "h", prices.own_per_gpu_hour);
-  money("rent", "h", prices.rent_per_gpu_hour);
-  money("server", "", prices.server);
-  money("nic", "", prices.nic);
-  money("switch", "", prices.network_switch);
-  money("hosting", "kW/month", prices.hosting_per_kw_month);
-  money("electricity", "kWh", prices.electricity_per_kwh);
-  money("licences", "year", prices.licences_per_gpu_year);
-  if (const Value* term = find("rent_term")) {
-    prices.rent_years = read_term(*term);
-    prices.has_users_term = users;
-  }
-  if (const Value* power = find("power")) prices.kw_per_gpu = power->as_power().value / 1000;
-  if (const Value* years = find("depreciation_years"))
-    prices.depreciation_years = years->as_number(0.1, 50);
-  if (const Value* basis = find("basis")) {
-    prices.rented = basis->as_choice(std::to_array<std::string_view>({"own", "rent"})) == 1;
-    prices.states_basis = users;
-  }
-  if (const Value* date = find("date")) prices.date = date->as_text();
-  if (const Value* source = find("source")) {
-    prices.source = source->as_text();
-    prices.has_users_source = users;
-  }
-  if (const Value* note = find("note")) prices.note = note->as_text();
+  if (states("rent") && !prices.has_users_term) prices.rent_years.reset();
+  prices.quotes_owning |= owning;
+  prices.quotes_rent |= states("rent");
+  prices.has_users_term |= states("rent_term");
+  prices.has_users_source |= states("source");
+  prices.states_basis |= states("basis");
+  prices = price_settings().read(given, prices);
 }
 
 bool is_name_of(const std::string& name, const Accelerator& gpu) {
@@ -129,38 +160,18 @@ void own_from_quote(const Equipment& owned, const Prices& prices, YearlyCost& co
 
 }  // namespace
 
-std::span<const std::string_view> price_keys() {
-  static constexpr auto keys = std::to_array<std::string_view>(
-      {"preset", "name", "date", "source", "note", "basis", "gpus", "own", "rent", "rent_term",
-       "power", "server", "nic", "switch", "depreciation_years", "hosting", "electricity",
-       "licences"});
-  return keys;
+setting::Type<double> setting::dollars(std::string_view per) {
+  return {
+      [per](const Value& value) { return read_dollars(value, per); }, {}, schema::ref("quantity")};
 }
 
-double read_dollars(const Value& value, std::string_view per) {
-  const std::string suffix = per.empty() ? "" : "/" + lower_case(per);
-  std::string text = replace_all(value.as_text(), " ", "");
-  const std::string lowered = lower_case(text);
-  const std::size_t slash = std::min(text.find('/'), text.size());
-  const bool right_unit =
-      replace_all(replace_all(lowered.substr(slash), "hour", "h"), "hr", "h") == suffix;
-  text.resize(slash);
-  const std::string bare =
-      replace_all(replace_all(replace_all(text, "$", ""), "USD", ""), "usd", "");
-  if (!right_unit || bare == text) {
-    value.fail(fmt::format("expected dollars with their unit, as in \"{} USD{}{}\"",
-                           per.empty() ? "300k" : "2.5", per.empty() ? "" : "/", per));
-  }
-  // No one quotes a server or a year to a tenth of a cent, so "300,000" cannot be 300.
-  const auto groups = split(bare, ',');
-  const bool is_large = per.empty() || per == "year";
-  const bool grouped = is_large && groups.size() == 2 && groups.back().size() == 3 &&
-                       bare.find('.') == std::string::npos;
-  Value amount(grouped ? replace_all(bare, ",", "") : bare);
-  amount.set_place(value.place());
-  if (is_large || per.ends_with("month")) amount.refuse_grouping_point();
-  return amount.as_number(0, 1e15);
+setting::Type<double> setting::kilowatts() {
+  return {[](const Value& value) { return value.as_power().value / 1000; },
+          {},
+          schema::ref("quantity")};
 }
+
+Value prices_schema() { return schema::preset(price_presets(), price_settings().schema()); }
 
 Prices load_prices(const Value& shared, const Value& own, const Accelerator& gpu) {
   if (const Value* nested = own.find("preset"))
@@ -177,7 +188,7 @@ Prices load_prices(const Value& shared, const Value& own, const Accelerator& gpu
       const Value* gpus = level->find("gpus");
       if (gpus == nullptr) continue;
       for (const auto& [name, listed] : gpus->entries()) {
-        listed.allow_keys(price_keys());
+        listed.allow_keys(price_settings().keys());
         if (is_name_of(name, gpu)) read_prices(listed, users, prices);
       }
     }
@@ -218,7 +229,7 @@ void choose_bases(std::span<Prices* const> all) {
 Value describe(const Prices& prices) {
   return Value::map({{"date", prices.date},
                      {"source", prices.source},
-                     {"basis", prices.rented ? "rent" : "own"},
+                     {"basis", prices.basis()},
                      {"server_usd", prices.server},
                      {"nic_usd", prices.nic},
                      {"switch_usd", prices.network_switch},

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "base/settings/types.hpp"
 #include "topologies/accelerator.hpp"
 
 namespace rackcast {
@@ -37,6 +38,8 @@ struct Prices {
   std::optional<double> hosting_per_kw_month;
   std::optional<double> electricity_per_kwh;
   std::optional<double> licences_per_gpu_year;
+
+  const char* basis() const { return rented ? "rent" : "own"; }
 };
 
 /// What stands in beside a server's quote for the parts that have none. They are round figures of
@@ -50,7 +53,7 @@ struct AssumedPrices {
 };
 
 EmbeddedFolder price_presets();
-std::span<const std::string_view> price_keys();
+Value prices_schema();
 /// `shared` is a scenario's `prices` and `own` a candidate's; either may be null.
 Prices load_prices(const Value& shared, const Value& own, const Accelerator& gpu);
 /// Refuses a name under `gpus` that is no GPU preset and none of `all`, or for a candidate's own
@@ -62,8 +65,11 @@ void check_priced_gpus(const Value& shared, const Value& own, const Accelerator&
 void choose_bases(std::span<Prices* const> all);
 Value describe(const Prices& prices);
 
+namespace setting {
 /// "300k USD", "$2.50/h": dollars for each `per` ("", "h", "kWh", "kW/month", "year").
-double read_dollars(const Value& value, std::string_view per = "");
+Type<double> dollars(std::string_view per = "");
+Type<double> kilowatts();
+}  // namespace setting
 
 struct Equipment {
   int nodes = 0;

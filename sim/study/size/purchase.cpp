@@ -19,13 +19,13 @@ SearchOutcome search_candidate(const Candidate& candidate, const Trials& trials,
   const Deployment& given = candidate.scenario.system.deployment;
   SearchOutcome outcome{.layouts = 1, .settings = 1};
   const Deployment even = with_replicas(with_replicas(given, 0, 1), given.pools.size() - 1, 1);
-  const ClusterSpec& cluster = candidate.scenario.system.cluster;
+  const ClusterSpec& cluster = candidate.cluster();
   const int gpus =
       std::min(options.space.most_gpus,
                cluster.nodes ? *cluster.nodes * cluster.gpus_per_node : max_cluster_gpus);
   const int most = std::clamp(gpus / gpus_of(even), 1, trials.most_useful_replicas());
-  const Finding finding = trials.test(even, trials.seeds().front(), Rigour::hopeful);
-  if (finding.may_be_met() || !(finding.hopeless || trials.fails_when_idle(even))) {
+  const Finding finding = trials.test(even, trials.seeds().front(), Rigour::lenient);
+  if (finding.may_be_met() || !(finding.fails_at_any_count || trials.fails_when_idle(even))) {
     const auto passing = [&](Rigour rigour) {
       return [&, rigour](int count) { return trials.passes(scaled_to(even, count), rigour); };
     };
@@ -104,22 +104,43 @@ std::optional<Shortfall> shortfall_of(const Trials& trials, const Deployment& de
   return shortfall;
 }
 
-void gather_evidence(const Trials& trials, const Deployment& deployment, Sizing& sizing) {
+/// Runs the minimum, and finds what keeps it from being smaller.
+void gather_evidence(const Trials& trials, const Deployment& deployment, SizedCandidate& sized) {
   const std::uint64_t seed = deciding_seed(trials, deployment);
-  sizing.minimum = trials.scenario_for(deployment, seed);
-  sizing.run = run(sizing.minimum);
-  for (std::size_t pool = 0; pool < deployment.pools.size(); ++pool) {
-    const int replicas = deployment.pools[pool].layout.replicas;
-    if (replicas == 1) continue;
-    const Deployment fewer = with_replicas(deployment, pool, replicas - 1);
-    if (auto shortfall = shortfall_of(trials, fewer, deployment.pools[pool].phase, seed))
-      sizing.shortfalls.push_back(*std::move(shortfall));
+  sized.minimum = trials.scenario_for(deployment, seed);
+  sized.run = run(sized.minimum);
+  std::vector<std::string> reasons;
+  const auto try_smaller = [&](const Deployment& smaller, Phase pool, const std::string& words) {
+    const std::optional<Shortfall> shortfall = shortfall_of(trials, smaller, pool, seed);
+    if (!shortfall) return;
+    if (reasons.empty()) sized.limit = shortfall->limit;
+    reasons.push_back(words + ", " + shortfall->reason);
+    if (most_replicas(deployment) > 1) sized.one_fewer.push_back(*shortfall);
+  };
+  for (std::size_t index = 0; index < deployment.pools.size(); ++index) {
+    const PoolSpec& pool = deployment.pools[index];
+    if (pool.layout.replicas == 1) continue;
+    try_smaller(with_replicas(deployment, index, pool.layout.replicas - 1), pool.phase,
+                pool.phase == Phase::both
+                    ? "with one replica fewer"
+                    : fmt::format("with one {} replica fewer", name_of(pool.phase)));
   }
-  const std::optional<Deployment>& smaller = sizing.search.next_smaller;
-  if (sizing.shortfalls.empty() && smaller && gpus_of(*smaller) < gpus_of(deployment)) {
-    if (auto shortfall = shortfall_of(trials, *smaller, Phase::both, seed))
-      sizing.shortfalls.push_back(*std::move(shortfall));
+  const std::optional<Deployment>& smaller = sized.search.next_smaller;
+  if (reasons.empty() && smaller && gpus_of(*smaller) < gpus_of(deployment)) {
+    try_smaller(*smaller, Phase::both,
+                fmt::format("on the most promising smaller layout ({})", to_text(*smaller)));
   }
+  sized.limit_text = join(reasons, "; ");
+  if (!reasons.empty()) return;
+  if (gpus_of(deployment) != sized.search.smallest_fit) {
+    sized.limit = "layout";
+    sized.limit_text = "one replica of this layout is enough for the stated load";
+    return;
+  }
+  sized.limit = "memory";
+  sized.limit_text = fmt::format(
+      "this is the smallest layout that holds the model in memory, with {} of weights on each GPU",
+      to_text(sized.run->plan.tightest_pool().memory.weights));
 }
 
 /// Runs the spared deployment with nodes down in each pool in turn, and gives that pool more
@@ -143,8 +164,8 @@ RunResult withstand_failures(const Trials& trials, int nodes_down, Deployment& s
 
 Purchase purchase_of(const Deployment& deployment, const Candidate& candidate,
                      const SizingOptions& options) {
-  const ClusterSpec& cluster = candidate.scenario.system.cluster;
-  const int nodes = ceil_div(footprint(deployment, cluster), cluster.gpus_per_node);
+  const ClusterSpec& cluster = candidate.cluster();
+  const int nodes = nodes_of(deployment, cluster);
   const int racked = round_up(nodes, std::max(1, cluster.gpus_per_domain / cluster.gpus_per_node));
   const Order order{equipment_of(cluster, options.whole_racks.value_or(true) ? racked : nodes),
                     equipment_of(cluster, options.whole_racks.value_or(false) ? racked : nodes)};
@@ -163,35 +184,35 @@ Equipment equipment_of(const ClusterSpec& cluster, int nodes) {
           Cluster(sound, fixed ? *cluster.nodes : nodes).switches()};
 }
 
-Deployment filled(const Purchase& purchase, const ClusterSpec& cluster) {
-  const int gpus = purchase.equipment.gpus;
+Deployment filled(const SizedCandidate& sized) {
+  const Deployment& deployment = sized.purchase.deployment;
+  const int gpus = sized.purchase.equipment.gpus;
   const auto too_many = [&](int count) {
-    return footprint(scaled_to(purchase.deployment, count), cluster) > gpus;
+    return footprint(scaled_to(deployment, count), sized.cluster()) > gpus;
   };
-  const int replicas = most_replicas(purchase.deployment);
-  return scaled_to(purchase.deployment,
-                   *least_passing(replicas + 1, gpus + 1, replicas + 1, too_many) - 1);
+  const int replicas = most_replicas(deployment);
+  return scaled_to(deployment, *least_passing(replicas + 1, gpus + 1, replicas + 1, too_many) - 1);
 }
 
-Sizing size_candidate(const Candidate& candidate, const SizingOptions& options) {
-  const ClusterSpec& cluster = candidate.scenario.system.cluster;
+SizedCandidate size_candidate(const Candidate& candidate, const SizingOptions& options) {
   const Trials planning(candidate.scenario, options.policy, options.planned_load());
-  Sizing sizing{search_candidate(candidate, planning, options), planning.simulations()};
-  if (!sizing.search.best) return sizing;
+  SizedCandidate sized{candidate, search_candidate(candidate, planning, options),
+                       planning.simulations()};
   const auto refused = [&](const std::string& reason) {
-    sizing.search.reason = reason;
-    return sizing;
+    sized.reason = reason;
+    return sized;
   };
-  const std::optional<Deployment> proved = resized(planning, *sizing.search.best, 1, Rigour::proof);
+  if (!sized.search.best) return refused(sized.search.reason);
+  const std::optional<Deployment> proved = resized(planning, *sized.search.best, 1, Rigour::proof);
   if (!proved) {
-    return refused(to_text(*sizing.search.best) +
+    return refused(to_text(*sized.search.best) +
                    " meets the SLO in the search's runs, but no count of it does in a full one");
   }
-  sizing.planned = *proved;
-  Deployment spared = with_spares(sizing.planned, cluster, options.nodes_down);
+  sized.planned = *proved;
+  Deployment spared = with_spares(sized.planned, sized.cluster(), options.nodes_down);
   try {
     if (options.nodes_down > 0)
-      sizing.degraded = withstand_failures(planning, options.nodes_down, spared);
+      sized.degraded = withstand_failures(planning, options.nodes_down, spared);
   } catch (const Infeasible& reason) {
     return refused(fmt::format("with {}, {}", nodes_down_text(options.nodes_down), reason.what()));
   }
@@ -199,77 +220,80 @@ Sizing size_candidate(const Candidate& candidate, const SizingOptions& options) 
     return refused(fmt::format("it needs {} GPUs, over sizing.max_gpus of {}",
                                with_commas(gpus_of(spared)), with_commas(options.space.most_gpus)));
   }
-  sizing.purchase = purchase_of(spared, candidate, options);
   if (options.planned_load() == 1) {
-    gather_evidence(planning, sizing.planned, sizing);
-    return sizing;
+    gather_evidence(planning, sized.planned, sized);
+  } else {
+    const Trials today(candidate.scenario, options.policy);
+    const auto minimum = resized(today, sized.planned, 1 / options.planned_load(), Rigour::proof);
+    if (!minimum) {
+      return refused(to_text(sized.planned) +
+                     " meets the SLO at the planned load but not at the stated one; the SLO is at "
+                     "the edge of what it can do");
+    }
+    gather_evidence(today, *minimum, sized);
   }
-  const Trials today(candidate.scenario, options.policy);
-  const auto minimum = resized(today, sizing.planned, 1 / options.planned_load(), Rigour::proof);
-  if (!minimum) {
-    return refused(to_text(sizing.planned) +
-                   " meets the SLO at the planned load but not at the stated one; the SLO is at "
-                   "the edge of what it can do");
-  }
-  gather_evidence(today, *minimum, sizing);
-  return sizing;
+  sized.purchase = purchase_of(spared, candidate, options);
+  sized.cost = yearly_cost(sized.purchase.order, sized.prices);
+  sized.reason = broken_cap(sized.purchase.equipment, sized.cost, sized.cluster(), options);
+  return sized;
 }
 
-std::optional<Purchase> purchase_if(const Candidate& candidate, const SizingOptions& options,
-                                    const Sizing& sizing, const WhatIf& change) {
+std::optional<Purchase> purchase_if(const SizedCandidate& sized, const SizingOptions& options,
+                                    WhatIf change) {
+  const Band& band = sized.run->bands.tpot;
+  const double slower = change == WhatIf::faster   ? band.low
+                        : change == WhatIf::slower ? band.high
+                                                   : 1;
+  const double load = change == WhatIf::half_load ? 0.5 : change == WhatIf::double_load ? 2 : 1;
   // Hardware that is k times as slow is the same hardware on a clock that runs k times as fast.
-  ScenarioSpec scenario = candidate.scenario;
-  for (Limit& limit : scenario.slo.limits) limit.limit = limit.limit / change.slower;
-  scenario.workload = on_faster_clock(scenario.workload, change.slower);
-  // Nothing is bought by these cases, so they get a glance, on the seed that set the count.
-  scenario.seed = sizing.minimum.seed;
-  const Trials trials(scenario, options.policy, options.planned_load() * change.load);
-  const ClusterSpec& cluster = scenario.system.cluster;
-  const auto nodes_of = [&](int count) {
-    return ceil_div(
-        footprint(with_spares(scaled_to(sizing.planned, count), cluster, options.nodes_down),
-                  cluster),
-        cluster.gpus_per_node);
+  ScenarioSpec scenario = sized.scenario;
+  for (Limit& limit : scenario.slo.limits) limit.limit = limit.limit / slower;
+  scenario.workload = on_faster_clock(scenario.workload, slower);
+  // Nothing is bought by these cases, so one short run judges them, on the seed that set the count.
+  scenario.seed = sized.minimum.seed;
+  const Trials trials(scenario, options.policy, options.planned_load() * load);
+  const ClusterSpec& cluster = sized.cluster();
+  const auto nodes_for = [&](int count) {
+    return nodes_of(with_spares(scaled_to(sized.planned, count), cluster, options.nodes_down),
+                    cluster);
   };
-  // Counts that take the same nodes stand or fall with the highest of them.
-  const auto fullest = [&](int count) {
-    while (nodes_of(count + 1) == nodes_of(count)) ++count;
-    return count;
-  };
-  std::optional<Deployment> deployment =
-      least_scaled(sizing.planned, change.load * change.slower, [&](int count) {
-        return trials.passes(scaled_to(sizing.planned, fullest(count)), Rigour::glance);
-      });
-  if (!deployment && !candidate.fixed_layout)
+  std::optional<Deployment> deployment = least_scaled(sized.planned, load * slower, [&](int count) {
+    // Counts that take the same nodes stand or fall with the highest of them.
+    while (nodes_for(count + 1) == nodes_for(count)) ++count;
+    return trials.passes(scaled_to(sized.planned, count), Rigour::glance);
+  });
+  if (!deployment && !sized.fixed_layout)
     deployment = find_cheapest(trials, options.space, options.nodes_down).best;
   if (!deployment) return std::nullopt;
-  return purchase_of(with_spares(*deployment, scenario.system.cluster, options.nodes_down),
-                     candidate, options);
+  return purchase_of(with_spares(*deployment, cluster, options.nodes_down), sized, options);
 }
 
-std::optional<double> highest_load(const Candidate& candidate, const SizingOptions& options,
-                                   const Sizing& sizing) {
-  const Deployment all = filled(sizing.purchase, candidate.scenario.system.cluster);
+std::optional<double> highest_load(const SizedCandidate& sized, const SizingOptions& options) {
+  const Deployment all = filled(sized);
   // Nothing is bought by this figure, so it is that of `run` on the first seed.
   TrialPolicy policy = options.policy;
   policy.seeds = 1;
-  return highest_load(candidate.scenario, policy, all,
-                      options.planned_load() * gpus_of(all) / gpus_of(sizing.planned),
+  return highest_load(sized.scenario, policy, all,
+                      options.planned_load() * gpus_of(all) / gpus_of(sized.planned),
                       Rigour::proof);
 }
 
-std::vector<CurvePoint> load_curve(const Sizing& sizing) {
-  if (sizing.minimum.workload.is_batch()) return {{1, *sizing.run}};
+std::vector<CurvePoint> load_curve(const SizedCandidate& sized) {
+  const auto point = [](double load, const RunResult& result) {
+    return CurvePoint{load, result.throughput(), result.latency(Metric::ttft),
+                      result.latency(Metric::tpot), result.verdict.met()};
+  };
+  if (sized.minimum.workload.is_batch()) return {point(1, *sized.run)};
   // A load at the very edge of capacity would otherwise take longer than all the others.
-  const std::int64_t longest = sizing.run->outcome.metrics.counters().arrived;
+  const std::int64_t longest = sized.run->outcome.metrics.counters().arrived;
+  const JudgeOptions briefly{.patience = {Effort::glance, false, longest},
+                             .finds_sustained_rate = false};
   std::vector<CurvePoint> curve;
   for (const double load : {0.25, 0.5, 0.75, 1.0, 1.15, 1.3, 1.5}) {
-    ScenarioSpec scenario = sizing.minimum;
+    ScenarioSpec scenario = sized.minimum;
     scenario.workload = scale_load(scenario.workload, load);
-    curve.push_back({load, load == 1 ? *sizing.run
-                                     : run(scenario, make_plan(scenario), {},
-                                           {.patience = {Effort::glance, false, longest},
-                                            .finds_sustained_rate = false})});
+    curve.push_back(load == 1 ? point(1, *sized.run)
+                              : point(load, run(scenario, make_plan(scenario), {}, briefly)));
   }
   return curve;
 }

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <utility>
 
+#include "base/settings.hpp"
 #include "base/text.hpp"
 #include "sim/study/judge/verdict.hpp"
 #include "sim/study/scenario_files.hpp"
@@ -16,64 +16,75 @@ namespace rackcast {
 namespace {
 
 constexpr std::size_t most_candidates = 100;
-constexpr std::size_t most_choices = 16;
 
-std::vector<int> read_choices(const Value& sizing, std::string_view key, int most) {
-  const Value* given = sizing.find(key);
-  std::vector<int> choices;
-  if (given == nullptr) return choices;
-  for (const Value& item : given->is_list() ? given->items() : std::vector{*given})
-    choices.push_back(item.as_int(1, most));
-  if (choices.empty() || choices.size() > most_choices)
-    given->fail(fmt::format("list from 1 to {} values", most_choices));
-  return choices;
+/// The values to try: one, or a list.
+setting::Type<std::vector<int>> choices_up_to(int most) {
+  static constexpr std::size_t most_choices = 16;
+  auto type = setting::one_or_list(setting::whole(1, most));
+  type.read = [read = type.read](const Value& given) {
+    std::vector<int> choices = read(given);
+    if (choices.empty() || choices.size() > most_choices)
+      given.fail(fmt::format("list from 1 to {} values", most_choices));
+    return choices;
+  };
+  return type;
 }
 
-SearchSpace read_search_space(const Value& sizing) {
-  constexpr int most_degree = 1024;
-  constexpr int most_batch = 10'000'000;
-  SearchSpace space{read_choices(sizing, "tp", most_degree),
-                    read_choices(sizing, "pp", most_degree),
-                    read_choices(sizing, "cp", most_degree),
-                    read_choices(sizing, "dp", most_degree),
-                    read_choices(sizing, "ep", most_degree),
-                    read_choices(sizing, "max_batch_tokens", most_batch),
-                    read_choices(sizing, "max_batch_size", most_batch)};
-  if (const std::vector<int> pools = read_choices(sizing, "pools", 2); !pools.empty()) {
-    space.one_pool = std::ranges::count(pools, 1) > 0;
-    space.two_pools = std::ranges::count(pools, 2) > 0;
-  }
-  if (const Value* gpus = sizing.find("max_replica_gpus"))
-    space.replica_gpus = gpus->as_int(1, most_degree);
-  if (const Value* gpus = sizing.find("max_gpus"))
-    space.most_gpus = gpus->as_int(1, space.most_gpus);
-  return space;
+Settings<SearchSpace> search_space_settings() {
+  using namespace setting;
+  const auto degrees = choices_up_to(1024);
+  const auto batches = choices_up_to(10'000'000);
+  return {{"tp", &SearchSpace::tp, degrees, "The degrees to try"},
+          {"pp", &SearchSpace::pp, degrees, "The degrees to try"},
+          {"cp", &SearchSpace::cp, degrees, "The degrees to try"},
+          {"dp", &SearchSpace::dp, degrees, "The degrees to try"},
+          {"ep", &SearchSpace::ep, degrees, "The degrees to try"},
+          {"pools", &SearchSpace::pools, choices_up_to(2), "1 for one pool, 2 for disaggregated"},
+          {"max_batch_tokens", &SearchSpace::max_batch_tokens, batches, "The token budgets to try"},
+          {"max_batch_size", &SearchSpace::max_batch_size, batches, "The batch limits to try"},
+          {"max_replica_gpus", &SearchSpace::replica_gpus, whole(1, 1024),
+           "The largest replica to try"},
+          {"max_gpus", &SearchSpace::most_gpus, whole(1, 100'000), "The largest deployment to try"},
+          {"router", text().schema, "As in a deployment"}};
 }
 
-SizingOptions read_sizing(const Value& sizing) {
-  sizing.allow_keys(sizing_keys());
-  SizingOptions options{.space = read_search_space(sizing)};
-  if (const Value* seeds = sizing.find("seeds")) options.policy.seeds = seeds->as_int(1, 100);
-  if (const Value* most = sizing.find("max_requests"))
-    options.policy.most_requests = most->as_integer(1, 1'000'000'000);
-  if (const Value* growth = sizing.find("growth")) options.growth = growth->as_share(0, 1000);
-  if (const Value* headroom = sizing.find("headroom")) options.headroom = headroom->as_share(0, 4);
-  if (const Value* down = sizing.find("nodes_down")) options.nodes_down = down->as_int(0, 100);
-  if (const Value* used = sizing.find("utilisation"))
-    options.utilisation = used->as_share(0.001, 1);
-  if (const Value* racks = sizing.find("whole_racks")) options.whole_racks = racks->as_bool();
-  if (const Value* cap = sizing.find("power_cap"))
-    options.power_cap_kw = cap->as_power().value / 1000;
-  if (const Value* rack = sizing.find("rack_power"))
-    options.rack_kw = rack->as_power().value / 1000;
-  if (const Value* budget = sizing.find("budget")) {
-    if (budget->as_text().find('/') == std::string::npos) {
-      options.budget = read_dollars(*budget);
-    } else {
-      options.yearly_budget = read_dollars(*budget, "year");
-    }
-  }
-  return options;
+void read_budget(const Value& budget, SizingOptions& options) {
+  const bool yearly = budget.as_text().find('/') != std::string::npos;
+  (yearly ? options.yearly_budget : options.budget) =
+      setting::dollars(yearly ? "year" : "").read(budget);
+}
+
+Settings<SizingOptions> sizing_settings() {
+  using namespace setting;
+  const Settings<SizingOptions> margins_and_caps{
+      {"growth", &SizingOptions::growth, share(0, 1000), "Added to the load, such as 50%"},
+      {"headroom", &SizingOptions::headroom, share(0, 4), "Spare capacity, such as 10%"},
+      {"nodes_down", &SizingOptions::nodes_down, whole(0, 100),
+       "Nodes that may fail with the SLO still met"},
+      {"utilisation", &SizingOptions::utilisation, share(0.001, 1),
+       "Mean load over the load sized for"},
+      {"whole_racks", &SizingOptions::whole_racks, flag(), "Round up to whole racks"},
+      {"budget", dollars().schema, "Such as 2M USD, or 500k USD/year", read_budget},
+      {"power_cap", &SizingOptions::power_cap_kw, kilowatts(), "Such as 120 kW"},
+      {"rack_power", &SizingOptions::rack_kw, kilowatts(), "What one rack may draw"}};
+  const Settings<TrialPolicy> trials{
+      {"seeds", &TrialPolicy::seeds, whole(1, 100), "Seeds on which an answer must hold"},
+      {"max_requests", &TrialPolicy::most_requests, whole64(1, 1'000'000'000),
+       "Bound on one simulation of the search"}};
+  return margins_and_caps + trials.inside(&SizingOptions::policy) +
+         search_space_settings().inside(&SizingOptions::space);
+}
+
+/// `load_candidate` lays these over the scenario.
+Settings<Candidate> candidate_settings() {
+  constexpr std::string_view own = "For this candidate alone";
+  return {{"name", schema::type("string"), "Shown in results"},
+          {"cluster", schema::ref("cluster"), "What to buy"},
+          {"precision", schema::ref("precision"), own},
+          {"engine", schema::ref("engine"), own},
+          {"profile", schema::type("string"), own},
+          {"deployment", schema::ref("deployment"), own},
+          {"prices", schema::ref("prices"), own}};
 }
 
 Candidate load_candidate(const Value& item, Value document, const Value& prices,
@@ -87,12 +98,14 @@ Candidate load_candidate(const Value& item, Value document, const Value& prices,
   if (const Value* own = item.find("prices")) candidate.own_prices = *own;
   cluster.erase("prices");
   if (const Value* inner = item.find("cluster")) {
-    item.allow_keys(candidate_keys());
+    item.allow_keys(candidate_settings().keys());
     cluster = *inner;
   }
   candidate.scenario = read_scenario(document.set("cluster", cluster), similar);
   const System& system = candidate.scenario.system;
+  // Shaping each pool checks its engine's settings before the search starts.
   for (const PoolSpec& pool : system.deployment.pools) shape_pool(system, pool);
+  candidate.engine = shape_pool(system, system.deployment.pools.front()).engine.name;
   candidate.name = item.find("name") != nullptr ? item.at("name").as_text() : system.cluster.name;
   candidate.fixed_layout = document.find("deployment") != nullptr;
   candidate.prices = load_prices(prices, candidate.own_prices, system.cluster.gpu);
@@ -115,10 +128,8 @@ void load_candidates(const Value& list, const Value& base, SizingQuestion& quest
             "a candidate is priced by its cluster's GPU, so its pools cannot have another");
     }
     const std::string name = candidate.name;
-    for (int twin = 2; std::ranges::count(candidates, candidate.name, &Candidate::name) > 0;
-         ++twin) {
-      candidate.name = fmt::format("{} ({})", name, twin);
-    }
+    for (int copy = 2; std::ranges::count(candidates, candidate.name, &Candidate::name) > 0; ++copy)
+      candidate.name = fmt::format("{} ({})", name, copy);
     candidates.push_back(std::move(candidate));
   }
 }
@@ -140,15 +151,16 @@ void choose_routers(const Value& document, const Value& sizing, SizingQuestion& 
 }
 
 /// Every count is for the load for good, and within the limit on waiting that the judge adds.
-void settle_load(ScenarioSpec& scenario, std::vector<std::string>& warnings) {
+void settle_load(ScenarioSpec& scenario, Warnings& warnings) {
   scenario.workload = without_length(scenario.workload);
   scenario.slo = with_limit_on_waiting(scenario.slo, scenario.workload);
   Limit& last = scenario.slo.limits.back();
   if (!std::exchange(last.implied, false)) return;
-  const std::string warning = fmt::format(
-      "the SLO does not limit waiting, so {} within {} was added to rule out a growing queue",
-      to_text(last), to_text(last.limit));
-  if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+  warnings.add(
+      Warning::Kind::input,
+      fmt::format(
+          "the SLO does not limit waiting, so {} within {} was added to rule out a growing queue",
+          to_text(last), to_text(last.limit)));
 }
 
 /// Refuses a margin that the load cannot be scaled by.
@@ -170,24 +182,21 @@ void check_planned_load(const Value& sizing, const SizingQuestion& question) {
   }
 }
 
-void settle_prices(const Value& sizing, SizingQuestion& question) {
+void settle_prices(SizingQuestion& question) {
   std::vector<Prices*> prices;
   std::vector<Accelerator> gpus;
   for (Candidate* candidate : question.all()) {
     prices.push_back(&candidate->prices);
-    gpus.push_back(candidate->scenario.system.cluster.gpu);
+    gpus.push_back(candidate->cluster().gpu);
   }
   choose_bases(prices);
   for (const Candidate* candidate : question.all()) {
-    check_priced_gpus(question.prices, candidate->own_prices,
-                      candidate->scenario.system.cluster.gpu, gpus);
-    const ClusterSpec& cluster = candidate->scenario.system.cluster;
+    const ClusterSpec& cluster = candidate->cluster();
+    check_priced_gpus(question.prices, candidate->own_prices, cluster.gpu, gpus);
     const Equipment node{1, cluster.gpus_per_node, cluster.nics_per_node};
-    SizingOptions options = question.options;
-    // Nothing is bought of the present cluster.
-    if (question.present && candidate == &*question.present) options.budget.reset();
-    require_checkable_caps(candidate->name, yearly_cost({node, node}, candidate->prices),
-                           candidate->prices, options, sizing.place());
+    const bool is_present = question.present && candidate == &*question.present;
+    require_checkable_caps(*candidate, yearly_cost({node, node}, candidate->prices),
+                           is_present ? question.options.without_budget() : question.options);
   }
 }
 
@@ -208,40 +217,21 @@ Value deployment_document(const Deployment& deployment) {
 
 }  // namespace
 
-std::span<const std::string_view> sizing_keys() {
-  static constexpr auto keys = std::to_array<std::string_view>({"growth",
-                                                                "headroom",
-                                                                "nodes_down",
-                                                                "utilisation",
-                                                                "whole_racks",
-                                                                "budget",
-                                                                "power_cap",
-                                                                "rack_power",
-                                                                "seeds",
-                                                                "max_requests",
-                                                                "tp",
-                                                                "pp",
-                                                                "cp",
-                                                                "dp",
-                                                                "ep",
-                                                                "pools",
-                                                                "max_batch_tokens",
-                                                                "max_batch_size",
-                                                                "max_replica_gpus",
-                                                                "max_gpus",
-                                                                "router"});
-  return keys;
-}
+Value sizing_schema() { return sizing_settings().schema(); }
 
-std::span<const std::string_view> candidate_keys() {
-  static constexpr auto keys = std::to_array<std::string_view>(
-      {"name", "cluster", "precision", "engine", "profile", "deployment", "prices"});
-  return keys;
+Value candidate_schema() {
+  const Value nested = Value::map({{"required", Value::list({"cluster"})}});
+  Value with_cluster = candidate_settings().schema();
+  with_cluster.merge(nested);
+  return schema::any_of(
+      {schema::described(schema::type("string"), "A cluster's preset or file"), with_cluster,
+       schema::described(schema::type("object").set("not", nested),
+                         "A cluster's own keys, with any of the above beside them")});
 }
 
 SizingQuestion load_question(const Value& document) {
   const Value sizing = document.find("sizing") != nullptr ? document.at("sizing") : Value::map();
-  SizingQuestion question{.options = read_sizing(sizing)};
+  SizingQuestion question{.options = sizing_settings().read(sizing, {.place = sizing.place()})};
   if (const Value* prices = document.find("prices")) question.prices = *prices;
   if (document.find("slo") == nullptr || load_slo(document.at("slo")).limits.empty()) {
     document.fail(
@@ -266,11 +256,16 @@ SizingQuestion load_question(const Value& document) {
         "find its highest load");
   }
   choose_routers(document, sizing, question);
-  question.warnings = question.common().workload.notes;
+  question.warnings.add_notes(question.common().workload.notes);
   for (Candidate* candidate : question.all()) settle_load(candidate->scenario, question.warnings);
   check_planned_load(sizing, question);
-  settle_prices(sizing, question);
+  settle_prices(question);
   return question;
+}
+
+std::string Candidate::precision_text() const {
+  const Precisions& precisions = scenario.system.precisions;
+  return fmt::format("{} weights, {} KV", name_of(precisions.weights), name_of(precisions.kv));
 }
 
 std::vector<Candidate*> SizingQuestion::all() {

@@ -1,10 +1,12 @@
 // What `size` is asked: a scenario's `candidates`, `sizing` and `prices`, read and checked.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/warning.hpp"
 #include "sim/study/scenario_spec.hpp"
 #include "sim/study/size/prices.hpp"
 
@@ -19,11 +21,12 @@ struct SearchSpace {
   std::vector<int> ep;
   std::vector<int> max_batch_tokens;
   std::vector<int> max_batch_size;
-  bool one_pool = true;
-  bool two_pools = true;
+  std::vector<int> pools{1, 2};
   std::optional<int> replica_gpus;
   int most_gpus = 100'000;
   RouterKind router = RouterKind::least_load;
+
+  bool has_pools(int count) const { return std::ranges::count(pools, count) > 0; }
 };
 
 /// How hard a deployment is tested.
@@ -45,10 +48,17 @@ struct SizingOptions {
   std::optional<double> budget;
   std::optional<double> yearly_budget;
   std::optional<double> power_cap_kw;
+  Place place;  ///< Of the `sizing` map.
 
   double planned_load() const { return (1 + growth) * (1 + headroom); }
   TrialPolicy policy_with_nodes_down() const {
     return {policy.seeds, policy.most_requests, nodes_down};
+  }
+  /// For the present cluster, of which nothing is bought.
+  SizingOptions without_budget() const {
+    SizingOptions options = *this;
+    options.budget.reset();
+    return options;
   }
 };
 
@@ -56,8 +66,13 @@ struct Candidate {
   std::string name;
   ScenarioSpec scenario;
   bool fixed_layout = false;  ///< The scenario's deployment is kept, and only replicas are counted.
+  std::string engine;
   Value own_prices;
   Prices prices;
+
+  const ClusterSpec& cluster() const { return scenario.system.cluster; }
+  /// "fp8 weights, fp8 KV"
+  std::string precision_text() const;
 };
 
 struct SizingQuestion {
@@ -65,7 +80,7 @@ struct SizingQuestion {
   Value prices;
   std::vector<Candidate> candidates;
   std::optional<Candidate> present;  ///< The scenario's own cluster.
-  std::vector<std::string> warnings;
+  Warnings warnings;
 
   /// The candidates and the present cluster.
   std::vector<Candidate*> all();
@@ -75,9 +90,10 @@ struct SizingQuestion {
   }
 };
 
-std::span<const std::string_view> sizing_keys();
-std::span<const std::string_view> candidate_keys();
 SizingQuestion load_question(const Value& document);
+Value sizing_schema();
+/// Of one candidate.
+Value candidate_schema();
 
 /// A scenario that `run` takes. Presets keep their names, so it stays readable, and files keep the
 /// paths that the user wrote, with their places; see scenario_files.hpp.

@@ -1,7 +1,7 @@
 // Small studies for the report tests, under names that would be markup or a formula if they could.
 #pragma once
 
-#include "sim/study/size.hpp"
+#include "sim/report/size/size_report.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {
@@ -31,8 +31,8 @@ inline Value small_sizing_scenario() {
                           "nodes_down: 1, utilisation: 50%}"));
 }
 
-inline const Value& small_sizing() {
-  static const Value result = size(small_sizing_scenario());
+inline const SizeResult& small_sizing() {
+  static const SizeResult result = answer(load_question(small_sizing_scenario()));
   return result;
 }
 

@@ -82,8 +82,8 @@ TEST(RunPage, SaysWhichLimitIsMissedAndSurvivesARunWithoutCompletions) {
 
 TEST(SizeHtml, ShowsEachCostAndRequirementsThatNameNoVendor) {
   const std::string html = size_html(small_sizing(), small_sizing_scenario());
-  for (const Value& candidate : small_sizing().at("candidates").items()) {
-    EXPECT_TRUE(contains(html, ">" + usd_text(figure_at(candidate, "cost.usd_per_year")) + "<"));
+  for (const SizedCandidate& candidate : small_sizing().candidates) {
+    EXPECT_TRUE(contains(html, ">" + usd_text(candidate.cost.total) + "<"));
   }
   const std::size_t start = html.find("Requirements for the RFP");
   const std::string requirements = html.substr(start, html.find("Acceptance tests") - start);

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "sim/report/figure_text.hpp"
 #include "sim/report/size/formula.hpp"
 #include "tests/sim/report/fixtures.hpp"
 
@@ -86,15 +85,17 @@ TEST(Workbook, CostsAreFormulasWithTheSizingsValues) {
       {"Joules an output token", "power.joules_per_output_token"}};
   char column = 'A';
   int unknown = 0;
-  for (const Value& candidate : small_sizing().at("candidates").items()) {
+  const Value document = describe(small_sizing());
+  for (const Value& candidate : document.at("candidates").items()) {
     ++column;
     for (const auto& [label, path] : lines) {
       SCOPED_TRACE(label + " in " + column);
       const std::string cell = book.cell(label, column);
       EXPECT_TRUE(contains(cell, "<f>"));
       const std::string cached = text_between(cell, "<v>", "<");
-      if (const Figure expected = figure_at(candidate, path)) {
-        EXPECT_NEAR(parse_number(cached).value_or(-1), *expected, 1e-6 * *expected);
+      if (const Value* expected = candidate.find_path(path)) {
+        EXPECT_NEAR(parse_number(cached).value_or(-1), expected->as_number(),
+                    1e-6 * expected->as_number());
       } else {
         EXPECT_EQ(cached, "unknown");
         ++unknown;
@@ -102,7 +103,7 @@ TEST(Workbook, CostsAreFormulasWithTheSizingsValues) {
     }
   }
   EXPECT_GT(unknown, 0);
-  EXPECT_TRUE(figure_at(small_sizing().at("candidates").items().front(), "cost.purchase_usd"));
+  EXPECT_TRUE(small_sizing().candidates.front().cost.purchase);
 }
 
 TEST(Workbook, ANameStaysTextAndTheBytesRepeat) {

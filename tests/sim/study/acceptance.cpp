@@ -18,12 +18,15 @@ Value two_node_tests(const std::string& changes = "{}", int nodes_down = 0) {
     workload: {rate: 1.6, input_tokens: 1000, output_tokens: 11}
     slo: {ttft: {p90: 100 ms}, tpot: {mean: 20 ms}})");
   scenario.merge(yaml(changes));
-  const Value bought = yaml("{cluster: ours, feasible: true, nodes: 2, replicas_bought: [8]}")
-                           .set("scenario", scenario);
-  return yaml(to_yaml(acceptance_tests(Value::map(
-      {{"winner", "ours"},
-       {"inputs", Value::map({{"growth", 0.25}, {"nodes_down", nodes_down}})},
-       {"candidates", Value::list({yaml("{cluster: hgx-a100, feasible: false}"), bought})}}))));
+  SizeResult result{.options = {.growth = 0.25, .nodes_down = nodes_down},
+                    .ranking = {.feasible = {1}}};
+  result.candidates.emplace_back().reason = "too slow";
+  SizedCandidate& bought = result.candidates.emplace_back();
+  bought.name = "ours";
+  bought.scenario = bought.minimum = read_scenario(scenario);
+  bought.purchase = {.deployment = bought.minimum.system.deployment,
+                     .equipment = {.nodes = 2, .gpus = 16}};
+  return yaml(to_yaml(acceptance_document(result)));
 }
 
 /// As predicted, but for the last GPU, at `slowest` of that.

@@ -8,7 +8,7 @@
 #include "base/document.hpp"
 #include "base/math/random.hpp"
 #include "sim/study/scenario_files.hpp"
-#include "sim/study/size/search/search.hpp"
+#include "sim/study/size/result.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {
@@ -74,9 +74,9 @@ int exhaustive_gpus(const SizingQuestion& asked) {
   };
   for (int gpus = 1; gpus <= most_exhaustive_gpus; ++gpus) {
     for (const PoolSpec& pool : pools_of(Phase::both, gpus)) {
-      if (space.one_pool && trials.passes({{pool}}, Rigour::all_seeds)) return gpus;
+      if (space.has_pools(1) && trials.passes({{pool}}, Rigour::all_seeds)) return gpus;
     }
-    for (int prefills = 1; space.two_pools && prefills < gpus; ++prefills) {
+    for (int prefills = 1; space.has_pools(2) && prefills < gpus; ++prefills) {
       for (const PoolSpec& prefill : pools_of(Phase::prefill, prefills)) {
         for (const PoolSpec& decode : pools_of(Phase::decode, gpus - prefills)) {
           if (trials.passes({{prefill, decode}}, Rigour::all_seeds)) return gpus;
@@ -172,7 +172,7 @@ TEST(Size, AScenarioWithItsOwnFilesRunsFromAnotherFolder) {
 TEST(Size, AnSloWithoutALimitOnWaitingGetsOne) {
   const SizingQuestion asked = load_question(question("{slo: {ttft: null}}"));
   EXPECT_EQ(asked.common().slo.limits.back().metric, Metric::ttft);
-  EXPECT_TRUE(contains(asked.warnings.at(0), "growing queue"));
+  EXPECT_TRUE(contains(asked.warnings.at(0).text, "growing queue"));
 }
 
 TEST(Size, WithOneNodeOfSixteenDownTheRestAreJudgedAndSparesKeepTheSlo) {
@@ -190,11 +190,11 @@ TEST(Size, WithOneNodeOfSixteenDownTheRestAreJudgedAndSparesKeepTheSlo) {
 }
 
 TEST(Size, AGroupCutOffByDeadLinksIsAReasonAndNoHang) {
-  const Value result = size(question(
+  const SizeResult result = answer(load_question(question(
       R"({candidates: [{deployment: {tp: 2}, cluster: {preset: hgx-h100, nodes: 2, gpus_per_node: 1,
-      scale_out: {kind: graph, switches: [{name: a, nodes: [0]}, {name: b, nodes: [1]}], links: [{between: [a, b], bandwidth: 400 Gb/s}]}, dead_links: [[a, b]]}}]})"));
-  EXPECT_FALSE(has_answer(result));
-  EXPECT_TRUE(contains(result.find_path("candidates.0.reason")->as_text(), "cut off"));
+      scale_out: {kind: graph, switches: [{name: a, nodes: [0]}, {name: b, nodes: [1]}], links: [{between: [a, b], bandwidth: 400 Gb/s}]}, dead_links: [[a, b]]}}]})")));
+  EXPECT_FALSE(result.has_answer());
+  EXPECT_TRUE(contains(result.candidates.front().reason, "cut off"));
 }
 
 TEST(Size, ASmallLoadOnALargeModelGetsTheSmallestLayoutThatHoldsIt) {
@@ -212,9 +212,9 @@ TEST(Size, ASmallLoadOnALargeModelGetsTheSmallestLayoutThatHoldsIt) {
 
 TEST(Size, SaysWhyNoCandidateIsFeasible) {
   const auto reason = [](const std::string& overrides) {
-    const Value result = size(question(overrides));
-    EXPECT_FALSE(has_answer(result));
-    return result.find_path("candidates.0.reason")->as_text();
+    const SizeResult result = answer(load_question(question(overrides)));
+    EXPECT_FALSE(result.has_answer());
+    return result.candidates.front().reason;
   };
   EXPECT_TRUE(contains(reason("{slo: {tpot: {p90: 100 us}}}"), "misses tpot p90 even when idle"));
   EXPECT_TRUE(contains(reason("{precision: nvfp4}"), "no nvfp4 arithmetic"));

@@ -3,7 +3,7 @@
 
 namespace rackcast {
 
-std::string size_xlsx(const Value& /*result*/) {
+std::string size_xlsx(const SizeResult& /*result*/) {
   throw std::runtime_error(
       "this rackcast was built without libxlsxwriter and cannot write workbooks; use --html or "
       "--format csv, or install the library and build again");

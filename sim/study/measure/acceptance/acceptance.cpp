@@ -7,29 +7,29 @@
 #include "base/text.hpp"
 #include "comm/fit/measurements.hpp"
 #include "sim/study/profile.hpp"
-#include "sim/study/scenario_spec.hpp"
 #include "sim/study/shapes/gemm.hpp"
+#include "sim/study/size/purchase.hpp"
 
 namespace rackcast {
 namespace {
 
-/// A floor is this share of the prediction: a sound delivery must not fail on the model's error.
-double floor_share(Standing standing) { return standing == Standing::calibrated ? 0.85 : 0.7; }
+/// The floor is well under the prediction, since a sound delivery must not fail on the model's
+/// error. Both are rounded to `steps` parts of their unit.
+RateFloor floor_under(double predicted, Standing standing, double steps) {
+  const double share = standing == Standing::calibrated ? 0.85 : 0.7;
+  return {std::floor(steps * predicted * share) / steps, std::round(steps * predicted) / steps,
+          standing};
+}
 
-/// The bought GPUs filled with replicas, under the load that the sizing planned for.
-Value delivered_scenario(const Value& candidate, double growth) {
-  Value document = candidate.at("scenario");
-  const ScenarioSpec scenario = read_scenario(document);
-  const std::vector<PoolSpec>& pools = scenario.system.deployment.pools;
-  for (std::size_t pool = 0; pool < pools.size(); ++pool) {
-    const std::string section =
-        pools.size() == 1 ? "deployment" : "deployment." + std::string(name_of(pools[pool].phase));
-    document.set_path(section + ".replicas", candidate.at("replicas_bought").items().at(pool));
-  }
-  document.set_path("cluster.nodes", candidate.at("nodes"));
-  Value workload = describe(scale_load(scenario.workload, 1 + growth));
-  if (const Value* trace = document.find_path("workload.trace")) workload.set("trace", *trace);
-  return document.set("workload", workload);
+/// The bought GPUs filled with replicas, under the grown load. It is read from its document, so
+/// that the floors are those of the scenario in the file.
+ScenarioSpec delivered_scenario(const SizedCandidate& sized, double growth) {
+  ScenarioSpec grown = sized.minimum;
+  grown.system.deployment = filled(sized);
+  grown.workload = scale_load(grown.workload, 1 + growth);
+  Value document = sized_document(grown);
+  document.set_path("cluster.nodes", sized.purchase.equipment.nodes);
+  return read_scenario(document, &sized.minimum);
 }
 
 /// The test runs cuBLASLt on inputs that are already quantised. Each engine's table times that
@@ -44,10 +44,10 @@ Estimate library_gemm(const Pool& pool, const Gemm& gemm) {
   return best;
 }
 
-Value gemm_floors(const Pool& pool, Precision weights) {
+std::vector<GemmFloor> gemm_floors(const Pool& pool, Precision weights) {
   // The product that the calibrator's survey runs on every GPU.
   constexpr std::int64_t survey_side = 8192;
-  const auto floor_of = [&](Precision precision) {
+  const auto floor_of = [&](Precision precision, std::optional<std::int64_t> side) {
     const Gemm gemm{.m = survey_side,
                     .n = survey_side,
                     .k = survey_side,
@@ -55,22 +55,19 @@ Value gemm_floors(const Pool& pool, Precision weights) {
                     .quantises_input = false};
     const Estimate estimate = library_gemm(pool, gemm);
     const double tflops = achieved_rate(gemm, estimate.time).value / 1e12;
-    return Value::map({{"dtype", name_of(precision)},
-                       {"least_tflops", std::floor(tflops * floor_share(estimate.standing))},
-                       {"predicted_tflops", std::round(tflops)},
-                       {"standing", name_of(estimate.standing)}});
+    return GemmFloor{floor_under(tflops, estimate.standing, 1), precision, side};
   };
-  Value floors = Value::list({floor_of(Precision::bf16).set("side", survey_side)});
+  std::vector floors{floor_of(Precision::bf16, survey_side)};
   // Block scales use the same tensor cores, and cuBLASLt has them on Hopper alone.
   const Precision arithmetic =
       weights == Precision::fp8_block ? Precision::fp8 : activations_of(weights);
   if (bytes_per_value(arithmetic) < bytes_per_value(Precision::bf16))
-    floors.push(floor_of(arithmetic));
+    floors.push_back(floor_of(arithmetic, std::nullopt));
   return floors;
 }
 
 /// One node, two, and about 15% of them, as in the ESIF-HPC-4 procurement.
-Value all_reduce_floors(const System& system) {
+std::vector<AllReduceFloor> all_reduce_floors(const System& system) {
   constexpr Bytes message = gibibytes(1);
   constexpr double sampled_share = 0.15;
   const int nodes = system.cluster.nodes.value_or(1);
@@ -90,21 +87,32 @@ Value all_reduce_floors(const System& system) {
   const Value* fitted = system.profile ? system.profile->find("comm") : nullptr;
   const std::vector<RowEstimate> answers =
       predict_comm(table, system.cluster, fitted != nullptr ? *fitted : Value());
-  Value floors = Value::list();
+  std::vector<AllReduceFloor> floors;
   for (std::size_t row = 0; row < groups.size(); ++row) {
     const std::optional<Estimate>& estimate = answers[row].estimate;
     if (!estimate) continue;
     const int gpus = groups[row] * system.cluster.gpus_per_node;
     const double rate = all_reduce_bus_rate(message, gpus, estimate->time);
-    floors.push(Value::map(
-        {{"nodes", groups[row]},
-         {"gpus", gpus},
-         {"bytes", message.value},
-         {"least_bus_gb_per_s", std::floor(10 * rate * floor_share(estimate->standing)) / 10},
-         {"predicted_bus_gb_per_s", std::round(10 * rate) / 10},
-         {"standing", name_of(estimate->standing)}}));
+    floors.push_back({floor_under(rate, estimate->standing, 10), groups[row], gpus, message});
   }
   return floors;
+}
+
+Value gemm_floor_fields(const GemmFloor& floor) {
+  Value fields = Value::map({{"dtype", name_of(floor.dtype)},
+                             {"least_tflops", floor.least},
+                             {"predicted_tflops", floor.predicted},
+                             {"standing", name_of(floor.standing)}});
+  return floor.side ? fields.set("side", *floor.side) : fields;
+}
+
+Value all_reduce_floor_fields(const AllReduceFloor& floor) {
+  return Value::map({{"nodes", floor.nodes},
+                     {"gpus", floor.gpus},
+                     {"bytes", floor.size.value},
+                     {"least_bus_gb_per_s", floor.least},
+                     {"predicted_bus_gb_per_s", floor.predicted},
+                     {"standing", name_of(floor.standing)}});
 }
 
 }  // namespace
@@ -118,29 +126,36 @@ Duration load_test_length(const Workload& workload) {
   return has_peaks ? std::max(least_load_test, workload.cycle()->length) : least_load_test;
 }
 
-Value acceptance_tests(const Value& size_result) {
-  const Value* growth = size_result.find_path("inputs.growth");
-  const Value* winner = size_result.find("winner");
-  Value candidates = Value::list();
-  for (const Value& candidate : size_result.at("candidates").items()) {
-    if (!candidate.at("feasible").as_bool()) continue;
-    Value document = delivered_scenario(candidate, growth != nullptr ? growth->as_number() : 0);
-    const ScenarioSpec scenario = read_scenario(document);
-    const Plan plan = make_plan(scenario);
-    document.erase("profile");  // The delivered cluster's own takes its place.
-    candidates.push(
-        Value::map({{"cluster", candidate.at("cluster")},
-                    {"gpu", scenario.system.cluster.gpu.name},
-                    {"gemm", gemm_floors(plan.pools.back(), scenario.system.precisions.weights)},
-                    {"all_reduce", all_reduce_floors(scenario.system)},
-                    {"load_test_s", std::ceil(load_test_length(scenario.workload).value)},
-                    {"nodes_down", size_result.at("inputs").at("nodes_down")},
-                    {"scenario", document}}));
+std::vector<AcceptanceTests> acceptance_tests(const SizeResult& result) {
+  std::vector<AcceptanceTests> all;
+  for (const SizedCandidate& sized : result.candidates) {
+    if (!sized.feasible()) continue;
+    const ScenarioSpec scenario = delivered_scenario(sized, result.options.growth);
+    all.push_back(
+        {sized.name, scenario,
+         gemm_floors(make_plan(scenario).pools.back(), scenario.system.precisions.weights),
+         all_reduce_floors(scenario.system)});
   }
-  return Value::map({{"format", acceptance_format},
-                     {"rackcast", rackcast_version()},
-                     {"winner", winner != nullptr ? *winner : Value()},
-                     {"candidates", candidates}});
+  return all;
+}
+
+Value acceptance_document(const SizeResult& result) {
+  const auto test_fields = [&](const AcceptanceTests& tests) {
+    Value scenario = tests.scenario.document;
+    scenario.erase("profile");  // The delivered cluster's own takes its place.
+    return Value::map({{"cluster", tests.cluster},
+                       {"gpu", tests.scenario.system.cluster.gpu.name},
+                       {"gemm", Value::list_of(tests.gemm, gemm_floor_fields)},
+                       {"all_reduce", Value::list_of(tests.all_reduce, all_reduce_floor_fields)},
+                       {"load_test_s", std::ceil(load_test_length(tests.scenario.workload).value)},
+                       {"nodes_down", result.options.nodes_down},
+                       {"scenario", scenario}});
+  };
+  return Value::map(
+      {{"format", acceptance_format},
+       {"rackcast", rackcast_version()},
+       {"winner", result.winner() != nullptr ? Value(result.winner()->name) : Value()},
+       {"candidates", Value::list_of(acceptance_tests(result), test_fields)}});
 }
 
 }  // namespace rackcast

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/study/measure/measurement_files.hpp"
-#include "sim/workload/workload.hpp"
+#include "sim/study/size/result.hpp"
 
 namespace rackcast {
 
@@ -15,10 +15,38 @@ double all_reduce_bus_rate(Bytes size, int gpus, Duration time);
 Duration load_test_length(const Workload& workload);
 inline constexpr Duration least_load_test = seconds(600);
 
-/// For each feasible candidate of a `size` result: floors on GEMM rate and all-reduce bandwidth,
-/// at sizes that rackcast-calibrate measures, and the scenario whose SLO the purchase must hold.
-/// That names files as the result does.
-Value acceptance_tests(const Value& size_result);
+/// A rate that the delivered hardware must reach.
+struct RateFloor {
+  double least = 0;
+  double predicted = 0;
+  Standing standing = Standing::calibrated;
+};
+
+/// In TFLOPS. With a `side` it holds for that cube on every GPU, and without for the best shape.
+struct GemmFloor : RateFloor {
+  Precision dtype = Precision::bf16;
+  std::optional<std::int64_t> side;
+};
+
+/// In GB/s of bus bandwidth.
+struct AllReduceFloor : RateFloor {
+  int nodes = 0;
+  int gpus = 0;
+  Bytes size;
+};
+
+/// The floors are at sizes that rackcast-calibrate measures.
+struct AcceptanceTests {
+  std::string cluster;
+  ScenarioSpec scenario;  ///< The whole purchase at the grown load. It must hold its SLO.
+  std::vector<GemmFloor> gemm;
+  std::vector<AllReduceFloor> all_reduce;
+};
+
+/// One for each feasible candidate.
+std::vector<AcceptanceTests> acceptance_tests(const SizeResult& result);
+/// The file of `size --acceptance`. Its scenarios name files as the result's do.
+Value acceptance_document(const SizeResult& result);
 
 /// `candidate` names one in `tests`, or is null for the one with the measured GPU, else the winner.
 /// Gives `candidate`, `accepted`, and `tests`: rows whose `result` is pass, FAIL or not measured.

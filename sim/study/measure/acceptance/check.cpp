@@ -34,6 +34,19 @@ const Value& chosen_candidate(const Value& tests, const Value& name,
   return other != candidates.end() ? *other : chosen;
 }
 
+Value test_row_fields(const TestRow& row) {
+  const std::optional<Measured>& found = row.found;
+  const char* outcome = row.passes() ? "pass" : "FAIL";
+  return Value::map(
+      {{"test", row.test},
+       {"rule", row.rule == TestRow::at_least ? "at least" : "at most"},
+       {"required", row.required},
+       {"found", found && std::isfinite(found->value) ? Value(found->value) : Value()},
+       {"unit", row.unit},
+       {"result", found ? outcome : "not measured"},
+       {"evidence", found ? Value(found->source) : Value()}});
+}
+
 }  // namespace
 
 std::string DeliveredRow::text(std::string_view column) const {
@@ -56,22 +69,6 @@ std::string DeliveredRow::place() const {
                                : text("where");
 }
 
-Value test_row(const std::string& test, Sense sense, double required, std::string_view unit,
-               const std::optional<Measured>& found) {
-  const bool passes =
-      found && (sense == Sense::at_least ? found->value >= required : found->value <= required);
-  return Value::map(
-      {{"test", test},
-       {"rule", sense == Sense::at_least ? "at least" : "at most"},
-       {"required", required},
-       {"found", found && std::isfinite(found->value) ? Value(found->value) : Value()},
-       {"unit", unit},
-       {"result", !found   ? "not measured"
-                  : passes ? "pass"
-                           : "FAIL"},
-       {"evidence", found ? Value(found->source) : Value()}});
-}
-
 Value check_acceptance(const Value& tests, const Value& candidate, const Measurements& measurements,
                        const MeasurementOptions& options) {
   tests.allow_keys({"format", "rackcast", "winner", "candidates"});
@@ -88,15 +85,13 @@ Value check_acceptance(const Value& tests, const Value& candidate, const Measure
   chosen.allow_keys(
       {"cluster", "gpu", "gemm", "all_reduce", "load_test_s", "nodes_down", "scenario"});
   const ScenarioSpec scenario = read_scenario(chosen.at("scenario"));
-  Value rows = Value::list();
+  TestRows rows;
   check_hardware(chosen, scenario.system.cluster, measurements, rows);
   check_service(chosen, scenario, measurements, options, rows);
-  const bool accepted = std::ranges::all_of(
-      rows.items(), [](const Value& row) { return row.at("result").as_text() == "pass"; });
   return Value::map({{"format", acceptance_format},
                      {"candidate", chosen.at("cluster")},
-                     {"accepted", accepted},
-                     {"tests", rows}});
+                     {"accepted", std::ranges::all_of(rows, &TestRow::passes)},
+                     {"tests", Value::list_of(rows, test_row_fields)}});
 }
 
 }  // namespace rackcast

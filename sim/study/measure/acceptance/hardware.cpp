@@ -70,7 +70,7 @@ HardwareRows sort_rows(const Measurements& measurements, const Accelerator& gpu)
 
 /// A floor with a `side` holds for that cube on every GPU; one without, for each table's best
 /// product.
-void check_gemm_floor(const Value& floor, const HardwareRows& measured, int gpus, Value& rows) {
+void check_gemm_floor(const Value& floor, const HardwareRows& measured, int gpus, TestRows& rows) {
   const std::string dtype = floor.at("dtype").as_text();
   const Value* side = floor.find("side");
   std::optional<Measured> slowest;
@@ -95,18 +95,18 @@ void check_gemm_floor(const Value& floor, const HardwareRows& measured, int gpus
   const std::string test =
       side != nullptr ? fmt::format("{} GEMM of {} cubed, slowest GPU", dtype, side->as_text())
                       : dtype + " GEMM, best shape";
-  rows.push(
-      test_row(test, Sense::at_least, floor.at("least_tflops").as_number(0), "TFLOPS", slowest));
+  rows.push_back(
+      {test, TestRow::at_least, floor.at("least_tflops").as_number(0), "TFLOPS", slowest});
   if (side == nullptr) return;
   const Measured counted{std::max(1.0, static_cast<double>(places.size())),
                          "the names in the `where` column of that GEMM"};
-  rows.push(test_row("GPUs measured", Sense::at_least, gpus, "GPUs",
-                     slowest ? std::optional(counted) : std::nullopt));
+  rows.push_back({"GPUs measured", TestRow::at_least, 1.0 * gpus, "GPUs",
+                  slowest ? std::optional(counted) : std::nullopt});
 }
 
 /// The slowest row at each table's size nearest to the floor's. Large messages run at one rate, and
 /// a quick calibration steps through sizes 16 times apart.
-Value check_all_reduce_floor(const Value& floor, const HardwareRows& measured) {
+TestRow check_all_reduce_floor(const Value& floor, const HardwareRows& measured) {
   constexpr double size_reach = 4;
   const int gpus = floor.at("gpus").as_int(2, max_cluster_gpus);
   const int nodes = floor.at("nodes").as_int(1, gpus);
@@ -129,9 +129,9 @@ Value check_all_reduce_floor(const Value& floor, const HardwareRows& measured) {
     }
     if (found && (!slowest || found->value < slowest->value)) slowest = found;
   }
-  return test_row(fmt::format("all-reduce bus bandwidth, {} GPUs in {} node{}", gpus, nodes,
-                              nodes == 1 ? "" : "s"),
-                  Sense::at_least, floor.at("least_bus_gb_per_s").as_number(0), "GB/s", slowest);
+  return {fmt::format("all-reduce bus bandwidth, {} GPUs in {} node{}", gpus, nodes,
+                      nodes == 1 ? "" : "s"),
+          TestRow::at_least, floor.at("least_bus_gb_per_s").as_number(0), "GB/s", slowest};
 }
 
 }  // namespace
@@ -144,16 +144,16 @@ bool is_gpu_named(const std::string& name, const Accelerator& gpu) {
 }
 
 void check_hardware(const Value& tests, const ClusterSpec& bought, const Measurements& measurements,
-                    Value& rows) {
+                    TestRows& rows) {
   const HardwareRows measured = sort_rows(measurements, bought.gpu);
-  rows.push(test_row("rows of another GPU than " + bought.gpu.name, Sense::at_most, 0, "rows",
-                     measured.foreign.found));
-  rows.push(test_row("wrong or unfinished measurements", Sense::at_most, 0, "rows",
-                     measured.faulty.found));
+  rows.push_back({"rows of another GPU than " + bought.gpu.name, TestRow::at_most, 0, "rows",
+                  measured.foreign.found});
+  rows.push_back(
+      {"wrong or unfinished measurements", TestRow::at_most, 0, "rows", measured.faulty.found});
   for (const Value& floor : tests.at("gemm").items())
     check_gemm_floor(floor, measured, bought.nodes.value_or(1) * bought.gpus_per_node, rows);
   for (const Value& floor : tests.at("all_reduce").items())
-    rows.push(check_all_reduce_floor(floor, measured));
+    rows.push_back(check_all_reduce_floor(floor, measured));
 }
 
 }  // namespace rackcast

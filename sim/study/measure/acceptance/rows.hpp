@@ -22,18 +22,27 @@ struct Measured {
   std::string source;
 };
 
-enum class Sense : std::uint8_t { at_least, at_most };
+struct TestRow {
+  enum Rule : std::uint8_t { at_least, at_most };
+  std::string test;
+  Rule rule = at_least;
+  double required = 0;
+  std::string unit;
+  std::optional<Measured> found;  ///< Unset where it was not measured.
 
-Value test_row(const std::string& test, Sense sense, double required, std::string_view unit,
-               const std::optional<Measured>& found);
+  bool passes() const {
+    return found && (rule == at_least ? found->value >= required : found->value <= required);
+  }
+};
+using TestRows = std::vector<TestRow>;
 
 /// Whether the measurements' GPU, as a table or a cluster file names it, is this one.
 bool is_gpu_named(const std::string& name, const Accelerator& gpu);
 
 /// Both add to `rows`. `tests` are one candidate's.
 void check_hardware(const Value& tests, const ClusterSpec& bought, const Measurements& measurements,
-                    Value& rows);
+                    TestRows& rows);
 void check_service(const Value& tests, const ScenarioSpec& agreed, const Measurements& measurements,
-                   const MeasurementOptions& options, Value& rows);
+                   const MeasurementOptions& options, TestRows& rows);
 
 }  // namespace rackcast

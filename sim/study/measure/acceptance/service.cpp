@@ -76,7 +76,7 @@ double growth_of_queue(std::span<const TestedRequest> requests) {
 
 /// Latencies count only if the test offered the agreed load for the agreed time.
 void check_offered_load(std::span<const TestedRequest> requests, const Workload& workload,
-                        Duration length, const std::string& source, Value& rows) {
+                        Duration length, const std::string& source, TestRows& rows) {
   double inputs = 0;
   double outputs = 0;
   Duration busy;
@@ -86,17 +86,16 @@ void check_offered_load(std::span<const TestedRequest> requests, const Workload&
     if (request.served) busy += request.served->e2e;
   }
   const double span = requests.back().arrival_s;
-  const auto add = [&](const std::string& test, double required, std::string_view unit,
-                       double found) {
-    rows.push(test_row(test, Sense::at_least, required * least_test_share, unit,
-                       Measured{found, source}));
+  const auto add = [&](const std::string& test, double required, const char* unit, double found) {
+    rows.push_back(
+        {test, TestRow::at_least, required * least_test_share, unit, Measured{found, source}});
   };
   const auto count = static_cast<double>(requests.size());
   const auto each_second = [&](double total) { return span > 0 ? total / span : 0; };
   if (workload.is_batch()) {
     add("requests sent", static_cast<double>(workload.requests), "requests", count);
-    rows.push(test_row("time over which the batch is sent", Sense::at_most, 1, "s",
-                       Measured{span, source}));
+    rows.push_back(
+        {"time over which the batch is sent", TestRow::at_most, 1, "s", Measured{span, source}});
   } else {
     add("length of the load test", length.value, "s", span);
   }
@@ -105,8 +104,8 @@ void check_offered_load(std::span<const TestedRequest> requests, const Workload&
     add("offered input", *rate * workload.mean_input_tokens(), "tokens/s", each_second(inputs));
     add("offered output", *rate * workload.mean_output_tokens(), "tokens/s", each_second(outputs));
     constexpr double most_growth_percent = 1;
-    rows.push(test_row("growth of the queue", Sense::at_most, most_growth_percent, "%",
-                       Measured{span > 0 ? 100 * growth_of_queue(requests) : 0, source}));
+    rows.push_back({"growth of the queue", TestRow::at_most, most_growth_percent, "%",
+                    Measured{span > 0 ? 100 * growth_of_queue(requests) : 0, source}});
     return;
   }
   add("mean input", workload.mean_input_tokens(), "tokens", inputs / count);
@@ -120,21 +119,21 @@ void check_offered_load(std::span<const TestedRequest> requests, const Workload&
 
 /// A null verdict is not measured. `when` is empty, or says that nodes are down.
 void add_verdict_rows(const Slo& slo, const Verdict* verdict, const std::string& when,
-                      const std::string& source, Value& rows) {
+                      const std::string& source, TestRows& rows) {
   const auto found = [&](double value) { return std::optional(Measured{value, source}); };
-  rows.push(test_row("failed or rejected requests" + when, Sense::at_most,
-                     100 * slo.rejections_allowed(), "%",
-                     verdict != nullptr ? found(100 * verdict->rejected_share()) : std::nullopt));
+  rows.push_back({"failed or rejected requests" + when, TestRow::at_most,
+                  100 * slo.rejections_allowed(), "%",
+                  verdict != nullptr ? found(100 * verdict->rejected_share()) : std::nullopt});
   for (std::size_t index = 0; index < slo.limits.size(); ++index) {
     const Limit& limit = slo.limits[index];
     const auto observed = verdict != nullptr ? verdict->limits[index].observed : std::nullopt;
-    rows.push(test_row(to_text(limit) + when, Sense::at_most, in_ms(limit.limit), "ms",
-                       observed ? found(in_ms(*observed)) : std::nullopt));
+    rows.push_back({to_text(limit) + when, TestRow::at_most, in_ms(limit.limit), "ms",
+                    observed ? found(in_ms(*observed)) : std::nullopt});
   }
 }
 
 void check_load_test(const Table& table, const ScenarioSpec& scenario, Duration length,
-                     const std::string& when, Value& rows) {
+                     const std::string& when, TestRows& rows) {
   const std::string source = "measured: " + file_name(table.file);
   const std::vector<TestedRequest> requests = requests_of(table);
   if (requests.empty()) throw InputError({table.file}, "holds no request");
@@ -177,7 +176,7 @@ Value delivered_profile(Measurements measurements, const MeasurementOptions& opt
 }
 
 void check_by_simulation(const ScenarioSpec& scenario, int nodes_down, const std::string& when,
-                         Value& rows) {
+                         TestRows& rows) {
   if (!scenario.system.profile) return add_verdict_rows(scenario.slo, nullptr, when, "", rows);
   std::optional<Verdict> worst;
   for (const ScenarioSpec& tried : with_nodes_down(scenario, nodes_down)) {
@@ -200,7 +199,7 @@ int nodes_down_in(const Table& table) {
 }  // namespace
 
 void check_service(const Value& tests, const ScenarioSpec& agreed, const Measurements& measurements,
-                   const MeasurementOptions& options, Value& rows) {
+                   const MeasurementOptions& options, TestRows& rows) {
   ScenarioSpec scenario = agreed;
   scenario.slo = with_limit_on_waiting(scenario.slo, scenario.workload);
   const Value* stated = tests.find("load_test_s");
@@ -218,8 +217,8 @@ void check_service(const Value& tests, const ScenarioSpec& agreed, const Measure
   if (most_down >= nodes_down) return;
 
   // Tables that have already failed may not be fit to simulate on.
-  const bool failed = std::ranges::any_of(
-      rows.items(), [](const Value& row) { return row.at("result").as_text() == "FAIL"; });
+  const bool failed =
+      std::ranges::any_of(rows, [](const TestRow& row) { return row.found && !row.passes(); });
   Value profile;
   try {
     profile = delivered_profile(measurements, options, scenario.system.cluster);

@@ -12,8 +12,8 @@ namespace rackcast {
 namespace {
 
 /// Step times are not smooth in the batch, and a sample's means are not the run's, so the bounds
-/// lean this far to the hopeful side.
-constexpr double optimism = 1.1;
+/// are raised by this factor, lest they rule out a deployment that would pass.
+constexpr double bound_margin = 1.1;
 
 int unseen_tokens(const Request& request, std::unordered_set<std::uint64_t>& seen) {
   int shared = 0;
@@ -156,7 +156,7 @@ std::optional<ReplicaBound> ReplicaBounds::missed_alone(Phase phase, int budget)
       least = pass_time(decoding(1, prompts.front()), false) /
               (1 + pool_.engine.speculation.draft_tokens);
     }
-    if (least > limit.limit * optimism) {
+    if (least > limit.limit * bound_margin) {
       return ReplicaBound{
           .reason = fmt::format("misses {} even when idle: it needs at least {} against {}",
                                 to_text(limit), to_text(least), to_text(limit.limit)),
@@ -169,7 +169,7 @@ std::optional<ReplicaBound> ReplicaBounds::missed_alone(Phase phase, int budget)
 ReplicaBound ReplicaBounds::at(Phase phase, const BatchLimits& limits) {
   if (auto missed = missed_alone(phase, limits.tokens)) return *std::move(missed);
   // Each stage works on a batch of its own.
-  const double batches = optimism * pool_.layout.dp * pool_.layout.pp;
+  const double batches = bound_margin * pool_.layout.dp * pool_.layout.pp;
   if (phase == Phase::prefill || demand_.output < 2) {
     const Duration per_token = pass_time(with_prompts({}, limits.tokens)) / limits.tokens;
     return {.rate = batches / (per_token.value * demand_.fresh), .batch = limits.size};

@@ -59,7 +59,7 @@ class CheapestSearch {
                                             << std::clamp(round - rounds_at_usual_size, 0, 2)));
       ceiling_ = ceiling;
       search_one_pool();
-      if (space_.two_pools) search_two_pools();
+      if (space_.has_pools(2)) search_two_pools();
       const bool is_last = ceiling == most_gpus_ || lowest_bound() > most_gpus_ ||
                            (round == most_rounds && settings_.demand().rate > 0);
       if (is_last && round > rounds_at_usual_size + 1) break;
@@ -85,7 +85,7 @@ class CheapestSearch {
   int lowest_bound(Phase phase) {
     int lowest = most_gpus_ + 1;
     for (const PoolSetting& setting : settings_.of(phase)) {
-      if (!setting.hopeless) lowest = std::min(lowest, least_cost(setting));
+      if (!setting.fails_at_any_count) lowest = std::min(lowest, least_cost(setting));
     }
     return lowest;
   }
@@ -115,9 +115,9 @@ class CheapestSearch {
     if (most < 1) return std::nullopt;
     // Where even the most are close, they settle it sooner than a bisection does.
     const Finding top =
-        trials.test(with_replicas(deployment, pool, most), trials.seeds().front(), Rigour::hopeful);
+        trials.test(with_replicas(deployment, pool, most), trials.seeds().front(), Rigour::lenient);
     if ((top.is_close() || !top.met) && !passing(rigour)(most)) return std::nullopt;
-    auto count = least_passing(1, most, most, passing(Rigour::hopeful));
+    auto count = least_passing(1, most, most, passing(Rigour::lenient));
     if (count && rigour == Rigour::all_seeds) {
       // Those that are close cost the most, so they are tried from where a glance puts the edge.
       const int likely =
@@ -127,10 +127,10 @@ class CheapestSearch {
     return count ? std::optional(with_replicas(deployment, pool, *count)) : std::nullopt;
   }
 
-  std::vector<PoolSetting*> by_promise(Phase phase) {
+  std::vector<PoolSetting*> by_least_cost(Phase phase) {
     std::vector<std::pair<int, PoolSetting*>> ranked;
     for (PoolSetting& setting : settings_.of(phase)) {
-      if (!setting.hopeless) ranked.emplace_back(least_cost(setting), &setting);
+      if (!setting.fails_at_any_count) ranked.emplace_back(least_cost(setting), &setting);
     }
     std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
     std::vector<PoolSetting*> order;
@@ -153,7 +153,7 @@ class CheapestSearch {
                              : settings <= small_space_settings ? settings
                                                                 : pool_finalists;
     const Trials& trials = phase == Phase::prefill ? prefill_trials_ : trials_;
-    const std::vector<PoolSetting*> order = by_promise(phase);
+    const std::vector<PoolSetting*> order = by_least_cost(phase);
     std::vector<Deployment> kept;
     for (auto next = order.begin(); next != order.end();) {
       std::vector<std::pair<PoolSetting*, int>> wave;
@@ -172,7 +172,7 @@ class CheapestSearch {
         if (!findings[index].may_be_met()) continue;
         const Deployment one = deployment_of(*setting, 1);
         const auto found = fewest(trials, one, 0, affordable(one, 0, ceiling),
-                                  phase == Phase::decode ? Rigour::hopeful : Rigour::all_seeds);
+                                  phase == Phase::decode ? Rigour::lenient : Rigour::all_seeds);
         if (!found || (phase == Phase::decode && repeats_a_layout(*found, kept))) continue;
         kept.push_back(*found);
         std::ranges::stable_sort(kept, {},
@@ -188,8 +188,8 @@ class CheapestSearch {
   Finding probe(const Trials& trials, const PoolSetting& setting, int replicas) const {
     const Deployment deployment = deployment_of(setting, replicas);
     Finding finding = trials.screen(deployment);
-    if (!finding.may_be_met() && !finding.hopeless && setting.probes == 1)
-      finding.hopeless = trials.fails_when_idle(deployment);
+    if (!finding.may_be_met() && !finding.fails_at_any_count && setting.probes == 1)
+      finding.fails_at_any_count = trials.fails_when_idle(deployment);
     return finding;
   }
 
@@ -197,8 +197,9 @@ class CheapestSearch {
     ++setting.probes;
     if (finding.may_be_met()) return;
     setting.least_replicas = replicas + 1;
-    setting.hopeless = finding.hopeless || replicas >= trials_.most_useful_replicas();
-    if (setting.pool.phase == Phase::both || !space_.one_pool) {
+    setting.fails_at_any_count =
+        finding.fails_at_any_count || replicas >= trials_.most_useful_replicas();
+    if (setting.pool.phase == Phase::both || !space_.has_pools(1)) {
       last_failure_ = fmt::format("with the last one tried, {}, {}",
                                   to_text(deployment_of(setting, replicas)), finding.reason);
     }
@@ -236,7 +237,7 @@ class CheapestSearch {
          prefills += std::max(1, (affordable(pair, 0, ceiling_) - prefills) / splits)) {
       const int most = affordable(pair, 1, ceiling_);
       if (most < least_decodes) return;
-      if (!trials_.passes(with_replicas(pair, 1, most), Rigour::hopeful)) continue;
+      if (!trials_.passes(with_replicas(pair, 1, most), Rigour::lenient)) continue;
       if (const auto found = fewest(trials_, pair, 1, most, Rigour::all_seeds))
         accept(trimmed(trials_, *found, Rigour::all_seeds));
     }
@@ -249,9 +250,9 @@ class CheapestSearch {
                          std::min(most_gpus_, settings_.usual_size()));
     }
     const std::vector<PoolSetting>& settings =
-        settings_.of(space_.one_pool ? Phase::both : Phase::decode);
+        settings_.of(space_.has_pools(1) ? Phase::both : Phase::decode);
     const std::string start =
-        std::ranges::all_of(settings, &PoolSetting::hopeless)
+        std::ranges::all_of(settings, &PoolSetting::fails_at_any_count)
             ? "no layout meets the SLO"
             : fmt::format("no deployment of up to {} GPUs meets the SLO", with_commas(ceiling_));
     if (!last_failure_.empty()) return start + "; " + last_failure_;
@@ -325,6 +326,10 @@ int footprint(const Deployment& deployment, const ClusterSpec& cluster) {
   return last + 1;
 }
 
+int nodes_of(const Deployment& deployment, const ClusterSpec& cluster) {
+  return ceil_div(footprint(deployment, cluster), cluster.gpus_per_node);
+}
+
 SearchOutcome find_cheapest(const Trials& trials, const SearchSpace& space, int nodes_down) {
   return CheapestSearch(trials, space, nodes_down).run();
 }
@@ -334,8 +339,7 @@ std::optional<LoadLimit> find_strongest(const ScenarioSpec& scenario, const Sizi
   const TrialPolicy policy = options.policy_with_nodes_down();
   SearchSpace space = options.space;
   space.router = scenario.system.deployment.router;
-  space.one_pool = true;
-  space.two_pools = false;
+  space.pools = {1};
   const ClusterSpec& cluster = scenario.system.cluster;
   const int gpus = nodes * cluster.gpus_per_node;
   PoolSettings settings(scenario, space);
@@ -343,27 +347,27 @@ std::optional<LoadLimit> find_strongest(const ScenarioSpec& scenario, const Sizi
     settings.widen(*settings.next_size());
 
   // Each setting fills the nodes, and stands here with the load that its bound allows.
-  std::vector<LoadLimit> hopes;
+  std::vector<LoadLimit> bounded;
   const double rate = settings.demand().rate;
   for (const PoolSetting& setting : settings.of(Phase::both)) {
     Deployment deployment =
         with_replicas({{setting.pool}, space.router}, 0, gpus / setting.pool.layout.replica_gpus());
     int& replicas = deployment.pools.front().layout.replicas;
     while (replicas > 1 && footprint(deployment, cluster) > gpus) --replicas;
-    if (!setting.hopeless)
-      hopes.push_back({deployment, replicas * setting.bound.rate / (rate > 0 ? rate : 1)});
+    if (!setting.fails_at_any_count)
+      bounded.push_back({deployment, replicas * setting.bound.rate / (rate > 0 ? rate : 1)});
   }
-  std::ranges::stable_sort(hopes, std::greater(), &LoadLimit::load);
+  std::ranges::stable_sort(bounded, std::greater(), &LoadLimit::load);
   std::optional<LoadLimit> best;
-  for (const LoadLimit& hope : hopes) {
+  for (const LoadLimit& bound : bounded) {
     constexpr double usual_share_of_bound = 0.7;
     const double wanted = best       ? best->load * load_step
-                          : rate > 0 ? hope.load * usual_share_of_bound
+                          : rate > 0 ? bound.load * usual_share_of_bound
                                      : 1;
-    if (rate > 0 && hope.load < wanted) break;
-    if (best && !Trials(scenario, policy, wanted).screen(hope.deployment).may_be_met()) continue;
-    const auto load = highest_load(scenario, policy, hope.deployment, wanted, Rigour::glance);
-    if (load && (!best || *load > best->load)) best = LoadLimit{hope.deployment, *load};
+    if (rate > 0 && bound.load < wanted) break;
+    if (best && !Trials(scenario, policy, wanted).screen(bound.deployment).may_be_met()) continue;
+    const auto load = highest_load(scenario, policy, bound.deployment, wanted, Rigour::glance);
+    if (load && (!best || *load > best->load)) best = LoadLimit{bound.deployment, *load};
   }
   const auto proved =
       best ? highest_load(scenario, policy, best->deployment, best->load, Rigour::proof)

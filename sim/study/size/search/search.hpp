@@ -20,6 +20,7 @@ struct SearchOutcome {
 Deployment with_spares(Deployment deployment, const ClusterSpec& cluster, int nodes_down);
 /// The GPUs that a deployment takes up, with the gaps that keep replicas inside scale-up domains.
 int footprint(const Deployment& deployment, const ClusterSpec& cluster);
+int nodes_of(const Deployment& deployment, const ClusterSpec& cluster);
 
 /// The deployment that passes on every seed and has the smallest footprint with its spares. The
 /// answer and the counts are the same on any number of threads.

@@ -139,7 +139,7 @@ std::vector<PoolSetting> PoolSettings::settings_for(const Layout& layout) const 
 
   std::vector<PoolSetting> settings;
   for (const Phase phase : {Phase::both, Phase::prefill, Phase::decode}) {
-    if (!(phase == Phase::both ? space_.one_pool : space_.two_pools)) continue;
+    if (!space_.has_pools(phase == Phase::both ? 1 : 2)) continue;
     const EngineSettings usual =
         phase == Phase::both
             ? engine

@@ -12,7 +12,7 @@ struct PoolSetting {
   PoolSpec pool;  ///< With one replica.
   ReplicaBound bound;
   int least_replicas = 1;  ///< Fewer are ruled out, by the bound or by a simulation.
-  bool hopeless = false;
+  bool fails_at_any_count = false;
   int probes = 0;
 };
 

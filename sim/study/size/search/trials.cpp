@@ -113,7 +113,7 @@ Finding Trials::test(const Deployment& deployment, std::uint64_t seed, Rigour ri
 }
 
 bool Trials::passes(const Deployment& deployment, Rigour rigour) const {
-  if (rigour == Rigour::hopeful) return test(deployment, seeds_.front(), rigour).may_be_met();
+  if (rigour == Rigour::lenient) return test(deployment, seeds_.front(), rigour).may_be_met();
   if (rigour == Rigour::glance) return test(deployment, seeds_.front(), rigour).met;
   if (!test(deployment, seeds_[hardest_seed_], rigour).met) return false;
   std::vector<Finding> findings(seeds_.size());
@@ -133,9 +133,9 @@ Finding Trials::screen(const Deployment& deployment) const {
   if (replicas >= 3 * copy_replicas && !scenario_.workload.is_batch()) {
     ScenarioSpec copy = scenario_for(scaled_to(deployment, copy_replicas), seeds_.front());
     copy.workload = scale_load(copy.workload, lighter * copy_replicas / replicas);
-    if (Finding finding = simulate(copy, Rigour::hopeful, 0); !finding.may_be_met()) return finding;
+    if (Finding finding = simulate(copy, Rigour::lenient, 0); !finding.may_be_met()) return finding;
   }
-  return test(deployment, seeds_.front(), Rigour::hopeful);
+  return test(deployment, seeds_.front(), Rigour::lenient);
 }
 
 bool Trials::fails_when_idle(const Deployment& deployment) const {

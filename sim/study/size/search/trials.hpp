@@ -14,8 +14,8 @@ namespace rackcast {
 
 struct Finding {
   bool met = false;
-  bool hopeless = false;  ///< More replicas would not help.
-  std::string reason;     ///< Where it is not met.
+  bool fails_at_any_count = false;
+  std::string reason;  ///< Where it is not met.
   Effort holds_up_to = Effort::figures;
   bool cut_short = false;
   Verdict verdict;
@@ -25,9 +25,10 @@ struct Finding {
   bool may_be_met() const { return met || is_close(); }
 };
 
+/// How much evidence a pass needs, from the least to the most.
 enum class Rigour : std::uint8_t {
   glance,     ///< The shortest steady run on one seed.
-  hopeful,    ///< The same, where a close miss passes. It rules a deployment out.
+  lenient,    ///< The same, but a close miss passes. It is used to rule deployments out.
   all_seeds,  ///< Each seed, until its verdict is clear or `sizing.max_requests` is reached.
   proof,      ///< Each seed, for as long as `run` takes to be sure. What is bought passes this.
 };
@@ -47,7 +48,7 @@ class Trials {
   ScenarioSpec scenario_for(const Deployment& deployment, std::uint64_t seed) const;
   Finding test(const Deployment& deployment, std::uint64_t seed, Rigour rigour) const;
   bool passes(const Deployment& deployment, Rigour rigour) const;
-  /// A hopeful test, unless a small copy of a large pool already fails at a lighter load.
+  /// A lenient test, unless a small copy of a large pool already fails at a lighter load.
   Finding screen(const Deployment& deployment) const;
   /// Whether it is too slow even for one request at a time.
   bool fails_when_idle(const Deployment& deployment) const;

@@ -1,0 +1,98 @@
+// The candidates ranked by cost, and whether other prices, loads or speeds change the winner.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "sim/study/size/result.hpp"
+
+namespace rackcast {
+namespace {
+
+using PricesOf = std::function<Prices(const SizedCandidate&)>;
+using PurchaseOf = std::function<std::optional<Purchase>(const SizedCandidate&)>;
+
+std::optional<Purchase> as_sized(const SizedCandidate& sized) {
+  return sized.found() ? std::optional(sized.purchase) : std::nullopt;
+}
+
+Ranking ranked(const SizeResult& result, const PricesOf& prices_of,
+               const PurchaseOf& purchase_of = as_sized) {
+  Ranking ranking;
+  for (const SizedCandidate& sized : result.candidates) {
+    const Prices prices = prices_of(sized);
+    const std::optional<Purchase> purchase = purchase_of(sized);
+    const YearlyCost cost = purchase ? yearly_cost(purchase->order, prices) : YearlyCost();
+    if (purchase &&
+        broken_cap(purchase->order.at(prices), cost, sized.cluster(), result.options).empty())
+      ranking.feasible.push_back(ranking.costs.size());
+    ranking.costs.push_back(cost.total);
+  }
+  std::ranges::stable_sort(ranking.feasible, {}, [&](std::size_t index) {
+    return ranking.costs[index].value_or(HUGE_VAL);
+  });
+  return ranking;
+}
+
+}  // namespace
+
+std::optional<std::size_t> Ranking::winner() const {
+  if (feasible.empty() || (feasible.size() > 1 && !costs[feasible.front()])) return std::nullopt;
+  return feasible.front();
+}
+
+std::optional<double> Ranking::margin() const {
+  if (feasible.size() < 2 || !costs[feasible[1]] || !(costs[feasible[0]] > 0)) return std::nullopt;
+  return *costs[feasible[1]] / *costs[feasible[0]] - 1;
+}
+
+void rank_candidates(SizeResult& result) {
+  result.ranking = ranked(result, &Candidate::prices);
+  const SizedCandidate* winner = result.winner();
+  if (winner == nullptr) return;
+  const auto add = [&](const std::string& name, const char* kind, const Ranking& ranking) {
+    if (std::ranges::any_of(ranking.costs, [](const auto& cost) { return cost.has_value(); }))
+      result.sensitivity.push_back({name, kind, ranking});
+  };
+
+  const bool rented = winner->prices.rented;
+  add(rented ? "owned instead of rented" : "rented instead of owned", "price",
+      ranked(result, [&](const Candidate& candidate) {
+        Prices prices = candidate.prices;
+        prices.rented = !rented;
+        return prices;
+      }));
+  // A shipped list says nothing about a price that the user has been quoted.
+  const bool quoted = std::ranges::any_of(result.candidates, [](const Candidate& candidate) {
+    return candidate.prices.quotes_owning || candidate.prices.quotes_rent;
+  });
+  for (const std::string_view preset : names_in(quoted ? EmbeddedFolder() : price_presets())) {
+    const auto listed = [&](const Candidate& candidate) {
+      return load_prices(Value::map({{"preset", preset}, {"basis", rented ? "rent" : "own"}}), {},
+                         candidate.cluster().gpu);
+    };
+    const auto covered = [&](const Candidate& candidate) {
+      return yearly_cost({{.gpus = 1}, {.gpus = 1}}, listed(candidate)).total.has_value();
+    };
+    if (std::ranges::all_of(result.candidates, covered))
+      add(fmt::format("prices of {}", preset), "price", ranked(result, listed));
+  }
+
+  const auto what_if = [&](WhatIf of_winner, WhatIf of_others) {
+    return ranked(result, &Candidate::prices, [&](const SizedCandidate& sized) {
+      return sized.purchase_if(&sized == winner ? of_winner : of_others);
+    });
+  };
+  using enum WhatIf;
+  add("half the load", "load", what_if(half_load, half_load));
+  add("twice the load", "load", what_if(double_load, double_load));
+  add("all at the fast end of their error bands", "model_error", what_if(faster, faster));
+  add("all at the slow end of their error bands", "model_error", what_if(slower, slower));
+  if (result.candidates.size() > 1) {
+    add("the winner at its slow end, the others at their fast ends", "model_error",
+        what_if(slower, faster));
+  }
+}
+
+}  // namespace rackcast

@@ -1,0 +1,187 @@
+// What `size` finds. The JSON document, the page, the workbook and the acceptance tests read it.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/progress.hpp"
+#include "sim/study/size/caps.hpp"
+#include "sim/study/size/search/search.hpp"
+
+namespace rackcast {
+
+inline constexpr int size_format = 1;
+
+/// A run in which a smaller deployment misses the SLO.
+struct Shortfall {
+  Phase pool = Phase::both;
+  Deployment deployment;
+  std::uint64_t seed = 1;
+  std::int64_t requests = 0;
+  std::string limit;  ///< "ttft p99", "capacity" or "memory".
+  std::optional<Duration> allowed;
+  std::optional<Duration> observed;
+  std::string reason;
+};
+
+struct Purchase {
+  Deployment deployment;  ///< With its spares.
+  Order order;            ///< In whole nodes or racks.
+  Equipment equipment;    ///< Of the order, what the candidate's prices ask for.
+};
+
+/// The cases in which each candidate is counted again. The first two are the ends of the 80% error
+/// band on its speed.
+enum class WhatIf : std::uint8_t { faster, slower, half_load, double_load };
+inline constexpr std::size_t what_if_count = 4;
+
+/// The minimum deployment at a multiple of the stated load.
+struct CurvePoint {
+  double load = 1;
+  Throughput throughput;
+  std::optional<Spread> ttft;
+  std::optional<Spread> tpot;
+  bool met = false;
+};
+
+/// A share of GPU time in which no arithmetic is done.
+struct Starvation {
+  std::string cause;
+  double share = 0;
+  std::string text;
+};
+
+/// A lower precision with which fewer GPUs would do.
+struct Remedy {
+  std::string change;
+  Deployment deployment;
+  std::string text;
+};
+
+/// How the bought replicas of one pool are started.
+struct PoolLaunch {
+  Phase pool = Phase::both;
+  int replicas = 0;
+  std::string command;
+  std::string note;
+};
+
+/// The yearly cost and the power, over what they deliver at the options' utilisation.
+struct UnitCosts {
+  double input_tokens_per_s = 0;  ///< Both at the stated load.
+  double output_tokens_per_s = 0;
+  std::optional<double> gpu_hour;
+  std::optional<double> million_output;
+  std::optional<double> million_input;
+  std::optional<double> million_tokens;
+  std::optional<double> million_output_at_highest_load;
+  std::optional<double> joules_per_output_token;
+  std::optional<double> output_tokens_per_s_per_mw;
+};
+
+struct SizedCandidate : Candidate {
+  SearchOutcome search;
+  int simulations = 0;
+  std::string reason;  ///< Why it is infeasible: no deployment meets the SLO, or a cap is broken.
+
+  // The rest is set only where a deployment was found.
+  ScenarioSpec minimum;  ///< For the stated load, on the seed on which one replica fewer fails.
+  std::optional<RunResult> run;      ///< Of the minimum.
+  std::vector<Shortfall> one_fewer;  ///< For each pool of several replicas.
+  std::string limit;                 ///< What sets the count: a shortfall's limit, or "layout".
+  std::string limit_text;
+  Deployment planned;  ///< For growth and headroom.
+  Purchase purchase;
+  std::optional<RunResult> degraded;  ///< The purchase at the planned load with nodes down.
+
+  std::array<std::optional<Purchase>, what_if_count> what_ifs;  ///< Unset where nothing passes.
+  std::optional<double> highest_load;  ///< With every node in use, over the stated load.
+  std::vector<CurvePoint> curve;
+  std::vector<Starvation> starved;
+  std::vector<Remedy> remedies;
+  std::vector<PoolLaunch> launches;
+  YearlyCost cost;
+  UnitCosts unit;
+  std::optional<Racking> racking;
+  /// What is bought at the ends of the error band. At the slow end no layout may meet the SLO.
+  Equipment low;
+  std::optional<Equipment> high;
+
+  bool found() const { return run.has_value(); }
+  bool feasible() const { return reason.empty(); }
+  const std::optional<Purchase>& purchase_if(WhatIf change) const {
+    return what_ifs.at(static_cast<std::size_t>(change));
+  }
+};
+
+/// Another layout or precision on the present cluster's nodes.
+struct PresentOption {
+  std::string change;
+  LoadLimit limit;
+  bool is_enough = false;
+};
+
+/// The scenario's own cluster, with the options' nodes down.
+struct PresentReview {
+  std::string name;
+  Equipment equipment;
+  std::optional<Deployment> deployment;
+  std::optional<double> load;  ///< The highest, over the stated load.
+  bool met = false;            ///< At the stated load.
+  bool is_enough = false;      ///< For the planned load, and within the caps.
+  std::string reason;          ///< Where it breaks a cap or does not start.
+  std::vector<Starvation> starved;
+  std::vector<PresentOption> options;
+  std::string text;
+};
+
+/// The candidates by their yearly cost. They are named by their index in the result.
+struct Ranking {
+  std::vector<std::optional<double>> costs;
+  std::vector<std::size_t> feasible;  ///< The cheapest first, and those without a price last.
+
+  /// Nothing where none is feasible, or several are and none has a price.
+  std::optional<std::size_t> winner() const;
+  /// The share by which the runner-up costs more.
+  std::optional<double> margin() const;
+};
+
+/// The ranking under other prices, another load or the model's error.
+struct Sensitivity {
+  std::string name;
+  std::string kind;
+  Ranking ranking;
+};
+
+struct SizeResult {
+  SizingOptions options;
+  ScenarioSpec scenario;  ///< For the model, the workload and the SLO, which all candidates share.
+  int seeds = 0;
+  std::vector<SizedCandidate> candidates;
+  std::optional<PresentReview> present;
+  Ranking ranking;
+  std::vector<Sensitivity> sensitivity;
+  std::string summary;
+  Warnings warnings;
+
+  /// Null where the ranking has none.
+  const SizedCandidate* winner(const Ranking& by) const {
+    return by.winner() ? &candidates[*by.winner()] : nullptr;
+  }
+  const SizedCandidate* winner() const { return winner(ranking); }
+  /// Whether a candidate is feasible or, with none listed, the present cluster sustains some load.
+  bool has_answer() const {
+    return candidates.empty() ? present->reason.empty() && (present->load || present->met)
+                              : !ranking.feasible.empty();
+  }
+};
+
+SizeResult answer(const SizingQuestion& question, const Progress& progress = {});
+/// Sets the ranking and the sensitivity from the sized candidates.
+void rank_candidates(SizeResult& result);
+/// The fields of `size --format json`.
+Value describe(const SizeResult& result);
+
+}  // namespace rackcast
