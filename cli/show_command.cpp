@@ -20,13 +20,13 @@ constexpr std::array<std::string_view, 7> show_kinds{"model", "gpu",      "clust
                                                      "slo",   "scenario", "trace"};
 
 std::vector<std::string_view> preset_names(ShowKind kind) {
-  constexpr std::array folders{model_presets, gpu_presets, cluster_presets, engine_presets};
+  constexpr std::array folders{model_presets, gpu_presets, cluster_presets, engine_presets,
+                               slo_presets};
   if (kind >= ShowKind::scenario) {
     const std::string name(show_kinds.at(static_cast<std::size_t>(kind)));
     throw InputError("give the " + name + "'s file: rackcast show " + name + " FILE");
   }
-  return kind == ShowKind::slo ? slo_preset_names()
-                               : names_in(folders.at(static_cast<std::size_t>(kind))());
+  return names_in(folders.at(static_cast<std::size_t>(kind))());
 }
 
 void list_presets(Format format, std::optional<ShowKind> only) {
@@ -94,7 +94,6 @@ void show_trace(const std::string& name, const Arguments& arguments) {
       lowered.ends_with(".yaml") || lowered.ends_with(".yml"))
     document = load_scenario_document(name);
   apply_overrides(document, arguments.values("--set"));
-  document.at("workload").allow_keys(workload_keys());
   const Trace trace = read_trace(read_trace_options(document.at("workload")));
   require_times(trace, /*with_unit=*/true);
   const Value fields = describe(trace);

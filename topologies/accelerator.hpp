@@ -28,14 +28,14 @@ struct Tile {
 };
 
 struct Accelerator {
-  std::string name;
+  std::string name = "custom";
   std::string preset;  ///< The preset it is or derives from; empty for a user's own part.
   Bytes memory;        ///< As the driver reports it.
   Bandwidth memory_bandwidth;
-  int sms = 0;
+  int sms = 1;
   Bytes l2;
   Power power;
-  std::string architecture;  ///< ampere, ada, hopper, blackwell, blackwell_rtx, cdna3, cdna4, ...
+  std::string architecture = "other";  ///< ampere, hopper, blackwell, cdna3, ...
   PeakRates peaks;
   std::optional<double> sustained;  ///< The best bf16 GEMM's share of peak, where it is known.
   Tile tile;                        ///< The largest; kernels also use its halves and quarters.
@@ -54,5 +54,6 @@ EmbeddedFolder gpu_presets();
 Accelerator load_accelerator(const Value& spec);
 /// A map that `load_accelerator` reads back to the same accelerator.
 Value describe(const Accelerator& accelerator);
+Value gpu_schema();
 
 }  // namespace rackcast

@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
-#include "base/document.hpp"
 #include "base/io/files.hpp"
 #include "base/text.hpp"
+#include "topologies/cluster_settings.hpp"
 #include "topologies/dumps/dump.hpp"
 #include "topologies/gpu_identity.hpp"
 
@@ -19,33 +19,38 @@ namespace {
 
 constexpr std::size_t max_preset_depth = 16;
 
-/// Outermost first: the user's map, the file or preset that it overrides, and so on.
-struct Layers {
-  std::vector<Value> maps;
-  std::string preset;
-  std::string dump;  ///< The path of the topology dump at the bottom, if any.
+struct ClusterLayer {
+  Value map;
+  std::optional<DumpedFabric> fabric;  ///< From the file that its `scale_out` names.
 };
 
-Layers peel(const Value& spec) {
+struct Layers {
+  /// Outermost first: the user's map, the file or preset that it overrides, and so on.
+  std::vector<ClusterLayer> all;
+  std::string preset;
+  std::optional<Dump> dump;  ///< The topology dump at the bottom, if any.
+};
+
+Layers peel(const Value& spec, std::vector<std::string>& notes) {
   Layers layers;
   Value next = spec;
   for (std::size_t depth = 0; depth < 2 * max_preset_depth; ++depth) {
     if (next.is_map()) {
-      layers.maps.push_back(next);
-      const Value* below = layers.maps.back().find("preset");
-      if (below == nullptr) return layers;
-      next = *below;
+      next.allow_keys(cluster_keys());
+      layers.all.push_back({next});
+      if (next.find("preset") == nullptr) return layers;
+      next = next.at("preset");
       continue;
     }
     const std::string name = next.is_text() ? next.as_text() : "";
     const std::string path = path_beside(next.place().file, name);
     if (find_embedded(cluster_presets(), lower_case(name)) || !is_file(path)) {
-      layers.maps.push_back(resolve_preset(next, cluster_presets(), "cluster"));
+      layers.all.push_back({resolve_preset(next, cluster_presets(), "cluster")});
       layers.preset = lower_case(name);
       return layers;
     }
-    if (is_topology_dump(path)) {
-      layers.dump = path;
+    if (Dump dump = read_dump(path, notes); is_topology_dump(dump)) {
+      layers.dump.emplace(std::move(dump));
       return layers;
     }
     next = load_document(path);
@@ -67,14 +72,16 @@ bool is_whole_gpu(const Value& gpu) {
          (has("memory") && has("memory_bandwidth") && has("peak"));
 }
 
-/// `layer` with the fabric that its `scale_out` names. Slurm's blocks are the scale-up domains of
-/// servers whose domains span nodes.
-Value with_fabric(const Value& below, Value layer, std::vector<std::string>& notes) {
-  const Value file = layer.at("scale_out");
+DumpedFabric read_named_fabric(const Value& file, std::vector<std::string>& notes) {
   const std::string path = path_beside(file.place().file, file.as_text());
   if (!is_file(path))
     file.fail("expected a map such as {kind: rail}, a Slurm topology or ibnetdiscover's output");
-  DumpedFabric fabric = read_dumped_fabric(path, notes);
+  return read_dumped_fabric(read_dump(path, notes));
+}
+
+/// `layer` with the fabric that its `scale_out` names. Slurm's blocks are the scale-up domains of
+/// servers whose domains span nodes.
+Value with_fabric(const Value& below, Value layer, DumpedFabric fabric) {
   const Value* domain = below.find_path("scale_up.domain");
   const Value* gpus =
       (layer.find("gpus_per_node") != nullptr ? layer : below).find("gpus_per_node");
@@ -82,10 +89,11 @@ Value with_fabric(const Value& below, Value layer, std::vector<std::string>& not
       domain->as_number() > gpus->as_number()) {
     const double size = *fabric.block_nodes.begin() * gpus->as_number();
     if (fabric.block_nodes.size() > 1) {
-      file.fail(
-          fmt::format("its blocks have from {} to {} nodes, while scale-up domains are equal; list "
-                      "every rack's nodes, and name the absent ones in dead_nodes",
-                      *fabric.block_nodes.begin(), *fabric.block_nodes.rbegin()));
+      layer.at("scale_out")
+          .fail(fmt::format(
+              "its blocks have from {} to {} nodes, while scale-up domains are equal; list "
+              "every rack's nodes, and name the absent ones in dead_nodes",
+              *fabric.block_nodes.begin(), *fabric.block_nodes.rbegin()));
     }
     if (size < domain->as_number()) fabric.map.set_path("scale_up.domain", size);
   }
@@ -96,10 +104,8 @@ Value with_fabric(const Value& below, Value layer, std::vector<std::string>& not
 
 /// A section that names its `kind` describes other hardware, so it drops what was particular to
 /// the kind below.
-void lay_over(Value& map, Value layer, std::vector<std::string>& notes) {
-  layer.allow_keys(cluster_keys());
+void lay_over(Value& map, Value layer) {
   layer.erase("preset");
-  if (layer.or_null("scale_out").is_text()) layer = with_fabric(map, layer, notes);
   const auto drop = [&](std::string_view section, std::initializer_list<std::string_view> keys) {
     if (map.find(section) == nullptr) return;
     Value below = map.at(section);
@@ -128,10 +134,10 @@ void lay_over(Value& map, Value layer, std::vector<std::string>& notes) {
   map.set_place(layer.place());
 }
 
-Value stack(Value bottom, const Layers& layers, std::vector<std::string>& notes) {
-  for (std::size_t at = layers.maps.size(); at > 0; --at)
-    lay_over(bottom, layers.maps[at - 1], notes);
-  return bottom;
+Value stack(Value map, const Layers& layers) {
+  for (auto layer = layers.all.rbegin(); layer != layers.all.rend(); ++layer)
+    lay_over(map, layer->fabric ? with_fabric(map, layer->map, *layer->fabric) : layer->map);
+  return map;
 }
 
 /// The preset that all of a dump's GPUs are; or else nothing, with the reason in `unknown`.
@@ -151,18 +157,19 @@ std::optional<Accelerator> identify_gpu(const std::string& path, const std::set<
 }
 
 /// The lowest layer, from a dump. `overrides` are the layers above it.
-Value dumped_layer(const std::string& path, const Value& overrides, ClusterSource& source) {
-  const std::optional<DumpedNode> node = read_dumped_node(path, source.notes);
+ClusterLayer dumped_layer(const Dump& dump, const Value& overrides, ClusterSpec& cluster) {
+  const std::string& path = dump.path;
+  const std::optional<DumpedNode> node = read_dumped_node(dump);
   const Value* named = overrides.find("gpu");
   const auto gpu =
       named != nullptr && is_whole_gpu(*named)
           ? load_accelerator(*named)
-          : identify_gpu(path, node ? node->parts : std::set<std::string>(), source.unknown_gpu);
-  source.gpu = gpu.value_or(Accelerator{.name = "unknown", .architecture = "other"});
-  Value map = node ? describe_node(*node, source.gpu) : Value::map({{"scale_out", path}});
+          : identify_gpu(path, node ? node->parts : std::set<std::string>(), cluster.unknown_gpu);
+  cluster.gpu = gpu.value_or(Accelerator{.name = "unknown"});
+  Value map = node ? describe_node(*node, cluster.gpu) : Value::map({{"scale_out", path}});
   const auto note_unless = [&](std::string_view key, std::string_view what) {
     if (map.find_path(key) != nullptr || overrides.find_path(key) != nullptr) return;
-    source.notes.push_back(
+    cluster.notes.push_back(
         fmt::format("{} does not show {}, so `{}` is that of this GPU's usual server",
                     file_name(path), what, key));
   };
@@ -171,13 +178,11 @@ Value dumped_layer(const std::string& path, const Value& overrides, ClusterSourc
   if (gpu && (named == nullptr || !is_whole_gpu(*named))) map.set("gpu", gpu->preset);
   if (!gpu && node && node->links > 0) map.set_path("scale_out.kind", "rail");
   if (!gpu && map.find("scale_up") == nullptr)
-    map.set(
-        "scale_up",
-        Value::map({{"kind", "pcie"},
-                    {"bandwidth", cluster_defaults().at("cluster").at("host").at("bandwidth")}}));
+    map.set("scale_up", Value::map({{"kind", "pcie"},
+                                    {"bandwidth", cluster_defaults().at("host").at("bandwidth")}}));
   map.set("name", std::filesystem::path(path).stem().string());
   map.set_place({path});
-  return map;
+  return {map, node ? std::nullopt : std::optional(read_dumped_fabric(dump))};
 }
 
 }  // namespace
@@ -193,35 +198,35 @@ std::optional<Value> usual_server(const Accelerator& gpu) {
 }
 
 const Value& cluster_defaults() {
-  static const Value defaults = parse_yaml(topology_defaults().front().content, "cluster defaults");
-  return defaults;
+  return topology_defaults().front().document("cluster defaults").at("cluster");
 }
 
-const Value& dump_facts() {
-  static const Value facts = parse_yaml(topology_dump_facts().front().content, "dump facts");
-  return facts;
-}
+const Value& dump_facts() { return topology_dump_facts().front().document("dump facts"); }
 
-ClusterSource resolve_cluster(const Value& spec) {
-  Layers layers = peel(spec);
-  ClusterSource source{.preset = layers.preset};
-  std::vector<std::string> repeated_notes;
-  if (!layers.dump.empty())
-    layers.maps.push_back(
-        dumped_layer(layers.dump, stack(Value::map(), layers, repeated_notes), source));
-  const Value given = stack(Value::map(), layers, repeated_notes);
-  if (source.unknown_gpu.empty()) {
+Value resolve_cluster(const Value& spec, ClusterSpec& cluster) {
+  Layers layers = peel(spec, cluster.notes);
+  cluster.preset = layers.preset;
+  std::vector<std::string> fabric_notes;
+  for (ClusterLayer& layer : layers.all) {
+    if (const Value& file = layer.map.or_null("scale_out"); file.is_text())
+      layer.fabric = read_named_fabric(file, fabric_notes);
+  }
+  if (layers.dump)
+    layers.all.push_back(dumped_layer(*layers.dump, stack(Value::map(), layers), cluster));
+  cluster.notes.insert(cluster.notes.end(), fabric_notes.begin(), fabric_notes.end());
+  const Value given = stack(Value::map(), layers);
+  if (cluster.unknown_gpu.empty()) {
     if (given.find("gpu") == nullptr)
       given.fail("a cluster needs a `gpu` or a `preset`, as in {preset: hgx-h200, nodes: 2}");
-    source.gpu = load_accelerator(given.at("gpu"));
+    cluster.gpu = load_accelerator(given.at("gpu"));
   }
 
-  Value bottom = cluster_defaults().at("cluster");
+  Value bottom = cluster_defaults();
   const bool joined = given.find_path("scale_up.bandwidth") != nullptr;
   // Whatever a dump or a bare `gpu` leaves out is that of the server which usually carries it.
-  const bool incomplete = !joined || !layers.dump.empty();
-  if (const auto server = incomplete ? usual_server(source.gpu) : std::nullopt) {
-    lay_over(bottom, *server, repeated_notes);
+  const bool incomplete = !joined || layers.dump;
+  if (const auto server = incomplete ? usual_server(cluster.gpu) : std::nullopt) {
+    lay_over(bottom, *server);
     bottom.erase("gpu");
   } else if (!joined) {
     const Value* gpus = given.find("gpus_per_node");
@@ -229,12 +234,11 @@ ClusterSource resolve_cluster(const Value& spec) {
       given.fail(
           fmt::format("say how the {} GPUs are joined, as in scale_up: {{kind: switch, "
                       "bandwidth: 450 GB/s}}",
-                      source.gpu.name));
+                      cluster.gpu.name));
     }
     bottom.set("scale_up", Value::map({{"bandwidth", bottom.at("host").at("bandwidth")}}));
   }
-  source.map = stack(std::move(bottom), layers, source.notes);
-  return source;
+  return stack(std::move(bottom), layers);
 }
 
 }  // namespace rackcast

@@ -4,72 +4,152 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <set>
 
-#include "base/text.hpp"
+#include "topologies/cluster_settings.hpp"
 #include "topologies/cluster_source.hpp"
 
 namespace rackcast {
 namespace {
 
 constexpr std::array<std::string_view, 4> scale_up_names{"switch", "mesh", "pairs", "pcie"};
-constexpr std::array<std::string_view, 5> scale_out_names{"fat_tree", "rail", "dragonfly", "torus",
-                                                          "graph"};
-constexpr std::array<std::string_view, 2> routing_names{"adaptive", "ecmp"};
 
 constexpr int max_node_devices = 256;
 constexpr int max_sockets = 16;
 constexpr int max_mesh = 128;
 constexpr std::size_t max_link_faults = 1000;
-constexpr double max_oversubscription = 1e4;
+
+Settings<PcieBranch> branch_settings(const ClusterSpec& spec = {}) {
+  using namespace setting;
+  return {{"socket", &PcieBranch::socket, whole(0, max_sockets - 1), "The CPU socket"},
+          {"switch", &PcieBranch::switched, flag(), "The devices share a PCIe switch"},
+          {"gpus", &PcieBranch::gpus, int_list(0, spec.gpus_per_node - 1), "GPUs on this branch"},
+          {"nics", &PcieBranch::nics, int_list(0, spec.nics_per_node - 1), "NICs on this branch"}};
+}
+
+/// Keys without a reader have limits or defaults that depend on later keys. `load_cluster_links`
+/// reads them afterwards.
+const Settings<ClusterSpec>& machine_settings() {
+  using namespace setting;
+  using Spec = ClusterSpec;
+  static const Settings<Spec> scale_up{
+      {"kind", [](auto& spec) -> auto& { return spec.scale_up.kind; },
+       choice<ScaleUpKind>(scale_up_names), "How a domain's GPUs are joined"},
+      {"bandwidth", [](auto& spec) -> auto& { return spec.scale_up.bandwidth; }, link_rate(),
+       "For each GPU, one way", required},
+      {"domain", schema::ref("number"), "GPUs joined; may span nodes", {}, &Spec::gpus_per_domain},
+      {"reduction", [](auto& spec) -> auto& { return spec.scale_up.reduction; }, flag(),
+       "The switch can reduce"}};
+  static const Settings<Spec> host{
+      {"bandwidth", &Spec::host_bandwidth, link_rate(), "Of a PCIe link, one way", required},
+      {"socket_bandwidth", &Spec::socket_bandwidth, link_rate(), "Between sockets, one way",
+       required},
+      {"sockets", schema::ref("number"), "CPU sockets in a node"},
+      {"gpus_per_switch", schema::ref("number"), "GPUs under a PCIe switch"},
+      {"branches",
+       schema::list_of(branch_settings().schema()),
+       "The PCIe tree",
+       {},
+       [](const Spec& spec) { return describe_branches(spec.branches); }}};
+  static const Settings<Spec> nics{{"per_node", &Spec::nics_per_node, whole(0, max_node_devices),
+                                    "By default, one for each GPU"},
+                                   {"bandwidth", &Spec::nic_bandwidth, link_rate(),
+                                    "Of each, one way, such as 400 Gb/s", required}};
+  static const Settings<Spec> table{
+      {"preset", &Spec::preset, text(), "", omit_default},
+      {"name", &Spec::name, text(), "Shown in results"},
+      {"gpu",
+       schema::ref("gpu"),
+       "The accelerator",
+       {},
+       [](const Spec& spec) { return describe(spec.gpu); }},
+      {"nodes", schema::ref("number"), "By default, what the deployment needs", {}, &Spec::nodes},
+      {"gpus_per_node", schema::ref("number"), "GPUs in a node",
+       [](const Value& count, Spec& spec) {
+         spec.nics_per_node = spec.gpus_per_node = count.as_int(1, max_node_devices);
+       },
+       &Spec::gpus_per_node, required},
+      {"scale_up", scale_up, "Links between GPUs", required},
+      {"host", host, "PCIe and CPUs", required},
+      {"nics", nics, "Network cards", required},
+      scale_out_setting()};
+  return table;
+}
+
+void read_link_ends(const Value& ends, Fault& fault) {
+  if (!ends.is_list() || ends.items().size() != 2) {
+    ends.fail("name the link's two ends, as in [node0/nic0, leaf0]");
+  }
+  fault = {
+      .from = ends.items()[0].as_text(), .to = ends.items()[1].as_text(), .place = ends.place()};
+}
+
+struct FaultKind {
+  bool of_nodes = false;
+  bool dead = false;
+};
+
+/// The row for one of the four lists of faults. `part` names the node or link; a dead one is just
+/// that, and a slow one a map with its factor.
+Setting<ClusterSpec> fault_list(std::string_view key, const Setting<Fault>& part, FaultKind kind,
+                                std::string_view help) {
+  const bool dead = kind.dead;
+  const Settings<Fault> slow{part,
+                             {"factor", &Fault::factor, setting::number(1e-6, 1),
+                              "Share of the speed that is left", setting::required}};
+  const auto read = [=](const Value& given, ClusterSpec& spec) {
+    const bool alone = dead && kind.of_nodes && !given.is_list();
+    for (const Value& item : alone ? std::vector{given} : given.items()) {
+      Fault fault{.place = dead ? given.place() : item.place()};
+      if (dead) part.read(item, fault);
+      spec.faults.push_back(dead ? fault : slow.read(item, fault));
+    }
+  };
+  const auto write = [=](const ClusterSpec& spec) {
+    Value list;
+    for (const Fault& fault : spec.faults) {
+      if (fault.node.has_value() == kind.of_nodes && (fault.factor == 0) == dead)
+        list.push(dead ? part.write(fault) : slow.describe(fault));
+    }
+    return list;
+  };
+  return {key, schema::list_of(dead ? part.schema : slow.schema()), help, read, write};
+}
+
+/// What is wrong with the machines, and what was seen on them.
+Settings<ClusterSpec> condition_settings(int nodes) {
+  using namespace setting;
+  const Setting<Fault> node{"node", &Fault::node, whole(0, nodes - 1), "From 0", required};
+  const Setting<Fault> link{"between",
+                            pair_schema(),
+                            "The link's ends",
+                            read_link_ends,
+                            [](const Fault& fault) {
+                              return Value::list({fault.from, fault.to});
+                            },
+                            required};
+  return {fault_list("dead_nodes", node, {.of_nodes = true, .dead = true}, "Nodes that are down"),
+          fault_list("slow_nodes", node, {.of_nodes = true}, "Nodes that are slow"),
+          fault_list("dead_links", link, {.dead = true}, "Links that are down"),
+          fault_list("slow_links", link, {}, "Links that are slow"),
+          {"discovered", &ClusterSpec::discovered, unread(Value::map()),
+           "What rackcast-calibrate found; not simulated"}};
+}
+
+const Settings<ClusterSpec>& cluster_settings() {
+  static const auto table = machine_settings() + condition_settings(max_cluster_gpus);
+  return table;
+}
 
 int int_or(const Value& map, std::string_view key, int fallback, int low, int high) {
   const Value* value = map.find(key);
   return value != nullptr ? value->as_int(low, high) : fallback;
 }
 
-Bandwidth link_rate(const Value& value) {
-  const Bandwidth rate = value.as_bandwidth();
-  if (rate < Bandwidth(1e3) || rate > Bandwidth(1e15)) {
-    value.fail("a link's bandwidth must be between 1 kB/s and 1000 TB/s; dead_links cuts links");
-  }
-  return rate;
-}
-
-Duration link_latency(const Value& value) {
-  if (value.as_duration() > seconds(1)) value.fail("a link's latency must be at most 1 s");
-  return value.as_duration();
-}
-
-/// A list of numbers, or one number.
-std::vector<int> int_list(const Value* value, int low, int high) {
-  if (value == nullptr) return {};
-  if (!value->is_list()) return {value->as_int(low, high)};
-  std::vector<int> numbers;
-  for (const Value& item : value->items()) numbers.push_back(item.as_int(low, high));
-  return numbers;
-}
-
-const std::vector<Value>& items_of(const Value& map, std::string_view key) {
-  static const std::vector<Value> none;
-  const Value* list = map.find(key);
-  return list != nullptr ? list->items() : none;
-}
-
-void read_scale_up(const Value& map, ClusterSpec& spec) {
-  map.allow_keys(cluster_keys("scale_up"));
-  ScaleUp& up = spec.scale_up;
-  if (const Value* kind = map.find("kind")) {
-    up.kind = static_cast<ScaleUpKind>(kind->as_choice(scale_up_names));
-  }
-  up.bandwidth = link_rate(map.at("bandwidth"));
-  if (const Value* reduction = map.find("reduction")) {
-    up.reduction = reduction->as_bool();
-    if (up.reduction && up.kind != ScaleUpKind::switched) {
-      reduction->fail("only a switch can reduce; use kind: switch, or leave this out");
-    }
-  }
+void read_domain(const Value& map, ClusterSpec& spec) {
+  const ScaleUp& up = spec.scale_up;
+  if (up.reduction && up.kind != ScaleUpKind::switched)
+    map.at("reduction").fail("only a switch can reduce; use kind: switch, or leave this out");
   const int usual = up.kind == ScaleUpKind::pairs ? std::min(2, spec.gpus_per_node)  //
                                                   : spec.gpus_per_node;
   const int largest = up.kind == ScaleUpKind::mesh ? max_mesh : max_cluster_gpus;
@@ -110,16 +190,10 @@ std::vector<PcieBranch> even_branches(const Value& host, const ClusterSpec& spec
 }
 
 std::vector<PcieBranch> listed_branches(const Value& list, const ClusterSpec& spec) {
-  std::vector<PcieBranch> branches;
+  std::vector<PcieBranch> branches = setting::list_of(branch_settings(spec).type()).read(list);
   std::multiset<int> gpus;
   std::multiset<int> nics;
-  for (const Value& item : list.items()) {
-    item.allow_keys(cluster_keys("host.branches"));
-    const Value* switched = item.find("switch");
-    const PcieBranch& branch = branches.emplace_back(PcieBranch{
-        int_or(item, "socket", 0, 0, max_sockets - 1), switched != nullptr && switched->as_bool(),
-        int_list(item.find("gpus"), 0, spec.gpus_per_node - 1),
-        int_list(item.find("nics"), 0, spec.nics_per_node - 1)});
+  for (const PcieBranch& branch : branches) {
     gpus.insert(branch.gpus.begin(), branch.gpus.end());
     nics.insert(branch.nics.begin(), branch.nics.end());
   }
@@ -132,152 +206,6 @@ std::vector<PcieBranch> listed_branches(const Value& list, const ClusterSpec& sp
                           spec.gpus_per_node, spec.nics_per_node));
   }
   return branches;
-}
-
-void read_host(const Value& host, ClusterSpec& spec) {
-  host.allow_keys(cluster_keys("host"));
-  spec.host_bandwidth = link_rate(host.at("bandwidth"));
-  spec.socket_bandwidth = link_rate(host.at("socket_bandwidth"));
-  const Value* listed = host.find("branches");
-  spec.branches = listed != nullptr ? listed_branches(*listed, spec) : even_branches(host, spec);
-}
-
-void read_graph(const Value& map, int nics_per_node, ScaleOut& out) {
-  std::map<std::string, int, std::less<>> numbers;
-  std::set<std::pair<int, int>> plugged;
-  for (const Value& item : map.at("switches").items()) {
-    item.allow_keys(cluster_keys("scale_out.switches"));
-    GraphSwitch& added = out.switches.emplace_back(
-        GraphSwitch{item.at("name").as_text(), int_list(item.find("nodes"), 0, max_cluster_gpus),
-                    int_list(item.find("nics"), 0, nics_per_node - 1)});
-    if (!numbers.emplace(added.name, numbers.size()).second) {
-      item.at("name").fail(fmt::format("two switches are named '{}'; rename one", added.name));
-    }
-    const auto plug = [&](int node, int nic) {
-      if (plugged.emplace(node, nic).second) return;
-      item.fail(fmt::format(
-          "NIC {} of node {} is plugged in twice; give each switch its own nodes or nics", nic,
-          node));
-    };
-    for (const int node : added.nodes) {
-      for (int nic = 0; added.nics.empty() && nic < nics_per_node; ++nic) plug(node, nic);
-      for (const int nic : added.nics) plug(node, nic);
-    }
-    for (const Value& port : items_of(item, "ports")) {
-      if (port.items().size() != 2) port.fail("give a node and its NIC, as in [12, 0]");
-      const auto [node, nic] =
-          added.ports.emplace_back(port.items()[0].as_int(0, max_cluster_gpus),
-                                   port.items()[1].as_int(0, nics_per_node - 1));
-      plug(node, nic);
-    }
-  }
-  const auto number_of = [&](const Value& name) {
-    if (const auto found = numbers.find(name.as_text()); found != numbers.end()) {
-      return found->second;
-    }
-    std::vector<std::string_view> names;
-    names.reserve(out.switches.size());
-    for (const GraphSwitch& known : out.switches) names.emplace_back(known.name);
-    name.fail(
-        fmt::format("unknown switch '{}'; {}", name.as_text(), suggest(name.as_text(), names)));
-  };
-  for (const Value& item : items_of(map, "links")) {
-    item.allow_keys(cluster_keys("scale_out.links"));
-    const std::vector<Value>& ends = item.at("between").items();
-    if (ends.size() != 2 || ends[0].as_text() == ends[1].as_text()) {
-      item.at("between").fail("name two different switches, as in [leaf0, spine]");
-    }
-    GraphLink link{.from = number_of(ends[0]), .to = number_of(ends[1])};
-    if (const Value* width = item.find("width")) {
-      link.width = width->as_number(1e-3, max_cluster_gpus);
-    } else {
-      link.bandwidth = link_rate(item.at("bandwidth"));
-    }
-    if (const Value* latency = item.find("latency")) link.latency = link_latency(*latency);
-    out.links.push_back(link);
-  }
-}
-
-/// The keys beyond the common ones that mean something to each kind of network.
-bool key_applies(std::string_view key, ScaleOutKind kind) {
-  const bool tree = kind == ScaleOutKind::fat_tree || kind == ScaleOutKind::rail;
-  if (key == "tiers" || key == "core_oversubscription") return tree;
-  if (key == "nodes_per_leaf" || key == "leaves_per_pod") {
-    return tree || kind == ScaleOutKind::dragonfly;
-  }
-  if (key == "shape" || key == "bandwidth") return kind == ScaleOutKind::torus;
-  if (key == "switches" || key == "links") return kind == ScaleOutKind::graph;
-  return true;
-}
-
-ScaleOut read_scale_out(const Value& map, int nics_per_node) {
-  map.allow_keys(cluster_keys("scale_out"));
-  ScaleOut out;
-  out.place = map.place();
-  out.kind = static_cast<ScaleOutKind>(map.at("kind").as_choice(scale_out_names));
-  for (const auto& [key, value] : map.entries()) {
-    if (!value.is_null() && !key_applies(key, out.kind)) {
-      value.fail(fmt::format("means nothing to a {} network; leave it out or change the kind",
-                             name_of(out.kind)));
-    }
-  }
-  out.routing = static_cast<PathChoice>(map.at("routing").as_choice(routing_names));
-  out.pxn = map.at("pxn").as_bool();
-  out.latency = link_latency(map.at("latency"));
-  out.switch_ports = map.at("switch_ports").as_int(4, 1 << 16);
-  out.nodes_per_leaf = int_or(map, "nodes_per_leaf", 0, 1, max_cluster_gpus);
-  out.leaves_per_pod = int_or(map, "leaves_per_pod", 0, 1, max_cluster_gpus);
-  out.tiers = int_or(map, "tiers", 0, 1, 3);
-  if (const Value* ratio = map.find("oversubscription")) {
-    out.oversubscription = ratio->as_number(1, max_oversubscription);
-  }
-  if (const Value* ratio = map.find("core_oversubscription")) {
-    out.core_oversubscription = ratio->as_number(1, max_oversubscription);
-  }
-  out.shape = int_list(map.find("shape"), 1, max_cluster_gpus);
-  double size = 1;
-  for (const int length : out.shape) size *= length;
-  if (size > max_cluster_gpus || out.shape.size() > 6) {
-    map.at("shape").fail(fmt::format("a torus has at most 6 axes and {} nodes",  //
-                                     with_commas(max_cluster_gpus)));
-  }
-  if (const Value* bandwidth = map.find("bandwidth")) out.bandwidth = link_rate(*bandwidth);
-  if (out.kind == ScaleOutKind::graph) read_graph(map, nics_per_node, out);
-  return out;
-}
-
-Fault link_fault(const Value& ends, double factor) {
-  if (!ends.is_list() || ends.items().size() != 2) {
-    ends.fail("name the link's two ends, as in [node0/nic0, leaf0]");
-  }
-  return {.from = ends.items()[0].as_text(),
-          .to = ends.items()[1].as_text(),
-          .factor = factor,
-          .place = ends.place()};
-}
-
-std::vector<Fault> read_faults(const Value& map, std::optional<int> nodes) {
-  const int last_node = nodes.value_or(max_cluster_gpus) - 1;
-  const auto factor_of = [](const Value& item) { return item.at("factor").as_number(1e-6, 1); };
-  std::vector<Fault> faults;
-  for (const Value& item : items_of(map, "dead_links")) faults.push_back(link_fault(item, 0));
-  for (const Value& item : items_of(map, "slow_links")) {
-    item.allow_keys(cluster_keys("slow_links"));
-    faults.push_back(link_fault(item.at("between"), factor_of(item)));
-  }
-  if (faults.size() > max_link_faults) {
-    map.fail(fmt::format("at most {} links may be dead or slow", max_link_faults));
-  }
-  for (const int node : int_list(map.find("dead_nodes"), 0, last_node)) {
-    faults.push_back({.node = node, .place = map.at("dead_nodes").place()});
-  }
-  for (const Value& item : items_of(map, "slow_nodes")) {
-    item.allow_keys(cluster_keys("slow_nodes"));
-    faults.push_back({.node = item.at("node").as_int(0, last_node),
-                      .factor = factor_of(item),
-                      .place = item.place()});
-  }
-  return faults;
 }
 
 /// A graph and a torus of a given shape say how many nodes there are.
@@ -297,10 +225,6 @@ std::string_view name_of(ScaleUpKind kind) {
   return scale_up_names.at(static_cast<std::size_t>(kind));
 }
 
-std::string_view name_of(ScaleOutKind kind) {
-  return scale_out_names.at(static_cast<std::size_t>(kind));
-}
-
 std::vector<int> nearest_nics(std::span<const PcieBranch> branches, const PcieBranch& branch) {
   if (branch.switched && !branch.nics.empty()) return branch.nics;
   std::vector<int> on_socket;
@@ -314,25 +238,31 @@ std::vector<int> nearest_nics(std::span<const PcieBranch> branches, const PcieBr
   return on_socket.empty() ? all : on_socket;
 }
 
-std::span<const std::string_view> cluster_keys(std::string_view section) {
-  static const std::map<std::string_view, std::vector<std::string_view>> keys{
-      {"",
-       {"preset", "name", "gpu", "nodes", "gpus_per_node", "scale_up", "host", "nics", "scale_out",
-        "dead_nodes", "slow_nodes", "dead_links", "slow_links", "discovered"}},
-      {"scale_up", {"kind", "bandwidth", "domain", "reduction"}},
-      {"host", {"bandwidth", "sockets", "socket_bandwidth", "gpus_per_switch", "branches"}},
-      {"host.branches", {"socket", "switch", "gpus", "nics"}},
-      {"nics", {"per_node", "bandwidth"}},
-      {"scale_out",
-       {"kind", "routing", "pxn", "latency", "switch_ports", "nodes_per_leaf", "leaves_per_pod",
-        "tiers", "oversubscription", "core_oversubscription", "shape", "bandwidth", "switches",
-        "links"}},
-      {"scale_out.switches", {"name", "nodes", "nics", "ports"}},
-      {"scale_out.links", {"between", "bandwidth", "width", "latency"}},
-      {"slow_nodes", {"node", "factor"}},
-      {"slow_links", {"between", "factor"}}};
-  return keys.at(section);
+const setting::Type<Bandwidth>& link_rate() {
+  const auto read = [](const Value& value) {
+    const Bandwidth rate = value.as_bandwidth();
+    if (rate >= Bandwidth(1e3) && rate <= Bandwidth(1e15)) return rate;
+    value.fail("a link's bandwidth must be between 1 kB/s and 1000 TB/s; dead_links cuts links");
+  };
+  static const setting::Type<Bandwidth> type{read, setting::quantity<Bandwidth>("GB/s").write,
+                                             schema::ref("quantity")};
+  return type;
 }
+
+setting::Type<std::vector<int>> int_list(int low, int high) {
+  const auto list = setting::one_or_list(setting::whole(low, high));
+  return {list.read, list.write, schema::list_of(schema::ref("number"))};
+}
+
+Value pair_schema() { return schema::type("array").set("minItems", 2).set("maxItems", 2); }
+
+Value describe_branches(const std::vector<PcieBranch>& branches) {
+  return Value::list_of(branches, branch_settings().type().write);
+}
+
+std::span<const std::string_view> cluster_keys() { return cluster_settings().keys(); }
+Value cluster_schema() { return schema::preset(cluster_presets(), cluster_settings().schema()); }
+Value describe(const ClusterSpec& spec) { return cluster_settings().describe(spec); }
 
 ClusterSpec load_cluster(const Value& spec) {
   ClusterSpec cluster = load_cluster_links(spec);
@@ -341,30 +271,25 @@ ClusterSpec load_cluster(const Value& spec) {
 }
 
 ClusterSpec load_cluster_links(const Value& spec) {
-  ClusterSource source = resolve_cluster(spec);
-  const Value& map = source.map;
   ClusterSpec cluster;
-  cluster.preset = source.preset;
-  cluster.notes = std::move(source.notes);
-  cluster.unknown_gpu = std::move(source.unknown_gpu);
-  cluster.gpu = std::move(source.gpu);
-  cluster.name = map.find("name") != nullptr ? map.at("name").as_text() : cluster.gpu.name;
-  cluster.gpus_per_node = map.at("gpus_per_node").as_int(1, max_node_devices);
-  read_scale_up(map.at("scale_up"), cluster);
-
-  const Value& nics = map.at("nics");
-  nics.allow_keys(cluster_keys("nics"));
-  cluster.nics_per_node = int_or(nics, "per_node", cluster.gpus_per_node, 0, max_node_devices);
-  cluster.nic_bandwidth = link_rate(nics.at("bandwidth"));
-  read_host(map.at("host"), cluster);
-  cluster.scale_out = read_scale_out(map.at("scale_out"), cluster.nics_per_node);
-
+  const Value map = resolve_cluster(spec, cluster);
+  cluster.name = cluster.gpu.name;
+  cluster = machine_settings().read_among(map, std::move(cluster));
+  read_domain(map.at("scale_up"), cluster);
+  const Value* listed = map.find_path("host.branches");
+  cluster.branches = listed != nullptr ? listed_branches(*listed, cluster)
+                                       : even_branches(map.at("host"), cluster);
   cluster.nodes = implied_nodes(cluster.scale_out);
   if (const Value* nodes = map.find("nodes")) {
     cluster.nodes = nodes->as_int(1, max_cluster_gpus / cluster.gpus_per_node);
   }
-  if (const Value* found = map.find("discovered")) cluster.discovered = *found;
-  cluster.faults = read_faults(map, cluster.nodes);
+  const auto condition = condition_settings(cluster.nodes.value_or(max_cluster_gpus));
+  cluster = condition.read_among(map, std::move(cluster));
+  const auto of_nodes =
+      std::ranges::stable_partition(cluster.faults, [](const Fault& fault) { return !fault.node; });
+  if (cluster.faults.size() - of_nodes.size() > max_link_faults) {
+    map.fail(fmt::format("at most {} links may be dead or slow", max_link_faults));
+  }
   return cluster;
 }
 

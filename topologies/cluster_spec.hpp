@@ -111,10 +111,6 @@ ClusterSpec load_cluster(const Value& spec);
 ClusterSpec load_cluster_links(const Value& spec);
 /// A map that `load_cluster` reads back to the same cluster.
 Value describe(const ClusterSpec& spec);
-
-/// The keys that the loader takes in `section`: "" for the top level, or "scale_up", "host",
-/// "host.branches", "nics", "scale_out", "scale_out.switches", "scale_out.links", "slow_nodes" or
-/// "slow_links".
-std::span<const std::string_view> cluster_keys(std::string_view section = "");
+Value cluster_schema();
 
 }  // namespace rackcast

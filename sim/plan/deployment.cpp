@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/settings.hpp"
 #include "base/text.hpp"
 
 namespace rackcast {
@@ -14,112 +15,105 @@ using namespace std::string_view_literals;
 constexpr std::array context_mode_names{"ring"sv, "ulysses"sv, "helix"sv};
 constexpr std::array phase_names{"both"sv, "prefill"sv, "decode"sv};
 constexpr std::array router_names{"least_load"sv, "round_robin"sv, "cache_affinity"sv};
-constexpr std::array axis_names{"tp"sv, "cp"sv, "dp"sv, "pp"sv};
 constexpr std::array routing_names{"balanced"sv, "uniform"sv};
-constexpr std::array all_pool_keys{"replicas"sv,
-                                   "tp"sv,
-                                   "pp"sv,
-                                   "cp"sv,
-                                   "dp"sv,
-                                   "ep"sv,
-                                   "cp_mode"sv,
-                                   "stage_layers"sv,
-                                   "expert_routing"sv,
-                                   "redundant_experts"sv,
-                                   "expert_balancing"sv,
-                                   "placement"sv,
-                                   "engine"sv,
-                                   "gpu"sv};
 constexpr int most_gpus = 1'000'000;
 /// Each scheduler, and each stage of a replica, takes about 6 kB.
 constexpr int most_schedulers = 1 << 18;
 constexpr int most_replica_gpus = 4096;
 
-Routing read_routing(const Value& spec) {
-  Routing routing;
-  if (!spec.is_map()) {
-    routing.kind = static_cast<Routing::Kind>(spec.as_choice(routing_names));
+setting::Type<Routing> routing_type() {
+  using namespace setting;
+  using Kind = Routing::Kind;
+  const auto named = choice<Kind>(routing_names);
+  const Settings<Routing> skewed{
+      {"power_law", &Routing::exponent, number(0.1, 3), "The exponent"},
+      {"counts", &Routing::counts, list_of(number(0, 1e18)), "Tokens for each expert"}};
+  const auto read = [=](const Value& spec) {
+    if (!spec.is_map()) return Routing{.kind = named.read(spec)};
+    const bool listed = spec.find("counts") != nullptr;
+    Routing routing = skewed.read(spec, {.kind = listed ? Kind::counts : Kind::power_law});
+    if (listed == (spec.find("power_law") != nullptr))
+      spec.fail(listed ? "give power_law or counts, not both" : "missing key 'power_law'");
     return routing;
-  }
-  spec.allow_keys({"power_law", "counts"});
-  if (const Value* counts = spec.find("counts")) {
-    if (spec.find("power_law") != nullptr) spec.fail("give power_law or counts, not both");
-    routing.kind = Routing::Kind::counts;
-    for (const Value& count : counts->items()) routing.counts.push_back(count.as_number(0, 1e18));
-  } else {
-    routing.kind = Routing::Kind::power_law;
-    routing.exponent = spec.at("power_law").as_number(0.1, 3);
-  }
-  return routing;
-}
-
-Value describe_routing(const Routing& routing) {
-  if (routing.kind == Routing::Kind::power_law)
-    return Value::map({{"power_law", routing.exponent}});
-  if (routing.kind != Routing::Kind::counts)
-    return routing_names.at(static_cast<std::size_t>(routing.kind));
-  return Value::map({{"counts", Value::list({routing.counts.begin(), routing.counts.end()})}});
-}
-
-void read_placement(const Value& spec, Layout& layout) {
-  spec.allow_keys({"order", "gpus"});
-  if (const Value* order = spec.find("order")) {
-    for (const Value& name : order->items()) {
-      const auto axis = static_cast<Axis>(name.as_choice(axis_names));
-      if (std::ranges::count(layout.order, axis) > 0) name.fail("is listed twice");
-      layout.order.push_back(axis);
-    }
-  }
-  if (const Value* gpus = spec.find("gpus")) {
-    for (const Value& gpu : gpus->items()) layout.gpus.push_back(gpu.as_int(0, most_gpus));
-    if (std::ssize(layout.gpus) != layout.total_gpus()) {
-      gpus->fail(fmt::format("lists {} GPUs, but the pool has {} ranks", layout.gpus.size(),
-                             layout.total_gpus()));
-    }
-  }
-}
-
-Layout read_layout(const Value& spec, const Model& model) {
-  Layout layout;
-  const auto degree = [&](std::string_view key, int most) {
-    const Value* given = spec.find(key);
-    return given != nullptr ? given->as_int(1, most) : 1;
   };
-  layout.replicas = degree("replicas", most_gpus);
-  layout.tp = degree("tp", most_replica_gpus);
-  layout.pp = degree("pp", most_replica_gpus);
-  layout.cp = degree("cp", most_replica_gpus);
-  layout.dp = degree("dp", most_replica_gpus);
-  layout.ep = degree("ep", most_replica_gpus);
+  const auto write = [=](const Routing& routing) {
+    if (routing.kind == Kind::power_law) return Value::map({{"power_law", routing.exponent}});
+    if (routing.kind == Kind::counts)
+      return Value::map({{"counts", Value::list_of(routing.counts)}});
+    return named.write(routing.kind);
+  };
+  return {read, write, schema::any_of({named.schema, skewed.schema()})};
+}
+
+const Settings<Layout>& layout_settings() {
+  using namespace setting;
+  static const auto degree = whole(1, most_replica_gpus);
+  static const auto mode = choice<ContextMode>(context_mode_names);
+  static const auto axes = list_of(choice<Axis>({"tp", "cp", "dp", "pp"}));
+  static const Settings<Layout> placement{
+      {"order", &Layout::order, axes, "Axes, the closest first", omit_default},
+      {"gpus", &Layout::gpus, list_of(whole(0, most_gpus)), "A GPU for each rank", omit_default}};
+  static const Settings<Layout> table{
+      {"replicas", &Layout::replicas, whole(1, most_gpus), "Copies of the model"},
+      {"tp", &Layout::tp, degree, "Tensor parallelism"},
+      {"pp", &Layout::pp, degree, "Pipeline stages", omit_default},
+      {"cp", &Layout::cp, degree, "Context parallelism", omit_default},
+      {"dp", &Layout::dp, degree, "Data-parallel attention", omit_default},
+      {"ep", &Layout::ep, degree, "Expert parallelism", omit_default},
+      {"cp_mode", mode.schema, "The kind of context parallelism",
+       [](const Value& name, Layout& layout) { layout.cp_mode = mode.read(name); },
+       [](const Layout& layout) { return layout.cp > 1 ? mode.write(layout.cp_mode) : Value(); }},
+      {"stage_layers", &Layout::stage_layers, list_of(whole(1, 100'000)),
+       "Layers in each pipeline stage", omit_default},
+      {"expert_routing", &Layout::routing, routing_type(), "How tokens spread over experts"},
+      {"redundant_experts", &Layout::redundant_experts, whole(0, 4096),
+       "Extra copies of busy experts", omit_default},
+      {"expert_balancing", &Layout::expert_balancing, flag(), "Experts are placed to even the load",
+       omit_default},
+      {"placement", placement, "Which GPU each rank has", omit_default}};
+  return table;
+}
+
+const Settings<PoolSpec>& pool_settings() {
+  using setting::unread;
+  static const Settings<PoolSpec> own{
+      {"engine", &PoolSpec::engine, unread(schema::ref("engine")), "This pool's own settings"},
+      {"gpu", &PoolSpec::gpu, unread(schema::ref("gpu")), "This pool's own accelerator"}};
+  static const auto table = layout_settings().inside(&PoolSpec::layout) + own;
+  return table;
+}
+
+/// A deployment with one pool has that pool's keys among its own.
+const Settings<PoolSpec>& single_pool_settings() {
+  static const Settings<PoolSpec> own{
+      {"phase", &PoolSpec::phase, setting::choice<Phase>(phase_names), "What a single pool does"},
+      {"router", setting::choice<RouterKind>(router_names).schema, "How requests choose a replica"},
+      {"prefill", pool_settings().schema(), "The prefill pool of a disaggregated deployment"},
+      {"decode", pool_settings().schema(), "Its decode pool"}};
+  static const auto table = pool_settings() + own;
+  return table;
+}
+
+PoolSpec checked_pool(PoolSpec pool, const Value& spec, const Model& model) {
+  const Layout& layout = pool.layout;
   const double replica = 1.0 * layout.tp * layout.pp * layout.cp * layout.dp;
   if (replica > most_replica_gpus || replica * layout.replicas > most_gpus) {
     spec.fail(fmt::format("is past the limits of {} GPUs in a replica and {} in a pool",
                           with_commas(most_replica_gpus), with_commas(most_gpus)));
   }
-  if (const Value* mode = spec.find("cp_mode")) {
-    layout.cp_mode = static_cast<ContextMode>(mode->as_choice(context_mode_names));
+  for (auto axis = layout.order.begin(); axis != layout.order.end(); ++axis) {
+    if (std::find(layout.order.begin(), axis, *axis) != axis)
+      spec.at("placement").at("order").items()[axis - layout.order.begin()].fail("is listed twice");
   }
-  if (const Value* stages = spec.find("stage_layers")) {
-    for (const Value& count : stages->items())
-      layout.stage_layers.push_back(count.as_int(1, 100'000));
+  const Value* gpus = spec.find_path("placement.gpus");
+  if (gpus != nullptr && std::ssize(layout.gpus) != layout.total_gpus()) {
+    gpus->fail(fmt::format("lists {} GPUs, but the pool has {} ranks", layout.gpus.size(),
+                           layout.total_gpus()));
   }
-  if (const Value* routing = spec.find("expert_routing")) layout.routing = read_routing(*routing);
-  if (const Value* extra = spec.find("redundant_experts"))
-    layout.redundant_experts = extra->as_int(0, 4096);
-  if (const Value* balance = spec.find("expert_balancing"))
-    layout.expert_balancing = balance->as_bool();
-  if (const Value* placement = spec.find("placement")) read_placement(*placement, layout);
   if (const auto fault = find_fault(layout, model)) {
     const Value* blamed = spec.find(fault->key);
     (blamed != nullptr ? *blamed : spec).fail(fault->message);
   }
-  return layout;
-}
-
-PoolSpec read_pool(const Value& spec, Phase phase, const Model& model) {
-  PoolSpec pool{phase, read_layout(spec, model), {}, {}};
-  if (const Value* engine = spec.find("engine")) pool.engine = *engine;
-  if (const Value* gpu = spec.find("gpu")) pool.gpu = *gpu;
   return pool;
 }
 
@@ -130,8 +124,6 @@ std::string_view name_of(Phase phase) { return phase_names.at(static_cast<std::s
 std::string_view name_of(RouterKind router) {
   return router_names.at(static_cast<std::size_t>(router));
 }
-
-std::span<const std::string_view> pool_keys() { return all_pool_keys; }
 
 std::string to_text(const Layout& layout) {
   std::vector<std::string> parts;
@@ -150,27 +142,9 @@ std::string to_text(const Layout& layout) {
   return layout.replicas > 1 ? fmt::format("{} replicas of {}", layout.replicas, text) : text;
 }
 
-Value describe(const Layout& layout) {
-  Value map = Value::map({{"replicas", layout.replicas}, {"tp", layout.tp}});
-  for (const auto& [key, degree] :
-       {std::pair{"pp", layout.pp}, {"cp", layout.cp}, {"dp", layout.dp}, {"ep", layout.ep}}) {
-    if (degree > 1) map.set(key, degree);
-  }
-  if (layout.cp > 1)
-    map.set("cp_mode", context_mode_names.at(static_cast<std::size_t>(layout.cp_mode)));
-  if (!layout.stage_layers.empty()) {
-    map.set("stage_layers", Value::list({layout.stage_layers.begin(), layout.stage_layers.end()}));
-  }
-  if (layout.routing) map.set("expert_routing", describe_routing(*layout.routing));
-  if (layout.redundant_experts > 0) map.set("redundant_experts", layout.redundant_experts);
-  if (layout.expert_balancing) map.set("expert_balancing", true);
-  Value order;
-  for (const Axis axis : layout.order) order.push(axis_names.at(static_cast<std::size_t>(axis)));
-  if (!order.is_null()) map.set_path("placement.order", order);
-  if (!layout.gpus.empty())
-    map.set_path("placement.gpus", Value::list({layout.gpus.begin(), layout.gpus.end()}));
-  return map;
-}
+Value describe(const Layout& layout) { return layout_settings().describe(layout); }
+
+Value deployment_schema() { return single_pool_settings().schema(); }
 
 Deployment load_deployment(const Value& spec, const Model& model) {
   const Value map = spec.is_null() ? Value::map() : spec;
@@ -184,17 +158,10 @@ Deployment load_deployment(const Value& spec, const Model& model) {
             fmt::format("has no `{}` pool; to run one phase alone, give one layout with `phase:`",
                         name_of(phase)));
       }
-      pool->allow_keys(all_pool_keys);
-      deployment.pools.push_back(read_pool(*pool, phase, model));
+      deployment.pools.push_back(checked_pool(pool_settings().read(*pool, {phase}), *pool, model));
     }
   } else {
-    std::vector<std::string_view> keys(all_pool_keys.begin(), all_pool_keys.end());
-    keys.insert(keys.end(), {"phase", "router", "prefill", "decode"});
-    map.allow_keys(keys);
-    const Value* phase = map.find("phase");
-    deployment.pools.push_back(read_pool(
-        map, phase != nullptr ? static_cast<Phase>(phase->as_choice(phase_names)) : Phase::both,
-        model));
+    deployment.pools.push_back(checked_pool(single_pool_settings().read(map), map, model));
   }
   double schedulers = 0;
   for (const PoolSpec& pool : deployment.pools)

@@ -72,8 +72,8 @@ struct Deployment {
   RouterKind router = RouterKind::least_load;
 };
 
-std::span<const std::string_view> pool_keys();
 /// `spec` may be null. Layouts are checked against the model.
 Deployment load_deployment(const Value& spec, const Model& model);
+Value deployment_schema();
 
 }  // namespace rackcast

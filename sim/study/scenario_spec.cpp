@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <cmath>
 #include <filesystem>
 
@@ -10,18 +9,10 @@
 #include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "sim/study/profile.hpp"
+#include "sim/study/scenario_schema.hpp"
 
 namespace rackcast {
 namespace {
-
-constexpr std::array<std::string_view, 16> top_level_keys{
-    "format",   "name", "model", "precision", "cluster",    "profile", "engine", "deployment",
-    "workload", "slo",  "seed",  "sweep",     "candidates", "sizing",  "prices", "search"};
-
-Value optional_key(const Value& document, std::string_view key) {
-  const Value* found = document.find(key);
-  return found != nullptr ? *found : Value();
-}
 
 void check_top_level(const Value& document) {
   if (const Value* format = document.find("format");
@@ -29,7 +20,7 @@ void check_top_level(const Value& document) {
     format->fail(fmt::format("this release reads scenarios up to format {}; upgrade rackcast",
                              scenario_format));
   }
-  document.allow_keys(top_level_keys);
+  document.allow_keys(scenario_keys());
 }
 
 std::string profile_path(const Value& profile) {
@@ -37,8 +28,6 @@ std::string profile_path(const Value& profile) {
 }
 
 }  // namespace
-
-std::span<const std::string_view> scenario_keys() { return top_level_keys; }
 
 void apply_overrides(Value& document, std::span<const std::string> overrides) {
   for (const std::string& assignment : overrides) {
@@ -51,11 +40,8 @@ void apply_overrides(Value& document, std::span<const std::string> overrides) {
     Value value = parse_yaml(assignment.substr(equals + 1), "--set");
     value.set_place({"--set", 0, key});
     // A sweep's own keys hold dots.
-    const Value* sweep = document.find("sweep");
     if (constexpr std::string_view prefix = "sweep."; key.starts_with(prefix)) {
-      document.set(
-          "sweep",
-          (sweep != nullptr ? Value(*sweep) : Value()).set(key.substr(prefix.size()), value));
+      document.set("sweep", Value(document.or_null("sweep")).set(key.substr(prefix.size()), value));
     } else {
       document.set_path(key, value);
     }
@@ -75,8 +61,8 @@ ScenarioSpec read_scenario(const Value& document, const ScenarioSpec* similar) {
   check_top_level(document);
   const auto same = [&](std::string_view key) {
     if (similar == nullptr) return false;
-    const Value own = optional_key(document, key);
-    const Value other = optional_key(similar->document, key);
+    const Value& own = document.or_null(key);
+    const Value& other = similar->document.or_null(key);
     return own.place().file == other.place().file && to_json(own, false) == to_json(other, false);
   };
   ScenarioSpec scenario{.context = similar != nullptr ? similar->context : Context(),
@@ -84,10 +70,10 @@ ScenarioSpec read_scenario(const Value& document, const ScenarioSpec* similar) {
   System& system = scenario.system;
   system.kernels = scenario.context.kernels;
   system.model = same("model") ? similar->system.model : load_model(document.at("model"));
-  system.precisions = load_precisions(optional_key(document, "precision"), system.model);
+  system.precisions = load_precisions(document.or_null("precision"), system.model);
   system.cluster = same("cluster") ? similar->system.cluster : load_cluster(document.at("cluster"));
-  system.deployment = load_deployment(optional_key(document, "deployment"), system.model);
-  system.engine = optional_key(document, "engine");
+  system.deployment = load_deployment(document.or_null("deployment"), system.model);
+  system.engine = document.or_null("engine");
   if (const Value* profile = document.find("profile")) {
     if (!is_file(profile_path(*profile)))
       profile->fail("there is no file " + profile_path(*profile));
@@ -98,7 +84,7 @@ ScenarioSpec read_scenario(const Value& document, const ScenarioSpec* similar) {
   scenario.workload = same("workload")
                           ? similar->workload
                           : load_workload(document.at("workload"), scenario.context.traces.get());
-  scenario.slo = load_slo(optional_key(document, "slo"));
+  scenario.slo = load_slo(document.or_null("slo"));
   if (const Value* seed = document.find("seed"))
     scenario.seed = seed->as_integer(0, std::int64_t{1} << 53);
   return scenario;

@@ -29,8 +29,6 @@ struct ScenarioSpec {
   std::uint64_t seed = 1;
 };
 
-std::span<const std::string_view> scenario_keys();
-
 /// Applies "key.path=value" overrides, whose values are YAML.
 void apply_overrides(Value& document, std::span<const std::string> overrides);
 

@@ -1,18 +1,13 @@
 #include "sim/workload/arrivals.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/text.hpp"
+#include "sim/workload/workload_settings.hpp"
 
 namespace rackcast {
 namespace {
-
-constexpr std::array<std::string_view, 4> arrival_kind_names{"poisson", "uniform", "all_at_once",
-                                                             "trace"};
-constexpr double least_burstiness = 0.01;
-constexpr double most_burstiness = 1e6;
 
 double phase_requests(const RatePhase& phase) {
   return phase.length.value * (phase.rate + phase.final_rate) / 2;
@@ -25,28 +20,6 @@ Duration time_into_phase(const RatePhase& phase, double requests) {
   const double rate_then = std::sqrt(std::max(0.0, phase.rate * phase.rate + 2 * slope * requests));
   return std::min(phase.length, seconds(2 * requests / (phase.rate + rate_then)));
 }
-
-std::vector<RatePhase> read_schedule(const Value& spec) {
-  constexpr Duration shortest = milliseconds(1);
-  constexpr Duration longest = seconds(366 * 86400);
-  std::vector<RatePhase> schedule;
-  for (const Value& item : spec.items()) {
-    item.allow_keys({"duration", "rate", "ramp_to"});
-    RatePhase phase{item.at("duration").as_duration(), read_rate(item.at("rate"), 0)};
-    if (phase.length < shortest || phase.length > longest) {
-      item.at("duration").fail("expected a time from 1 ms to a year");
-    }
-    const Value* ramp = item.find("ramp_to");
-    phase.final_rate = ramp != nullptr ? read_rate(*ramp, 0) : phase.rate;
-    schedule.push_back(phase);
-  }
-  if (!(cycle_requests(schedule) > least_rate * cycle_length(schedule).value)) {
-    spec.fail("expected a phase with a rate above 0, such as {duration: 10 min, rate: 4}");
-  }
-  return schedule;
-}
-
-}  // namespace
 
 double read_rate(const Value& spec, double least) {
   const std::string text = spec.as_text();
@@ -64,36 +37,50 @@ double read_rate(const Value& spec, double least) {
   return placed(placed(count).as_number(0) / period.value).as_number(least, most_rate);
 }
 
-Arrivals read_arrivals(const Value& workload, Arrivals::Kind usual) {
-  Arrivals arrivals{.kind = usual};
-  if (const Value* kind = workload.find("arrivals")) {
-    arrivals.kind = static_cast<Arrivals::Kind>(kind->as_choice(arrival_kind_names));
-  }
-  if (const Value* shape = workload.find("burstiness")) {
-    if (arrivals.kind != Arrivals::Kind::poisson) shape->fail("needs `arrivals: poisson`");
-    arrivals.burstiness = shape->as_number(least_burstiness, most_burstiness);
-  }
-  if (const Value* schedule = workload.find("schedule")) {
-    if (arrivals.kind != Arrivals::Kind::poisson && arrivals.kind != Arrivals::Kind::uniform) {
-      schedule->fail("needs `arrivals: poisson` or `arrivals: uniform`");
-    }
-    arrivals.schedule = read_schedule(*schedule);
-  }
-  return arrivals;
+setting::Type<std::vector<RatePhase>> schedule_type() {
+  using namespace setting;
+  const auto rate = request_rate(0);
+  const Settings<RatePhase> phase{
+      {"duration", &RatePhase::length, exact_time(milliseconds(1), seconds(366 * 86400)),
+       "Of this phase", required},
+      {"rate", rate.schema, "At its start",
+       [=](const Value& given, RatePhase& p) { p.rate = p.final_rate = rate.read(given); },
+       &RatePhase::rate, required},
+      {"ramp_to", rate.schema, "At its end",
+       [=](const Value& given, RatePhase& p) { p.final_rate = rate.read(given); },
+       [](const RatePhase& p) { return p.final_rate != p.rate ? Value(p.final_rate) : Value(); }}};
+  const auto list = list_of(phase.type());
+  const auto read = [=](const Value& spec) {
+    std::vector<RatePhase> schedule = list.read(spec);
+    if (cycle_requests(schedule) > least_rate * cycle_length(schedule).value) return schedule;
+    spec.fail("expected a phase with a rate above 0, such as {duration: 10 min, rate: 4}");
+  };
+  return {read, list.write, list.schema};
 }
 
-void describe_arrivals(const Arrivals& arrivals, Value& workload) {
-  workload.set("arrivals", arrival_kind_names.at(static_cast<std::size_t>(arrivals.kind)));
-  if (arrivals.burstiness != 1) workload.set("burstiness", arrivals.burstiness);
-  if (arrivals.schedule.empty()) return;
-  Value schedule = Value::list();
-  for (const RatePhase& phase : arrivals.schedule) {
-    Value item = Value::map(
-        {{"duration", Value(phase.length.value).as_text() + " s"}, {"rate", phase.rate}});
-    if (phase.final_rate != phase.rate) item.set("ramp_to", phase.final_rate);
-    schedule.push(item);
-  }
-  workload.set("schedule", schedule);
+}  // namespace
+
+setting::Type<double> request_rate(double least) {
+  return {[=](const Value& spec) { return read_rate(spec, least); },
+          [](double rate) { return rate; }, schema::type(Value::list({"number", "string"}))};
+}
+
+setting::Type<Duration> exact_time(Duration shortest, Duration longest) {
+  return setting::quantity<Duration>("s", shortest.value, longest.value)
+      .written_by([](Duration time) { return Value(time.value).as_text() + " s"; });
+}
+
+const Settings<Arrivals>& arrival_settings() {
+  using namespace setting;
+  static const Settings<Arrivals> table{
+      {"arrivals", &Arrivals::kind,
+       choice<Arrivals::Kind>({"poisson", "uniform", "all_at_once", "trace"}),
+       "How arrivals are spaced"},
+      {"burstiness", &Arrivals::burstiness, number(0.01, 1e6),
+       "Shape of the gamma gaps; 1 is Poisson", omit_default},
+      {"schedule", &Arrivals::schedule, schedule_type(), "A rate that changes with time",
+       omit_default}};
+  return table;
 }
 
 Duration cycle_length(std::span<const RatePhase> schedule) {

@@ -1,10 +1,11 @@
 // When open-loop requests arrive: the gaps between them, and a rate that changes with time.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "base/math/random.hpp"
-#include "base/value.hpp"
+#include "base/units.hpp"
 
 namespace rackcast {
 
@@ -24,12 +25,6 @@ struct Arrivals {
   double burstiness = 1;            ///< Shape of the gamma gaps: below 1 is burstier than Poisson.
   std::vector<RatePhase> schedule;  ///< Repeats. It gives the shape; a workload's rate is the mean.
 };
-
-/// Reads `arrivals`, `burstiness` and `schedule` from a workload's map, and writes them to one.
-Arrivals read_arrivals(const Value& workload, Arrivals::Kind usual);
-void describe_arrivals(const Arrivals& arrivals, Value& workload);
-/// "12", "12/s", "720 req/min" or "1e6/h", as requests a second.
-double read_rate(const Value& spec, double least);
 
 Duration cycle_length(std::span<const RatePhase> schedule);
 double cycle_requests(std::span<const RatePhase> schedule);

@@ -9,6 +9,7 @@
 #include "base/io/files.hpp"
 #include "sim/workload/traces/records/block_size.hpp"
 #include "sim/workload/traces/time/timestamp.hpp"
+#include "sim/workload/workload_settings.hpp"
 
 namespace rackcast {
 namespace {
@@ -16,8 +17,42 @@ namespace {
 constexpr std::array<std::string_view, 7> time_unit_names{"ns", "us", "ms", "s", "min", "h", "d"};
 constexpr std::array<std::int64_t, 7> time_unit_sizes{
     1, 1'000, 1'000'000, 1'000'000'000, 60'000'000'000, 3'600'000'000'000, 86'400'000'000'000};
-constexpr std::array<std::string_view, 2> date_order_names{"day_first", "month_first"};
-constexpr std::array<std::string_view, 2> uncounted_names{"skip", "fill"};
+
+std::string read_trace_path(const Value& trace) {
+  std::string path = path_beside(trace.place().file, trace.as_text());
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  if (is_file(path) || is_folder(path)) return path;
+  trace.fail(
+      fmt::format("there is no file '{}'; a path is relative to the file that names it", path));
+}
+
+/// Absolute, because the description may be saved in another folder.
+Value describe_trace_path(const std::string& path) {
+  return std::filesystem::absolute(path).string();
+}
+
+std::string read_time_zone(const Value& zone) {
+  if (!traces::zone_offset_ns(zone.as_text()))
+    zone.fail("expected an offset such as '+01:00', or UTC");
+  return zone.as_text();
+}
+
+setting::Type<std::int64_t> tick_type() {
+  const auto time = exact_time({}, seconds(31 * 86400.0));
+  return {[=](const Value& tick) { return std::llround(time.read(tick).value * 1e9); },
+          [=](std::int64_t ns) { return time.write(seconds(static_cast<double>(ns) / 1e9)); },
+          schema::any_of({time.schema, Value::map({{"const", 0}})})};
+}
+
+Settings<TraceOptions> column_settings() {
+  Settings<TraceOptions> table;
+  for (std::size_t index = 0; index < trace_column_keys.size(); ++index) {
+    table.add({trace_column_keys[index],
+               [=](auto& options) -> auto& { return options.columns[index]; }, setting::text(),
+               "The column's name", setting::omit_default});
+  }
+  return table;
+}
 
 }  // namespace
 
@@ -26,64 +61,33 @@ std::int64_t time_unit_ns(std::string_view unit) {
   return found == time_unit_names.end() ? 0 : time_unit_sizes.at(found - time_unit_names.begin());
 }
 
-TraceOptions read_trace_options(const Value& workload) {
-  const Value& trace = workload.at("trace");
-  TraceOptions options{.path = path_beside(trace.place().file, trace.as_text())};
-  while (options.path.size() > 1 && options.path.ends_with('/')) options.path.pop_back();
-  if (!is_file(options.path) && !is_folder(options.path)) {
-    trace.fail(fmt::format("there is no file '{}'; a path is relative to the file that names it",
-                           options.path));
-  }
-  if (const Value* columns = workload.find("columns")) {
-    columns->allow_keys(trace_column_keys);
-    for (std::size_t index = 0; index < trace_column_keys.size(); ++index) {
-      if (const Value* name = columns->find(trace_column_keys[index]))
-        options.columns[index] = name->as_text();
-    }
-  }
-  if (const Value* unit = workload.find("time_unit"))
-    options.time_unit = time_unit_names.at(unit->as_choice(time_unit_names));
-  if (const Value* tick = workload.find("time_tick")) {
-    if (tick->as_duration() > seconds(31 * 86400.0)) tick->fail("expected at most 31 days");
-    options.tick_ns = std::llround(tick->as_duration().value * 1e9);
-  }
-  if (const Value* zone = workload.find("time_zone")) {
-    options.time_zone = zone->as_text();
-    if (!traces::zone_offset_ns(options.time_zone))
-      zone->fail("expected an offset such as '+01:00', or UTC");
-  }
-  if (const Value* order = workload.find("date_order"))
-    options.date_order = static_cast<DateOrder>(order->as_choice(date_order_names));
-  if (const Value* block = workload.find("block_tokens"))
-    options.block_tokens = block->as_int(1, traces::largest_block);
-  if (const Value* includes = workload.find("input_includes_cached"))
-    options.input_includes_cached = includes->as_bool();
-  if (const Value* rule = workload.find("uncounted_rows"))
-    options.uncounted_rows = static_cast<UncountedRows>(rule->as_choice(uncounted_names));
-  return options;
-}
-
-void describe_trace_options(const TraceOptions& options, Value& workload) {
-  // Absolute, because the description may be saved in another folder.
-  workload.set("trace", std::filesystem::absolute(options.path).string());
-  Value columns;
-  for (std::size_t index = 0; index < trace_column_keys.size(); ++index) {
-    if (!options.columns[index].empty())
-      columns.set(trace_column_keys[index], options.columns[index]);
-  }
-  if (columns.is_map()) workload.set("columns", columns);
-  if (!options.time_unit.empty()) workload.set("time_unit", options.time_unit);
-  if (options.tick_ns)
-    workload.set("time_tick", fmt::format("{} s", static_cast<double>(*options.tick_ns) / 1e9));
-  if (!options.time_zone.empty()) workload.set("time_zone", options.time_zone);
-  if (options.date_order)
-    workload.set("date_order", date_order_names.at(static_cast<std::size_t>(*options.date_order)));
-  if (options.block_tokens > 0) workload.set("block_tokens", options.block_tokens);
-  if (options.input_includes_cached)
-    workload.set("input_includes_cached", options.input_includes_cached);
-  if (options.uncounted_rows)
-    workload.set("uncounted_rows",
-                 uncounted_names.at(static_cast<std::size_t>(*options.uncounted_rows)));
+const Settings<TraceOptions>& trace_settings() {
+  using namespace setting;
+  using Options = TraceOptions;
+  static const Settings<Options> table{
+      {"trace", &Options::path,
+       Type<std::string>{read_trace_path, describe_trace_path, text().schema},
+       "A log to replay, or a folder of them", required},
+      {"columns", column_settings(),
+       "Names a trace's columns. `requests` counts those that a row sums, or is none; `end_time` "
+       "ends a row's span",
+       omit_default},
+      {"time_unit", &Options::time_unit, one_of({time_unit_names.begin(), time_unit_names.end()}),
+       "Of a trace's times", omit_default},
+      {"time_tick", &Options::tick_ns, tick_type(),
+       "Over which a trace's requests of one time are spread; 0 keeps them together"},
+      {"time_zone", &Options::time_zone,
+       Type<std::string>{read_time_zone, text().write, text().schema},
+       "Of a trace's times that name none, such as +01:00", omit_default},
+      {"date_order", &Options::date_order, choice<DateOrder>({"day_first", "month_first"}),
+       "Of a trace's dates"},
+      {"block_tokens", &Options::block_tokens, whole(1, traces::largest_block),
+       "Tokens for each of a trace's hash ids", omit_default},
+      {"input_includes_cached", &Options::input_includes_cached, flag(),
+       "Whether a trace's input count includes its cached tokens"},
+      {"uncounted_rows", &Options::uncounted_rows, choice<UncountedRows>({"skip", "fill"}),
+       "What becomes of a trace's requests without token counts"}};
+  return table;
 }
 
 }  // namespace rackcast

@@ -13,9 +13,6 @@ namespace rackcast {
 inline constexpr auto trace_column_keys = std::to_array<std::string_view>(
     {"arrival", "input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "hash_ids",
      "session", "class", "requests", "end_time"});
-inline constexpr auto trace_option_keys =
-    std::to_array<std::string_view>({"columns", "time_unit", "time_tick", "time_zone", "date_order",
-                                     "block_tokens", "input_includes_cached", "uncounted_rows"});
 
 /// Of a date such as 01/02/2024.
 enum class DateOrder : std::uint8_t { day_first, month_first };
@@ -37,9 +34,8 @@ struct TraceOptions {
   bool operator==(const TraceOptions&) const = default;
 };
 
-/// Reads `trace` and the `trace_option_keys` of a workload's map.
+/// From a workload's map, whose other keys must be known ones.
 TraceOptions read_trace_options(const Value& workload);
-void describe_trace_options(const TraceOptions& options, Value& workload);
 
 /// Nanoseconds in a unit such as "ms"; 0 for any other word.
 std::int64_t time_unit_ns(std::string_view unit);

@@ -103,9 +103,11 @@ struct Workload {
   std::optional<Cycle> cycle() const;
 };
 
+/// `traces` may be null; a trace is then read afresh.
 Workload load_workload(const Value& spec, TraceCache* traces = nullptr);
 /// A map that `load_workload` reads back to the same workload.
 Value describe(const Workload& workload);
+Value workload_schema();
 /// What was understood of its trace, in two lines; none without a trace.
 std::vector<std::string> trace_lines(const Workload& workload);
 
@@ -122,10 +124,6 @@ Workload without_end(Workload workload);
 /// The same requests from so many clients who never pause.
 Workload from_busy_clients(Workload workload, int clients);
 Workload as_benchmark(Workload workload);
-
-/// The keys that a `workload` map and each of its `classes` may hold.
-std::span<const std::string_view> workload_keys();
-std::span<const std::string_view> request_class_keys();
 
 /// Hands out a workload's requests in order of arrival, in bounded memory. With `until_steady` they
 /// never end.

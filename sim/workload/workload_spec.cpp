@@ -2,15 +2,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/io/files.hpp"
 #include "base/text.hpp"
-#include "sim/workload/synthetic/request_classes.hpp"
 #include "sim/workload/trace_account.hpp"
 #include "sim/workload/trace_overlay.hpp"
-#include "sim/workload/workload.hpp"
+#include "sim/workload/workload_settings.hpp"
 
 namespace rackcast {
 namespace {
@@ -22,8 +20,40 @@ constexpr std::int64_t usual_requests_per_client = 10;
 
 using ArrivalKind = Arrivals::Kind;
 
-void refuse_any(const Value& spec, std::initializer_list<std::string_view> keys,
-                const std::string& why) {
+/// The load and the run's length. These keys depend on each other, so the functions below read
+/// them.
+Settings<Workload> load_settings() {
+  const Value number = schema::ref("number");
+  const Value time = schema::ref("quantity");
+  return {{"rate", request_rate(least_rate).schema, "Requests a second, or such as 720/min"},
+          {"concurrency", number, "Clients of a closed loop"},
+          {"requests", number, "The run's length; without one, a run lasts until it is steady"},
+          {"duration", time, "The run's length as a time"},
+          {"warmup", schema::any_of({number, time}), "Requests, or a time, that are not measured"},
+          {"speedup", number, "Plays a trace this many times faster"},
+          {"scale", number, "So many times a trace's users, each behaving as its own do"},
+          {"repeat", schema::type("boolean"), "Plays a trace again until `requests` is reached"},
+          {"classes", request_classes_schema(), "Kinds of request, by name"}};
+}
+
+/// All that one `workload` map holds.
+struct WorkloadParts {
+  Workload load;
+  RequestClass requests;
+  Arrivals arrivals;
+  TraceOptions trace;
+};
+
+const Settings<WorkloadParts>& workload_settings() {
+  static const auto table = load_settings().inside(&WorkloadParts::load) +
+                            request_settings().inside(&WorkloadParts::requests) +
+                            arrival_settings().inside(&WorkloadParts::arrivals) +
+                            trace_settings().inside(&WorkloadParts::trace);
+  return table;
+}
+
+template <typename Keys = std::initializer_list<std::string_view>>
+void refuse_any(const Value& spec, const Keys& keys, const std::string& why) {
   for (const std::string_view key : keys) {
     if (const Value* value = spec.find(key)) value->fail(why);
   }
@@ -46,9 +76,13 @@ void read_load(const Value& spec, const Trace* trace, Workload& workload) {
   const Value* rate = spec.find("rate");
   const bool timed = trace != nullptr && trace->timed;
   const ArrivalKind usual = timed ? ArrivalKind::trace : ArrivalKind::poisson;
-  workload.arrivals = read_arrivals(spec, is_endless(rate) ? ArrivalKind::all_at_once : usual);
+  workload.arrivals =
+      arrival_settings().read_among(spec, {is_endless(rate) ? ArrivalKind::all_at_once : usual});
   const ArrivalKind kind = workload.arrivals.kind;
   const auto& schedule = workload.arrivals.schedule;
+  if (kind != ArrivalKind::poisson) refuse_any(spec, {"burstiness"}, "needs `arrivals: poisson`");
+  if (kind != ArrivalKind::poisson && kind != ArrivalKind::uniform)
+    refuse_any(spec, {"schedule"}, "needs `arrivals: poisson` or `arrivals: uniform`");
   if (kind == ArrivalKind::trace && !timed) spec.at("arrivals").fail("needs a trace with times");
   if (kind == ArrivalKind::trace) require_times(*trace, /*with_unit=*/rate == nullptr);
   if (kind != ArrivalKind::trace || rate != nullptr) {
@@ -57,7 +91,7 @@ void read_load(const Value& spec, const Trace* trace, Workload& workload) {
   if (kind == ArrivalKind::all_at_once) {
     if (!is_endless(rate)) refuse_any(spec, {"rate"}, "cannot hold when all arrive at once");
   } else if (rate != nullptr) {
-    workload.rate = read_rate(*rate, least_rate);
+    workload.rate = request_rate(least_rate).read(*rate);
   } else if (!schedule.empty()) {
     workload.rate = cycle_requests(schedule) / cycle_length(schedule).value;
   } else if (kind == ArrivalKind::trace) {
@@ -193,28 +227,21 @@ void check_pace(const Value& spec, const Workload& workload) {
 
 }  // namespace
 
-std::span<const std::string_view> workload_keys() {
-  static const std::vector<std::string_view> keys = [] {
-    std::vector<std::string_view> all{
-        "rate",     "concurrency",  "trace",         "requests",      "duration",
-        "warmup",   "input_tokens", "output_tokens", "cached_tokens", "system_prompt",
-        "turns",    "think_time",   "classes",       "arrivals",      "burstiness",
-        "schedule", "speedup",      "repeat",        "scale"};
-    all.insert(all.end(), trace_option_keys.begin(), trace_option_keys.end());
-    return all;
-  }();
-  return keys;
+Value workload_schema() { return workload_settings().schema(); }
+
+TraceOptions read_trace_options(const Value& workload) {
+  workload.allow_keys(workload_settings().keys());
+  return trace_settings().read_among(workload);
 }
 
 Workload load_workload(const Value& spec, TraceCache* traces) {
-  spec.allow_keys(workload_keys());
+  spec.allow_keys(workload_settings().keys());
   Workload workload;
   std::shared_ptr<const Trace> trace;
   if (spec.find("trace") != nullptr) {
-    refuse_any(spec,
-               {"input_tokens", "output_tokens", "cached_tokens", "system_prompt", "turns",
-                "think_time", "classes"},
-               "describes made-up requests, while `trace` gives real ones; keep one");
+    const std::string why = "describes made-up requests, while `trace` gives real ones; keep one";
+    refuse_any(spec, request_settings().keys(), why);
+    refuse_any(spec, {"classes"}, why);
     const TraceOptions options = read_trace_options(spec);
     trace = traces != nullptr ? traces->get(options) : std::make_shared<Trace>(read_trace(options));
     workload.replay = std::make_shared<const Replay>(Replay{trace, trace->summary});
@@ -222,8 +249,7 @@ Workload load_workload(const Value& spec, TraceCache* traces) {
     workload.notes = trace_notes(*trace);
   } else {
     refuse_any(spec, {"repeat"}, "has no effect without `trace`");
-    for (const std::string_view key : trace_option_keys)
-      refuse_any(spec, {key}, "has no effect without `trace`");
+    refuse_any(spec, trace_settings().keys(), "has no effect without `trace`");
   }
   read_load(spec, trace.get(), workload);
   if (!trace) read_request_classes(spec, workload);
@@ -242,14 +268,14 @@ std::vector<std::string> trace_lines(const Workload& workload) {
 
 Value describe(const Workload& workload) {
   Value map = Value::map();
-  if (workload.replay) describe_trace_options(workload.replay->trace->options, map);
+  if (workload.replay) map = trace_settings().describe(workload.replay->trace->options);
   if (workload.concurrency) {
     map.set("concurrency", *workload.concurrency);
   } else {
     if (workload.rate) map.set("rate", *workload.rate);
     if (!workload.rate && workload.speedup != 1) map.set("speedup", workload.speedup);
     if (workload.scale != 1) map.set("scale", workload.scale);
-    describe_arrivals(workload.arrivals, map);
+    map.merge(arrival_settings().describe(workload.arrivals));
   }
   const std::int64_t whole =
       workload.replay ? overlaid_rows(workload.replay->trace->summary.rows, workload.scale) : 0;

@@ -7,7 +7,8 @@ namespace rackcast::fuzz {
 
 void feed(std::string_view input) {
   const std::string path = as_file(input);
-  if (!is_topology_dump(path)) return;
+  std::vector<std::string> notes;
+  if (!is_topology_dump(read_dump(path, notes))) return;
   load_cluster_links(path);
   const ClusterSpec spec = load_cluster(Value::map({{"preset", path}, {"gpu", "h100"}}));
   const Cluster cluster(spec, std::min(spec.nodes.value_or(1), 4));

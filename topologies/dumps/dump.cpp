@@ -11,10 +11,6 @@
 namespace rackcast {
 namespace {
 
-Dump read_dump(const std::string& path, std::vector<std::string>& notes) {
-  return {path, unpasted(read_text(path)), notes};
-}
-
 /// People save the matrix together with `nvidia-smi`, `nvidia-smi -L` or `-q`, or with
 /// `rocm-smi --showproductname` or `--showid`.
 std::set<std::string> named_parts(const std::string& text) {
@@ -36,15 +32,17 @@ std::set<std::string> named_parts(const std::string& text) {
 
 }  // namespace
 
-bool is_topology_dump(const std::string& path) {
-  const std::string text = unpasted(read_text(path));
+Dump read_dump(const std::string& path, std::vector<std::string>& notes) {
+  return {path, unpasted(read_text(path)), notes};
+}
+
+bool is_topology_dump(const Dump& dump) {
+  const std::string& text = dump.text;
   return is_nccl_xml(text) || is_slurm_topology(text) || is_ibnetdiscover(text) ||
          is_rocm_smi(text) || is_nvidia_smi(text);
 }
 
-std::optional<DumpedNode> read_dumped_node(const std::string& path,
-                                           std::vector<std::string>& notes) {
-  const Dump dump = read_dump(path, notes);
+std::optional<DumpedNode> read_dumped_node(const Dump& dump) {
   if (is_nccl_xml(dump.text)) return read_nccl_xml(dump);
   if (is_slurm_topology(dump.text) || is_ibnetdiscover(dump.text)) return std::nullopt;
   DumpedNode node = is_rocm_smi(dump.text) ? read_rocm_smi(dump) : read_nvidia_smi(dump);
@@ -52,8 +50,7 @@ std::optional<DumpedNode> read_dumped_node(const std::string& path,
   return node;
 }
 
-DumpedFabric read_dumped_fabric(const std::string& path, std::vector<std::string>& notes) {
-  const Dump dump = read_dump(path, notes);
+DumpedFabric read_dumped_fabric(const Dump& dump) {
   return is_ibnetdiscover(dump.text) ? read_ibnetdiscover(dump) : read_slurm_topology(dump);
 }
 

@@ -36,11 +36,11 @@ struct Dump {
   std::vector<std::string>& notes;  ///< What the file leaves out.
 };
 
-bool is_topology_dump(const std::string& path);
+Dump read_dump(const std::string& path, std::vector<std::string>& notes);
+bool is_topology_dump(const Dump& dump);
 /// Nothing for the dump of a fabric.
-std::optional<DumpedNode> read_dumped_node(const std::string& path,
-                                           std::vector<std::string>& notes);
-DumpedFabric read_dumped_fabric(const std::string& path, std::vector<std::string>& notes);
+std::optional<DumpedNode> read_dumped_node(const Dump& dump);
+DumpedFabric read_dumped_fabric(const Dump& dump);
 
 /// A cluster's map for such nodes, with only the NICs that their GPUs send through.
 Value describe_node(DumpedNode node, const Accelerator& gpu);

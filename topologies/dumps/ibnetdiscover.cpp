@@ -7,6 +7,7 @@
 
 #include "base/io/files.hpp"
 #include "base/text.hpp"
+#include "topologies/cluster_settings.hpp"
 #include "topologies/cluster_source.hpp"
 #include "topologies/dumps/dump.hpp"
 
@@ -88,7 +89,7 @@ class InfiniBand {
 
  private:
   static Value rate_of(double gigabits) {
-    return bandwidth_value(gigabytes_per_second(gigabits / 8));
+    return link_rate().write(gigabytes_per_second(gigabits / 8));
   }
 
   void read_line(const std::string& line, const Place& place) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "topologies/cluster_settings.hpp"
 #include "topologies/cluster_source.hpp"
 #include "topologies/dumps/dump.hpp"
 
@@ -15,15 +16,15 @@ constexpr int most_nvlinks = 18;
 Value describe_scale_up(const DumpedNode& node, const Accelerator& gpu) {
   Value map = Value::map({{"kind", name_of(*node.kind)}});
   if (node.kind == ScaleUpKind::pcie) {
-    const Value server = usual_server(gpu).value_or(cluster_defaults().at("cluster"));
-    return map.set("bandwidth", node.pcie_bandwidth ? bandwidth_value(*node.pcie_bandwidth)
+    const Value server = usual_server(gpu).value_or(cluster_defaults());
+    return map.set("bandwidth", node.pcie_bandwidth ? link_rate().write(*node.pcie_bandwidth)
                                                     : server.at("host").at("bandwidth"));
   }
   const Value& facts = dump_facts();
   const Value& rates = facts.at(node.xgmi ? "xgmi" : "nvlink");
   const Value* rate = rates.find(gpu.architecture);
   const Bandwidth each = (rate != nullptr ? *rate : rates.at("other")).as_bandwidth();
-  map.set("bandwidth", bandwidth_value(each * node.links));
+  map.set("bandwidth", link_rate().write(each * node.links));
   if (node.domain < node.gpus && node.kind != ScaleUpKind::pairs) map.set("domain", node.domain);
   const bool reducing = std::ranges::any_of(facts.at("reducing").items(), [&](const Value& name) {
     return name.as_text() == gpu.architecture;
@@ -65,8 +66,8 @@ Value describe_node(DumpedNode node, const Accelerator& gpu) {
     map.set_path("nics.per_node", *node.nics);
     map.set_path("host.branches", describe_branches(node.branches));
   }
-  if (node.nic_bandwidth) map.set_path("nics.bandwidth", bandwidth_value(*node.nic_bandwidth));
-  if (node.pcie_bandwidth) map.set_path("host.bandwidth", bandwidth_value(*node.pcie_bandwidth));
+  if (node.nic_bandwidth) map.set_path("nics.bandwidth", link_rate().write(*node.nic_bandwidth));
+  if (node.pcie_bandwidth) map.set_path("host.bandwidth", link_rate().write(*node.pcie_bandwidth));
   return map;
 }
 
@@ -94,7 +95,8 @@ void classify_links(const std::vector<std::vector<int>>& between, const Dump& du
     return;
   }
   node.domain = domain;
-  const bool switched = fewest * (domain - 1) > most_nvlinks;
+  // xGMI has no switch, however many links a GPU shows.
+  const bool switched = !node.xgmi && fewest * (domain - 1) > most_nvlinks;
   node.links = switched ? fewest : fewest * (domain - 1);
   node.kind = switched ? ScaleUpKind::switched : ScaleUpKind::mesh;
   if (domain == 2) node.kind = ScaleUpKind::pairs;

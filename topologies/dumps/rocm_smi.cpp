@@ -51,11 +51,6 @@ DumpedNode read_rocm_smi(const Dump& dump) {
   }
   DumpedNode node{.gpus = static_cast<int>(between.size()), .xgmi = true};
   classify_links(between, dump, node);
-  // xGMI has no switch, however many links a GPU shows.
-  if (node.kind == ScaleUpKind::switched) {
-    node.kind = ScaleUpKind::mesh;
-    node.links = node.domain - 1;
-  }
   return node;
 }
 

@@ -9,7 +9,6 @@
 
 #include "base/document.hpp"
 #include "base/text.hpp"
-#include "topologies/cluster_source.hpp"
 #include "topologies/dumps/dump.hpp"
 
 namespace rackcast {
@@ -233,7 +232,7 @@ DumpedFabric SlurmTopology::describe() {
   Value listed = Value::list();
   Value links = Value::list();
   for (const SlurmSwitch& parent : switches_) {
-    listed.push(Value::map({{"name", parent.name}, {"nodes", number_list(parent.nodes)}}));
+    listed.push(Value::map({{"name", parent.name}, {"nodes", Value::list_of(parent.nodes)}}));
     for (const std::string& name : parent.children) {
       SlurmSwitch& below = child(parent, name);
       const double width = width_of(below, 0) / below.parents;

@@ -2,12 +2,10 @@
 
 #include <array>
 
-#include "base/presets.hpp"
+#include "base/settings.hpp"
 #include "base/text.hpp"
 
 namespace rackcast {
-
-EmbeddedFolder slo_presets();
 
 namespace {
 
@@ -35,6 +33,41 @@ Duration read_window(const Value& spec) {
   return window;
 }
 
+Value describe_window(Duration window) {
+  return window == Slo::whole ? "whole" : number_text(window.value) + " s";
+}
+
+/// The row for a metric's limits, which are a map from statistics to times.
+Setting<Slo> limits_on(Metric metric, std::string_view help) {
+  const Value time = schema::ref("quantity");
+  Value form = schema::type("object").set("additionalProperties", time);
+  form.set_path("propertyNames.pattern", "^(mean|median|max|p[0-9.]+)$");
+  for (const std::string usual : {"mean", "p50", "p90", "p99"})
+    form.set_path("properties." + usual, schema::described(time, "A time, such as 50 ms"));
+  return {name_of(metric), form, help, [=](const Value& limits, Slo& slo) {
+            if (!limits.is_map())
+              limits.fail("say at which percentile, as in {p99: 2 s} or {mean: 500 ms}");
+            for (const auto& [key, limit] : limits.entries())
+              slo.limits.push_back({metric, read_statistic(key, limit), limit.as_duration()});
+          }};
+}
+
+const Settings<Slo>& slo_settings() {
+  using namespace setting;
+  const auto percent = [](double part) { return number_text(100 * part) + "%"; };
+  static const Settings<Slo> table{
+      limits_on(Metric::ttft, "Time to the first token"),
+      limits_on(Metric::itl, "Gap between streamed chunks"),
+      limits_on(Metric::tpot, "Time for each output token"),
+      limits_on(Metric::e2e, "Time for the whole request"),
+      {"window", &Slo::window, Type<Duration>{read_window, describe_window, text().schema},
+       "The limits hold in each stretch of this length, such as 5 min; or `whole`"},
+      {"max_rejected", &Slo::max_rejected, share(0, 1).written_by(percent),
+       "The share of requests that may be rejected, such as 1%"},
+      {"name", text().schema, "A label"}};
+  return table;
+}
+
 }  // namespace
 
 std::string_view name_of(Metric metric) {
@@ -45,27 +78,11 @@ std::string to_text(const Limit& limit) {
   return std::string(name_of(limit.metric)) + " " + statistic_name(limit);
 }
 
-std::vector<std::string_view> slo_preset_names() { return names_in(slo_presets()); }
-
 Slo load_slo(const Value& spec) {
-  if (spec.is_null()) return {};
-  const Value map = resolve_preset(spec, slo_presets(), "slo");
-  map.allow_keys({"ttft", "itl", "tpot", "e2e", "window", "max_rejected", "name"});
-  Slo slo;
-  if (const Value* window = map.find("window")) slo.window = read_window(*window);
-  if (const Value* share = map.find("max_rejected")) slo.max_rejected = share->as_share(0, 1);
-  for (std::size_t metric = 0; metric < metric_count; ++metric) {
-    const Value* limits = map.find(metric_names.at(metric));
-    if (limits == nullptr) continue;
-    if (!limits->is_map())
-      limits->fail("say at which percentile, as in {p99: 2 s} or {mean: 500 ms}");
-    for (const auto& [key, limit] : limits->entries()) {
-      slo.limits.push_back(
-          {static_cast<Metric>(metric), read_statistic(key, limit), limit.as_duration()});
-    }
-  }
-  return slo;
+  return spec.is_null() ? Slo() : slo_settings().read(resolve_preset(spec, slo_presets(), "slo"));
 }
+
+Value slo_schema() { return schema::preset(slo_presets(), slo_settings().schema()); }
 
 Value describe(const Slo& slo) {
   Value map = Value::map();
@@ -75,9 +92,7 @@ Value describe(const Slo& slo) {
     map.set(name_of(limit.metric),
             limits.set(statistic_name(limit), number_text(in_ms(limit.limit)) + " ms"));
   }
-  if (slo.window)
-    map.set("window", *slo.window == Slo::whole ? "whole" : number_text(slo.window->value) + " s");
-  if (slo.max_rejected) map.set("max_rejected", number_text(100 * *slo.max_rejected) + "%");
+  map.merge(slo_settings().describe(slo));
   return map;
 }
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/value.hpp"
+#include "base/presets.hpp"
 
 namespace rackcast {
 
@@ -48,6 +48,7 @@ struct Slo {
 /// `spec` is null, the name of a preset, or a map such as {ttft: {p99: 2 s}}.
 Slo load_slo(const Value& spec);
 Value describe(const Slo& slo);
-std::vector<std::string_view> slo_preset_names();
+Value slo_schema();
+EmbeddedFolder slo_presets();
 
 }  // namespace rackcast

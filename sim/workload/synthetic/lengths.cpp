@@ -1,11 +1,11 @@
 #include "sim/workload/synthetic/lengths.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numbers>
 
 #include "base/text.hpp"
+#include "sim/workload/workload_settings.hpp"
 
 namespace rackcast {
 namespace {
@@ -48,6 +48,25 @@ Lengths read_log_normal(const Value& spec, int most) {
   return lengths;
 }
 
+/// Each key's range depends on the others, so `read_lengths` reads them.
+const Settings<Lengths>& length_settings() {
+  static const Value number = schema::ref("number");
+  static const Settings<Lengths> table{{"min", number, "The lower end"},
+                                       {"max", number, "The upper end"},
+                                       {"median", number, "Makes the distribution log-normal"},
+                                       {"p90", number, "The log-normal's tail"},
+                                       {"p95", number, "The log-normal's tail"},
+                                       {"p99", number, "The log-normal's tail"}};
+  return table;
+}
+
+Value describe_lengths(const Lengths& lengths) {
+  if (lengths.low == lengths.high) return lengths.low;
+  Value map = lengths.median == 0 ? Value::map()
+                                  : Value::map({{"median", lengths.median}, {"p99", lengths.p99}});
+  return map.set("min", lengths.low).set("max", lengths.high);
+}
+
 }  // namespace
 
 int Lengths::draw(Random& random) const {
@@ -68,11 +87,7 @@ double Lengths::mean() const {
          median * std::exp(sigma * sigma / 2) * (normal_below(b - sigma) - normal_below(a - sigma));
 }
 
-std::span<const std::string_view> length_keys() {
-  static constexpr auto keys =
-      std::to_array<std::string_view>({"min", "max", "median", "p90", "p95", "p99"});
-  return keys;
-}
+std::span<const std::string_view> length_keys() { return length_settings().keys(); }
 
 Lengths read_lengths(const Value& spec, int most) {
   if (!spec.is_map()) {
@@ -87,11 +102,9 @@ Lengths read_lengths(const Value& spec, int most) {
   return {low, spec.at("max").as_int(low, most)};
 }
 
-Value describe(const Lengths& lengths) {
-  if (lengths.low == lengths.high) return lengths.low;
-  Value map = lengths.median == 0 ? Value::map()
-                                  : Value::map({{"median", lengths.median}, {"p99", lengths.p99}});
-  return map.set("min", lengths.low).set("max", lengths.high);
+setting::Type<Lengths> lengths_up_to(int most) {
+  return {[=](const Value& spec) { return read_lengths(spec, most); }, describe_lengths,
+          schema::any_of({schema::ref("number"), length_settings().schema()})};
 }
 
 }  // namespace rackcast

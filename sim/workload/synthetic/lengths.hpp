@@ -21,7 +21,6 @@ struct Lengths {
 
 /// A number, `{min, max}`, or `{median, p99}` with optional `min` and `max`.
 Lengths read_lengths(const Value& spec, int most);
-Value describe(const Lengths& lengths);
 std::span<const std::string_view> length_keys();
 
 }  // namespace rackcast

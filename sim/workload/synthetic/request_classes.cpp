@@ -1,64 +1,49 @@
-#include "sim/workload/synthetic/request_classes.hpp"
-
+// The keys that describe made-up requests, read and written.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+
+#include "sim/workload/workload_settings.hpp"
 
 namespace rackcast {
 namespace {
 
 constexpr std::size_t most_classes = 256;
-constexpr int most_turns = 10'000;
-constexpr Duration longest_think_time = seconds(86400);
 
-void read_system_prompt(const Value& spec, RequestClass& kind) {
-  if (!spec.is_map()) {
-    kind.system_prompt_tokens = spec.as_int(0, most_request_tokens);
-    return;
-  }
-  spec.allow_keys({"tokens", "count"});
-  kind.system_prompt_tokens = spec.at("tokens").as_int(0, most_request_tokens);
-  if (const Value* count = spec.find("count"))
-    kind.system_prompts = count->as_int(1, 1'000'000'000);
+Setting<RequestClass> system_prompt_setting() {
+  using namespace setting;
+  const auto tokens = whole(0, most_request_tokens);
+  const Settings<RequestClass> map{
+      {"tokens", &RequestClass::system_prompt_tokens, tokens, "In each prompt", required},
+      {"count", &RequestClass::system_prompts, whole(1, 1'000'000'000), "Equally popular prompts"}};
+  return {"system_prompt", schema::any_of({tokens.schema, map.schema()}),
+          "Shared tokens in front of each prompt",
+          [=](const Value& spec, RequestClass& kind) {
+            kind = map.read(spec.is_map() ? spec : Value::map({{"tokens", spec}}), kind);
+          },
+          [=](const RequestClass& kind) {
+            return kind.system_prompt_tokens > 0 ? map.describe(kind) : Value();
+          }};
 }
 
-RequestClass read_class(const Value& own, const Value& workload) {
-  const auto find = [&](std::string_view key) {
-    return own.find(key) != nullptr ? own.find(key) : workload.find(key);
-  };
-  const auto lengths = [&](std::string_view key) {
-    return read_lengths(find(key) != nullptr ? *find(key) : own.at(key), most_request_tokens);
-  };
-  RequestClass kind{.input = lengths("input_tokens"), .output = lengths("output_tokens")};
-  if (const Value* share = find("share")) kind.share = share->as_number(0, 1e12);
-  if (const Value* prompt = find("system_prompt")) read_system_prompt(*prompt, kind);
-  if (const Value* turns = find("turns")) kind.turns = read_lengths(*turns, most_turns);
-  if (const Value* cached = find("cached_tokens")) {
-    kind.cached_tokens = cached->as_int(0, most_request_tokens);
-    if (kind.turns.high == 1 && kind.cached_tokens > kind.system_prompt_tokens + kind.input.high) {
-      cached->fail("is more than any prompt holds; cached tokens are a part of input_tokens");
-    }
+const Settings<RequestClass>& class_settings() {
+  static const auto table =
+      request_settings() +
+      Settings<RequestClass>{{"share", &RequestClass::share, setting::number(0, 1e12),
+                              "Relative to the other classes"}};
+  return table;
+}
+
+RequestClass read_class(Value own, const Value& workload) {
+  for (const std::string_view key : request_settings().keys()) {
+    if (own.find(key) == nullptr) own.set(key, workload.or_null(key));
   }
-  if (const Value* think = find("think_time")) {
-    kind.think_time = think->as_duration();
-    if (kind.think_time > longest_think_time) think->fail("expected at most 24 h");
+  const RequestClass kind = class_settings().read_among(own);
+  if (kind.turns.high == 1 && kind.cached_tokens > kind.system_prompt_tokens + kind.input.high) {
+    own.at("cached_tokens")
+        .fail("is more than any prompt holds; cached tokens are a part of input_tokens");
   }
   return kind;
-}
-
-Value described_class(const RequestClass& kind) {
-  Value map = Value::map(
-      {{"input_tokens", describe(kind.input)}, {"output_tokens", describe(kind.output)}});
-  if (kind.cached_tokens > 0) map.set("cached_tokens", kind.cached_tokens);
-  if (kind.system_prompt_tokens > 0) {
-    map.set("system_prompt",
-            Value::map({{"tokens", kind.system_prompt_tokens}, {"count", kind.system_prompts}}));
-  }
-  if (kind.turns.high > 1) map.set("turns", describe(kind.turns));
-  if (kind.think_time.value > 0)
-    map.set("think_time", Value(kind.think_time.value).as_text() + " s");
-  return map;
 }
 
 /// `classes` is a map by name, or a list whose items have a `name`.
@@ -72,11 +57,19 @@ std::vector<Value::Entry> named_classes(const Value& classes) {
 
 }  // namespace
 
-std::span<const std::string_view> request_class_keys() {
-  static constexpr auto keys =
-      std::to_array<std::string_view>({"share", "input_tokens", "output_tokens", "cached_tokens",
-                                       "system_prompt", "turns", "think_time"});
-  return keys;
+const Settings<RequestClass>& request_settings() {
+  using namespace setting;
+  using Kind = RequestClass;
+  static const Settings<Kind> table{
+      {"input_tokens", &Kind::input, lengths_up_to(most_request_tokens), "Of a prompt", required},
+      {"output_tokens", &Kind::output, lengths_up_to(most_request_tokens), "Of a reply", required},
+      {"cached_tokens", &Kind::cached_tokens, whole(0, most_request_tokens),
+       "Leading prompt tokens whose KV is already there", omit_default},
+      system_prompt_setting(),
+      {"turns", &Kind::turns, lengths_up_to(10'000), "Requests in a session", omit_default},
+      {"think_time", &Kind::think_time, exact_time({}, seconds(86400)),
+       "Mean wait between a reply and that user's next request", omit_default}};
+  return table;
 }
 
 void read_request_classes(const Value& spec, Workload& workload) {
@@ -87,7 +80,7 @@ void read_request_classes(const Value& spec, Workload& workload) {
       classes->fail(fmt::format("more classes than the limit of {}", most_classes));
     }
     if (std::ranges::count(workload.class_names, name) > 0) item.fail("two classes have this name");
-    item.allow_keys(request_class_keys());
+    item.allow_keys(class_settings().keys());
     workload.class_names.push_back(name);
     workload.classes.push_back(read_class(item, spec));
   }
@@ -97,13 +90,16 @@ void read_request_classes(const Value& spec, Workload& workload) {
 }
 
 void describe_request_classes(const Workload& workload, Value& spec) {
-  if (workload.class_names.empty()) return spec.merge(described_class(workload.classes.at(0)));
+  if (workload.class_names.empty())
+    return spec.merge(request_settings().describe(workload.classes.at(0)));
   Value classes = Value::map();
-  for (std::size_t index = 0; index < workload.classes.size(); ++index) {
-    const RequestClass& kind = workload.classes[index];
-    classes.set(workload.class_names.at(index), described_class(kind).set("share", kind.share));
-  }
+  for (std::size_t index = 0; index < workload.classes.size(); ++index)
+    classes.set(workload.class_names.at(index), class_settings().describe(workload.classes[index]));
   spec.set("classes", classes);
+}
+
+Value request_classes_schema() {
+  return schema::type("object").set("additionalProperties", class_settings().schema());
 }
 
 }  // namespace rackcast
