@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <system_error>
@@ -63,15 +64,14 @@ class ProgressLine {
   Clock::time_point shown_ = Clock::now();
 };
 
+void write_out(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+}
+
 }  // namespace
 
-void print(std::string_view text) { print_styled(printable(text, "\n\t")); }
-
-void print_styled(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
-  }
-}
+void print(std::string_view text) { write_out(printable(text, "\n\t")); }
 
 void print_as(Format format, const Value& document, const std::function<std::string()>& text) {
   print(format == Format::json  ? to_json(document)
@@ -87,9 +87,10 @@ void print_result(const Arguments& arguments, const Value& document, const Page&
     failure = std::current_exception();
   }
   if (arguments.format == Format::text) {
-    print_styled(to_text(page, wants_colour()));
+    const bool colour = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
+    write_out(to_text(page, colour));
   } else {
-    print(arguments.format == Format::json ? to_json(document) : csv_of(document));
+    print_as(arguments.format, document, {});
   }
   if (failure) std::rethrow_exception(failure);
 }
@@ -98,8 +99,6 @@ void print_warnings(std::span<const std::string> warnings) {
   for (const std::string& warning : warnings)
     std::fprintf(stderr, "rackcast: warning: %s\n", printable(warning).c_str());
 }
-
-bool wants_colour() { return isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr; }
 
 Progress console_progress() {
   return [line = std::make_shared<ProgressLine>()](std::string_view task, std::size_t done,

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "base/parallel.hpp"
+#include "base/progress.hpp"
 #include "base/value.hpp"
 #include "cli/command.hpp"
 #include "sim/report/page.hpp"
@@ -15,17 +15,13 @@ namespace rackcast {
 /// Escapes every control character but line ends and tabs. Throws where the text cannot be written
 /// in full.
 void print(std::string_view text);
-/// For text with colours, whose maker has escaped the rest.
-void print_styled(std::string_view text);
 /// The document as JSON or CSV, or else what `text` makes.
 void print_as(Format format, const Value& document, const std::function<std::string()>& text);
 /// Writes the page to the file that `--html` names, if any. Then prints the document as JSON or
-/// CSV, or else the page, as `--format` asks; a file that cannot be written throws only after that.
+/// CSV, or else the page, as `--format` asks. The page has colours on a terminal, except under
+/// NO_COLOR. A file that cannot be written throws only after that.
 void print_result(const Arguments& arguments, const Value& document, const Page& page);
 void print_warnings(std::span<const std::string> warnings);
-
-/// Only on a terminal, and never under NO_COLOR.
-bool wants_colour();
 
 /// Shows the time left: in place on a terminal, and elsewhere as a line every ten seconds.
 Progress console_progress();

@@ -38,16 +38,4 @@ void add_topology(const Cluster& cluster, Page& page);
 void add_appendix(const std::vector<Breakdown>& runs, const Warnings& warnings,
                   const Value& scenario_document, Page& page);
 
-// Going: the forms that take documents.
-struct NamedRun {
-  std::string name;
-  Value fields;
-};
-std::string limit_words(std::string_view name);
-void add_latency_section(const ScenarioSpec& scenario, const RunResult& result, Page& page);
-void add_time_bars(const std::vector<NamedRun>& runs, Page& page);
-void add_memory_bars(const std::vector<NamedRun>& runs, Page& page);
-void add_appendix(const std::vector<NamedRun>& runs, const std::vector<Value>& warnings,
-                  const Value& scenario_document, Page& page);
-
 }  // namespace rackcast
