@@ -31,10 +31,6 @@ std::string first_line(const std::filesystem::path& path) {
   return line;
 }
 
-Value list_of(const std::vector<std::string>& texts) {
-  return Value::list({texts.begin(), texts.end()});
-}
-
 std::string hyphenated(std::string_view name) {
   std::string label;
   for (const char letter : lower_case(name)) {
@@ -148,17 +144,16 @@ Value inventory_of(const Backend& backend, const std::vector<GemmType>& types) {
   if (info.is_gpu) {
     device.set("uuid", info.id)
         .set("pci", info.bus)
-        .set("nvlink_peers", list_of(info.nvlink_peers))
-        .set("pcie_peers", list_of(info.pcie_peers));
+        .set("nvlink_peers", Value::list_of(info.nvlink_peers))
+        .set("pcie_peers", Value::list_of(info.pcie_peers));
   }
-  Value type_numbers = Value::list();
-  for (const GemmType type : types) type_numbers.push(static_cast<int>(type));
+  const auto number = [](GemmType type) { return static_cast<int>(type); };
   Value versions = info.versions;
   versions.set("mpi", mpi_version()).set(backend.library, backend.library_version);
   return Value::map({{"device", std::move(device)},
                      {"usable", info.usable},
                      {"cache", info.cache},
-                     {"types", std::move(type_numbers)},
+                     {"types", Value::list_of(types, number)},
                      {"versions", std::move(versions)},
                      {"nics", find_nics("/sys")}});
 }
@@ -269,8 +264,8 @@ Value describe_cluster(const Discovery& found, const Findings& findings,
     cluster.set("nics", std::move(nics));
   }
   return cluster.set("discovered", Value::map({{"format", 1},
-                                               {"slow", list_of(findings.slow)},
-                                               {"notes", list_of(notes)},
+                                               {"slow", Value::list_of(findings.slow)},
+                                               {"notes", Value::list_of(notes)},
                                                {"hosts", describe_hosts(found)}}));
 }
 

@@ -6,11 +6,9 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "sim/report/html_reports.hpp"
+#include "sim/report/measure/measurement_pages.hpp"
 #include "sim/report/text_table.hpp"
 #include "sim/study/measure/acceptance/acceptance.hpp"
-#include "sim/study/measure/fit.hpp"
-#include "sim/study/measure/validate.hpp"
 #include "sim/study/profile.hpp"
 
 namespace rackcast {
@@ -47,32 +45,26 @@ MeasurementOptions measurement_options(const Arguments& arguments) {
   return options;
 }
 
-std::string titled_tables(const Value& tables) {
-  std::string text;
-  for (const auto& [name, rows] : tables.entries())
-    text += (text.empty() ? "" : "\n") + name + "\n" + text_table(rows);
-  return text;
+/// A CSV file holds one table.
+Value all_rows(const Value& lists) {
+  Value rows = Value::list();
+  for (const auto& [name, list] : lists.entries()) {
+    for (const Value& row : list.items()) rows.push(row);
+  }
+  return rows;
 }
 
 int fit_files(const Arguments& arguments) {
   const MeasurementOptions options = measurement_options(arguments);
   Measurements measurements = read_measurements(arguments.values("FILE"), options);
-  print_warnings(measurements.warnings);
-  const Value profile = fit(std::move(measurements), options, arguments.has("--from-priors"));
+  print_warnings(measurements.warnings.texts());
+  const FittedProfile fitted =
+      fit_profile(std::move(measurements), options, arguments.has("--from-priors"));
   const std::string path = *arguments.value("--output");
-  write_file(path, path.ends_with(".json") ? to_json(profile) : to_yaml(profile));
-
-  Value summary = Value::map();
-  Value rows = Value::list();
-  for (const auto& [name, section] : profile.entries()) {
-    const Value* own = section.find("summary");
-    if (own == nullptr) continue;
-    summary.set(name, *own);
-    for (const Value& row : own->items()) rows.push(row);
-  }
-  print_as(arguments.format, arguments.format == Format::csv ? rows : summary, [&] {
-    return titled_tables(summary) + "\nWrote " + path + "; name it as a scenario's `profile:`.\n";
-  });
+  write_file(path, path.ends_with(".json") ? to_json(fitted.profile) : to_yaml(fitted.profile));
+  const Value errors = describe(fitted);
+  print_result(arguments, arguments.format == Format::csv ? all_rows(errors) : errors,
+               fit_page(fitted, path));
   return 0;
 }
 
@@ -80,7 +72,7 @@ int accept_delivery(const Arguments& arguments) {
   const Value tests = load_document(*arguments.value("--accept"));
   const MeasurementOptions options = measurement_options(arguments);
   const Measurements measurements = read_measurements(arguments.values("FILE"), options);
-  print_warnings(measurements.warnings);
+  print_warnings(measurements.warnings.texts());
   const Value verdict =
       check_acceptance(tests, option_value(arguments, "--candidate"), measurements, options);
   const Value& rows = verdict.at("tests");
@@ -101,13 +93,13 @@ int validate_files(const Arguments& arguments) {
   const MeasurementOptions options = measurement_options(arguments);
   const Validation validation =
       validate(read_measurements(arguments.values("FILE"), options), options, holdout);
-  print_warnings(validation.warnings);
-  if (const auto path = arguments.value("--html")) write_file(*path, validation_html(validation));
+  print_warnings(validation.warnings.texts());
   if (arguments.format == Format::csv) {
+    if (const auto path = arguments.value("--html"))
+      write_file(*path, to_html(validation_page(validation)));
     print(to_csv(joined(validation.tables)));
   } else {
-    print_as(arguments.format, validation.summary,
-             [&] { return titled_tables(validation.summary); });
+    print_result(arguments, describe(validation.errors), validation_page(validation));
   }
   return 0;
 }

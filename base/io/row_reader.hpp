@@ -20,6 +20,7 @@ class RowReader {
   bool at_end() const { return row_ == table_.rows.size(); }
   void next() { ++row_; }
 
+  bool has(std::string_view name) const { return find_column(name).has_value(); }
   std::string_view text(std::string_view name) const;
   /// The text in lower case.
   std::string word(std::string_view name) const;

@@ -141,44 +141,35 @@ void add_sweep(const Sweep& sweep, std::map<std::string, ClusterRows>& clusters)
   }
 }
 
-struct Gathered {
-  std::vector<ClusterRows> clusters;
-  std::map<std::string, int> skipped;  ///< Rows by reason.
-};
-
-Gathered gather(const std::vector<Table>& tables, const std::optional<ClusterSpec>& cluster) {
+/// By cluster. Rows that cannot be fitted are counted in `skipped` by their reason.
+std::map<std::string, ClusterRows> gather(const std::vector<Table>& tables,
+                                          const std::optional<ClusterSpec>& cluster,
+                                          std::map<std::string, std::size_t>& skipped) {
   std::map<std::string, ClusterRows> clusters;
-  Gathered gathered;
   for (const Table& table : tables) {
     SweepTable read = read_sweeps(table, cluster);
-    for (const auto& [row, reason] : read.unusable) ++gathered.skipped[reason];
+    for (const auto& [row, reason] : read.unusable) ++skipped[reason];
     for (Sweep& sweep : read.sweeps) {
       const auto blank = std::erase_if(sweep.points, [](const RowPoint& p) { return !p.measured; });
-      if (blank > 0) gathered.skipped["no latency_us"] += static_cast<int>(blank);
+      if (blank > 0) skipped["no latency_us"] += blank;
       if (!sweep.points.empty()) add_sweep(sweep, clusters);
     }
   }
   if (clusters.empty()) {
-    const std::string why =
-        gathered.skipped.empty() ? "it is empty" : gathered.skipped.begin()->first;
+    const std::string why = skipped.empty() ? "it is empty" : skipped.begin()->first;
     throw InputError({tables.empty() ? "" : tables.front().file}, "no row can be fitted: " + why);
   }
-  for (auto& [name, rows] : clusters) gathered.clusters.push_back(std::move(rows));
-  return gathered;
+  return clusters;
 }
 
-Value summary_row(const ClusterRows& rows, const LibraryFit& fit,
-                  const std::vector<Observed>& observed) {
+CommErrors errors_of(const ClusterRows& rows, const LibraryFit& fit,
+                     const std::vector<Observed>& observed) {
   const std::vector<double> errors = log_errors(observed, fit.tuning);
   double sum = 0;
   for (const double error : errors) sum += std::abs(std::expm1(error));
-  return Value::map(
-      {{"cluster", rows.hardware.cluster},
-       {"library", fit.library},
-       {"scope", fit.between_islands ? "over the network" : "inside a node or domain"},
-       {"rows", errors.size()},
-       {"physical_error_percent",
-        rounded(100 * sum / static_cast<double>(errors.size()), factor_digits)}});
+  return {rows.hardware.cluster, fit.library,
+          fit.between_islands ? "over the network" : "inside a node or domain", errors.size(),
+          rounded(100 * sum / static_cast<double>(errors.size()), factor_digits)};
 }
 
 }  // namespace
@@ -188,28 +179,35 @@ bool is_comm_table(const Table& table) {
   return has("op") && has("gpus") && (has("bytes") || (has("tokens") && has("library")));
 }
 
-Value fit_comm(const std::vector<Table>& tables, const std::optional<ClusterSpec>& cluster,
-               const Progress& progress) {
-  const Gathered gathered = gather(tables, cluster);
-  Value summary = Value::list();
+Value describe_comm_errors(const CommErrors& errors) {
+  return Value::map({{"cluster", errors.cluster},
+                     {"library", errors.library},
+                     {"scope", errors.scope},
+                     {"rows", errors.rows},
+                     {"physical_error_percent", errors.physical_error_percent}});
+}
+
+FittedSection<CommErrors> fit_comm(const std::vector<Table>& tables,
+                                   const std::optional<ClusterSpec>& cluster,
+                                   const Progress& progress) {
+  std::map<std::string, std::size_t> skipped;
+  const std::map<std::string, ClusterRows> clusters = gather(tables, cluster, skipped);
+  std::vector<CommErrors> errors;
   Value fits = Value::list();
-  for (const ClusterRows& rows : gathered.clusters) {
+  for (const auto& [name, rows] : clusters) {
     ClusterFit fit{rows.hardware};
     for (const auto& [key, observed] : rows.libraries) {
       fit.libraries.push_back(fit_library(key, observed, fit.libraries));
-      summary.push(summary_row(rows, fit.libraries.back(), observed));
+      errors.push_back(errors_of(rows, fit.libraries.back(), observed));
     }
     fits.push(describe_fit(fit));
-    if (progress) progress("fitting collectives", fits.items().size(), gathered.clusters.size());
+    if (progress) progress("fitting collectives", fits.items().size(), clusters.size());
   }
-  for (const auto& [reason, count] : gathered.skipped) {
-    summary.push(Value::map({{"cluster", Value()},
-                             {"library", Value()},
-                             {"scope", "left out: " + reason},
-                             {"rows", count},
-                             {"physical_error_percent", Value()}}));
-  }
-  return Value::map({{"format", comm_profile_format}, {"summary", summary}, {"clusters", fits}});
+  for (const auto& [reason, count] : skipped)
+    errors.push_back({.scope = "left out: " + reason, .rows = count});
+  const Value summary = Value::list_of(errors, describe_comm_errors);
+  return {Value::map({{"format", comm_profile_format}, {"summary", summary}, {"clusters", fits}}),
+          errors};
 }
 
 std::vector<RowEstimate> predict_comm(const Table& table, const std::optional<ClusterSpec>& cluster,

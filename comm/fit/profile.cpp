@@ -92,7 +92,7 @@ Value describe_series(const Series& series) {
     map.set("experts", key.experts).set("top_k", key.top_k).set("token_bytes", key.unit_bytes);
   }
   map.set("first_log2_size", series.first_knot);
-  return map.set("factors", Value::list({series.factors.begin(), series.factors.end()}));
+  return map.set("factors", Value::list_of(series.factors));
 }
 
 /// A shipped profile bears its cluster preset's name, and is parsed when first needed.
@@ -170,13 +170,11 @@ Hardware hardware_of(const ClusterSpec& spec) {
 Value describe_fit(const ClusterFit& fit) {
   Value libraries = Value::list();
   for (const LibraryFit& library : fit.libraries) {
-    Value series = Value::list();
-    for (const Series& one : library.series) series.push(describe_series(one));
     libraries.push(
         Value::map({{"library", library.library},
                     {"between_islands", library.between_islands},
                     {"parameters", describe_tuning(library.tuning, prior_tuning(library.library))},
-                    {"series", series}}));
+                    {"series", Value::list_of(library.series, describe_series)}}));
   }
   const Hardware& hardware = fit.hardware;
   return Value::map({{"hardware", Value::map({{"cluster", hardware.cluster},

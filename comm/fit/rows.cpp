@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/io/row_reader.hpp"
 #include "base/text.hpp"
 #include "comm/tuning.hpp"
 
@@ -28,15 +29,8 @@ class SweepReader {
   SweepTable read();
 
  private:
-  std::string text(std::string_view column) const {
-    const auto found = table_.find_column(column);
-    return found ? table_.rows[row_][*found] : "";
-  }
-  int count(std::string_view column) const {
-    return static_cast<int>(table_.integer(row_, table_.column(column), 1, max_cluster_gpus));
-  }
-  int count_or(std::string_view column, int fallback) const {
-    return text(column).empty() ? fallback : count(column);
+  int count(std::string_view column, std::optional<int> absent = {}) const {
+    return static_cast<int>(row_.integer(column, 1, max_cluster_gpus, absent));
   }
 
   const ClusterSpec& spec();
@@ -46,14 +40,14 @@ class SweepReader {
 
   const Table& table_;
   const std::optional<ClusterSpec>& given_;
-  std::size_t row_ = 0;
+  RowReader row_{table_};
   std::map<std::string, ClusterSpec> specs_;
   std::map<std::pair<std::string, int>, std::shared_ptr<const Cluster>> clusters_;
 };
 
 const ClusterSpec& SweepReader::spec() {
   if (given_) return *given_;
-  const std::string name = text("cluster");
+  const std::string name(row_.text("cluster"));
   if (name.empty()) throw Unusable{"the cluster is not known; give it with --cluster"};
   if (!find_embedded(cluster_presets(), lower_case(name))) {
     throw Unusable{fmt::format("'{}' is no cluster preset; describe it with --cluster", name)};
@@ -63,8 +57,8 @@ const ClusterSpec& SweepReader::spec() {
 }
 
 void SweepReader::read_operation(Sweep& sweep) const {
-  const std::string op = lower_case(text("op"));
-  sweep.library = lower_case(text("library"));
+  const std::string op = row_.word("op");
+  sweep.library = row_.word("library");
   if (op != "dispatch" && op != "combine") {
     sweep.collective = find_collective(op);
     if (!sweep.collective) throw Unusable{fmt::format("the operation '{}' is not modelled", op)};
@@ -79,8 +73,8 @@ void SweepReader::read_operation(Sweep& sweep) const {
     throw Unusable{fmt::format("the library '{}' is not modelled; {}", sweep.library,
                                suggest(sweep.library, exchange_libraries))};
   }
-  const auto precision = find_precision(lower_case(text("dtype")));
-  if (!precision) throw Unusable{fmt::format("the dtype '{}' is not known", text("dtype"))};
+  const auto precision = find_precision(row_.word("dtype"));
+  if (!precision) throw Unusable{fmt::format("the dtype '{}' is not known", row_.text("dtype"))};
   const auto kind = static_cast<ExchangeKind>(library - exchange_libraries.begin());
   // TensorRT-LLM's measured times follow min(top_k, GPUs) copies a token, not random routing.
   sweep.exchange = {.kind = kind,
@@ -97,8 +91,8 @@ void SweepReader::place_groups(Sweep& sweep) {
   const int gpus = count("gpus");
   if (gpus == 1) throw Unusable{"one rank measures no link"};
   const ClusterSpec& cluster = spec();
-  const int nodes = count_or("nodes", ceil_div(gpus, cluster.gpus_per_node));
-  const int siblings = count_or("siblings", 1);
+  const int nodes = count("nodes", ceil_div(gpus, cluster.gpus_per_node));
+  const int siblings = count("siblings", 1);
   const int per_node = ceil_div(gpus, nodes);
   if (per_node > cluster.gpus_per_node || nodes > gpus) {
     throw Unusable{fmt::format("{} GPUs on {} node(s) do not fit {}, whose nodes have {}", gpus,
@@ -125,35 +119,23 @@ void SweepReader::place_groups(Sweep& sweep) {
 }
 
 RowPoint SweepReader::read_point(const Sweep& sweep) const {
-  const std::size_t column = table_.column(sweep.collective ? "bytes" : "tokens");
-  const double amount = table_.number(row_, column);
-  if (amount < 0 || amount > largest_size) {
-    throw InputError(table_.place(row_, column), "a size must be between 0 and 1e15");
-  }
+  const std::string_view column = sweep.collective ? "bytes" : "tokens";
+  const double amount = table_.number(row_.row(), table_.column(column));
+  if (amount < 0 || amount > largest_size) row_.fail(column, "a size must be between 0 and 1e15");
   if (amount == 0) throw Unusable{"nothing is sent"};
-  RowPoint point{row_, sweep.collective ? Bytes(amount) : sweep.exchange.bytes_per_token * amount};
-  const auto latency = table_.find_column("latency_us");
-  if (const auto us = latency ? table_.optional_number(row_, *latency) : std::nullopt) {
-    if (*us < 1e-6 || *us > 1e12) {
-      throw InputError(table_.place(row_, *latency),
-                       "a latency must be between 1e-6 and 1e12 microseconds, or left empty");
-    }
-    point.measured = microseconds(*us);
-  }
+  RowPoint point{row_.row(),
+                 sweep.collective ? Bytes(amount) : sweep.exchange.bytes_per_token * amount};
+  if (const auto us = row_.latency_us()) point.measured = microseconds(*us);
   return point;
 }
 
 SweepTable SweepReader::read() {
-  std::vector<std::size_t> columns;
-  for (const std::string_view name : sweep_columns) {
-    if (const auto found = table_.find_column(name)) columns.push_back(*found);
-  }
   SweepTable read;
-  std::map<std::vector<std::string_view>, std::size_t> numbers;
-  for (row_ = 0; row_ < table_.rows.size(); ++row_) {
-    std::vector<std::string_view> key;
-    key.reserve(columns.size());
-    for (const std::size_t column : columns) key.emplace_back(table_.rows[row_][column]);
+  using Key = std::array<std::string_view, sweep_columns.size()>;
+  std::map<Key, std::size_t> numbers;
+  for (; !row_.at_end(); row_.next()) {
+    Key key = sweep_columns;
+    for (std::string_view& cell : key) cell = row_.text(cell);
     try {
       if (!numbers.contains(key)) {
         Sweep sweep;
@@ -165,7 +147,7 @@ SweepTable SweepReader::read() {
       Sweep& sweep = read.sweeps[numbers[key]];
       sweep.points.push_back(read_point(sweep));
     } catch (const Unusable& unusable) {
-      read.unusable[row_] = unusable.reason;
+      read.unusable[row_.row()] = unusable.reason;
     }
   }
   return read;

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "base/text.hpp"
 #include "kernels/fit/table_fit.hpp"
@@ -108,46 +109,23 @@ RowGroups group_rows(const std::vector<Table>& tables, GpuNames& gpus) {
   return groups;
 }
 
-/// The tables of one op, GPU, engine and type, each weighted by its rows.
-struct ErrorSummary {
-  std::size_t rows = 0;
-  std::size_t validated_rows = 0;
-  std::size_t left_out = 0;
-  double error = 0;
-  double physical_error = 0;
-
-  void add(const RowGroup& group) {
+std::vector<KernelErrors> errors_of(const RowGroups& groups) {
+  std::vector<KernelErrors> all;
+  TableKey last;
+  for (const auto& [key, group] : groups) {
+    const TableKey shared{key.op, key.gpu, key.engine, key.dtype};
+    if (std::exchange(last, shared) != shared)
+      all.push_back({key.op->name, key.gpu, key.engine, key.dtype});
+    KernelErrors& errors = all.back();
     const CrossValidation& validation = group.fit.validation;
     const std::size_t weight = validation.rows > 0 ? group.rows.size() : 0;
-    rows += group.rows.size();
-    validated_rows += weight;
-    left_out += validation.rows;
-    error += validation.error * static_cast<double>(weight);
-    physical_error += validation.physical_error * static_cast<double>(weight);
+    errors.rows += group.rows.size();
+    errors.rows_left_out += validation.rows;
+    errors.validated_rows += weight;
+    errors.error_sum += validation.error * static_cast<double>(weight);
+    errors.physical_error_sum += validation.physical_error * static_cast<double>(weight);
   }
-
-  Value percent(double sum) const {
-    if (validated_rows == 0) return {};
-    return std::round(1e4 * sum / static_cast<double>(validated_rows)) / 100;
-  }
-};
-
-Value summarise(const RowGroups& groups) {
-  std::map<TableKey, ErrorSummary> summaries;
-  for (const auto& [key, group] : groups)
-    summaries[{key.op, key.gpu, key.engine, key.dtype}].add(group);
-  Value list = Value::list();
-  for (const auto& [key, summary] : summaries) {
-    list.push(Value::map({{"op", key.op->name},
-                          {"gpu", key.gpu},
-                          {"engine", key.engine},
-                          {"dtype", name_of(key.dtype)},
-                          {"rows", summary.rows},
-                          {"rows_left_out", summary.left_out},
-                          {"physical_error_percent", summary.percent(summary.physical_error)},
-                          {"cross_validated_error_percent", summary.percent(summary.error)}}));
-  }
-  return list;
+  return all;
 }
 
 }  // namespace
@@ -164,8 +142,24 @@ bool is_kernel_table(const Table& table) {
   });
 }
 
-Value fit_kernels(const std::vector<Table>& tables, const std::optional<Accelerator>& gpu,
-                  const Progress& progress) {
+Value describe_kernel_errors(const KernelErrors& errors) {
+  const auto percent = [&](double sum) -> Value {
+    if (errors.validated_rows == 0) return {};
+    return std::round(1e4 * sum / static_cast<double>(errors.validated_rows)) / 100;
+  };
+  return Value::map({{"op", errors.op},
+                     {"gpu", errors.gpu},
+                     {"engine", errors.engine},
+                     {"dtype", name_of(errors.dtype)},
+                     {"rows", errors.rows},
+                     {"rows_left_out", errors.rows_left_out},
+                     {"physical_error_percent", percent(errors.physical_error_sum)},
+                     {"cross_validated_error_percent", percent(errors.error_sum)}});
+}
+
+FittedSection<KernelErrors> fit_kernels(const std::vector<Table>& tables,
+                                        const std::optional<Accelerator>& gpu,
+                                        const Progress& progress) {
   const Value no_profile;
   GpuNames gpus{gpu, no_profile};
   RowGroups groups = group_rows(tables, gpus);
@@ -183,14 +177,15 @@ Value fit_kernels(const std::vector<Table>& tables, const std::optional<Accelera
   for (const auto& [name, sheet] : gpus.known) {
     if (sheet) datasheets.set(name, describe(*sheet));
   }
-  Value records = Value::list();
-  for (const auto& [key, group] : groups) {
-    records.push(Value::map({{"fit", write_record(group.fit.table)}}));
-  }
-  return Value::map({{"format", kernel_format},
-                     {"gpus", std::move(datasheets)},
-                     {"summary", summarise(groups)},
-                     {"tables", std::move(records)}});
+  const auto record = [](const RowGroups::value_type& entry) {
+    return Value::map({{"fit", write_record(entry.second.fit.table)}});
+  };
+  const std::vector<KernelErrors> errors = errors_of(groups);
+  return {Value::map({{"format", kernel_format},
+                      {"gpus", std::move(datasheets)},
+                      {"summary", Value::list_of(errors, describe_kernel_errors)},
+                      {"tables", Value::list_of(groups, record)}}),
+          errors};
 }
 
 std::vector<RowEstimate> predict_kernels(const Table& table, const std::optional<Accelerator>& gpu,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/estimate.hpp"
+#include "base/fitted_section.hpp"
 #include "base/io/table.hpp"
 #include "base/parallel.hpp"
 #include "topologies/accelerator.hpp"
@@ -15,9 +16,25 @@ namespace rackcast {
 /// Judged by the columns; `latency_us` may be absent.
 bool is_kernel_table(const Table& table);
 
+/// The cross-validated errors of one op, GPU, engine and type.
+struct KernelErrors {
+  std::string_view op;
+  std::string gpu;
+  std::string engine;
+  Precision dtype = Precision::bf16;
+  std::size_t rows = 0;
+  std::size_t rows_left_out = 0;
+  std::size_t validated_rows = 0;  ///< Of the tables that have more than one shape.
+  double error_sum = 0;            ///< Each such table's mean error times its rows.
+  double physical_error_sum = 0;   ///< The same without the correction.
+};
+
+Value describe_kernel_errors(const KernelErrors& errors);
+
 /// The `kernels` section of a profile. `gpu` stands in where the rows name no preset.
-Value fit_kernels(const std::vector<Table>& tables, const std::optional<Accelerator>& gpu,
-                  const Progress& progress);
+FittedSection<KernelErrors> fit_kernels(const std::vector<Table>& tables,
+                                        const std::optional<Accelerator>& gpu,
+                                        const Progress& progress);
 
 /// One answer for each row. `fitted` is a profile's `kernels` section, or null.
 std::vector<RowEstimate> predict_kernels(const Table& table, const std::optional<Accelerator>& gpu,

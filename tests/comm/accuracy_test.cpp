@@ -48,7 +48,7 @@ Errors cross_validate(const Table& table,
     Table left_out = table;
     std::erase_if(kept.rows, [&](const RowCells& row) { return fold_of(row) == fold; });
     std::erase_if(left_out.rows, [&](const RowCells& row) { return fold_of(row) != fold; });
-    errors.add(left_out, {}, fit_comm({kept}, {}, {}).set("standalone", true));
+    errors.add(left_out, {}, fit_comm({kept}, {}, {}).section.set("standalone", true));
   }
   return errors;
 }
@@ -108,7 +108,7 @@ TEST(Accuracy, PolarisAt256NodesFromItsTwoAndEight) {
     for (const int nodes : {2, 8})
       small.push_back(real_log(fmt::format("polaris_a100_n{}_{}", nodes, op)));
   }
-  const Value fitted = fit_comm(small, polaris, {}).set("standalone", true);
+  const Value fitted = fit_comm(small, polaris, {}).section.set("standalone", true);
   for (const std::string& op : ops) {
     Errors errors;
     errors.add(real_log("polaris_a100_n256_" + op), polaris, fitted);
@@ -125,7 +125,8 @@ TEST(Accuracy, OtherSeriesAtTheirLargestFromTheirSmaller) {
     tables.reserve(from.size());
     for (const std::string& name : from) tables.push_back(real_log(name));
     Errors errors;
-    errors.add(real_log(to), cluster, fit_comm(tables, cluster, {}).set("standalone", true));
+    errors.add(real_log(to), cluster,
+               fit_comm(tables, cluster, {}).section.set("standalone", true));
     return errors.print(to + " from its smaller runs").median();
   };
   EXPECT_LE(extrapolate("hgx-h100", {"cluster01_h100_n1_g8_multi", "cluster01_h100_n2_g8_multi"},

@@ -26,7 +26,7 @@ Table slow_site() {
 }
 
 TEST(FitComm, RecoversASitesCurveBetweenItsRowsAndPastAStrayOne) {
-  const Value fitted = yaml(to_yaml(fit_comm({slow_site()}, {}, {})));
+  const Value fitted = yaml(to_yaml(fit_comm({slow_site()}, {}, {}).section));
   const Network network = network_of("hgx-h100", 1, fitted);
   const Curve nccl = network.collective(Collective::all_reduce, {gpu_run(0, 8)});
   for (const double bytes : {3e3, 16384.0, 7e5, 3e7, 6e8}) {
@@ -40,7 +40,7 @@ TEST(FitComm, RecoversASitesCurveBetweenItsRowsAndPastAStrayOne) {
 }
 
 TEST(FitComm, AProfileOfOtherHardwareChangesNothing) {
-  const Value fitted = fit_comm({slow_site()}, {}, {});
+  const Value fitted = fit_comm({slow_site()}, {}, {}).section;
   for (const char* preset : {"hgx-b200", "hgx-h200", "oam-mi300x"}) {
     const auto time = [&](const Value& profile) {
       const Network network = network_of(preset, 1, profile);

@@ -36,7 +36,7 @@ double made_up_time(const Gemm& gemm) {
 }
 
 const Value& made_up_profile() {
-  static const Value profile = fit_kernels({gemm_rows("h100", made_up_time)}, {}, {});
+  static const Value profile = fit_kernels({gemm_rows("h100", made_up_time)}, {}, {}).section;
   return profile;
 }
 
@@ -54,7 +54,8 @@ TEST(KernelFit, PredictsShapesThatItDidNotSee) {
 TEST(KernelFit, IsDeterministicAndReportsProgress) {
   std::size_t reports = 0;
   const Value again = fit_kernels({gemm_rows("h100", made_up_time)}, {},
-                                  [&](std::string_view, std::size_t, std::size_t) { ++reports; });
+                                  [&](std::string_view, std::size_t, std::size_t) { ++reports; })
+                          .section;
   EXPECT_EQ(to_yaml(again), to_yaml(made_up_profile()));
   EXPECT_EQ(reports, 1U);
 }
@@ -66,7 +67,7 @@ TEST(KernelFit, AWildRowDoesNotSteerIt) {
     return made_up_time(gemm) * (is_wild ? 20 : 1);
   };
   const KernelModel model =
-      kernels_on("h100", "vllm", fit_kernels({gemm_rows("h100", time)}, {}, {}));
+      kernels_on("h100", "vllm", fit_kernels({gemm_rows("h100", time)}, {}, {}).section);
   EXPECT_NEAR(us(model.gemm(wild)) / made_up_time(wild), 1, 0.1);
 }
 
@@ -75,7 +76,7 @@ TEST(KernelFit, WhatWasNotMeasuredIsRescaledByWhatWas) {
   const auto slower_math = [&](const Gemm& gemm) {
     return us(stock.gemm(gemm)) * (gemm.m > 256 ? 1.5 : 1);
   };
-  const Value profile = fit_kernels({gemm_rows("h100", slower_math)}, {}, {});
+  const Value profile = fit_kernels({gemm_rows("h100", slower_math)}, {}, {}).section;
   const KernelModel model = kernels_on("h100", "vllm", profile);
   const GqaShape heads{32, 8};
   EXPECT_NEAR(us(model.prefill(heads, {1, 8192})) / us(stock.prefill(heads, {1, 8192})), 1.5, 0.12);
@@ -92,7 +93,8 @@ TEST(KernelFit, MeasuredBandwidthRescalesMemoryBoundKernels) {
   for (const double bytes : {1e5, 1e6, 1e7, 1e8, 1e9}) {
     csv += fmt::format("memory_copy,h100,cublaslt,{:.0f},{}\n", bytes, 1.5 + bytes / 1.5e6);
   }
-  const KernelModel model = kernels_on("h100", "sglang", fit_kernels({table_from(csv)}, {}, {}));
+  const KernelModel model =
+      kernels_on("h100", "sglang", fit_kernels({table_from(csv)}, {}, {}).section);
   EXPECT_NEAR(us(model.elementwise(Bytes(3e8))), 201.5, 4);
   const double stock = us(kernels_on("h100", "sglang").decode(GqaShape{32, 8}, {64, 4096}));
   EXPECT_NEAR(us(model.decode(GqaShape{32, 8}, {64, 4096})) / stock, 2, 0.2);
@@ -101,7 +103,7 @@ TEST(KernelFit, MeasuredBandwidthRescalesMemoryBoundKernels) {
 TEST(KernelFit, AUsersOwnPartIsRecordedWithItsRows) {
   const Table rows = gemm_rows("Acme X1", [](const Gemm& gemm) { return 5 * made_up_time(gemm); });
   EXPECT_TRUE(contains(error_of([&] { fit_kernels({rows}, {}, {}); }), "--cluster"));
-  const Value profile = fit_kernels({rows}, load_accelerator(yaml(small_asic)), {});
+  const Value profile = fit_kernels({rows}, load_accelerator(yaml(small_asic)), {}).section;
   const Gemm gemm{4096, 8192, 8192};
   EXPECT_NEAR(us(kernels_on(small_asic, "vllm", profile).gemm(gemm)) / made_up_time(gemm), 5, 0.25);
   const RowEstimate first = predict_kernels(rows, {}, profile).front();

@@ -75,8 +75,7 @@ std::optional<std::string_view> preset_named(const std::string& served) {
 /// Makes one result's cells, by column.
 class BenchmarkRow {
  public:
-  BenchmarkRow(const BenchmarkResult& result, const Value& scenario,
-               std::vector<std::string>& warnings)
+  BenchmarkRow(const BenchmarkResult& result, const Value& scenario, Warnings& warnings)
       : result_(result), scenario_(scenario), warnings_(warnings) {
     cells_.set("client", result.client)
         .set("dataset", result.dataset)
@@ -96,10 +95,8 @@ class BenchmarkRow {
   const Value& cells() const { return cells_; }
 
  private:
-  /// A file of many runs says each thing once.
   void warn(const std::string& message) {
-    const std::string warning = result_.place.file + ": " + message;
-    if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
+    warnings_.add(Warning::Kind::input, result_.place.file + ": " + message);
   }
 
   /// The scenario's key for a column of the server's settings.
@@ -219,7 +216,7 @@ class BenchmarkRow {
 
   const BenchmarkResult& result_;
   const Value& scenario_;
-  std::vector<std::string>& warnings_;
+  Warnings& warnings_;
   Value cells_ = Value::map();
 };
 
@@ -245,8 +242,7 @@ void append_row(const Value& cells, int line, Table& table) {
 
 }  // namespace
 
-Table read_benchmark_file(const std::string& path, const Value& scenario,
-                          std::vector<std::string>& warnings) {
+Table read_benchmark_file(const std::string& path, const Value& scenario, Warnings& warnings) {
   Table table{.file = path};
   for (const BenchmarkResult& result : read_benchmark_results(path))
     append_row(BenchmarkRow(result, scenario, warnings).cells(), result.place.line, table);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "base/io/table.hpp"
+#include "base/warning.hpp"
 #include "sim/study/measure/benchmark_results.hpp"
 
 namespace rackcast {
@@ -12,7 +12,6 @@ namespace rackcast {
 /// A row for each run, in the layout that `read_serving_runs` takes. The file gives the load and
 /// the lengths; of the server it fills in only what `scenario`, a document or null, leaves out.
 /// Whatever had to be assumed goes into `warnings`.
-Table read_benchmark_file(const std::string& path, const Value& scenario,
-                          std::vector<std::string>& warnings);
+Table read_benchmark_file(const std::string& path, const Value& scenario, Warnings& warnings);
 
 }  // namespace rackcast

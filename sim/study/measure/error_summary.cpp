@@ -5,171 +5,151 @@
 #include <numeric>
 
 #include "base/io/files.hpp"
+#include "base/io/row_reader.hpp"
 #include "base/math/least_squares.hpp"
-#include "base/text.hpp"
 
 namespace rackcast {
 namespace {
 
 constexpr std::size_t worst_rows_shown = 10;
 
-/// Looks a column up once, and reads as empty where the table lacks it.
-class Column {
- public:
-  Column(const Table& table, const std::string& name)
-      : table_(&table), index_(table.find_column(name)) {}
+/// With one decimal.
+double error_percent(double share) { return std::round(share * 1000) / 10 + 0.0; }
 
-  bool exists() const { return index_.has_value(); }
-  std::string text(std::size_t row) const {
-    return index_ ? lower_case(table_->rows[row][*index_]) : std::string();
-  }
-  std::optional<double> number(std::size_t row) const {
-    return index_ ? table_->optional_number(row, *index_) : std::nullopt;
-  }
-
- private:
-  const Table* table_;
-  std::optional<std::size_t> index_;
-};
-
-struct MetricColumns {
-  std::string name;
-  Column measured;
-  Column predicted;
-  Column low;
-  Column high;
-};
-
-}  // namespace
-
-void ErrorSummary::note_miss(const Table& table, std::size_t row, const std::string& metric,
-                             double predicted, double measured) {
-  const double size = std::abs(std::log(predicted / measured));
-  if (worst_.size() == worst_rows_shown && size <= worst_.back().size) return;
-  const Value entry = Value::map({{"file", file_name(table.file)},
-                                  {"line", table.lines[row]},
-                                  {"metric", metric},
-                                  {"measured", measured},
-                                  {"predicted", predicted},
-                                  {"error_pct", percent(predicted / measured - 1)}});
-  worst_.insert(std::ranges::upper_bound(worst_, size, std::greater(), &Miss::size), {size, entry});
-  if (worst_.size() > worst_rows_shown) worst_.pop_back();
+double mean_of_sample(const std::vector<double>& sample) {
+  return std::accumulate(sample.begin(), sample.end(), 0.0) / static_cast<double>(sample.size());
 }
 
-void ErrorSummary::add_rows(const Table& table, const std::vector<std::string>& metrics,
-                            Groups& groups, const std::vector<std::string>& dimensions) {
-  std::vector<MetricColumns> columns;
-  for (const std::string& name : metrics) {
-    const std::string predicted = "predicted_" + name;
-    columns.push_back({name,
-                       {table, name},
-                       {table, predicted},
-                       {table, predicted + "_low"},
-                       {table, predicted + "_high"}});
-  }
-  std::vector<Column> by;
-  by.reserve(dimensions.size());
-  for (const std::string& name : dimensions)
-    by.emplace_back(table, name == "pool" ? "prefill_tp" : name);
-  // Runs from different sources are never pooled.
-  const Column source(table, "source");
+void keep_if_worst(ComparedValue value, std::vector<ComparedValue>& worst) {
+  const auto miss = [](const ComparedValue& v) {
+    return std::abs(std::log(v.predicted / v.measured));
+  };
+  const auto place = std::ranges::upper_bound(worst, miss(value), std::greater(), miss);
+  worst.insert(place, std::move(value));
+  if (worst.size() > worst_rows_shown) worst.pop_back();
+}
 
-  for (std::size_t row = 0; row < table.rows.size(); ++row) {
-    const std::string origin = source.text(row).empty() ? "" : source.text(row) + " ";
-    std::vector<Group*> members{&groups[{0, origin + "all", ""}]};
-    for (std::size_t i = 0; i < by.size(); ++i) {
-      if (!by[i].exists()) continue;
-      const std::string value = dimensions[i] != "pool"   ? by[i].text(row)
-                                : by[i].text(row).empty() ? "single"
-                                                          : "disaggregated";
-      members.push_back(&groups[{static_cast<int>(i) + 1, origin + dimensions[i], value}]);
+/// A measured column, the start of its errors' fields, and the columns that `validate` added.
+struct ScoredColumn {
+  std::string measured;
+  std::string prefix;
+  std::string predicted = "predicted_" + measured;
+  std::string low = predicted + "_low";
+  std::string high = predicted + "_high";
+};
+
+/// `prefill_tp` stands for the dimension "pool": whether the run had two.
+void score_rows(const Table& table, const std::vector<ScoredColumn>& metrics,
+                const std::vector<std::string>& dimensions, ErrorGroups& groups,
+                std::vector<ComparedValue>& worst) {
+  const std::string file = file_name(table.file);
+  for (RowReader row(table); !row.at_end(); row.next()) {
+    // Runs from different sources are never pooled.
+    const std::string origin = row.text("source").empty() ? "" : row.word("source") + " ";
+    std::vector<GroupErrors*> members{&groups[{0, origin + "all", ""}]};
+    for (std::size_t i = 0; i < dimensions.size(); ++i) {
+      if (!row.has(dimensions[i])) continue;
+      const bool pool = dimensions[i] == "prefill_tp";
+      std::string value = row.word(dimensions[i]);
+      if (pool) value = value.empty() ? "single" : "disaggregated";
+      members.push_back(&groups[{i + 1, origin + (pool ? "pool" : dimensions[i]), value}]);
     }
-    for (Group* group : members) {
+    for (GroupErrors* group : members) {
       ++group->rows;
-      group->predicted += columns.front().predicted.text(row).empty() ? 0 : 1;
+      group->predicted += row.text(metrics.front().predicted).empty() ? 0 : 1;
     }
-    for (const MetricColumns& metric : columns) {
-      const auto measured = metric.measured.number(row);
-      const auto predicted = metric.predicted.number(row);
+    for (const ScoredColumn& metric : metrics) {
+      const auto measured = row.number(metric.measured);
+      const auto predicted = row.number(metric.predicted);
       if (!measured || !predicted || *measured <= 0) continue;
-      const auto low = metric.low.number(row);
-      const bool inside = low && *low <= *measured && *measured <= metric.high.number(row);
-      note_miss(table, row, metric.name, *predicted, *measured);
-      for (Group* group : members) {
-        Tally& tally = group->metrics[metric.name];
-        tally.score.add(seconds(*predicted), seconds(*measured));
-        tally.banded += low ? 1 : 0;
-        tally.inside_band += inside ? 1 : 0;
+      const auto low = row.number(metric.low);
+      const bool inside = low && *low <= *measured && *measured <= row.number(metric.high);
+      keep_if_worst({file, table.lines[row.row()], metric.measured, *measured, *predicted}, worst);
+      for (GroupErrors* group : members) {
+        Errors& errors = group->metrics[metric.prefix];
+        errors.add(*predicted, *measured);
+        errors.banded += low ? 1 : 0;
+        errors.inside_band += inside ? 1 : 0;
       }
     }
   }
 }
 
-void ErrorSummary::add_requests(const Table& table) {
+void score_requests(const Table& table, std::vector<ComparedValue>& statistics) {
+  const std::string file = file_name(table.file);
   for (const std::string metric : {"ttft_ms", "e2e_ms"}) {
-    const Column measured(table, metric);
-    const Column predicted(table, "predicted_" + metric);
     std::vector<double> real;
     std::vector<double> simulated;
-    for (std::size_t row = 0; row < table.rows.size(); ++row) {
-      if (!measured.number(row) || !predicted.number(row)) continue;
-      real.push_back(*measured.number(row));
-      simulated.push_back(*predicted.number(row));
+    for (RowReader row(table); !row.at_end(); row.next()) {
+      const auto measured = row.number(metric);
+      const auto predicted = row.number("predicted_" + metric);
+      if (!measured || !predicted) continue;
+      real.push_back(*measured);
+      simulated.push_back(*predicted);
     }
     if (real.empty()) continue;
-    for (const auto& [name, share] :
-         {std::pair{"mean", 0.0}, {"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}}) {
-      const auto statistic = [share = share](const std::vector<double>& sample) {
-        return share > 0 ? quantile(sample, share)
-                         : std::accumulate(sample.begin(), sample.end(), 0.0) /
-                               static_cast<double>(sample.size());
-      };
-      requests_.push(
-          Value::map({{"file", file_name(table.file)},
-                      {"metric", metric + " " + name},
-                      {"measured", statistic(real)},
-                      {"predicted", statistic(simulated)},
-                      {"error_pct", percent(statistic(simulated) / statistic(real) - 1)}}));
-    }
+    statistics.push_back(
+        {file, {}, metric + " mean", mean_of_sample(real), mean_of_sample(simulated)});
+    for (const auto& [name, share] : {std::pair{" p50", 0.5}, {" p90", 0.9}, {" p99", 0.99}})
+      statistics.push_back(
+          {file, {}, metric + name, quantile(real, share), quantile(simulated, share)});
   }
+}
+
+Value describe_error_group(const ErrorGroups::value_type& entry) {
+  const auto& [key, group] = entry;
+  Value row = Value::map({{"by", std::get<1>(key)},
+                          {"value", std::get<2>(key)},
+                          {"rows", group.rows},
+                          {"predicted", group.predicted}});
+  for (const auto& [prefix, errors] : group.metrics) describe_errors(errors, prefix, row);
+  return row;
+}
+
+Value describe_compared(const ComparedValue& value) {
+  Value row = Value::map({{"file", value.file}});
+  if (value.line) row.set("line", *value.line);
+  return row.set("metric", value.metric)
+      .set("measured", value.measured)
+      .set("predicted", value.predicted)
+      .set("error_pct", error_percent(value.predicted / value.measured - 1));
+}
+
+}  // namespace
+
+void describe_errors(const Errors& errors, const std::string& prefix, Value& row) {
+  std::vector<double> sizes = errors.relative;
+  for (double& size : sizes) size = std::abs(size);
+  const bool none = sizes.empty();
+  row.set(prefix + "mean_pct", none ? Value() : error_percent(mean_of_sample(sizes)));
+  row.set(prefix + "median_pct", none ? Value() : error_percent(quantile(sizes, 0.5)));
+  row.set(prefix + "bias_pct", none ? Value() : error_percent(quantile(errors.relative, 0.5)));
+  if (errors.banded > 0)
+    row.set(prefix + "in_band_pct", error_percent(1.0 * errors.inside_band / errors.banded));
 }
 
 void ErrorSummary::add(MeasurementKind kind, const Table& table) {
   if (kind == MeasurementKind::requests) {
-    add_requests(table);
+    score_requests(table, requests);
   } else if (kind == MeasurementKind::serving) {
-    add_rows(table, {"ttft_ms", "tpot_ms", "e2e_ms"}, serving_,
-             {"pool", "model", "cluster", "engine"});
+    score_rows(table, {{"ttft_ms", "ttft_"}, {"tpot_ms", "tpot_"}, {"e2e_ms", "e2e_"}},
+               {"prefill_tp", "model", "cluster", "engine"}, serving, worst_rows);
   } else {
-    add_rows(table, {"latency_us"}, latency_, {"op", "gpu", "cluster", "library", "dtype"});
+    score_rows(table, {ScoredColumn{"latency_us", "error_"}},
+               {"op", "gpu", "cluster", "library", "dtype"}, latency, worst_rows);
   }
 }
 
-Value ErrorSummary::describe() const {
-  Value summary = Value::map();
-  for (const auto& [name, groups] : {std::pair{"latency", &latency_}, {"serving", &serving_}}) {
-    Value rows;
-    for (const auto& [key, group] : *groups) {
-      Value row = Value::map({{"by", std::get<1>(key)},
-                              {"value", std::get<2>(key)},
-                              {"rows", group.rows},
-                              {"predicted", group.predicted}});
-      for (const auto& [metric, tally] : group.metrics) {
-        const std::string prefix =
-            groups == &latency_ ? "error_" : metric.substr(0, metric.find('_') + 1);
-        tally.score.describe(prefix, row);
-        if (tally.banded > 0)
-          row.set(prefix + "in_band_pct", percent(1.0 * tally.inside_band / tally.banded));
-      }
-      rows.push(row);
-    }
-    if (!rows.is_null()) summary.set(name, rows);
-  }
-  if (!requests_.is_null()) summary.set("requests", requests_);
-  Value worst;
-  for (const Miss& miss : worst_) worst.push(miss.row);
-  if (!worst.is_null()) summary.set("worst_rows", worst);
-  return summary;
+Value describe(const ErrorSummary& summary) {
+  Value lists = Value::map();
+  const auto add = [&](std::string_view name, const auto& rows, const auto& describe_row) {
+    if (!rows.empty()) lists.set(name, Value::list_of(rows, describe_row));
+  };
+  add("latency", summary.latency, describe_error_group);
+  add("serving", summary.serving, describe_error_group);
+  add("requests", summary.requests, describe_compared);
+  add("worst_rows", summary.worst_rows, describe_compared);
+  return lists;
 }
 
 }  // namespace rackcast

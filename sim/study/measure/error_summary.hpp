@@ -1,49 +1,58 @@
-// Errors of validated tables, by group, with the worst rows.
+// Errors of predictions against measurements: by group, with the worst rows.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
+#include <tuple>
+#include <vector>
 
 #include "sim/study/measure/measurement_files.hpp"
-#include "sim/study/measure/score.hpp"
 
 namespace rackcast {
 
-class ErrorSummary {
- public:
+/// The errors in one metric.
+struct Errors {
+  void add(double predicted, double measured) { relative.push_back(predicted / measured - 1); }
+
+  std::vector<double> relative;
+  int banded = 0;  ///< Predictions that came with an error band.
+  int inside_band = 0;
+};
+
+/// Sets `<prefix>mean_pct` and `<prefix>median_pct` (absolute) and `<prefix>bias_pct` (the median
+/// signed error) in `row`; they are null where there is no sample.
+void describe_errors(const Errors& errors, const std::string& prefix, Value& row);
+
+struct GroupErrors {
+  int rows = 0;
+  int predicted = 0;
+  std::map<std::string, Errors> metrics;  ///< By the start of their fields' names.
+};
+
+/// By the dimension's rank, its name and its value.
+using ErrorGroups = std::map<std::tuple<std::size_t, std::string, std::string>, GroupErrors>;
+
+/// One prediction beside its measurement.
+struct ComparedValue {
+  std::string file;
+  std::optional<int> line;  ///< Unset for a statistic of the whole file.
+  std::string metric;
+  double measured = 0;
+  double predicted = 0;
+};
+
+struct ErrorSummary {
   /// `table` has its predicted columns.
   void add(MeasurementKind kind, const Table& table);
-  /// Any of `latency`, `serving`, `requests` and `worst_rows`, each a list of flat rows.
-  Value describe() const;
 
- private:
-  struct Tally {
-    Score score;
-    int banded = 0;
-    int inside_band = 0;
-  };
-  struct Group {
-    int rows = 0;
-    int predicted = 0;
-    std::map<std::string, Tally> metrics;
-  };
-  struct Miss {
-    double size = 0;
-    Value row;
-  };
-  /// By the dimension's rank, its name and its value.
-  using Groups = std::map<std::tuple<int, std::string, std::string>, Group>;
-
-  void add_rows(const Table& table, const std::vector<std::string>& metrics, Groups& groups,
-                const std::vector<std::string>& dimensions);
-  void note_miss(const Table& table, std::size_t row, const std::string& metric, double predicted,
-                 double measured);
-  void add_requests(const Table& table);
-
-  Groups latency_;
-  Groups serving_;
-  Value requests_;
-  std::vector<Miss> worst_;
+  ErrorGroups latency;  ///< Of kernels and collectives.
+  ErrorGroups serving;
+  std::vector<ComparedValue> requests;
+  std::vector<ComparedValue> worst_rows;  ///< The worst first.
 };
+
+/// A list of flat rows for each member that is not empty.
+Value describe(const ErrorSummary& summary);
 
 }  // namespace rackcast

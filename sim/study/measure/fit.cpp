@@ -1,17 +1,14 @@
 #include "sim/study/measure/fit.hpp"
 
-#include <algorithm>
-
 #include "base/io/files.hpp"
 #include "base/text.hpp"
-#include "comm/fit/measurements.hpp"
-#include "kernels/fit/measurements.hpp"
-#include "sim/study/measure/serving_fit.hpp"
 #include "sim/study/profile.hpp"
 #include "sim/study/scenario_files.hpp"
 
 namespace rackcast {
-Value fit(Measurements measurements, const MeasurementOptions& options, bool from_priors) {
+
+FittedProfile fit_profile(Measurements measurements, const MeasurementOptions& options,
+                          bool from_priors) {
   std::erase_if(measurements.files, [](const auto& file) { return file.table.rows.empty(); });
   if (measurements.files.empty()) {
     throw InputError(options.where.empty()
@@ -21,7 +18,6 @@ Value fit(Measurements measurements, const MeasurementOptions& options, bool fro
   }
   std::vector<Table> kernels;
   std::vector<Table> comm;
-  std::vector<ServingRun> runs;
   Value sources = Value::list();
   for (Measurements::File& file : measurements.files) {
     Table& table = file.table;
@@ -29,20 +25,25 @@ Value fit(Measurements measurements, const MeasurementOptions& options, bool fro
     if (file.kind == MeasurementKind::kernels || file.kind == MeasurementKind::comm)
       (file.kind == MeasurementKind::kernels ? kernels : comm).push_back(std::move(table));
   }
-  Value profile = Value::map(
+  FittedProfile fitted;
+  Value& profile = fitted.profile;
+  profile = Value::map(
       {{"format", profile_format}, {"rackcast", rackcast_version()}, {"sources", sources}});
   const std::optional<ClusterSpec>& cluster = measurements.cluster;
   if (cluster) profile.set("cluster", without_hosts(describe(*cluster)));
-  if (!kernels.empty()) {
-    profile.set("kernels",
-                fit_kernels(kernels, cluster ? std::optional(cluster->gpu) : std::nullopt,
-                            options.progress));
-  }
-  if (!comm.empty()) profile.set("comm", fit_comm(comm, cluster, options.progress));
+  const auto keep = [&](std::string_view name, auto part, auto& errors) {
+    profile.set(name, std::move(part.section));
+    errors = std::move(part.errors);
+  };
+  const auto gpu = cluster ? std::optional(cluster->gpu) : std::nullopt;
+  if (!kernels.empty())
+    keep("kernels", fit_kernels(kernels, gpu, options.progress), fitted.kernels);
+  if (!comm.empty()) keep("comm", fit_comm(comm, cluster, options.progress), fitted.comm);
 
   // Serving runs are fitted on top of the kernels and collectives just fitted.
   const auto below =
       kernels.empty() && comm.empty() ? nullptr : std::make_shared<const Value>(profile);
+  std::vector<ServingRun> runs;
   for (const auto& [kind, table, faults] : measurements.files) {
     if (kind != MeasurementKind::serving && kind != MeasurementKind::requests) continue;
     const Value base = serving_base(options);
@@ -52,16 +53,20 @@ Value fit(Measurements measurements, const MeasurementOptions& options, bool fro
       runs.push_back(std::move(run));
     }
   }
-  if (std::ranges::any_of(runs, [](const ServingRun& run) {
-        return run.plan && (run.ttft || run.tpot || run.e2e);
-      })) {
-    profile.set("engines", ServingFit(runs, from_priors, options.progress).profile_section());
-  } else if (!runs.empty()) {
-    throw InputError(
-        "no serving run can be fitted; the first " +
-        (runs.front().plan ? "has no measured latency" : "is refused: " + runs.front().reason));
-  }
-  return profile;
+  if (!runs.empty())
+    keep("engines", ServingFit(runs, from_priors, options.progress).fitted(), fitted.engines);
+  return fitted;
+}
+
+Value describe(const FittedProfile& fitted) {
+  Value lists = Value::map();
+  const auto add = [&](std::string_view name, const auto& rows, const auto& describe_row) {
+    if (fitted.profile.find(name) != nullptr) lists.set(name, Value::list_of(rows, describe_row));
+  };
+  add("kernels", fitted.kernels, describe_kernel_errors);
+  add("comm", fitted.comm, describe_comm_errors);
+  add("engines", fitted.engines, describe_engine_errors);
+  return lists;
 }
 
 }  // namespace rackcast

@@ -12,13 +12,13 @@ namespace rackcast {
 namespace {
 
 Measurements::File read_any_table(const std::string& path, const MeasurementOptions& options,
-                                  std::vector<std::string>& warnings) {
+                                  Warnings& warnings) {
   if (is_benchmark_file(path))
     return {.table = read_benchmark_file(path, options.scenario, warnings)};
   if (!is_nccl_log(path)) return {.table = read_table(path)};
   Measurements::File log;
   log.table = read_nccl_log(path, options.hints, log.faults);
-  warnings.insert(warnings.end(), log.faults.begin(), log.faults.end());
+  warnings.add_notes(log.faults);
   return log;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/io/table.hpp"
 #include "base/parallel.hpp"
+#include "base/warning.hpp"
 #include "comm/fit/nccl_log.hpp"
 #include "topologies/cluster.hpp"
 
@@ -34,7 +35,7 @@ struct Measurements {
   std::vector<File> files;
   /// The options' cluster, or else the cluster.yaml that a calibration left beside the files.
   std::optional<ClusterSpec> cluster;
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 Measurements read_measurements(const std::vector<std::string>& paths,

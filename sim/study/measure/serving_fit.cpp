@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "base/math/least_squares.hpp"
-#include "sim/study/measure/score.hpp"
 
 namespace rackcast {
 namespace {
@@ -92,7 +91,7 @@ Band band_of(const std::vector<double>& ratios) {
 
 /// From the runs of one kind among `members`; nothing where they are too few.
 std::optional<ErrorBands> bands_of(const std::vector<ServingRun>& runs,
-                                   const std::vector<std::optional<ServingPrediction>>& predictions,
+                                   const ServingPredictions& predictions,
                                    const std::vector<std::size_t>& members, bool disaggregated) {
   std::vector<double> ttft;
   std::vector<double> tpot;
@@ -110,6 +109,18 @@ std::optional<ErrorBands> bands_of(const std::vector<ServingRun>& runs,
 }
 
 }  // namespace
+
+ServingPredictions predict_runs(const std::vector<ServingRun>& runs,
+                                const std::map<std::size_t, EngineTiming>& timings,
+                                std::string_view task, const Progress& progress) {
+  ServingPredictions all(runs.size());
+  std::atomic<std::size_t> done = 0;
+  parallel_for(runs.size(), [&](std::size_t run) {
+    all[run] = predict(runs[run], timings.contains(run) ? &timings.at(run) : nullptr);
+    if (progress) progress(task, ++done, runs.size());
+  });
+  return all;
+}
 
 ServingFit::ServingFit(const std::vector<ServingRun>& runs, bool from_priors, Progress progress)
     : runs_(runs), from_priors_(from_priors), progress_(std::move(progress)), lines_(runs.size()) {
@@ -269,9 +280,9 @@ std::vector<std::string> ServingFit::groups(Holdout holdout) const {
   return names;
 }
 
-std::vector<std::optional<ServingPrediction>> ServingFit::predictions(Holdout holdout) const {
+ServingPredictions ServingFit::predictions(Holdout holdout) const {
   const std::vector<std::string> names = groups(holdout);
-  std::vector<std::optional<EngineTiming>> timings(runs_.size());
+  std::map<std::size_t, EngineTiming> timings;
   std::map<std::string, std::vector<EngineTiming>> fits;
   for (std::size_t engine = 0; engine < engines_.size(); ++engine) {
     for (const std::size_t run : engines_[engine].runs) {
@@ -283,21 +294,14 @@ std::vector<std::optional<ServingPrediction>> ServingFit::predictions(Holdout ho
       timings[run] = fit[engine];
     }
   }
-  std::vector<std::optional<ServingPrediction>> all(runs_.size());
-  std::atomic<std::size_t> done = 0;
-  parallel_for(runs_.size(), [&](std::size_t run) {
-    all[run] = predict(runs_[run], timings[run] ? &*timings[run] : nullptr);
-    if (progress_) progress_("cross-validating", ++done, runs_.size());
-  });
-  return all;
+  return predict_runs(runs_, timings, "cross-validating", progress_);
 }
 
-Value ServingFit::profile_section() const {
+FittedSection<EngineErrors> ServingFit::fitted() const {
   const auto held_out = predictions(Holdout::deployment);
   std::vector<std::size_t> all(runs_.size());
   std::iota(all.begin(), all.end(), 0);
-  Value section;
-  Value summary;
+  FittedSection<EngineErrors> fit;
   for (const Engine& engine : engines_) {
     Value entry = Value::map({{"timing", describe(engine.centre)}});
     for (const bool disaggregated : {false, true}) {
@@ -307,21 +311,26 @@ Value ServingFit::profile_section() const {
       if (bands)
         entry.set(disaggregated ? "disaggregated_error" : "single_pool_error", describe(*bands));
     }
-    section.set(engine.name, entry);
-    Score ttft;
-    Score tpot;
+    fit.section.set(engine.name, entry);
+    EngineErrors errors{engine.name, engine.runs.size()};
     for (const std::size_t index : engine.runs) {
+      const ServingRun& run = runs_[index];
       const auto& prediction = held_out[index];
-      if (prediction && runs_[index].ttft) ttft.add(prediction->ttft, *runs_[index].ttft);
-      if (prediction && prediction->tpot && runs_[index].tpot)
-        tpot.add(*prediction->tpot, *runs_[index].tpot);
+      if (prediction && run.ttft) errors.ttft.add(prediction->ttft.value, run.ttft->value);
+      if (prediction && prediction->tpot && run.tpot)
+        errors.tpot.add(prediction->tpot->value, run.tpot->value);
     }
-    Value row = Value::map({{"engine", engine.name}, {"rows", engine.runs.size()}});
-    tpot.describe("held_out_tpot_", row);
-    ttft.describe("held_out_ttft_", row);
-    summary.push(row);
+    fit.errors.push_back(std::move(errors));
   }
-  return section.set("summary", summary);
+  fit.section.set("summary", Value::list_of(fit.errors, describe_engine_errors));
+  return fit;
+}
+
+Value describe_engine_errors(const EngineErrors& errors) {
+  Value row = Value::map({{"engine", errors.engine}, {"rows", errors.rows}});
+  describe_errors(errors.tpot, "held_out_tpot_", row);
+  describe_errors(errors.ttft, "held_out_ttft_", row);
+  return row;
 }
 
 }  // namespace rackcast

@@ -3,12 +3,31 @@
 
 #include <cstdint>
 
+#include "base/fitted_section.hpp"
+#include "sim/study/measure/error_summary.hpp"
 #include "sim/study/measure/serving_runs.hpp"
 
 namespace rackcast {
 
 /// What is kept out of the fit that predicts a run.
 enum class Holdout : std::uint8_t { none, deployment, model, gpu };
+
+using ServingPredictions = std::vector<std::optional<ServingPrediction>>;
+
+/// Simulates each run, under its entry of `timings` where there is one. `task` names the progress.
+ServingPredictions predict_runs(const std::vector<ServingRun>& runs,
+                                const std::map<std::size_t, EngineTiming>& timings,
+                                std::string_view task, const Progress& progress);
+
+/// An engine's errors on deployments that were kept out of the fit.
+struct EngineErrors {
+  std::string engine;
+  std::size_t rows = 0;
+  Errors tpot;
+  Errors ttft;
+};
+
+Value describe_engine_errors(const EngineErrors& errors);
 
 /// Each run's response to the parameters, from which any subset of the runs is fitted at once.
 class ServingFit {
@@ -17,9 +36,9 @@ class ServingFit {
   ServingFit(const std::vector<ServingRun>& runs, bool from_priors, Progress progress);
 
   /// Full simulations, each under parameters fitted without the run's group.
-  std::vector<std::optional<ServingPrediction>> predictions(Holdout holdout) const;
+  ServingPredictions predictions(Holdout holdout) const;
   /// The `engines` section of a profile.
-  Value profile_section() const;
+  FittedSection<EngineErrors> fitted() const;
 
  private:
   /// A latency over its measurement, as a linear function of the parameters.

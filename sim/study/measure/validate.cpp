@@ -3,14 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 
 #include "base/io/local_number.hpp"
 #include "base/text.hpp"
 #include "comm/fit/measurements.hpp"
 #include "kernels/fit/measurements.hpp"
-#include "sim/study/measure/error_summary.hpp"
 
 namespace rackcast {
 namespace {
@@ -54,8 +52,11 @@ void add_latencies(Table& table, const std::vector<RowEstimate>& answers) {
   }
 }
 
-void add_serving_predictions(Table& table, const std::vector<ServingRun>& runs,
-                             const std::vector<std::optional<ServingPrediction>>& predictions) {
+void validate_serving(Table& table, const std::vector<ServingRun>& runs, Holdout holdout,
+                      const Progress& progress) {
+  const ServingPredictions predictions =
+      holdout == Holdout::none ? predict_runs(runs, {}, "simulating", progress)
+                               : ServingFit(runs, true, progress).predictions(holdout);
   std::vector<std::size_t> columns;
   for (const std::string metric : {"predicted_ttft_ms", "predicted_tpot_ms"}) {
     for (const char* end : {"", "_low", "_high"})
@@ -78,21 +79,6 @@ void add_serving_predictions(Table& table, const std::vector<ServingRun>& runs,
     if (prediction->tpot) write(3, *prediction->tpot, prediction->bands.tpot);
     cells[e2e] = number_text(in_ms(prediction->e2e), predicted_digits);
   }
-}
-
-void validate_serving(Table& table, const std::vector<ServingRun>& runs, Holdout holdout,
-                      const Progress& progress) {
-  if (holdout != Holdout::none) {
-    add_serving_predictions(table, runs, ServingFit(runs, true, progress).predictions(holdout));
-    return;
-  }
-  std::vector<std::optional<ServingPrediction>> predictions(runs.size());
-  std::atomic<std::size_t> done = 0;
-  parallel_for(runs.size(), [&](std::size_t row) {
-    predictions[row] = predict(runs[row]);
-    if (progress) progress("simulating", ++done, runs.size());
-  });
-  add_serving_predictions(table, runs, predictions);
 }
 
 /// Replays the table's own arrivals and lengths.
@@ -120,16 +106,16 @@ void validate_requests(Table& table, const ServingRun& replay) {
   }
 }
 
-void warn_of_gaps(const Table& table, std::vector<std::string>& warnings) {
-  if (table.rows.empty()) return warnings.push_back(table.file + ": has no rows");
+void warn_of_gaps(const Table& table, Warnings& warnings) {
+  if (table.rows.empty()) return warnings.add(Warning::Kind::input, table.file + ": has no rows");
   const std::size_t status = table.column("status");
   const auto lacks = [&](const std::vector<std::string>& row) { return row[status] != "ok"; };
   const auto first = std::ranges::find_if(table.rows, lacks);
   if (first == table.rows.end()) return;
-  warnings.push_back(fmt::format("{}: {} of {} rows have no prediction; the first, on line {}: {}",
-                                 table.file, std::ranges::count_if(table.rows, lacks),
-                                 table.rows.size(), table.lines[first - table.rows.begin()],
-                                 (*first)[status]));
+  warnings.add(Warning::Kind::input,
+               fmt::format("{}: {} of {} rows have no prediction; the first, on line {}: {}",
+                           table.file, std::ranges::count_if(table.rows, lacks), table.rows.size(),
+                           table.lines[first - table.rows.begin()], (*first)[status]));
 }
 
 }  // namespace
@@ -143,7 +129,6 @@ Validation validate(Measurements measurements, const MeasurementOptions& options
   const Value base = serving_base(options);
 
   Validation validation{.warnings = measurements.warnings};
-  ErrorSummary errors;
   for (Measurements::File& file : measurements.files) {
     const MeasurementKind kind = file.kind;
     Table table = std::move(file.table);
@@ -170,11 +155,10 @@ Validation validate(Measurements measurements, const MeasurementOptions& options
         validate_requests(table, read_request_run(table, base, profile));
         break;
     }
-    errors.add(kind, table);
+    validation.errors.add(kind, table);
     warn_of_gaps(table, validation.warnings);
     validation.tables.push_back(std::move(table));
   }
-  validation.summary = errors.describe();
   return validation;
 }
 

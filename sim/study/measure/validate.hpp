@@ -1,7 +1,7 @@
 // `rackcast validate`: predictions set beside measurements.
 #pragma once
 
-#include "sim/study/measure/measurement_files.hpp"
+#include "sim/study/measure/error_summary.hpp"
 #include "sim/study/measure/serving_fit.hpp"
 
 namespace rackcast {
@@ -9,9 +9,8 @@ namespace rackcast {
 struct Validation {
   /// Every input row in order, with the predictions and `status` added.
   std::vector<Table> tables;
-  /// Named lists of flat rows: errors by group, and the worst rows.
-  Value summary;
-  std::vector<std::string> warnings;
+  ErrorSummary errors;
+  Warnings warnings;
 };
 
 /// With a `holdout`, engine timing is fitted afresh to the serving rows, and each is predicted

@@ -45,12 +45,12 @@ class BenchmarkFiles : public ::testing::Test {
     return run.scenario.value();
   }
 
-  std::string warned() const { return join(warnings, "\n"); }
+  std::string warned() const { return join(warnings.texts(), "\n"); }
 
   Scratch scratch;
   Value scenario = yaml("{model: llama-3.1-8b, cluster: hgx-h200}");
   Table table;
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 TEST_F(BenchmarkFiles, VllmResultGivesLoadLengthsAndMeans) {

@@ -101,10 +101,10 @@ TEST(Serving, AFewRunsOfASlowerServerTightenThePredictionOfAnother) {
                         table.number(0, table.column("tpot_ms")) -
                     1);
   };
-  const Value profile = fit(read_measurements({seen}, {}), {});
+  const Value profile = fit_profile(read_measurements({seen}, {}), {}).profile;
   EXPECT_GT(error({}), 0.12);
   EXPECT_LT(error(profile), 0.04);
-  EXPECT_EQ(to_yaml(fit(read_measurements({seen}, {}), {})), to_yaml(profile));
+  EXPECT_EQ(to_yaml(fit_profile(read_measurements({seen}, {}), {}).profile), to_yaml(profile));
 }
 
 TEST(Serving, AHeldOutModelIsPredictedWithoutItsOwnRows) {

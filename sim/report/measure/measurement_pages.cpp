@@ -1,0 +1,108 @@
+#include "sim/report/measure/measurement_pages.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/io/row_reader.hpp"
+#include "sim/report/figure_text.hpp"
+#include "sim/report/text_table.hpp"
+
+namespace rackcast {
+namespace {
+
+/// A browser slows down with more points than this in a chart.
+constexpr std::size_t most_plotted_rows = 3000;
+
+struct PlottedMetric {
+  const char* column;
+  const char* name;
+  const char* unit;
+};
+
+constexpr std::array<PlottedMetric, 4> plotted_metrics{{{"tpot_ms", "TPOT", "ms"},
+                                                        {"ttft_ms", "TTFT", "ms"},
+                                                        {"e2e_ms", "Latency", "ms"},
+                                                        {"latency_us", "Time", "us"}}};
+
+struct PlottedRow {
+  std::string_view series;
+  int line;
+  double measured;
+  double predicted;
+};
+
+std::vector<PlottedRow> plotted_rows(const std::vector<Table>& tables,
+                                     const PlottedMetric& metric) {
+  const std::string predicted = std::string("predicted_") + metric.column;
+  std::vector<PlottedRow> rows;
+  for (const Table& table : tables) {
+    for (RowReader row(table); row.has(predicted) && !row.at_end(); row.next()) {
+      const auto x = row.number(metric.column);
+      const auto y = row.number(predicted);
+      if (x && y && *x > 0)
+        rows.push_back({row.text(row.has("op") ? "op" : "model"), table.lines[row.row()], *x, *y});
+    }
+  }
+  return rows;
+}
+
+Chart agreement_chart(const std::vector<PlottedRow>& rows, const PlottedMetric& metric) {
+  const std::size_t stride = ceil_div(rows.size(), most_plotted_rows);
+  std::map<std::string, std::vector<ChartPoint>> groups;
+  for (std::size_t index = 0; index < rows.size(); index += stride) {
+    const auto& [series, line, x, y] = rows[index];
+    groups[std::string(series)].push_back(
+        {x, y, fmt::format("Line {}: {}", line, change_text(y / x - 1))});
+  }
+  Chart chart{stride == 1 ? metric.name : fmt::format("{}, one row in {}", metric.name, stride),
+              {fmt::format("Measured, {}", metric.unit), true},
+              {fmt::format("Predicted, {}", metric.unit), true}};
+  for (auto& [name, members] : groups) {
+    chart.series.push_back({name, static_cast<int>(chart.series.size()) % chart_colours,
+                            ChartSeries::Style::dots, std::move(members)});
+  }
+  const auto [low, high] = std::ranges::minmax(rows, {}, &PlottedRow::measured);
+  chart.series.push_back({"",
+                          chart_grey,
+                          ChartSeries::Style::guide,
+                          {{low.measured, low.measured}, {high.measured, high.measured}}});
+  return chart;
+}
+
+/// A table for each list of errors, under the names that its JSON has.
+void add_error_tables(const Value& lists, Page& page) {
+  for (const auto& [name, rows] : lists.entries()) {
+    page.heading("Errors: " + spaced(name));
+    page.table(table_cells(rows));
+  }
+}
+
+}  // namespace
+
+Page validation_page(const Validation& validation) {
+  Page page;
+  page.title("Predicted against measured",
+             "A negative error means that the prediction is too fast.");
+  page.detail().note("So does a point under a chart's line.");
+  std::vector<Chart> charts;
+  for (const PlottedMetric& metric : plotted_metrics) {
+    const std::vector<PlottedRow> rows = plotted_rows(validation.tables, metric);
+    if (!rows.empty()) charts.push_back(agreement_chart(rows, metric));
+  }
+  page.charts(std::move(charts));
+  add_error_tables(describe(validation.errors), page);
+  page.detail().bullets(validation.warnings.texts());
+  return page;
+}
+
+Page fit_page(const FittedProfile& fitted, const std::string& path) {
+  Page page;
+  add_error_tables(describe(fitted), page);
+  page.paragraph("Wrote " + path + "; name it as a scenario's `profile:`.");
+  return page;
+}
+
+}  // namespace rackcast
