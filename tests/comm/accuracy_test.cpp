@@ -139,19 +139,23 @@ TEST(Accuracy, OtherSeriesAtTheirLargestFromTheirSmaller) {
       50);
 }
 
-TEST(Accuracy, ShippedProfilesFlatterSitesThatTheyWereNotFittedTo) {
+TEST(Accuracy, ShippedProfilesOnSitesThatTheyWereNotFittedTo) {
   SKIP_WITHOUT_SHARED();
-  for (const auto& [name, preset] : {std::pair("h100_n1_g4_all_reduce_cudagraph", "hgx-h100"),
-                                     {"aws_p5_h100_n2_all_reduce_info", "hgx-h100"},
-                                     {"aws_p4de_n2_all_reduce", "hgx-a100"},
-                                     {"gcp_a4_b200_n2_all_gather", "hgx-b200"}}) {
-    const Table log = real_log(name);
-    const ClusterSpec cluster = load_cluster(Value(preset));
+  // In percent, a little above today's errors: the mean, and that of the smallest message.
+  struct Site {
+    const char* log;
+    const char* preset;
+    double mean;
+    double smallest;
+  };
+  for (const Site& site : {Site{"h100_n1_g4_all_reduce_cudagraph", "hgx-h100", 35, 45},
+                           {"aws_p5_h100_n2_all_reduce_info", "hgx-h100", 40, 56},
+                           {"aws_p4de_n2_all_reduce", "hgx-a100", 79, 82},
+                           {"gcp_a4_b200_n2_all_gather", "hgx-b200", 77, 87}}) {
     Errors errors;
-    errors.add(log, cluster, {});
-    errors.print(fmt::format("{} as {}", name, preset));
-    EXPECT_LT(in_us(predict_comm(log, cluster, {}).front().estimate->time),
-              log.number(0, log.column("latency_us")));
+    errors.add(real_log(site.log), load_cluster(Value(site.preset)), {});
+    EXPECT_LE(errors.print(fmt::format("{} as {}", site.log, site.preset)).mean(), site.mean);
+    EXPECT_LE(errors.percent.front(), site.smallest) << site.log;
   }
 }
 
