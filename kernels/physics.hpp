@@ -73,7 +73,8 @@ struct Parameters {
   double glue = 30;             ///< Fixed time of a block's kernels other than attention.
   double projection_math = 0.8;
   double projection_memory = 0.7;
-  std::array<double, 6> own{};  ///< Those of one family alone, which names them in its file.
+  /// Those of one family alone, which numbers them in its file. An op frees each that it reads.
+  std::array<double, 6> own{};
 };
 
 /// A physical model's answer.

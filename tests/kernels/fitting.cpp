@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <set>
 
 #include "base/document.hpp"
 #include "base/io/files.hpp"
@@ -141,6 +142,23 @@ TEST(KernelRows, EachBadRowGetsAReasonAndTheRestAnAnswer) {
   EXPECT_TRUE(contains(answers.at(4).reason, "hidden"));
   EXPECT_TRUE(contains(answers.at(5).reason, "type is missing"));
   EXPECT_FALSE(is_kernel_table(table_from("op,cluster,gpus,bytes\nall_reduce,hgx-h200,8,1024\n")));
+}
+
+TEST(KernelFamilies, EveryOpIsWellFormed) {
+  for (const kernels::Op& op : kernels::all_ops()) {
+    SCOPED_TRACE(op.name);
+    EXPECT_EQ(kernels::find_op(op.name), &op);
+    EXPECT_TRUE(op.donor.empty() || kernels::find_op(op.donor) != nullptr);
+    EXPECT_LE(op.variants.size(), kernels::most_variants);
+    EXPECT_LE(op.layout.axes.size(), kernels::most_axes);
+    // Two parameters in one place would overwrite each other.
+    kernels::Parameters parameters;
+    std::set<const double*> places;
+    for (const kernels::FreeParameter& parameter : op.free) {
+      ASSERT_LT(parameter.own, parameters.own.size());
+      EXPECT_TRUE(places.insert(&parameter.in(parameters)).second) << parameter.name;
+    }
+  }
 }
 
 TEST(KernelProfiles, AreSmallAndEveryRecordIsFoundAndReadable) {

@@ -101,7 +101,7 @@ Page validation_page(const Validation& validation) {
 Page fit_page(const FittedProfile& fitted, const std::string& path) {
   Page page;
   add_error_tables(describe(fitted), page);
-  page.paragraph("Wrote " + path + "; name it as a scenario's `profile:`.");
+  page.answer("Wrote " + path + "; name it as a scenario's `profile:`.");
   return page;
 }
 

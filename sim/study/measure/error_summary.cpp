@@ -66,7 +66,7 @@ void score_rows(const Table& table, const std::vector<ScoredColumn>& metrics,
       const bool inside = low && *low <= *measured && *measured <= row.number(metric.high);
       keep_if_worst({file, table.lines[row.row()], metric.measured, *measured, *predicted}, worst);
       for (GroupErrors* group : members) {
-        Errors& errors = group->metrics[metric.prefix];
+        MetricErrors& errors = group->metrics[metric.prefix];
         errors.add(*predicted, *measured);
         errors.banded += low ? 1 : 0;
         errors.inside_band += inside ? 1 : 0;
@@ -117,7 +117,7 @@ Value describe_compared(const ComparedValue& value) {
 
 }  // namespace
 
-void describe_errors(const Errors& errors, const std::string& prefix, Value& row) {
+void describe_errors(const MetricErrors& errors, const std::string& prefix, Value& row) {
   std::vector<double> sizes = errors.relative;
   for (double& size : sizes) size = std::abs(size);
   const bool none = sizes.empty();

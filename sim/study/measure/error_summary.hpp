@@ -12,7 +12,7 @@
 namespace rackcast {
 
 /// The errors in one metric.
-struct Errors {
+struct MetricErrors {
   void add(double predicted, double measured) { relative.push_back(predicted / measured - 1); }
 
   std::vector<double> relative;
@@ -22,12 +22,12 @@ struct Errors {
 
 /// Sets `<prefix>mean_pct` and `<prefix>median_pct` (absolute) and `<prefix>bias_pct` (the median
 /// signed error) in `row`; they are null where there is no sample.
-void describe_errors(const Errors& errors, const std::string& prefix, Value& row);
+void describe_errors(const MetricErrors& errors, const std::string& prefix, Value& row);
 
 struct GroupErrors {
   int rows = 0;
   int predicted = 0;
-  std::map<std::string, Errors> metrics;  ///< By the start of their fields' names.
+  std::map<std::string, MetricErrors> metrics;  ///< By the start of their fields' names.
 };
 
 /// By the dimension's rank, its name and its value.

@@ -23,8 +23,8 @@ ServingPredictions predict_runs(const std::vector<ServingRun>& runs,
 struct EngineErrors {
   std::string engine;
   std::size_t rows = 0;
-  Errors tpot;
-  Errors ttft;
+  MetricErrors tpot;
+  MetricErrors ttft;
 };
 
 Value describe_engine_errors(const EngineErrors& errors);
