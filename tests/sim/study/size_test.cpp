@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -54,37 +55,69 @@ void expect_fewest_replicas(const Value& scenario, std::initializer_list<std::st
 
 constexpr int most_exhaustive_gpus = 16;
 
-/// Every deployment of the question's space, by rising GPUs; 0 if none passes.
-int exhaustive_gpus(const SizingQuestion& asked) {
-  const SearchSpace& space = asked.options.space;
-  const Trials trials(asked.common(), asked.options.policy);
-  const auto pools_of = [&](Phase phase, int gpus) {
+/// Every deployment of the space that uses exactly so many GPUs.
+std::vector<Deployment> deployments_of(const SearchSpace& space, int gpus) {
+  const auto pools_of = [&](Phase phase, int pool_gpus) {
     std::vector<PoolSpec> pools;
     for (const int tp : space.tp) {
       for (const int pp : space.pp) {
         for (const int tokens : space.max_batch_tokens) {
-          if (gpus % (tp * pp) != 0) continue;
-          pools.push_back({phase,
-                           {.replicas = gpus / (tp * pp), .tp = tp, .pp = pp},
-                           Value::map({{"max_batch_tokens", tokens}})});
+          if (pool_gpus % (tp * pp) != 0) continue;
+          Value engine = Value::map({{"max_batch_tokens", tokens}});
+          if (!space.max_batch_size.empty()) engine.set("max_batch_size", space.max_batch_size[0]);
+          pools.push_back({phase, {.replicas = pool_gpus / (tp * pp), .tp = tp, .pp = pp}, engine});
         }
       }
     }
     return pools;
   };
-  for (int gpus = 1; gpus <= most_exhaustive_gpus; ++gpus) {
-    for (const PoolSpec& pool : pools_of(Phase::both, gpus)) {
-      if (space.has_pools(1) && trials.passes({{pool}}, Rigour::all_seeds)) return gpus;
-    }
-    for (int prefills = 1; space.has_pools(2) && prefills < gpus; ++prefills) {
-      for (const PoolSpec& prefill : pools_of(Phase::prefill, prefills)) {
-        for (const PoolSpec& decode : pools_of(Phase::decode, gpus - prefills)) {
-          if (trials.passes({{prefill, decode}}, Rigour::all_seeds)) return gpus;
-        }
-      }
+  std::vector<Deployment> all;
+  for (const PoolSpec& pool : pools_of(Phase::both, gpus)) {
+    if (space.has_pools(1)) all.push_back({{pool}});
+  }
+  for (int prefills = 1; space.has_pools(2) && prefills < gpus; ++prefills) {
+    for (const PoolSpec& prefill : pools_of(Phase::prefill, prefills)) {
+      for (const PoolSpec& decode : pools_of(Phase::decode, gpus - prefills))
+        all.push_back({{prefill, decode}});
     }
   }
-  return 0;
+  return all;
+}
+
+/// The search's answer passes, and no deployment with a smaller footprint does. The footprint is
+/// what has to be bought: it counts the gaps that keep each replica inside one node.
+std::optional<Deployment> expect_exhaustive_answer(const std::string& overrides) {
+  SCOPED_TRACE(overrides);
+  const SizingQuestion asked = load_question(question(overrides));
+  const SearchSpace& space = asked.options.space;
+  const ClusterSpec& cluster = asked.common().system.cluster;
+  std::optional<Deployment> found =
+      find_cheapest(Trials(asked.common(), asked.options.policy), space).best;
+  const Trials afresh(asked.common(), asked.options.policy);
+  int most = most_exhaustive_gpus;
+  if (found) {
+    EXPECT_TRUE(afresh.passes(*found, Rigour::all_seeds));
+    most = std::min(most, footprint(*found, cluster) - 1);
+  }
+  for (int gpus = 1; gpus <= most; ++gpus) {
+    for (const Deployment& smaller : deployments_of(space, gpus)) {
+      EXPECT_FALSE(footprint(smaller, cluster) <= most && afresh.passes(smaller, Rigour::all_seeds))
+          << to_text(smaller) << " passes, but the search gave "
+          << (found ? to_text(*found) : "none");
+    }
+  }
+  return found;
+}
+
+/// With one pool or two. The prompts are from half of `input` to all of it.
+std::string two_pool_question(std::string_view model, std::string_view engine, std::int64_t rate,
+                              int input, int output, std::int64_t ttft_ms, std::int64_t tpot_ms) {
+  return fmt::format(
+      "{{model: {}, engine: {}, precision: fp8, workload: {{rate: {}, input_tokens: {{min: {}, "
+      "max: {}}}, output_tokens: {}}}, slo: {{ttft: {{p90: {} ms}}, tpot: {{p90: {} ms}}}}, "
+      "sizing: {{tp: [1, 2, 4], pp: [1, 2], ep: 1, dp: 1, pools: [1, 2], max_batch_tokens: [2048, "
+      "8192], max_batch_size: 256, max_requests: 1600}}}}",
+      model, engine, rate, input / 2, input, output, ttft_ms, tpot_ms);
 }
 
 TEST(Size, EqualsExhaustiveSearchOnSmallSpaces) {
@@ -94,14 +127,32 @@ TEST(Size, EqualsExhaustiveSearchOnSmallSpaces) {
                                 "{slo: {ttft: {p90: 1 s}, tpot: {p90: 10 ms}}, workload: {rate: "
                                 "50}, sizing: {pools: [1, 2], max_batch_size: 1024}}",
                                 "{workload: {rate: null, concurrency: 24}}"}) {
-    const SizingQuestion asked = load_question(question(overrides));
-    const SearchOutcome found =
-        find_cheapest(Trials(asked.common(), asked.options.policy), asked.options.space);
-    ASSERT_TRUE(found.best) << overrides << found.reason;
-    EXPECT_EQ(gpus_of(*found.best), exhaustive_gpus(asked)) << overrides;
+    EXPECT_TRUE(expect_exhaustive_answer(overrides)) << overrides;
   }
 }
 
+TEST(Size, FindsADecodePoolThatPassesOnlyBehindAPrefillPool) {
+  const std::string asked = two_pool_question("qwen3-30b-a3b", "vllm", 31, 1600, 16, 600, 32);
+  const std::optional<Deployment> found = expect_exhaustive_answer(asked);
+  ASSERT_TRUE(found && found->pools.size() == 2);
+  const SizingQuestion alone = load_question(question(asked));
+  EXPECT_FALSE(
+      Trials(alone.common(), alone.options.policy).passes({{found->pools.back()}}, Rigour::proof));
+}
+
+TEST(Size, CountsTheGapsBetweenPoolsAsBought) {
+  const SizingQuestion asked =
+      load_question(question(two_pool_question("qwen3-30b-a3b", "vllm", 70, 400, 64, 1200, 16)));
+  const ClusterSpec& cluster = asked.common().system.cluster;
+  const Trials trials(asked.common(), asked.options.policy);
+  // These 13 GPUs pass, but three more stay empty, so that no replica spans two nodes.
+  const Deployment gapped{{{Phase::prefill, {}}, {Phase::decode, {.replicas = 3, .tp = 4}}}};
+  EXPECT_TRUE(trials.passes(gapped, Rigour::all_seeds));
+  EXPECT_EQ(footprint(gapped, cluster), 16);
+  EXPECT_EQ(footprint(find_cheapest(trials, asked.options.space).best.value(), cluster), 16);
+}
+
+/// RACKCAST_RANDOM_SIZINGS sets how many questions are asked.
 TEST(Size, EqualsExhaustiveSearchOnRandomQuestions) {
   constexpr std::array models{"llama-3.1-8b", "qwen3-32b", "qwen3-30b-a3b", "llama-3.1-70b"};
   constexpr std::array engines{"vllm", "sglang", "trtllm"};
@@ -115,18 +166,7 @@ TEST(Size, EqualsExhaustiveSearchOnRandomQuestions) {
     const auto rate = random.integer(10, 60) * 1500 / (input + 500);
     const auto ttft = 300 * random.integer(1, 4);
     const auto tpot = 8 * random.integer(1, 5);
-    const std::string overrides = fmt::format(
-        "{{model: {}, engine: {}, precision: fp8, workload: {{rate: {}, input_tokens: {{min: {}, "
-        "max: {}}}, output_tokens: {}}}, slo: {{ttft: {{p90: {} ms}}, tpot: {{p90: {} ms}}}}, "
-        "sizing: {{tp: [1, 2, 4], pp: [1, 2], ep: 1, dp: 1, pools: {}, max_batch_tokens: [2048, "
-        "8192], max_batch_size: 256, max_requests: 1600}}}}",
-        model, engine, rate, input / 2, input, output, ttft, tpot,
-        more != nullptr ? "[1, 2]" : "1");
-    const SizingQuestion asked = load_question(question(overrides));
-    const SearchOutcome found =
-        find_cheapest(Trials(asked.common(), asked.options.policy), asked.options.space);
-    const int gpus = found.best ? gpus_of(*found.best) : 0;
-    EXPECT_EQ(gpus > most_exhaustive_gpus ? 0 : gpus, exhaustive_gpus(asked)) << overrides;
+    expect_exhaustive_answer(two_pool_question(model, engine, rate, input, output, ttft, tpot));
   }
 }
 

@@ -29,18 +29,27 @@ bool plainly_rejects_too_many(const Verdict& verdict, const Workload& workload) 
   return verdict.rejects_too_many() && rejections_are_clear(verdict, workload);
 }
 
+/// A prefill pool spaces out the requests that it hands over, so a decode pool may miss alone and
+/// pass behind one. That lowered TPOT p90 by 12% on one replica near its capacity and by 5% on two.
+/// From three on, the router has already spaced them.
+bool may_pass_behind_prefill(const Verdict& verdict, const Plan& plan) {
+  constexpr double most_gain = 1.15;
+  const Pool& pool = plan.pools.front();
+  return pool.phase == Phase::decode && pool.replicas.size() <= 2 && !verdict.saturated &&
+         !verdict.rejects_too_many() && verdict.tightest().ratio() < most_gain;
+}
+
 Finding finding_of(const JudgedRun& run, const Workload& workload, const Plan& plan) {
   const Verdict& verdict = run.verdict;
+  Finding finding{
+      .met = verdict.met(), .verdict = verdict, .requests = run.outcome.metrics.requests.arrived};
+  if (finding.met) return finding;
+  finding.reason = reasons_of(verdict, plan).front();
   // Requests that a replica refuses are refused by every other too. But refused turns come back
   // sooner than those that queue, so sessions show their true share only when idle.
-  Finding finding{verdict.met(),
-                  workload.mean_turns() == 1 && plainly_rejects_too_many(verdict, workload),
-                  "",
-                  verdict.holds_up_to,
-                  verdict.cut_short,
-                  verdict,
-                  run.outcome.metrics.requests.arrived};
-  if (!finding.met) finding.reason = reasons_of(verdict, plan).front();
+  finding.fails_at_any_count =
+      workload.mean_turns() == 1 && plainly_rejects_too_many(verdict, workload);
+  if (may_pass_behind_prefill(verdict, plan)) finding.verdict.holds_up_to = Effort::glance;
   return finding;
 }
 
@@ -82,12 +91,12 @@ Finding Trials::simulate(const ScenarioSpec& scenario, Rigour rigour, int nodes_
     for (const ScenarioSpec& tried : with_nodes_down(scenario, nodes_down)) {
       const Plan plan = make_plan(tried);
       if (rigour != Rigour::proof && !tried.workload.is_batch() && exceeds_every_bound(tried, plan))
-        return {.reason = "the queue grows without end", .cut_short = true};
+        return {.reason = "the queue grows without end", .verdict = {.cut_short = true}};
       ++simulations_;
       Finding finding = finding_of(judge(tried, plan, {}, options), tried.workload, plan);
       if (!finding.met) return finding;
-      all.holds_up_to = std::min(all.holds_up_to, finding.holds_up_to);
-      all.cut_short = all.cut_short || finding.cut_short;
+      all.verdict.holds_up_to = std::min(all.verdict.holds_up_to, finding.verdict.holds_up_to);
+      all.verdict.cut_short = all.verdict.cut_short || finding.verdict.cut_short;
     }
   } catch (const Infeasible& reason) {
     return {.reason = reason.what()};
@@ -103,8 +112,8 @@ Finding Trials::test(const Deployment& deployment, std::uint64_t seed, Rigour ri
   {
     const std::lock_guard lock(mutex_);
     const auto known = findings_.find(key);
-    if (known != findings_.end() && known->second.holds_up_to >= effort_of(rigour) &&
-        (rigour != Rigour::proof || !known->second.cut_short))
+    if (known != findings_.end() && known->second.verdict.holds_up_to >= effort_of(rigour) &&
+        (rigour != Rigour::proof || !known->second.verdict.cut_short))
       return known->second;
   }
   Finding finding = simulate(scenario_for(deployment, seed), rigour, policy_.nodes_down);

@@ -12,16 +12,15 @@
 
 namespace rackcast {
 
+/// What the trial of one deployment on one seed showed.
 struct Finding {
   bool met = false;
   bool fails_at_any_count = false;
   std::string reason;  ///< Where it is not met.
-  Effort holds_up_to = Effort::figures;
-  bool cut_short = false;
   Verdict verdict;
   std::int64_t requests = 0;
 
-  bool is_close() const { return holds_up_to == Effort::glance; }
+  bool is_close() const { return verdict.holds_up_to == Effort::glance; }
   bool may_be_met() const { return met || is_close(); }
 };
 
