@@ -62,11 +62,6 @@ Formula Formula::joined(const Formula& a, char sign, const Formula& b) {
   return result;
 }
 
-Formula operator+(const Formula& a, const Formula& b) { return Formula::joined(a, '+', b); }
-Formula operator-(const Formula& a, const Formula& b) { return Formula::joined(a, '-', b); }
-Formula operator*(const Formula& a, const Formula& b) { return Formula::joined(a, '*', b); }
-Formula operator/(const Formula& a, const Formula& b) { return Formula::joined(a, '/', b); }
-
 std::string Formula::guarded() const {
   std::string text = expression_;
   for (const std::string& divisor : divisors_)

@@ -27,10 +27,10 @@ class Formula {
   /// Starts with "=". Gives the text "unknown" where the value is unknown; a blank is not zero.
   std::string text() const { return "=" + guarded(); }
 
-  friend Formula operator+(const Formula& a, const Formula& b);
-  friend Formula operator-(const Formula& a, const Formula& b);
-  friend Formula operator*(const Formula& a, const Formula& b);
-  friend Formula operator/(const Formula& a, const Formula& b);
+  friend Formula operator+(const Formula& a, const Formula& b) { return joined(a, '+', b); }
+  friend Formula operator-(const Formula& a, const Formula& b) { return joined(a, '-', b); }
+  friend Formula operator*(const Formula& a, const Formula& b) { return joined(a, '*', b); }
+  friend Formula operator/(const Formula& a, const Formula& b) { return joined(a, '/', b); }
 
  private:
   enum class Binding : char { sum, product, atom };

@@ -1,5 +1,4 @@
-#include "sim/report/size/rfp_section.hpp"
-
+// The part of a sizing report that goes to vendors.
 #include <fmt/core.h>
 
 #include <cmath>
@@ -8,6 +7,7 @@
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
 #include "sim/report/run/sections.hpp"
+#include "sim/report/size/size_sections.hpp"
 #include "sim/study/measure/acceptance/acceptance.hpp"
 
 namespace rackcast {

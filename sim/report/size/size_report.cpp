@@ -4,14 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <map>
 #include <tuple>
 
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
 #include "sim/report/run/sections.hpp"
-#include "sim/report/size/rfp_section.hpp"
+#include "sim/report/size/size_sections.hpp"
 #include "sim/report/text_table.hpp"
 #include "sim/study/scenario_files.hpp"
 #include "sim/study/size/advice.hpp"
@@ -20,33 +18,10 @@
 namespace rackcast {
 namespace {
 
-using Sized = const SizedCandidate&;
-
-std::string cost_basis_words(Sized one) {
-  if (!one.cost.total) return "no price";
-  return one.prices.rented   ? "rented"
-         : one.prices.server ? "owned, from quotes"
-                             : "owned, estimated";
-}
-
-std::string gpu_range_words(Sized one) {
+std::string gpu_range_words(const SizedCandidate& one) {
   const std::string low = amount_text(one.low.gpus);
   if (!one.high) return low + " or more";
   return one.high->gpus == one.low.gpus ? low : low + " to " + amount_text(one.high->gpus);
-}
-
-/// One line of a table that has a column for each candidate.
-struct CandidateLine {
-  std::string label;
-  std::function<std::string(Sized)> cell;
-  bool stressed = false;
-};
-
-/// A line of the figure that `part` and `member` lead to.
-template <typename Part, typename Member>
-CandidateLine figure_line(const std::string& label, Part part, Member member,
-                          std::string (*text)(Figure) = usd_text) {
-  return {label, [=](Sized one) { return text(one.*part.*member); }};
 }
 
 class SizeReport {
@@ -56,7 +31,7 @@ class SizeReport {
         options_(result.options),
         workload_(result.scenario.workload),
         winner_(result.winner()) {
-    for (Sized one : result.candidates) {
+    for (const SizedCandidate& one : result.candidates) {
       if (one.found()) sized_.push_back(&one);
     }
     std::ranges::stable_sort(sized_, {}, [&](const SizedCandidate* one) {
@@ -67,8 +42,8 @@ class SizeReport {
     if (result.present) add_present_cluster(*result.present);
     if (!result.sensitivity.empty()) add_sensitivity();
     if (sized_.empty()) return;
-    add_money();
-    add_counts();
+    add_money_section(sized_, page_);
+    add_count_section(sized_, page_);
     for (const SizedCandidate* one : sized_) add_deployment(*one);
   }
 
@@ -97,32 +72,6 @@ class SizeReport {
   }
 
  private:
-  std::string highest_load_words(const std::optional<double>& load) const {
-    return load ? load_text(workload_, *load) : "none";
-  }
-
-  /// Lines that are unknown throughout are named underneath.
-  void add_columns(const std::string& corner, const std::vector<CandidateLine>& lines,
-                   Page& page) const {
-    CellRows rows{{corner}};
-    for (const SizedCandidate* one : sized_) rows.front().push_back(one->name);
-    std::vector<std::string> unknown;
-    std::size_t stressed = 0;
-    for (const CandidateLine& line : lines) {
-      std::vector<std::string> row{line.label};
-      for (const SizedCandidate* one : sized_) row.push_back(line.cell(*one));
-      if (std::ranges::count(row, unknown_text) == std::ssize(sized_)) {
-        unknown.push_back(lower_case(line.label.substr(0, 1)) + line.label.substr(1));
-        continue;
-      }
-      if (line.stressed) stressed = rows.size();
-      rows.push_back(std::move(row));
-    }
-    page.table(rows, stressed);
-    if (!unknown.empty())
-      page.note("Unknown for every candidate, which is not zero: " + join(unknown, "; ") + ".");
-  }
-
   void add_answer() {
     page_.title(
         "What to buy for " + result_.scenario.system.model.name,
@@ -179,7 +128,7 @@ class SizeReport {
           join(dates, " and ") + "; confirm them with quotes.");
     }
     std::vector<std::string> refused;
-    for (Sized one : result_.candidates) {
+    for (const SizedCandidate& one : result_.candidates) {
       if (!one.feasible())
         refused.push_back(fmt::format("{} ({}; {}) is ruled out: {}", one.name,
                                       one.precision_text(), one.engine, one.reason));
@@ -192,10 +141,11 @@ class SizeReport {
                               counted(present.equipment.gpus, "GPU"), present.name));
     CellRows rows{{"On the same GPUs", "Layout", "Highest load within the SLO", "Enough?"},
                   {"as it is", present.deployment ? to_text(*present.deployment) : "none",
-                   highest_load_words(present.load), present.is_enough ? "yes" : "no"}};
+                   present.load ? load_text(workload_, *present.load) : "none",
+                   present.is_enough ? "yes" : "no"}};
     for (const PresentOption& option : present.options) {
       rows.push_back({option.change, to_text(option.limit.deployment),
-                      highest_load_words(option.limit.load), option.is_enough ? "yes" : "no"});
+                      load_text(workload_, option.limit.load), option.is_enough ? "yes" : "no"});
     }
     page_.table(rows);
     std::vector<std::string> facts{fmt::format("As it is, it {} the SLO at the stated load.",
@@ -230,97 +180,10 @@ class SizeReport {
     page_.table(rows);
   }
 
-  /// The parts of a cost and its sources give a vendor's quote away, so only the file has them.
-  void add_money() {
-    constexpr auto cost = &SizedCandidate::cost;
-    constexpr auto unit = &SizedCandidate::unit;
-    page_.heading("Money and power");
-    add_columns("US dollars",
-                {{"Basis", cost_basis_words},
-                 figure_line("Purchase", cost, &YearlyCost::purchase),
-                 figure_line("A year, if owned", cost, &YearlyCost::own),
-                 figure_line("A year, if rented", cost, &YearlyCost::rent),
-                 {"Cost a year", [](Sized one) { return usd_text(one.cost.total); }, true},
-                 figure_line("Months until buying beats renting", cost,
-                             &YearlyCost::break_even_months, amount_text)},
-                page_);
-    std::vector<std::string> remarks;
-    std::map<std::string, std::vector<std::string>> sources;
-    for (const SizedCandidate* one : sized_) {
-      std::vector<std::string> texts = one->cost.missing;
-      if (std::string text = buy_or_rent(one->purchase.order, one->prices, one->cost);
-          !text.empty())
-        texts.insert(texts.begin(), std::move(text));
-      if (!texts.empty())
-        remarks.push_back(fmt::format("For {}, {}.", one->name, join(texts, "; ")));
-      sources[one->prices.source].push_back(one->name);
-    }
-    page_.bullets(remarks);
-    Page& detail = page_.detail();
-    add_columns("In detail",
-                {figure_line("Depreciation a year", cost, &YearlyCost::depreciation),
-                 figure_line("Hosting a year", cost, &YearlyCost::hosting),
-                 figure_line("Electricity a year", cost, &YearlyCost::electricity),
-                 figure_line("Licences a year", cost, &YearlyCost::licences),
-                 figure_line("Assumed for unquoted parts, a year", cost, &YearlyCost::assumed),
-                 figure_line("A GPU-hour", unit, &UnitCosts::gpu_hour),
-                 figure_line("A million output tokens", unit, &UnitCosts::million_output),
-                 figure_line("A million input tokens", unit, &UnitCosts::million_input),
-                 figure_line("A million tokens of either kind", unit, &UnitCosts::million_tokens),
-                 figure_line("A million output tokens at the highest load", unit,
-                             &UnitCosts::million_output_at_highest_load)},
-                detail);
-    detail.note("Each cost for a million tokens carries the whole bill, so they do not add up.");
-    for (const auto& [source, names] : sources)
-      detail.note(fmt::format("Prices of {}: {}", join(names, ", "), source));
-    add_columns(
-        "Site",
-        {figure_line("Power, kW", cost, &YearlyCost::kw, amount_text),
-         {"Racks",
-          [](Sized one) {
-            return amount_text(one.racking ? Figure(one.racking->racks) : Figure());
-          }},
-         {"Power a rack, kW",
-          [](Sized one) { return amount_text(one.racking.value_or(Racking()).kw_per_rack); }},
-         figure_line("Joules an output token", unit, &UnitCosts::joules_per_output_token,
-                     amount_text),
-         figure_line("Output tokens a second a MW", unit, &UnitCosts::output_tokens_per_s_per_mw,
-                     amount_text),
-         {"Network cards", [](Sized one) { return amount_text(one.purchase.equipment.nics); }},
-         {"Gb/s a network card",
-          [](Sized one) { return amount_text(one.cluster().nic_bandwidth.value * 8 / 1e9); }},
-         {"Switches", [](Sized one) { return amount_text(one.purchase.equipment.switches); }}},
-        page_);
-  }
-
-  void add_counts() {
-    page_.heading("Why this many");
-    add_columns(
-        "GPUs",
-        {{"The fewest that meet the SLO",
-          [](Sized one) { return amount_text(gpus_of(one.minimum.system.deployment)); }},
-         {"With growth and headroom", [](Sized one) { return amount_text(gpus_of(one.planned)); }},
-         {"With spares", [](Sized one) { return amount_text(gpus_of(one.purchase.deployment)); }},
-         {"In whole nodes or racks",
-          [](Sized one) { return amount_text(one.purchase.equipment.gpus); }, true},
-         {"Highest load, with every node in use",
-          [&](Sized one) { return highest_load_words(one.highest_load); }}},
-        page_);
-    const auto time = [](const std::optional<Duration>& one) { return one ? to_text(*one) : "-"; };
-    CellRows rows{
-        {"One replica fewer fails", "Layout", "Limit broken", "Allowed", "Simulated", "Seed"}};
-    for (const SizedCandidate* one : sized_) {
-      for (const Shortfall& fewer : one->one_fewer) {
-        rows.push_back({one->name, to_text(fewer.deployment), fewer.limit, time(fewer.allowed),
-                        time(fewer.observed), std::to_string(fewer.seed)});
-      }
-    }
-    page_.detail().table(rows);
-  }
-
-  void add_deployment(Sized one) {
+  void add_deployment(const SizedCandidate& one) {
     const std::string minimum = to_text(one.minimum.system.deployment);
     std::vector<std::string> latencies;
+    latencies.reserve(one.run->verdict.limits.size());
     for (const LimitCheck& check : one.run->verdict.limits)
       latencies.push_back(to_text(check.limit) + " " +
                           (check.observed ? to_text(*check.observed) : "-"));
@@ -379,8 +242,7 @@ class SizeReport {
   const SizingOptions& options_;
   const Workload& workload_;
   const SizedCandidate* winner_;
-  std::vector<const SizedCandidate*>
-      sized_;  ///< Those that meet the SLO: the winner, then by cost.
+  ShownCandidates sized_;
   Page page_;
 };
 

@@ -14,7 +14,7 @@
 #include "base/io/encoding.hpp"
 #include "sim/report/figure_text.hpp"
 #include "sim/report/size/formula.hpp"
-#include "sim/report/size/rfp_section.hpp"
+#include "sim/report/size/size_sections.hpp"
 #include "sim/study/profile.hpp"
 
 namespace rackcast {

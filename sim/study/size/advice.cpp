@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "sim/study/size/nodes_down.hpp"
 #include "sim/study/size/purchase.hpp"
+#include "sim/study/size/search/settings.hpp"
 
 namespace rackcast {
 namespace {
@@ -50,6 +51,49 @@ double routed_share(const Pool& pool) {
     }
   }
   return 1;
+}
+
+/// The one-pool deployment on so many nodes that sustains the highest load with the options' nodes
+/// down, behind the scenario's router.
+std::optional<LoadLimit> find_strongest(const ScenarioSpec& scenario, const SizingOptions& options,
+                                        int nodes) {
+  const TrialPolicy policy = options.policy_with_nodes_down();
+  SearchSpace space = options.space;
+  space.router = scenario.system.deployment.router;
+  space.pools = {1};
+  const ClusterSpec& cluster = scenario.system.cluster;
+  const int gpus = nodes * cluster.gpus_per_node;
+  PoolSettings settings(scenario, space);
+  while (settings.next_size() && *settings.next_size() <= std::min(gpus, settings.usual_size()))
+    settings.widen(*settings.next_size());
+
+  // Each setting fills the nodes, and stands here with the load that its bound allows.
+  std::vector<LoadLimit> bounded;
+  const double rate = settings.demand().rate;
+  for (const PoolSetting& setting : settings.of(Phase::both)) {
+    Deployment deployment =
+        with_replicas({{setting.pool}, space.router}, 0, gpus / setting.pool.layout.replica_gpus());
+    int& replicas = deployment.pools.front().layout.replicas;
+    while (replicas > 1 && footprint(deployment, cluster) > gpus) --replicas;
+    if (!setting.fails_at_any_count)
+      bounded.push_back({deployment, replicas * setting.bound.rate / (rate > 0 ? rate : 1)});
+  }
+  std::ranges::stable_sort(bounded, std::greater(), &LoadLimit::load);
+  std::optional<LoadLimit> best;
+  for (const LoadLimit& bound : bounded) {
+    constexpr double usual_share_of_bound = 0.7;
+    const double wanted = best       ? best->load * load_step
+                          : rate > 0 ? bound.load * usual_share_of_bound
+                                     : 1;
+    if (rate > 0 && bound.load < wanted) break;
+    if (best && !Trials(scenario, policy, wanted).screen(bound.deployment).may_be_met()) continue;
+    const auto load = highest_load(scenario, policy, bound.deployment, wanted, Rigour::glance);
+    if (load && (!best || *load > best->load)) best = LoadLimit{bound.deployment, *load};
+  }
+  const auto proved =
+      best ? highest_load(scenario, policy, best->deployment, best->load, Rigour::proof)
+           : std::nullopt;
+  return proved ? std::optional(LoadLimit{best->deployment, *proved}) : std::nullopt;
 }
 
 std::string present_text(const Candidate& present, const SizingOptions& options,

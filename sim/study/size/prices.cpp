@@ -57,7 +57,6 @@ double read_dollars(const Value& value, std::string_view per) {
 
 const Settings<Prices>& price_settings() {
   using namespace setting;
-  const Value by_gpu = schema::type("object").set("additionalProperties", schema::ref("prices"));
   static const Settings<Prices> table{
       {"preset", text().schema, "What the other keys override: a preset or a file"},
       {"name", text().schema, "A label"},
@@ -67,7 +66,8 @@ const Settings<Prices>& price_settings() {
       {"source", &Prices::source, text(), "Where they come from"},
       {"note", &Prices::note, text(), "Shown with them"},
       {"basis", &Prices::rented, choice<bool>({"own", "rent"}), "Which cost ranks the candidates"},
-      {"gpus", by_gpu, "Prices for each GPU, by its name"},
+      {"gpus", schema::type("object").set("additionalProperties", schema::ref("prices")),
+       "Prices for each GPU, by its name"},
       {"own", &Prices::own_per_gpu_hour, dollars("h"), "Of owning a GPU, such as 1.40 USD/h"},
       {"rent", &Prices::rent_per_gpu_hour, dollars("h"), "Of renting a GPU, such as 2.50 USD/h"},
       {"rent_term", &Prices::rent_years, Type<double>{read_term, {}, text().schema},

@@ -116,6 +116,11 @@ struct SizedCandidate : Candidate {
   }
 };
 
+struct LoadLimit {
+  Deployment deployment;
+  double load = 0;  ///< As a multiple of the scenario's.
+};
+
 /// Another layout or precision on the present cluster's nodes.
 struct PresentOption {
   std::string change;

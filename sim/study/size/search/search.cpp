@@ -214,7 +214,7 @@ class CheapestSearch {
     for (const Deployment& found : cheapest_pools(Phase::both, ceiling_)) accept(found);
   }
 
-  /// Each pool needs at least as many replicas beside the other as it does alone.
+  /// Each pool is taken to need as many replicas beside the other as may pass alone.
   void search_two_pools() {
     const std::vector<Deployment> decodes =
         cheapest_pools(Phase::decode, ceiling_ - lowest_bound(Phase::prefill));
@@ -332,47 +332,6 @@ int nodes_of(const Deployment& deployment, const ClusterSpec& cluster) {
 
 SearchOutcome find_cheapest(const Trials& trials, const SearchSpace& space, int nodes_down) {
   return CheapestSearch(trials, space, nodes_down).run();
-}
-
-std::optional<LoadLimit> find_strongest(const ScenarioSpec& scenario, const SizingOptions& options,
-                                        int nodes) {
-  const TrialPolicy policy = options.policy_with_nodes_down();
-  SearchSpace space = options.space;
-  space.router = scenario.system.deployment.router;
-  space.pools = {1};
-  const ClusterSpec& cluster = scenario.system.cluster;
-  const int gpus = nodes * cluster.gpus_per_node;
-  PoolSettings settings(scenario, space);
-  while (settings.next_size() && *settings.next_size() <= std::min(gpus, settings.usual_size()))
-    settings.widen(*settings.next_size());
-
-  // Each setting fills the nodes, and stands here with the load that its bound allows.
-  std::vector<LoadLimit> bounded;
-  const double rate = settings.demand().rate;
-  for (const PoolSetting& setting : settings.of(Phase::both)) {
-    Deployment deployment =
-        with_replicas({{setting.pool}, space.router}, 0, gpus / setting.pool.layout.replica_gpus());
-    int& replicas = deployment.pools.front().layout.replicas;
-    while (replicas > 1 && footprint(deployment, cluster) > gpus) --replicas;
-    if (!setting.fails_at_any_count)
-      bounded.push_back({deployment, replicas * setting.bound.rate / (rate > 0 ? rate : 1)});
-  }
-  std::ranges::stable_sort(bounded, std::greater(), &LoadLimit::load);
-  std::optional<LoadLimit> best;
-  for (const LoadLimit& bound : bounded) {
-    constexpr double usual_share_of_bound = 0.7;
-    const double wanted = best       ? best->load * load_step
-                          : rate > 0 ? bound.load * usual_share_of_bound
-                                     : 1;
-    if (rate > 0 && bound.load < wanted) break;
-    if (best && !Trials(scenario, policy, wanted).screen(bound.deployment).may_be_met()) continue;
-    const auto load = highest_load(scenario, policy, bound.deployment, wanted, Rigour::glance);
-    if (load && (!best || *load > best->load)) best = LoadLimit{bound.deployment, *load};
-  }
-  const auto proved =
-      best ? highest_load(scenario, policy, best->deployment, best->load, Rigour::proof)
-           : std::nullopt;
-  return proved ? std::optional(LoadLimit{best->deployment, *proved}) : std::nullopt;
 }
 
 }  // namespace rackcast

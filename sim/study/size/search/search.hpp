@@ -26,14 +26,4 @@ int nodes_of(const Deployment& deployment, const ClusterSpec& cluster);
 /// answer and the counts are the same on any number of threads.
 SearchOutcome find_cheapest(const Trials& trials, const SearchSpace& space, int nodes_down = 0);
 
-struct LoadLimit {
-  Deployment deployment;
-  double load = 0;  ///< As a multiple of the scenario's.
-};
-
-/// The one-pool deployment on so many nodes that sustains the highest load with the options'
-/// nodes down, behind the scenario's router.
-std::optional<LoadLimit> find_strongest(const ScenarioSpec& scenario, const SizingOptions& options,
-                                        int nodes);
-
 }  // namespace rackcast
