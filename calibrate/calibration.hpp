@@ -24,6 +24,6 @@ struct Refusal {
 void all_or_none(const Team& world, const std::function<void()>& step);
 
 /// Returns the exit status. A failure while measuring aborts the job instead.
-int calibrate(const Launch& launch, const Settings& settings);
+int calibrate(const Team& world, const Settings& settings);
 
 }  // namespace rackcast::bench

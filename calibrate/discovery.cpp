@@ -7,6 +7,7 @@
 #include <cmath>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "base/document.hpp"
 #include "base/text.hpp"
@@ -15,14 +16,9 @@
 namespace rackcast::bench {
 namespace {
 
-std::vector<std::filesystem::path> entries_in(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> entries;
+std::set<std::filesystem::path> entries_in(const std::filesystem::path& folder) {
   std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
-    entries.push_back(entry.path());
-  }
-  std::sort(entries.begin(), entries.end());
-  return entries;
+  return {std::filesystem::directory_iterator(folder, absent), {}};
 }
 
 std::string first_line(const std::filesystem::path& path) {
@@ -32,26 +28,32 @@ std::string first_line(const std::filesystem::path& path) {
 }
 
 std::string hyphenated(std::string_view name) {
-  std::string label;
-  for (const char letter : lower_case(name)) {
-    if (std::isalnum(static_cast<unsigned char>(letter)) != 0) {
-      label += letter;
-    } else if (!label.empty() && label.back() != '-') {
-      label += '-';
-    }
+  const auto is_separator = [](unsigned char letter) { return std::isalnum(letter) == 0; };
+  std::string spaced = lower_case(name);
+  std::ranges::replace_if(spaced, is_separator, ' ');
+  const std::vector<std::string_view> words = split_words(spaced);
+  return join(std::vector<std::string>(words.begin(), words.end()), "-");
+}
+
+/// The GPU preset of this name and SM count; empty where there is none.
+std::string preset_of(const DeviceInfo& device) {
+  if (!device.is_gpu) return "host";
+  const std::string words = '-' + hyphenated(device.name) + '-';
+  for (const std::string_view name : names_in(gpu_presets())) {
+    if (words.find(fmt::format("-{}-", name)) == std::string::npos) continue;
+    // A PCIe card or a MIG slice bears the name but has fewer SMs.
+    if (load_accelerator(name).sms == device.sms) return std::string(name);
   }
-  return label.ends_with('-') ? label.substr(0, label.size() - 1) : label;
+  return {};
 }
 
 std::string rate_text(Bandwidth rate) { return number_text(rate.value / 1e9, 4) + " GB/s"; }
 std::string size_text(std::int64_t bytes) { return fmt::format("{} MiB", bytes >> 20); }
 
 Value measured_peaks(const Findings& findings) {
-  constexpr std::array<std::pair<GemmType, std::string_view>, 5> keys{{{GemmType::bf16, "bf16"},
-                                                                       {GemmType::fp32, "bf16"},
-                                                                       {GemmType::fp8, "fp8"},
-                                                                       {GemmType::int8, "int8"},
-                                                                       {GemmType::nvfp4, "fp4"}}};
+  using enum GemmType;
+  const std::map<GemmType, std::string_view> keys{
+      {bf16, "bf16"}, {fp8, "fp8"}, {int8, "int8"}, {nvfp4, "fp4"}, {fp32, "bf16"}};
   Value peaks = Value::map();
   for (const auto& [type, key] : keys) {
     if (!findings.math.contains(type)) continue;
@@ -122,24 +124,19 @@ Value describe_scale_up(const Discovery& found, const Findings& findings) {
 /// The fastest class of RDMA ports, since slower ones serve storage and management. Without any,
 /// the node's measured rate stands for one NIC.
 Value describe_nics(const Discovery& found, const Findings& findings) {
-  double fastest = 0;
-  int count = 0;
-  for (const Value& nic : found.inventories.front().at("nics").items()) {
-    const double gigabits = nic.at("gigabits").as_number();
-    if (gigabits > fastest) count = 0;
-    fastest = std::max(fastest, gigabits);
-    count += gigabits == fastest ? 1 : 0;
-  }
-  if (count > 0) {
+  std::map<double, int> ports;
+  for (const Value& nic : found.inventories.front().at("nics").items())
+    ++ports[nic.at("gigabits").as_number()];
+  if (!ports.empty()) {
+    const auto [gigabits, count] = *ports.rbegin();
     return Value::map({{"per_node", std::min(count, found.layout.per_node())},
-                       {"bandwidth", number_text(fastest) + " Gb/s"}});
+                       {"bandwidth", number_text(gigabits) + " Gb/s"}});
   }
   if (findings.scale_out.value == 0) return {};
   return Value::map({{"per_node", 1}, {"bandwidth", rate_text(findings.scale_out)}});
 }
 
-Value inventory_of(const Backend& backend, const std::vector<GemmType>& types) {
-  const DeviceInfo& info = backend.device->info();
+Value inventory_of(const DeviceInfo& info, const std::vector<GemmType>& types) {
   Value device = Value::map({{"name", info.name}});
   if (info.is_gpu) {
     device.set("uuid", info.id)
@@ -148,13 +145,11 @@ Value inventory_of(const Backend& backend, const std::vector<GemmType>& types) {
         .set("pcie_peers", Value::list_of(info.pcie_peers));
   }
   const auto number = [](GemmType type) { return static_cast<int>(type); };
-  Value versions = info.versions;
-  versions.set("mpi", mpi_version()).set(backend.library, backend.library_version);
   return Value::map({{"device", std::move(device)},
                      {"usable", info.usable},
                      {"cache", info.cache},
                      {"types", Value::list_of(types, number)},
-                     {"versions", std::move(versions)},
+                     {"versions", info.versions},
                      {"nics", find_nics("/sys")}});
 }
 
@@ -194,13 +189,13 @@ Value find_nics(const std::string& sysfs) {
   return nics;
 }
 
-Discovery discover_cluster(const Team& world, const Layout& layout, const Backend& backend,
+Discovery discover_cluster(const Team& world, const Layout& layout, const DeviceInfo& device,
                            const std::vector<GemmType>& types) {
   const auto whole = [](const Value& value) {
     return static_cast<std::int64_t>(value.as_number());
   };
-  Discovery found{layout, backend.device->info()};
-  for (const std::string& text : world.gather(to_json(inventory_of(backend, types)))) {
+  Discovery found{layout, device};
+  for (const std::string& text : world.gather(to_json(inventory_of(device, types)))) {
     const Value& inventory = found.inventories.emplace_back(parse_json(text, "a rank's inventory"));
     found.device.usable = std::min(found.device.usable, whole(inventory.at("usable")));
   }
@@ -209,17 +204,6 @@ Discovery discover_cluster(const Team& world, const Layout& layout, const Backen
     found.types.push_back(static_cast<GemmType>(whole(type)));
   }
   return found;
-}
-
-std::string preset_of(const DeviceInfo& device) {
-  if (!device.is_gpu) return "host";
-  const std::string words = '-' + hyphenated(device.name) + '-';
-  for (const std::string_view name : names_in(gpu_presets())) {
-    if (words.find(fmt::format("-{}-", name)) == std::string::npos) continue;
-    // A PCIe card or a MIG slice bears the name but has fewer SMs.
-    if (load_accelerator(name).sms == device.sms) return std::string(name);
-  }
-  return {};
 }
 
 std::string gpu_label(const DeviceInfo& device) {
@@ -251,18 +235,15 @@ std::string cluster_label(const Discovery& found) {
 Value describe_cluster(const Discovery& found, const Findings& findings,
                        const std::vector<std::string>& notes) {
   Value cluster = Value::map({{"name", cluster_label(found)}});
-  if (const std::string server = server_of(found.device); !server.empty()) {
+  if (const std::string server = server_of(found.device); !server.empty())
     cluster.set("preset", server);
-  }
   cluster.set("gpu", describe_gpu(found.device, findings))
       .set("nodes", found.layout.nodes())
       .set("gpus_per_node", found.layout.per_node());
-  if (Value links = describe_scale_up(found, findings); !links.is_null()) {
-    cluster.set("scale_up", std::move(links));
-  }
-  if (Value nics = describe_nics(found, findings); !nics.is_null()) {
-    cluster.set("nics", std::move(nics));
-  }
+  const Value links = describe_scale_up(found, findings);
+  const Value nics = describe_nics(found, findings);
+  if (!links.is_null()) cluster.set("scale_up", links);
+  if (!nics.is_null()) cluster.set("nics", nics);
   return cluster.set("discovered", Value::map({{"format", 1},
                                                {"slow", Value::list_of(findings.slow)},
                                                {"notes", Value::list_of(notes)},

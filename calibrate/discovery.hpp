@@ -8,9 +8,7 @@ namespace rackcast::bench {
 /// The active RDMA ports under `sysfs`, each as {name, link_layer, gigabits}.
 Value find_nics(const std::string& sysfs);
 
-/// The GPU preset of this name and SM count; empty where there is none.
-std::string preset_of(const DeviceInfo& device);
-/// The preset's name, or else the device's own, in lower case with hyphens.
+/// The preset of this name and SM count, or else the device's name in lower case with hyphens.
 std::string gpu_label(const DeviceInfo& device);
 
 struct Discovery {
@@ -22,7 +20,7 @@ struct Discovery {
 
 /// Collective. What a plan depends on is the same in every rank's result: rank 0's types and cache,
 /// and the least usable memory.
-Discovery discover_cluster(const Team& world, const Layout& layout, const Backend& backend,
+Discovery discover_cluster(const Team& world, const Layout& layout, const DeviceInfo& device,
                            const std::vector<GemmType>& types);
 
 /// Throws an InputError where two ranks have one GPU, or the GPUs differ in kind.

@@ -14,14 +14,6 @@ void keep_best(Rate& best, Rate rate) {
   best = std::max(best, rate);
 }
 
-void note_rate(Findings& findings, const KernelTask& task, Duration time) {
-  if (task.kind == KernelTask::Kind::gemm) {
-    keep_best(findings.math[task.shape.type], Flops(flops_of(task.shape)) / time);
-  } else {
-    keep_best(findings.memory, Bytes(static_cast<double>(task.bytes)) / time);
-  }
-}
-
 void note_rate(Findings& findings, const CollectiveTask& task, Duration time, const Stage& stage,
                int per_node, bool siblings) {
   const auto ranks = static_cast<int>(stage.groups.front().size());
@@ -49,10 +41,8 @@ void note_slow(Findings& findings, const Stage& stage, const Journal& journal) {
     peers[to_text(job)].push_back(
         {(kernel != nullptr ? "" : "link ") + journal.where(stage, job), *time});
   }
-  for (const auto& [task, times] : peers) {
-    for (std::string& line : slower_than_peers(times, task))
-      findings.slow.push_back(std::move(line));
-  }
+  for (const auto& [task, times] : peers)
+    std::ranges::move(slower_than_peers(times, task), std::back_inserter(findings.slow));
 }
 
 }  // namespace
@@ -78,14 +68,17 @@ std::vector<std::string> slower_than_peers(std::span<const PeerTime> peers, std:
 Findings findings_of(const Plan& plan, const Journal& journal, const Layout& layout) {
   Findings findings;
   for (const Stage& stage : plan.stages) {
-    if (stage.is_survey()) note_slow(findings, stage, journal);
+    if (stage.is_survey) note_slow(findings, stage, journal);
     for (const Job& job : stage.jobs) {
       const std::optional<Duration> time = journal.find(stage, job);
       if (!time) continue;
       if (const auto* task = std::get_if<CollectiveTask>(&job.task)) {
         note_rate(findings, *task, *time, stage, layout.per_node(), !job.group);
+      } else if (const auto& kernel = std::get<KernelTask>(job.task);
+                 kernel.kind == KernelKind::gemm) {
+        keep_best(findings.math[kernel.shape.type], Flops(flops_of(kernel.shape)) / *time);
       } else {
-        note_rate(findings, std::get<KernelTask>(job.task), *time);
+        keep_best(findings.memory, Bytes(kernel.bytes) / *time);
       }
     }
   }

@@ -16,21 +16,15 @@ struct Subject {
   std::string library;
 };
 
-struct TableFile {
-  std::string_view name;
-  std::string_view header;
-};
-
 class Journal {
  public:
-  /// Reads what is there and changes nothing. Throws an InputError where `folder` holds tables
-  /// from another kind of cluster, or ones that this program did not write.
+  /// Reads what is there, and marks the folder as this subject's. Throws an InputError, and changes
+  /// nothing, where it holds tables from another kind of cluster or that this program did not
+  /// write.
   Journal(std::string folder, Subject subject, Layout layout);
 
   /// The time already recorded for this job.
   std::optional<Duration> find(const Stage& stage, const Job& job) const;
-  /// Makes the folder and marks it as this subject's. Comes before any `append`.
-  void open() const;
   /// The row is with the operating system when this returns.
   void append(const Stage& stage, const Job& job, const Timing& timing, int rank);
   /// Users correct cluster.yaml by hand, so it is written only while it is as this left it. Returns
@@ -41,17 +35,13 @@ class Journal {
   std::string path(std::string_view name) const;
 
  private:
-  struct Row;
-  Row row_of(const Stage& stage, const Job& job) const;
-  std::string manifest() const;
-  void load(const TableFile& table);
+  /// By column. There may be more than the row's table has.
+  std::map<std::string_view, std::string> cells_of(const Stage& stage, const Job& job) const;
 
   std::string folder_;
   Subject subject_;
   Layout layout_;
   std::map<std::string, Duration> recorded_;
-  /// Of each table, the bytes up to its last whole line; a killed run may leave half of one.
-  std::map<std::string_view, std::size_t> whole_bytes_;
   std::map<std::string_view, std::ofstream> open_files_;
 };
 

@@ -10,23 +10,17 @@
 namespace rackcast::bench {
 
 std::string encode(const Report& report) {
-  const Outcome& outcome = report.outcome;
-  return to_json(Value::list({report.stage, report.job, report.rank, static_cast<int>(outcome.kind),
-                              outcome.timing.median.value, outcome.timing.spread,
-                              outcome.timing.samples, outcome.note}),
-                 false);
+  const auto& [kind, timing, note] = report.outcome;
+  return to_json(Value::list({report.stage, report.job, report.rank, static_cast<int>(kind),
+                              timing.median.value, timing.spread, timing.samples, note}));
 }
 
 Report decode_report(const std::string& message) {
-  const Value list = parse_json(message, "a rank's report");
-  const std::vector<Value>& fields = list.items();
+  const std::vector<Value> fields = parse_json(message, "a rank's report").items();
   const auto whole = [&](int index) { return static_cast<int>(fields.at(index).as_number()); };
-  return {whole(0),
-          whole(1),
-          whole(2),
-          {static_cast<Outcome::Kind>(whole(3)),
-           {seconds(fields.at(4).as_number()), fields.at(5).as_number(), whole(6)},
-           fields.at(7).as_text()}};
+  const Timing timing{seconds(fields.at(4).as_number()), fields.at(5).as_number(), whole(6)};
+  const Outcome outcome{static_cast<Outcome::Kind>(whole(3)), timing, fields.at(7).as_text()};
+  return {whole(0), whole(1), whole(2), outcome};
 }
 
 std::string rough_time(Duration time) {
@@ -44,7 +38,7 @@ Recorder::Recorder(const Plan& plan, Journal& journal) : plan_(plan), journal_(j
   for (const Stage& stage : plan.stages) {
     for (const Job& job : stage.jobs) {
       if (journal.find(stage, job)) {
-        ++kept_;
+        ++rows_kept;
       } else {
         ++due_;
         due_cost_ += job.cost;
@@ -65,11 +59,11 @@ void Recorder::record(const Report& report) {
   const Outcome& outcome = report.outcome;
   if (outcome.kind == Outcome::Kind::measured) {
     journal_.append(stage, job, outcome.timing, report.rank);
-    ++added_;
+    ++rows_added;
   } else if (outcome.kind == Outcome::Kind::skipped) {
     ++skipped_[outcome.note];
   } else {
-    tell(wrong_.emplace_back(fmt::format("wrong result in {} on {}", to_text(job), outcome.note)));
+    tell(wrong.emplace_back(fmt::format("wrong result in {} on {}", to_text(job), outcome.note)));
   }
   ++done_;
   done_cost_ += job.cost;

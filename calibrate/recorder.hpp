@@ -31,12 +31,12 @@ class Recorder {
   /// Which of the stage's jobs have no row yet: a '1' or a '0' for each.
   std::string pending(const Stage& stage) const;
   void record(const Report& report);
-
-  int rows_added() const { return added_; }
-  int rows_kept() const { return kept_; }
   /// One line for each reason, with a count.
   std::vector<std::string> skipped() const;
-  const std::vector<std::string>& wrong() const { return wrong_; }
+
+  int rows_kept = 0;  ///< From an earlier run.
+  int rows_added = 0;
+  std::vector<std::string> wrong;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -44,14 +44,11 @@ class Recorder {
 
   const Plan& plan_;
   Journal& journal_;
-  int kept_ = 0;
-  int added_ = 0;
   int due_ = 0;
   int done_ = 0;
   Duration due_cost_;
   Duration done_cost_;
   std::map<std::string, int> skipped_;
-  std::vector<std::string> wrong_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point next_line_ = start_;
 };

@@ -18,24 +18,21 @@ constexpr Effort token_effort{.least_samples = 1, .most_samples = 1};
 Outcome run_watched(const Bench& bench, const KernelTask& task, const Effort& effort, int checked) {
   bench.watch.begin("running " + to_text(task));
   Outcome outcome = run_kernel(*bench.backend.device, task, effort, checked);
-  if (outcome.kind == Outcome::Kind::wrong) {
-    outcome.note = bench.layout.name_of_rank(bench.world.rank()) + ": " + outcome.note;
-  }
+  if (outcome.kind == Outcome::Kind::wrong) outcome.note = bench.name() + ": " + outcome.note;
   return outcome;
 }
 
 Outcome run_watched(const Bench& bench, const Participants& who, const CollectiveTask& task,
                     const Effort& effort) {
   bench.watch.begin("running " + to_text(task));
-  return run_collective(bench.backend, who, task, effort,
-                        bench.layout.name_of_rank(bench.world.rank()));
+  return run_collective(bench.backend, who, task, effort, bench.name());
 }
 
 /// Unassigned jobs are dealt out in turn, so a resumed run is as even as a new one.
 void run_kernel_stage(const Bench& bench, const Plan& plan, int index, const std::string& pending) {
   const Stage& stage = plan.stages[index];
   const int rank = bench.world.rank();
-  const Effort& effort = stage.is_survey() ? plan.survey_effort : plan.effort;
+  const Effort& effort = stage.is_survey ? plan.survey_effort : plan.effort;
   int dealt = 0;
   for (int i = 0; i < std::ssize(stage.jobs); ++i) {
     if (pending[i] == '0') continue;
@@ -48,27 +45,24 @@ void run_kernel_stage(const Bench& bench, const Plan& plan, int index, const std
   bench.watch.meet();
 }
 
-/// The group that holds `gpu` and its place there; -1 where none does.
-std::pair<int, int> seat_of(const Stage& stage, int gpu) {
-  for (int group = 0; group < std::ssize(stage.groups); ++group) {
-    const Group& members = stage.groups[group];
-    const auto seat = std::find(members.begin(), members.end(), gpu);
-    if (seat != members.end()) return {group, static_cast<int>(seat - members.begin())};
-  }
-  return {-1, 0};
+/// The group that holds `gpu`; -1 where none does.
+int group_of(const Stage& stage, int gpu) {
+  for (int group = 0; group < std::ssize(stage.groups); ++group)
+    if (std::ranges::count(stage.groups[group], gpu) > 0) return group;
+  return -1;
 }
 
 void run_collective_stage(const Bench& bench, const Plan& plan, int index,
                           const std::string& pending) {
   const Stage& stage = plan.stages[index];
   const int rank = bench.world.rank();
-  const auto [colour, key] = seat_of(stage, bench.layout.gpu_of(rank));
+  const int colour = group_of(stage, bench.layout.gpu_of(rank));
   bench.watch.begin("connecting " + stage.name);
   // NCCL registers the buffers that graphs use, so they must not move while it is connected.
   Device& device = *bench.backend.device;
-  device.reserve(collective_scratch(plan.largest_message, device.info()));
+  device.reserve(collective_scratch(plan.largest_message, device.info));
   const std::optional<Team> siblings = bench.world.split(colour < 0 ? -1 : 0, rank);
-  const std::optional<Team> group = bench.world.split(colour, key);
+  const std::optional<Team> group = bench.world.split(colour, bench.layout.gpu_of(rank));
   const Communicator communicator = group ? bench.backend.connect(*group) : nullptr;
   bench.watch.meet();
 
@@ -86,7 +80,7 @@ void run_collective_stage(const Bench& bench, const Plan& plan, int index,
 
 /// Shapes that end inside a tile and inside a block of scales, on every side.
 std::vector<KernelTask> tasks_to_check(const std::vector<GemmType>& types) {
-  std::vector<KernelTask> tasks{{.kind = KernelTask::Kind::memory_copy, .bytes = 2 * 1'000'016}};
+  std::vector<KernelTask> tasks{{.kind = KernelKind::memory_copy, .bytes = 2 * 1'000'016}};
   for (const GemmType type : types) {
     for (const GemmShape& shape :
          {GemmShape{type, 1, 2048, 1024}, GemmShape{type, 200, 1056, 1344},
@@ -101,12 +95,13 @@ std::vector<KernelTask> tasks_to_check(const std::vector<GemmType>& types) {
 
 void run_stage(const Bench& bench, const Plan& plan, int stage, const std::string& pending) {
   if (pending.find('1') == std::string::npos) return;
-  if (plan.stages[stage].communicates()) return run_collective_stage(bench, plan, stage, pending);
-  run_kernel_stage(bench, plan, stage, pending);
+  if (std::holds_alternative<KernelTask>(plan.stages[stage].jobs.front().task))
+    return run_kernel_stage(bench, plan, stage, pending);
+  run_collective_stage(bench, plan, stage, pending);
 }
 
 std::vector<GemmType> supported_types(Device& device, std::vector<std::string>& notes) {
-  if (!device.info().is_gpu) return {GemmType::fp32};
+  if (!device.info.is_gpu) return {GemmType::fp32};
   std::vector<GemmType> types;
   for (const GemmType type : gpu_gemm_types) {
     const Outcome trial =
@@ -149,8 +144,7 @@ bool check_everything(const Bench& bench, const std::vector<GemmType>& types) {
   } catch (const Unsupported& reason) {
     judge("collectives", {.kind = Outcome::Kind::skipped, .note = reason.what()});
   }
-  const std::vector<std::string> votes = world.gather(right ? "" : "wrong");
-  return std::count(votes.begin(), votes.end(), "wrong") == 0;
+  return std::ranges::count(world.gather(right ? "" : "wrong"), "wrong") == 0;
 }
 
 }  // namespace rackcast::bench

@@ -12,6 +12,8 @@ struct Bench {
   const Layout& layout;
   const Backend& backend;
   Watch& watch;
+
+  std::string name() const { return layout.name_of_rank(world.rank()); }
 };
 
 /// Collective. `pending` has a '1' for each of the stage's jobs that is to run.

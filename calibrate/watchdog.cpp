@@ -43,13 +43,6 @@ void send(const Team& team, int to, Tag tag, const std::string& text) {
   MPI_Send(text.data(), static_cast<int>(text.size()), MPI_CHAR, to, tag, team.comm());
 }
 
-/// Does not wait, since the other rank may be dead.
-void ask(const Team& team, int to) {
-  MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Isend(nullptr, 0, MPI_CHAR, to, question_tag, team.comm(), &request);
-  MPI_Request_free(&request);
-}
-
 std::string names_of(const Layout& layout, const std::vector<int>& ranks) {
   constexpr std::size_t most_named = 8;
   std::vector<std::string> names;
@@ -62,23 +55,16 @@ std::string names_of(const Layout& layout, const std::vector<int>& ranks) {
 
 }  // namespace
 
-std::string diagnose(const Layout& layout, int asker,
-                     std::span<const std::optional<Activity>> answers) {
-  std::vector<int> silent;
+std::string diagnose(const Layout& layout, int asker, std::span<const std::string> answers) {
   std::map<std::string, std::vector<int>> working;
-  for (int rank = 0; rank < std::ssize(answers); ++rank) {
-    if (!answers[rank]) {
-      silent.push_back(rank);
-    } else if (!answers[rank]->waiting) {
-      working[answers[rank]->what].push_back(rank);
-    }
-  }
-  if (!silent.empty()) {
-    return fmt::format("no answer from {}, while rank {} was {}", names_of(layout, silent), asker,
-                       answers[asker]->what);
+  for (int rank = 0; rank < std::ssize(answers); ++rank)
+    if (answers[rank] != waiting) working[answers[rank]].push_back(rank);
+  if (const auto silent = working.find(""); silent != working.end()) {
+    return fmt::format("no answer from {}, while rank {} was {}", names_of(layout, silent->second),
+                       asker, answers[asker]);
   }
   if (working.empty()) return "all ranks are waiting for each other";
-  if (answers[asker]->waiting) return {};
+  if (answers[asker] == waiting) return {};
   std::vector<std::string> lines;
   lines.reserve(working.size());
   for (const auto& [what, ranks] : working) {
@@ -92,13 +78,12 @@ Watch::Watch(const Team& world, Layout layout, Duration limit, Receiver receiver
       own_(*world.split(0, world.rank())),
       layout_(std::move(layout)),
       limit_(limit),
-      receiver_(std::move(receiver)),
-      step_{{"starting", false}, Clock::now()},
-      thread_([this](const std::stop_token& stop) {
-        while (!stop.stop_requested()) patrol();
-      }) {}
+      receiver_(std::move(receiver)) {}
 
-void Watch::begin(std::string what) { set_step({std::move(what), false}); }
+void Watch::begin(std::string_view activity) {
+  const std::scoped_lock lock(mutex_);
+  step_ = {std::string(activity)};
+}
 
 void Watch::post(const std::string& message) {
   if (world_.rank() != 0) return send(own_, 0, post_tag, message);
@@ -107,7 +92,7 @@ void Watch::post(const std::string& message) {
 }
 
 void Watch::meet() {
-  set_step({"waiting for the others", true});
+  begin(waiting);
   world_.barrier();
   // Messages keep their order, so rank 0 takes this empty one only after our earlier ones.
   if (world_.rank() != 0) MPI_Ssend(nullptr, 0, MPI_CHAR, 0, post_tag, own_.comm());
@@ -117,7 +102,7 @@ void Watch::meet() {
 
 void Watch::fail(const std::string& cause) {
   end_job(fmt::format("{} failed while {}: {}", layout_.name_of_rank(world_.rank()),
-                      step().activity.what, cause));
+                      step().activity, cause));
 }
 
 Watch::Step Watch::step() const {
@@ -125,26 +110,24 @@ Watch::Step Watch::step() const {
   return step_;
 }
 
-void Watch::set_step(Activity activity) {
-  const std::scoped_lock lock(mutex_);
-  step_ = {std::move(activity), Clock::now()};
-}
-
-void Watch::patrol() {
-  serve();
-  const Step current = step();
-  const Clock::time_point since = std::max(current.start, quiet_since_);
-  if (Clock::now() - since > std::chrono::duration<double>(limit_.value)) call_roll(current);
+void Watch::patrol(const std::stop_token& stop) {
+  const std::chrono::duration<double> limit(limit_.value);
+  Clock::time_point quiet_since;  // The last roll call that found nothing wrong.
+  while (!stop.stop_requested()) {
+    serve();
+    const Step current = step();
+    if (Clock::now() - std::max(current.start, quiet_since) <= limit) continue;
+    call_roll(current);
+    quiet_since = Clock::now();
+  }
 }
 
 void Watch::serve() {
   std::this_thread::sleep_for(patrol_interval);
   if (world_.size() == 1) return;
   while (true) {
-    while (const auto question = poll(own_, question_tag)) {
-      const Activity activity = step().activity;
-      send(own_, question->from, answer_tag, (activity.waiting ? "w" : "b") + activity.what);
-    }
+    while (const auto question = poll(own_, question_tag))
+      send(own_, question->from, answer_tag, step().activity);
     const std::optional<Message> message = poll(own_, post_tag);
     if (!message) return;
     try {
@@ -156,42 +139,39 @@ void Watch::serve() {
 }
 
 void Watch::call_roll(const Step& overdue) {
-  std::vector<std::optional<Activity>> answers(world_.size());
+  const bool waits = overdue.activity == waiting;
+  std::vector<std::string> answers(world_.size());
   for (int rank = 0; rank < world_.size(); ++rank) {
-    if (rank != world_.rank()) ask(own_, rank);
+    if (rank == world_.rank()) continue;
+    MPI_Request request = MPI_REQUEST_NULL;  // Not waited for, since the other rank may be dead.
+    MPI_Isend(nullptr, 0, MPI_CHAR, rank, question_tag, own_.comm(), &request);
+    MPI_Request_free(&request);
   }
   const auto listen = [&](Clock::duration time) {
     for (const auto end = Clock::now() + time; world_.size() > 1 && Clock::now() < end;) {
       serve();
-      while (const auto answer = poll(own_, answer_tag)) {
-        answers[answer->from] = Activity{answer->text.substr(1), answer->text[0] == 'w'};
-      }
+      while (const auto answer = poll(own_, answer_tag)) answers[answer->from] = answer->text;
     }
   };
   // A rank that only waits may be in a healthy job, so it gives a slow answer more time.
-  const Duration patience = overdue.activity.waiting ? limit_ / 8 : Duration();
+  const Duration patience = waits ? limit_ / 8 : Duration();
   listen(answer_time + std::chrono::milliseconds(static_cast<int>(in_ms(patience))));
   answers[world_.rank()] = overdue.activity;
   const std::string finding = diagnose(layout_, world_.rank(), answers);
   // Many ranks overrun together. The others give the lowest time to speak for them all.
-  const auto speaks = [&](const auto& answer) {
-    return answer && (!answer->waiting || overdue.activity.waiting);
+  const auto speaks = [&](const auto& other) {
+    return !other.empty() && (waits || other != waiting);
   };
-  if (!finding.empty() && std::any_of(answers.begin(), answers.begin() + world_.rank(), speaks)) {
+  if (!finding.empty() && std::any_of(answers.begin(), answers.begin() + world_.rank(), speaks))
     listen(answer_time);
-  }
-  quiet_since_ = Clock::now();
   if (finding.empty() || step().start != overdue.start) return;
   end_job(fmt::format("no progress in {}: {}", to_text(limit_), finding));
 }
 
 void Watch::end_job(const std::string& message) const {
   alarm(abort_seconds);  // In case MPI itself hangs.
-  std::fputs(fmt::format("rackcast-calibrate: {}\nFinished rows are saved; the same command "
-                         "resumes.\n",
-                         message)
-                 .c_str(),
-             stderr);
+  const char* advice = "Finished rows are saved; the same command resumes.";
+  std::fputs(fmt::format("rackcast-calibrate: {}\n{}\n", message, advice).c_str(), stderr);
   if (world_.size() > 1) {
     std::this_thread::sleep_for(last_posts);
     MPI_Abort(world_.comm(), EXIT_FAILURE);

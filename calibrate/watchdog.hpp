@@ -12,15 +12,13 @@
 
 namespace rackcast::bench {
 
-struct Activity {
-  std::string what;
-  bool waiting = true;  ///< For other ranks, which may take any time while they make progress.
-};
+/// The activity of a rank that waits for others, which may take any time while they make progress.
+inline constexpr std::string_view waiting = "waiting for the others";
 
-/// What a rank that has overrun concludes from everyone's answers (none from a silent rank). Empty
-/// where it merely waits for ranks that are at work, since those have time limits of their own.
-std::string diagnose(const Layout& layout, int asker,
-                     std::span<const std::optional<Activity>> answers);
+/// What a rank that has overrun concludes from everyone's activities (empty for a silent rank).
+/// Empty where it merely waits for ranks that are at work, since those have time limits of their
+/// own.
+std::string diagnose(const Layout& layout, int asker, std::span<const std::string> answers);
 
 class Watch {
  public:
@@ -31,7 +29,7 @@ class Watch {
   Watch(const Team& world, Layout layout, Duration limit, Receiver receiver);
 
   /// Starts a step, which has the time limit to finish.
-  void begin(std::string what);
+  void begin(std::string_view activity);
   void post(const std::string& message);
   /// Collective. Returns when all ranks have arrived and rank 0 has dealt with all their posts.
   void meet();
@@ -41,13 +39,12 @@ class Watch {
  private:
   using Clock = std::chrono::steady_clock;
   struct Step {
-    Activity activity;
-    Clock::time_point start;
+    std::string activity;
+    Clock::time_point start = Clock::now();
   };
 
   Step step() const;
-  void set_step(Activity activity);
-  void patrol();
+  void patrol(const std::stop_token& stop);
   void serve();
   void call_roll(const Step& overdue);
   [[noreturn]] void end_job(const std::string& message) const;
@@ -59,9 +56,8 @@ class Watch {
   Receiver receiver_;
   std::mutex receiving_;
   mutable std::mutex mutex_;
-  Step step_;
-  Clock::time_point quiet_since_;  ///< The last roll call that found nothing wrong.
-  std::jthread thread_;
+  Step step_{"starting"};
+  std::jthread thread_{std::bind_front(&Watch::patrol, this)};
 };
 
 }  // namespace rackcast::bench

@@ -41,18 +41,20 @@ const Scale& scale_of(const KernelScope& scope) {
 }
 
 /// Collects tasks once each, and their cost.
-class TaskList {
- public:
-  explicit TaskList(const KernelScope& scope) : scope_(scope) {}
+struct TaskList {
+  const KernelScope& scope;
+  std::set<KernelTask> seen;
+  std::vector<KernelTask> tasks;
+  Duration cost;
 
   void add(const KernelTask& task) {
-    if (!seen_.insert(task).second) return;
-    tasks_.push_back(task);
-    cost_ += expected_cost(task, scope_);
+    if (!seen.insert(task).second) return;
+    tasks.push_back(task);
+    cost += expected_cost(task, scope);
   }
 
   void add_in_every_type(std::int64_t m, std::int64_t n, std::int64_t k, std::int64_t batch = 1) {
-    for (const GemmType type : scope_.types) {
+    for (const GemmType type : scope.types) {
       if (batch == 1 || traits_of(type).batches) add({.shape = padded({type, m, n, k, batch})});
     }
   }
@@ -60,20 +62,10 @@ class TaskList {
   /// Every size in the default plan, and every `stride`-th in the quick one.
   Sizes thinned(const Sizes& sizes, std::size_t stride) const {
     Sizes kept;
-    for (std::size_t i = 0; i < sizes.size(); i += scope_.quick ? stride : 1) {
+    for (std::size_t i = 0; i < sizes.size(); i += scope.quick ? stride : 1)
       kept.push_back(sizes[i]);
-    }
     return kept;
   }
-
-  Duration cost() const { return cost_; }
-  const std::vector<KernelTask>& tasks() const { return tasks_; }
-
- private:
-  const KernelScope& scope_;
-  std::set<KernelTask> seen_;
-  std::vector<KernelTask> tasks_;
-  Duration cost_;
 };
 
 void add_models(TaskList& list, const KernelScope& scope) {
@@ -130,10 +122,6 @@ void add_expert_batches(TaskList& list, std::int64_t shrink) {
   }
 }
 
-KernelTask copy_task(std::int64_t bytes) {
-  return {.kind = KernelTask::Kind::memory_copy, .bytes = bytes};
-}
-
 /// Every small batch, then each step at which kernels change their tiles and the count just past
 /// it.
 Sizes engine_token_counts() {
@@ -175,10 +163,10 @@ std::vector<KernelTask> plan_gpu_survey(const KernelScope& scope) {
   const Scale& scale = scale_of(scope);
   const std::int64_t side = 8192 / scale.shrink;
   std::vector<KernelTask> tasks{{.shape = {scope.types.front(), side, side, side}},
-                                copy_task(scale.largest_copy / 2)};
+                                {.kind = KernelKind::memory_copy, .bytes = scale.largest_copy / 2}};
   if (scope.device.is_gpu) {
-    tasks.push_back({.kind = KernelTask::Kind::launch_graph});
-    tasks.push_back({.kind = KernelTask::Kind::launch_stream});
+    tasks.push_back({.kind = KernelKind::launch_graph});
+    tasks.push_back({.kind = KernelKind::launch_stream});
   }
   return tasks;
 }
@@ -188,21 +176,21 @@ std::vector<KernelTask> plan_kernels(const KernelScope& scope, Duration time) {
   // The grid is what the fit leans on most, so no number of models crowds it out.
   constexpr double least_grid_share = 0.5;
   const Scale& scale = scale_of(scope);
-  TaskList list(scope);
+  TaskList list{scope};
   for (std::int64_t bytes = smallest_copy; bytes <= scale.largest_copy;
        bytes *= scope.quick ? 8 : 2) {
-    list.add(copy_task(bytes));
+    list.add({.kind = KernelKind::memory_copy, .bytes = bytes});
   }
   add_models(list, scope);
   add_codesign_sweeps(list, scale.shrink);
   add_tile_edges(list, scale.shrink);
   add_expert_batches(list, scale.shrink);
-  const Duration end = std::max(time, list.cost() + least_grid_share * time);
+  const Duration end = std::max(time, list.cost + least_grid_share * time);
   for (const GemmShape& shape : engine_grid(scope)) {
-    if (list.cost() >= end) break;
+    if (list.cost >= end) break;
     list.add_in_every_type(shape.m, shape.n, shape.k);
   }
-  return list.tasks();
+  return list.tasks;
 }
 
 Duration expected_cost(const KernelTask& task, const KernelScope& scope) {
@@ -211,7 +199,7 @@ Duration expected_cost(const KernelTask& task, const KernelScope& scope) {
   std::int64_t rotating = task.bytes;
   std::int64_t traffic = task.bytes;
   Duration math;
-  if (task.kind == KernelTask::Kind::gemm) {
+  if (task.kind == KernelKind::gemm) {
     const GemmOperands operands = operands_of(task.shape);
     const double narrowing = std::max(1.0, 16.0 / bits_of(traits_of(task.shape.type).input));
     rotating = operands.weights.bytes;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace rackcast::bench {
 namespace {
 
@@ -47,12 +49,26 @@ Pace pace_of(bool is_gpu, bool quick) {
           .across = gigabytes_per_second(1)};
 }
 
-/// 2, 4, 8, ... and `whole` itself.
-std::vector<int> doublings(int whole) {
-  std::vector<int> counts;
-  for (int count = 2; count < whole; count *= 2) counts.push_back(count);
-  if (whole > 1) counts.push_back(whole);
+/// From `first` by `step` powers of two, and always `last` itself unless that is less.
+template <typename Count>
+std::vector<Count> doublings(Count first, Count last, int step = 1) {
+  std::vector<Count> counts;
+  for (Count count = first; count < last; count <<= step) counts.push_back(count);
+  if (last >= first) counts.push_back(last);
   return counts;
+}
+
+/// Runs of `per_node` GPUs on runs of `nodes` nodes; siblings fill the first nodes first.
+std::vector<Group> tile_groups(const Layout& layout, int nodes, int per_node) {
+  std::vector<Group> groups;
+  for (int first_node = 0; first_node + nodes <= layout.nodes(); first_node += nodes) {
+    for (int first = 0; first + per_node <= layout.per_node(); first += per_node) {
+      Group& group = groups.emplace_back();
+      for (int i = 0; i < nodes * per_node; ++i)
+        group.push_back((first_node + i / per_node) * layout.per_node() + first + i % per_node);
+    }
+  }
+  return groups;
 }
 
 Duration collective_cost(const CollectiveTask& task, const Stage& stage, const Pace& pace) {
@@ -74,7 +90,7 @@ void spread_cost(Stage& stage, Duration extra) {
 }
 
 Stage gpu_survey(const KernelScope& scope, const Layout& layout) {
-  Stage stage{Stage::Kind::gpu_survey, "every GPU", tile_groups(layout, 1, 1)};
+  Stage stage{.name = "every GPU", .groups = tile_groups(layout, 1, 1), .is_survey = true};
   for (const KernelTask& task : plan_gpu_survey(scope)) {
     for (int gpu = 0; gpu < layout.gpus(); ++gpu) {
       stage.jobs.push_back({task, gpu, expected_cost(task, scope) / layout.gpus()});
@@ -83,37 +99,30 @@ Stage gpu_survey(const KernelScope& scope, const Layout& layout) {
   return stage;
 }
 
-/// Neighbours on a ring of `count`, from `first`: (0, 1), (2, 3), ... or (1, 2), (3, 4), ...
-std::vector<std::pair<int, int>> neighbours(int count, int first) {
-  std::vector<std::pair<int, int>> pairs;
-  if (count < first + 2) return pairs;
-  for (int i = 0; i < count / 2; ++i)
-    pairs.emplace_back(first + 2 * i, (first + 2 * i + 1) % count);
-  return pairs;
-}
-
-/// All pairs of a round run at once. Over the two rounds a slow GPU or NIC shows with both of its
-/// neighbours, which tells it from them.
+/// Pairs the neighbours on each ring (a rail, or a node's GPUs): (0, 1), (2, 3), ... in round 0 and
+/// (1, 2), (3, 4), ... in round 1. All pairs of a round run at once. Over the two rounds a slow GPU
+/// or NIC shows with both of its neighbours, which tells it from them.
 Stage link_survey(const Layout& layout, bool rails, int round, const Pace& pace) {
-  Stage stage{Stage::Kind::link_survey,
-              fmt::format("{}, round {}", rails ? "rail links" : "peer links", round + 1)};
-  stage.group_nodes = rails ? 2 : 1;
+  Stage stage{.name = fmt::format("{} links, round {}", rails ? "rail" : "peer", round + 1),
+              .group_nodes = rails ? 2 : 1,
+              .is_survey = true};
   const int width = layout.per_node();
-  for (int other = 0; other < (rails ? width : layout.nodes()); ++other) {
-    for (const auto& [a, b] : neighbours(rails ? layout.nodes() : width, round)) {
-      stage.groups.push_back(rails ? Group{a * width + other, b * width + other}
-                                   : Group{other * width + a, other * width + b});
+  const int length = rails ? layout.nodes() : width;
+  if (length < round + 2) return stage;
+  const CollectiveTask task{Collective::send_receive, pace.survey_message};
+  for (int ring = 0; ring < layout.gpus() / length; ++ring) {
+    const auto gpu = [&](int place) { return rails ? place * width + ring : ring * width + place; };
+    for (int first = round; first + 1 < round + length; first += 2) {
+      stage.jobs.push_back({task, static_cast<int>(stage.groups.size())});
+      stage.groups.push_back({gpu(first), gpu((first + 1) % length)});
     }
   }
-  const CollectiveTask task{Collective::send_receive, pace.survey_message};
-  for (int group = 0; group < std::ssize(stage.groups); ++group)
-    stage.jobs.push_back({task, group});
-  if (!stage.jobs.empty()) spread_cost(stage, pace.connect + collective_cost(task, stage, pace));
+  spread_cost(stage, pace.connect + collective_cost(task, stage, pace));
   return stage;
 }
 
 Stage shared_kernels(const KernelScope& scope, const Layout& layout, Duration time) {
-  Stage stage{Stage::Kind::kernels, "kernels", tile_groups(layout, 1, 1)};
+  Stage stage{.name = "kernels"};
   // Host ranks may share their cores, so more of them buy no more shapes.
   const int workers = scope.device.is_gpu ? layout.gpus() : 1;
   for (const KernelTask& task : plan_kernels(scope, time * workers)) {
@@ -122,25 +131,17 @@ Stage shared_kernels(const KernelScope& scope, const Layout& layout, Duration ti
   return stage;
 }
 
-/// From 256 B by `step` powers of two, and always the largest.
-std::vector<std::int64_t> message_sizes(std::int64_t largest, int step) {
-  std::vector<std::int64_t> sizes;
-  for (std::int64_t bytes = 256; bytes < largest; bytes <<= step) sizes.push_back(bytes);
-  sizes.push_back(largest);
-  return sizes;
-}
-
 /// The siblings' jobs come first, so that the other groups can then go to sleep.
 Stage collective_stage(const Layout& layout, int nodes, int per_node, int step, const Pace& pace) {
   const int ranks = nodes * per_node;
-  Stage stage{Stage::Kind::collectives, fmt::format("{} GPUs on {} nodes", ranks, nodes),
+  Stage stage{fmt::format("{} GPUs on {} nodes", ranks, nodes),
               tile_groups(layout, nodes, per_node), nodes};
   if (nodes == 1) stage.name = fmt::format("{} GPUs in a node", ranks);
   if (per_node == 1) stage.name = fmt::format("{} GPUs along a rail", ranks);
   for (const std::optional<int> group : {std::optional<int>(), std::optional(0)}) {
     if (!group && stage.groups.size() == 1) continue;
     for (const Collective op : all_collectives) {
-      for (const std::int64_t bytes : message_sizes(pace.largest_message, step)) {
+      for (const std::int64_t bytes : doublings<std::int64_t>(256, pace.largest_message, step)) {
         const CollectiveTask task = sized_for(op, bytes, ranks);
         if (task.bytes > 0) stage.jobs.push_back({task, group, collective_cost(task, stage, pace)});
       }
@@ -155,10 +156,10 @@ std::vector<Stage> collective_stages(const Layout& layout, const Pace& pace) {
   constexpr int coarsest_step = 4;
   for (int step = pace.finest_step;; ++step) {
     std::vector<Stage> stages;
-    for (const int width : doublings(layout.per_node())) {
+    for (const int width : doublings(2, layout.per_node())) {
       stages.push_back(collective_stage(layout, 1, width, step, pace));
     }
-    for (const int nodes : doublings(layout.nodes())) {
+    for (const int nodes : doublings(2, layout.nodes())) {
       stages.push_back(collective_stage(layout, nodes, 1, step, pace));
       if (layout.per_node() == 1) continue;
       stages.push_back(collective_stage(layout, nodes, layout.per_node(), step, pace));
@@ -182,12 +183,11 @@ Plan make_plan(const PlanSettings& settings, const Layout& layout, const DeviceI
     }
   }
   const KernelScope scope{device, types, settings.model_shapes, settings.quick, pace.effort};
-  Effort survey_effort = pace.effort;
-  if (device.is_gpu) survey_effort.warm_up = milliseconds(500);
   Plan plan{.effort = pace.effort,
-            .survey_effort = survey_effort,
+            .survey_effort = pace.effort,
             .stages = {gpu_survey(scope, layout)},
             .largest_message = std::max(pace.largest_message, pace.survey_message)};
+  if (device.is_gpu) plan.survey_effort.warm_up = milliseconds(500);
   for (const bool rails : {false, true}) {
     for (const int round : {0, 1}) {
       Stage stage = link_survey(layout, rails, round, pace);
@@ -199,35 +199,15 @@ Plan make_plan(const PlanSettings& settings, const Layout& layout, const DeviceI
       std::min(cost_of(plan.stages) + cost_of(collectives), pace.collective_time);
   if (settings.kernels)
     plan.stages.push_back(shared_kernels(scope, layout, pace.total_time - taken));
-  if (settings.collectives) {
-    for (Stage& stage : collectives) plan.stages.push_back(std::move(stage));
-  }
+  if (settings.collectives) std::ranges::move(collectives, std::back_inserter(plan.stages));
   return plan;
-}
-
-Duration cost_of(const Stage& stage) {
-  Duration cost;
-  for (const Job& job : stage.jobs) cost += job.cost;
-  return cost;
 }
 
 Duration cost_of(std::span<const Stage> stages) {
   Duration cost;
-  for (const Stage& stage : stages) cost += cost_of(stage);
+  for (const Stage& stage : stages)
+    for (const Job& job : stage.jobs) cost += job.cost;
   return cost;
-}
-
-std::vector<Group> tile_groups(const Layout& layout, int nodes, int per_node) {
-  std::vector<Group> groups;
-  for (int first_node = 0; first_node + nodes <= layout.nodes(); first_node += nodes) {
-    for (int first = 0; first + per_node <= layout.per_node(); first += per_node) {
-      Group& group = groups.emplace_back();
-      for (int i = 0; i < nodes * per_node; ++i) {
-        group.push_back((first_node + i / per_node) * layout.per_node() + first + i % per_node);
-      }
-    }
-  }
-  return groups;
 }
 
 }  // namespace rackcast::bench

@@ -20,15 +20,11 @@ struct Job {
 std::string to_text(const Job& job);
 
 struct Stage {
-  enum class Kind : std::uint8_t { gpu_survey, link_survey, kernels, collectives };
-  Kind kind = Kind::kernels;
   std::string name;
   std::vector<Group> groups;  ///< Disjoint and of one shape.
   int group_nodes = 1;
-  std::vector<Job> jobs;
-
-  bool is_survey() const { return kind == Kind::gpu_survey || kind == Kind::link_survey; }
-  bool communicates() const { return kind == Kind::link_survey || kind == Kind::collectives; }
+  bool is_survey = false;  ///< Each group runs the same jobs, so that the slow ones show.
+  std::vector<Job> jobs;   ///< All kernels or all collectives.
 };
 
 struct PlanSettings {
@@ -47,9 +43,8 @@ struct Plan {
 
 Plan make_plan(const PlanSettings& settings, const Layout& layout, const DeviceInfo& device,
                const std::vector<GemmType>& types);
-Duration cost_of(const Stage& stage);
 Duration cost_of(std::span<const Stage> stages);
-/// Runs of `per_node` GPUs on runs of `nodes` nodes; siblings fill the first nodes first.
-std::vector<Group> tile_groups(const Layout& layout, int nodes, int per_node);
+/// As --dry-run shows it.
+void print_plan(const Plan& plan, const Layout& layout);
 
 }  // namespace rackcast::bench

@@ -1,5 +1,4 @@
-#include "calibrate/plan/plan_text.hpp"
-
+// A plan as --dry-run prints it.
 #include <fmt/core.h>
 
 #include "calibrate/recorder.hpp"
@@ -7,36 +6,26 @@
 namespace rackcast::bench {
 namespace {
 
-/// One kind of a stage's measurements: how many, and the smallest and the largest.
-struct Tally {
-  int count = 0;
-  std::map<double, std::string> sizes;
-
-  void add(double size, std::string text) {
-    ++count;
-    sizes.emplace(size, std::move(text));
-  }
-  void add(std::int64_t bytes) {
-    const auto size = static_cast<double>(bytes);
-    add(size, bytes > 0 ? rackcast::to_text(Bytes(size)) : "");
-  }
-};
+/// The sizes of one kind of a stage's measurements, each with its text.
+using Tally = std::multimap<double, std::string>;
 
 std::map<std::string, Tally> tally(const Stage& stage) {
   std::map<std::string, Tally> kinds;
+  const auto add_bytes = [&](const std::string& kind, std::int64_t bytes) {
+    kinds[kind].emplace(bytes, bytes > 0 ? to_text(Bytes(bytes)) : "");
+  };
   for (const Job& job : stage.jobs) {
     if (const auto* collective = std::get_if<CollectiveTask>(&job.task)) {
-      const std::string company = job.group && !stage.is_survey()
+      const std::string company = job.group && !stage.is_survey
                                       ? "alone"
                                       : fmt::format("{} groups at once", stage.groups.size());
-      kinds[fmt::format("{}, {}", name_of(collective->op), company)].add(collective->bytes);
-    } else if (const auto& task = std::get<KernelTask>(job.task);
-               task.kind == KernelTask::Kind::gemm) {
+      add_bytes(fmt::format("{}, {}", name_of(collective->op), company), collective->bytes);
+    } else if (const auto& task = std::get<KernelTask>(job.task); task.kind == KernelKind::gemm) {
       const auto [type, m, n, k, batch] = task.shape;
-      kinds[fmt::format("gemm {}{}", traits_of(type).name, batch > 1 ? ", batched" : "")].add(
+      kinds[fmt::format("gemm {}{}", traits_of(type).name, batch > 1 ? ", batched" : "")].emplace(
           flops_of(task.shape), fmt::format("{}x{}x{}", m, n, k));
     } else {
-      kinds[std::string(op_of(task))].add(task.bytes);
+      add_bytes(std::string(op_of(task)), task.bytes);
     }
   }
   return kinds;
@@ -47,10 +36,11 @@ std::map<std::string, Tally> tally(const Stage& stage) {
 void print_plan(const Plan& plan, const Layout& layout) {
   std::size_t rows = 0;
   for (const Stage& stage : plan.stages) {
-    fmt::print("{} (about {})\n", stage.name, rough_time(cost_of(stage)));
-    for (const auto& [kind, all] : tally(stage)) {
-      fmt::print("{:7} {:36} {}{}\n", all.count, kind, all.sizes.begin()->second,
-                 all.sizes.size() > 1 ? " to " + all.sizes.rbegin()->second : "");
+    fmt::print("{} (about {})\n", stage.name, rough_time(cost_of({&stage, 1})));
+    for (const auto& [kind, sizes] : tally(stage)) {
+      const auto largest = sizes.lower_bound(sizes.rbegin()->first);
+      fmt::print("{:7} {:36} {}{}\n", sizes.size(), kind, sizes.begin()->second,
+                 largest == sizes.begin() ? "" : " to " + largest->second);
     }
     rows += stage.jobs.size();
   }

@@ -23,8 +23,7 @@ std::vector<WeightShape> share_model_shapes(const Team& world, const Options& op
 }
 
 int run_program(const std::vector<std::string>& words) {
-  const Launch launch;
-  const Team& world = launch.world();
+  const Team world = join_world();
   try {
     Options options;
     all_or_none(world, [&] { options = parse_options(words); });
@@ -33,7 +32,7 @@ int run_program(const std::vector<std::string>& words) {
       return 0;
     }
     options.settings.plan.model_shapes = share_model_shapes(world, options);
-    return calibrate(launch, options.settings);
+    return calibrate(world, options.settings);
   } catch (const Refusal& refusal) {
     if (world.rank() == 0) tell("rackcast-calibrate: " + refusal.message);
     return refusal.status;

@@ -14,8 +14,7 @@ using Communicator = std::function<void(Collective op, const std::byte* send, st
 
 struct Backend {
   std::unique_ptr<Device> device;
-  std::string library;  ///< nccl or mpi.
-  std::string library_version;
+  std::string library;           ///< nccl or mpi.
   Number number = Number::bf16;  ///< What collectives carry.
   /// Collective over the group, which must outlive the result.
   std::function<Communicator(const Team& group)> connect;

@@ -14,78 +14,52 @@ namespace {
 /// small messages are in the cache anyway.
 constexpr std::int64_t longest_rotation = 32;
 
-bool is_sharded(Collective op) {
-  return op != Collective::all_reduce && op != Collective::send_receive;
-}
-
 bool reduces(Collective op) {
   return op == Collective::all_reduce || op == Collective::reduce_scatter;
 }
 
-/// What one rank's output must be, given that rank r's input is the pattern with seed r.
-struct Expectation {
-  Collective op;
-  Number number;
-  int rank;
-  int size;
-  std::int64_t count;
+/// Element `index` of this rank's output, given that rank r's input is the pattern with seed r.
+ExactSum exact_output(Collective op, Number number, const Team& group, std::int64_t share,
+                      std::int64_t index) {
+  ExactSum sum;
+  const auto add = [&](int from, std::int64_t at) {
+    sum.add(value_at(random_values(number, from), number, at));
+  };
+  const bool scatters = op == Collective::reduce_scatter || op == Collective::all_to_all;
+  const std::int64_t start = scatters ? group.rank() * share : 0;
+  if (reduces(op)) {
+    for (int from = 0; from < group.size(); ++from) add(from, start + index);
+  } else if (op == Collective::send_receive) {
+    add((group.rank() + group.size() - 1) % group.size(), index);
+  } else {
+    add(static_cast<int>(index / share), start + index % share);
+  }
+  return sum;
+}
 
-  std::int64_t share() const { return count / size; }
-  std::int64_t outputs() const { return op == Collective::reduce_scatter ? share() : count; }
-  double input(int from, std::int64_t index) const {
-    return value_at(random_values(number, from), number, index);
-  }
-
-  void compare(double found, std::int64_t index, ErrorNorm& error) const {
-    double sum = 0;
-    double squares = 0;
-    const auto add = [&](int from, std::int64_t at) {
-      sum += input(from, at);
-      squares += input(from, at) * input(from, at);
-    };
-    if (reduces(op)) {
-      const std::int64_t start = op == Collective::reduce_scatter ? rank * share() : 0;
-      for (int from = 0; from < size; ++from) add(from, start + index);
-    } else if (op == Collective::send_receive) {
-      add((rank + size - 1) % size, index);
-    } else {
-      const std::int64_t start = op == Collective::all_to_all ? rank * share() : 0;
-      add(static_cast<int>(index / share()), start + index % share());
-    }
-    error.add(found, sum, squares);
-  }
-
-  /// A ring rounds after each of its additions.
-  double tolerance() const {
-    const double step = number == Number::bf16 ? 1.0 / 128 : 1e-6;
-    return reduces(op) ? step * std::sqrt(size) : 0;
-  }
-};
-
-/// Why this rank's output is wrong; empty where it is right.
-std::string check_output(Device& device, const std::byte* output, const Expectation& expected) {
-  constexpr int random_positions = 32;
-  std::vector<std::int64_t> positions = positions_to_check(expected.outputs(), random_positions);
-  // And one from each peer's share.
-  for (std::int64_t i = 0; i < expected.size; ++i) {
-    positions.push_back(i * expected.outputs() / expected.size);
-  }
-  ErrorNorm error;
-  for (const std::int64_t index : positions) {
-    expected.compare(read_value(device, output, expected.number, index), index, error);
-  }
-  const std::optional<Outcome> wrong = wrong_result(error, expected.tolerance());
-  return wrong ? wrong->note : "";
+/// Why this rank's output of a message of `count` elements is wrong; empty where it is right.
+std::string check_output(const Backend& backend, const Team& group, Collective op,
+                         const std::byte* output, std::int64_t count) {
+  constexpr int checked = 32;
+  const std::int64_t share = count / group.size();
+  // A ring rounds after each of its additions.
+  const double step = backend.number == Number::bf16 ? 1.0 / 128 : 1e-6;
+  const Expectation expected{
+      output, backend.number, op == Collective::reduce_scatter ? share : count,
+      [&](std::int64_t index) { return exact_output(op, backend.number, group, share, index); },
+      reduces(op) ? step * std::sqrt(group.size()) : 0};
+  return fault_in(*backend.device, expected, checked, group.size());
 }
 
 }  // namespace
 
 std::string to_text(const CollectiveTask& task) {
-  return fmt::format("{} of {}", name_of(task.op), to_text(Bytes(static_cast<double>(task.bytes))));
+  return fmt::format("{} of {}", name_of(task.op), to_text(Bytes(task.bytes)));
 }
 
 CollectiveTask sized_for(Collective op, std::int64_t bytes, int ranks) {
-  const std::int64_t unit = is_sharded(op) ? 16 * ranks : 16;
+  const bool sharded = op != Collective::all_reduce && op != Collective::send_receive;
+  const std::int64_t unit = sharded ? 16 * ranks : 16;
   return {op, bytes / unit * unit};
 }
 
@@ -98,8 +72,8 @@ Outcome run_collective(const Backend& backend, const Participants& who, const Co
   Device& device = *backend.device;
   const std::int64_t stride = round_up(task.bytes, buffer_alignment);
   const std::int64_t copies =
-      std::min(copies_past_cache(2 * stride, device.info()), longest_rotation);
-  std::byte* send = device.reserve(collective_scratch(task.bytes, device.info()));
+      std::min(copies_past_cache(2 * stride, device.info), longest_rotation);
+  std::byte* send = device.reserve(collective_scratch(task.bytes, device.info));
   std::byte* receive = send + copies * stride;
   device.fill(send, copies * stride, random_values(backend.number, who.group.rank()));
   device.fill(receive, copies * stride, poison);
@@ -109,10 +83,8 @@ Outcome run_collective(const Backend& backend, const Participants& who, const Co
   };
 
   call(0);  // NCCL also makes its connections in this first call, outside any graph.
-  const std::string fault = check_output(
-      device, receive, {task.op, backend.number, who.group.rank(), who.group.size(), count});
-  const std::string mine = fault.empty() ? "" : name + ": " + fault;
-  for (const std::string& note : who.together.gather(mine)) {
+  const std::string fault = check_output(backend, who.group, task.op, receive, count);
+  for (const std::string& note : who.together.gather(fault.empty() ? "" : name + ": " + fault)) {
     if (!note.empty()) return {.kind = Outcome::Kind::wrong, .note = note};
   }
   const auto slowest = [&](Duration time) { return who.together.slowest(time); };

@@ -12,13 +12,9 @@
 namespace rackcast::bench {
 namespace {
 
-bool has_variable(const char* name) { return std::getenv(name) != nullptr; }
-
 bool started_by_launcher() {
-  if (has_variable("OMPI_COMM_WORLD_SIZE") || has_variable("PMIX_RANK") ||
-      has_variable("PMI_RANK")) {
-    return true;
-  }
+  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"})
+    if (std::getenv(variable) != nullptr) return true;
   // Each task would otherwise take itself for the whole job and write to the same files.
   const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
   if (tasks != nullptr && std::string_view(tasks) != "1") {
@@ -29,9 +25,24 @@ bool started_by_launcher() {
 
 }  // namespace
 
-Team::Team(MPI_Comm borrowed) : comm_(std::make_shared<MPI_Comm>(borrowed)) {
-  MPI_Comm_rank(borrowed, &rank_);
-  MPI_Comm_size(borrowed, &size_);
+Team::Team(MPI_Comm comm, int (*release)(MPI_Comm*))
+    : comm_(new MPI_Comm(comm), [release](MPI_Comm* held) {
+        if (release != nullptr) release(held);
+        delete held;
+      }) {
+  MPI_Comm_rank(comm, &rank_);
+  MPI_Comm_size(comm, &size_);
+}
+
+std::string Team::host() const {
+  std::array<char, MPI_MAX_PROCESSOR_NAME + 1> name{};
+  int length = 0;
+  if (has_mpi()) {
+    MPI_Get_processor_name(name.data(), &length);
+  } else {
+    gethostname(name.data(), MPI_MAX_PROCESSOR_NAME);
+  }
+  return name.data();
 }
 
 void Team::barrier() const {
@@ -65,52 +76,22 @@ std::vector<std::string> Team::gather(const std::string& mine) const {
   return texts;
 }
 
-std::string Team::broadcast(std::string text) const {
-  if (size_ == 1) return text;
-  auto length = static_cast<int>(text.size());
-  MPI_Bcast(&length, 1, MPI_INT, 0, comm());
-  text.resize(length);
-  MPI_Bcast(text.data(), length, MPI_CHAR, 0, comm());
-  return text;
-}
-
 std::optional<Team> Team::split(int colour, int key) const {
   if (!has_mpi()) return colour < 0 ? std::nullopt : std::optional(*this);
   MPI_Comm created = MPI_COMM_NULL;
   MPI_Comm_split(comm(), colour < 0 ? MPI_UNDEFINED : colour, key, &created);
   if (colour < 0) return std::nullopt;
-  Team team(created);
-  team.comm_ = {new MPI_Comm(created), [](MPI_Comm* owned) {
-                  MPI_Comm_free(owned);
-                  delete owned;
-                }};
-  return team;
+  return Team(created, MPI_Comm_free);
 }
 
-Launch::Launch() {
-  if (!started_by_launcher()) return;
+Team join_world() {
+  if (!started_by_launcher()) return {};
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
-  if (provided < MPI_THREAD_MULTIPLE) {
-    MPI_Finalize();
+  Team world(MPI_COMM_WORLD, [](MPI_Comm* /*world*/) { return MPI_Finalize(); });
+  if (provided < MPI_THREAD_MULTIPLE)
     throw std::runtime_error("this MPI lacks MPI_THREAD_MULTIPLE; use Open MPI 3 or later");
-  }
-  world_ = Team(MPI_COMM_WORLD);
-}
-
-Launch::~Launch() {
-  if (world_.has_mpi()) MPI_Finalize();
-}
-
-std::string Launch::host() const {
-  std::array<char, MPI_MAX_PROCESSOR_NAME + 1> name{};
-  int length = 0;
-  if (world_.has_mpi()) {
-    MPI_Get_processor_name(name.data(), &length);
-  } else {
-    gethostname(name.data(), MPI_MAX_PROCESSOR_NAME);
-  }
-  return name.data();
+  return world;
 }
 
 }  // namespace rackcast::bench

@@ -12,17 +12,19 @@
 
 namespace rackcast::bench {
 
-/// Every member function but the first four is collective.
+/// Every member function but the first five is collective.
 class Team {
  public:
   /// This process alone.
   Team() = default;
-  explicit Team(MPI_Comm borrowed);
+  /// The last copy calls `release`; without one, `comm` is borrowed.
+  explicit Team(MPI_Comm comm, int (*release)(MPI_Comm*) = nullptr);
 
   int rank() const { return rank_; }
   int size() const { return size_; }
   bool has_mpi() const { return comm_ != nullptr; }
   MPI_Comm comm() const { return *comm_; }
+  std::string host() const;
 
   /// Sleeps while it waits, so that an idle rank takes no core from one that is measuring.
   void barrier() const;
@@ -30,7 +32,7 @@ class Team {
   /// Everyone's text, in rank order, on every rank.
   std::vector<std::string> gather(const std::string& mine) const;
   /// Rank 0's text.
-  std::string broadcast(std::string text) const;
+  std::string broadcast(const std::string& text) const { return gather(rank_ == 0 ? text : "")[0]; }
   /// Those who gave the same `colour`, ordered by `key`; nothing for a negative colour.
   std::optional<Team> split(int colour, int key) const;
 
@@ -40,19 +42,7 @@ class Team {
   int size_ = 1;
 };
 
-/// Starts and ends MPI where a launcher started this process.
-class Launch {
- public:
-  Launch();
-  ~Launch();
-  Launch(const Launch&) = delete;
-  Launch& operator=(const Launch&) = delete;
-
-  const Team& world() const { return world_; }
-  std::string host() const;
-
- private:
-  Team world_;
-};
+/// All ranks. Where a launcher started this process, MPI runs from now until the last copy goes.
+Team join_world();
 
 }  // namespace rackcast::bench

@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -54,7 +53,6 @@ class Device {
  public:
   virtual ~Device() = default;
 
-  virtual const DeviceInfo& info() const = 0;
   /// Aligned scratch memory. It moves, and loses its contents, only when it has to grow.
   virtual std::byte* reserve(std::int64_t bytes) = 0;
   virtual void fill(std::byte* target, std::int64_t bytes, const Pattern& pattern) = 0;
@@ -66,15 +64,9 @@ class Device {
   virtual GemmKernel gemm(const GemmShape& shape, const GemmPointers& example) = 0;
   /// A batch of `calls` calls; a graph needs whole cycles. `work` must outlive the result.
   virtual Replay record(const Work& work, std::int64_t calls) = 0;
-};
 
-/// Element `index` of a buffer on the device; `number` has at least 8 bits.
-inline double read_value(Device& device, const std::byte* buffer, Number number,
-                         std::int64_t index) {
-  std::uint32_t code = 0;
-  device.read(&code, buffer + bytes_of(number, index), bytes_of(number, 1));
-  return decode(number, code);
-}
+  DeviceInfo info;
+};
 
 /// One core running OpenBLAS, which is loaded here. `neighbours` ranks share the host's memory.
 std::unique_ptr<Device> open_host_device(int neighbours);

@@ -24,6 +24,10 @@ constexpr std::int64_t fp4_block = 16;
 constexpr std::int64_t fp4_tile_blocks = 4;
 constexpr auto fp4_tile_rows = static_cast<std::int64_t>(scale_tile_rows);
 
+Operand matrix(Number number, std::int64_t count, const Pattern& pattern) {
+  return {round_up(bytes_of(number, count), buffer_alignment), pattern};
+}
+
 /// The scales of one side of the product, which has `rows` rows of `k` values.
 struct Scales {
   GemmType type;
@@ -62,16 +66,9 @@ struct Scales {
       pattern.rows = rows;
       pattern.tiles_across = stride() / fp4_tile_blocks;
     }
-    return {round_up(bytes_of(number(), count()), buffer_alignment), pattern};
+    return matrix(number(), count(), pattern);
   }
 };
-
-Scales weight_scales_of(const GemmShape& shape) { return {shape.type, shape.n, shape.k, true}; }
-Scales input_scales_of(const GemmShape& shape) { return {shape.type, shape.m, shape.k, false}; }
-
-Operand matrix(Number number, std::int64_t count, const Pattern& pattern) {
-  return {round_up(bytes_of(number, count), buffer_alignment), pattern};
-}
 
 std::int64_t elements_in(const Operand& operand, Number number) {
   return operand.bytes * 8 / bits_of(number);
@@ -97,17 +94,17 @@ GemmOperands operands_of(const GemmShape& shape) {
   const GemmTraits& traits = traits_of(shape.type);
   const auto [type, m, n, k, batch] = shape;
   return {.weights = matrix(traits.input, batch * n * k, random_values(traits.input, 1)),
-          .weight_scales = weight_scales_of(shape).operand(),
+          .weight_scales = Scales{type, n, k, true}.operand(),
           .input = matrix(traits.input, batch * m * k, random_values(traits.input, 2)),
-          .input_scales = input_scales_of(shape).operand(),
+          .input_scales = Scales{type, m, k, false}.operand(),
           .output = matrix(traits.output, batch * m * n, poison)};
 }
 
-GemmReference reference_output(const GemmShape& shape, std::int64_t copy, std::int64_t index) {
+ExactSum reference_output(const GemmShape& shape, std::int64_t copy, std::int64_t index) {
   const Number number = traits_of(shape.type).input;
   const GemmOperands operands = operands_of(shape);
-  const Scales weight_scales = weight_scales_of(shape);
-  const Scales input_scales = input_scales_of(shape);
+  const Scales weight_scales{shape.type, shape.n, shape.k, true};
+  const Scales input_scales{shape.type, shape.m, shape.k, false};
   const Number scale = weight_scales.number();
   const std::int64_t token = index / shape.n;
   const std::int64_t column = index % shape.n;
@@ -115,7 +112,7 @@ GemmReference reference_output(const GemmShape& shape, std::int64_t copy, std::i
       copy * elements_in(operands.weights, number) + (token / shape.m * shape.n + column) * shape.k;
   const std::int64_t first_scale = copy * elements_in(operands.weight_scales, scale);
 
-  GemmReference sum;
+  ExactSum sum;
   for (std::int64_t start = 0; start < shape.k; start += fp4_block) {
     double factor = 1;
     if (weight_scales.count() > 0) {
@@ -124,10 +121,8 @@ GemmReference reference_output(const GemmShape& shape, std::int64_t copy, std::i
                value_at(operands.input_scales.pattern, scale, input_scales.index(token, start));
     }
     for (std::int64_t i = start; i < std::min(start + fp4_block, shape.k); ++i) {
-      const double term = factor * value_at(operands.weights.pattern, number, first_weight + i) *
-                          value_at(operands.input.pattern, number, token * shape.k + i);
-      sum.value += term;
-      sum.squared_terms += term * term;
+      sum.add(factor * value_at(operands.weights.pattern, number, first_weight + i) *
+              value_at(operands.input.pattern, number, token * shape.k + i));
     }
   }
   return sum;

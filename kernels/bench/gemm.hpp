@@ -70,15 +70,10 @@ struct GemmPointers {
   std::byte* output = nullptr;
 };
 
-struct GemmReference {
-  double value = 0;
-  double squared_terms = 0;
-};
-
 /// Output element `index` in double precision, where the weights and their scales are the
 /// `copy`-th of those laid end to end under one pattern.
-GemmReference reference_output(const GemmShape& shape, std::int64_t copy, std::int64_t index);
-/// The largest `ErrorNorm` that rounding explains. A wrong layout gives about 1.
+ExactSum reference_output(const GemmShape& shape, std::int64_t copy, std::int64_t index);
+/// The largest relative error that rounding explains. A wrong layout gives about 1.
 double tolerance_of(const GemmShape& shape);
 
 }  // namespace rackcast::bench

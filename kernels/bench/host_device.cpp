@@ -17,24 +17,19 @@
 namespace rackcast::bench {
 namespace {
 
-constexpr const char* openblas_file = "libopenblas.so.0";
-
-void* load_openblas() {
+template <typename Function>
+Function* openblas_function(const char* name) {
+  constexpr const char* file = "libopenblas.so.0";
   // Read when the library loads: a rank is one core, and idle workers would spin on the others.
   setenv("OPENBLAS_NUM_THREADS", "1", 1);
-  void* library = dlopen(openblas_file, RTLD_NOW | RTLD_LOCAL);
+  void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     throw std::runtime_error(fmt::format(
         "the host back end needs OpenBLAS ({}); on Debian or Ubuntu install libopenblas0",
         dlerror()));
   }
-  return library;
-}
-
-template <typename Function>
-Function* find_symbol(void* library, const char* name) {
   void* symbol = dlsym(library, name);
-  if (symbol == nullptr) throw std::runtime_error(fmt::format("{} lacks {}", openblas_file, name));
+  if (symbol == nullptr) throw std::runtime_error(fmt::format("{} lacks {}", file, name));
   return reinterpret_cast<Function*>(symbol);
 }
 
@@ -55,31 +50,22 @@ std::int64_t last_cache_bytes() {
   return std::min(kibibytes > 0 ? kibibytes : usual_kibibytes, most_kibibytes) << 10;
 }
 
-DeviceInfo describe_core(int neighbours) {
-  constexpr std::int64_t most_usable = 1 << 30;
-  DeviceInfo info{
-      .is_gpu = false, .name = processor_name(), .architecture = "cpu", .engine = "openblas"};
-  info.memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / neighbours;
-  info.usable = std::min(info.memory / 4, most_usable);
-  info.cache = last_cache_bytes();
-  return info;
-}
-
 class HostDevice final : public Device {
  public:
-  explicit HostDevice(int neighbours) : info_(describe_core(neighbours)) {
-    void* library = load_openblas();
-    sgemm_ = find_symbol<decltype(cblas_sgemm)>(library, "cblas_sgemm");
-    info_.versions.set("openblas", find_symbol<char*()>(library, "openblas_get_config")());
+  explicit HostDevice(int neighbours) {
+    constexpr std::int64_t most_usable = 1 << 30;
+    info = {.is_gpu = false, .name = processor_name(), .architecture = "cpu", .engine = "openblas"};
+    info.memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / neighbours;
+    info.usable = std::min(info.memory / 4, most_usable);
+    info.cache = last_cache_bytes();
+    info.versions.set("openblas", openblas_function<char*()>("openblas_get_config")());
   }
-
-  const DeviceInfo& info() const override { return info_; }
 
   std::byte* reserve(std::int64_t bytes) override {
     if (bytes > reserved_) {
       scratch_.reset();
       // All at once: growing would fault every page in again, and untouched ones cost nothing.
-      reserved_ = round_up(std::max(bytes, info_.usable), buffer_alignment);
+      reserved_ = round_up(std::max(bytes, info.usable), buffer_alignment);
       scratch_.reset(static_cast<std::byte*>(std::aligned_alloc(buffer_alignment, reserved_)));
       if (!scratch_) throw std::runtime_error(fmt::format("cannot allocate {} bytes", bytes));
     }
@@ -129,8 +115,7 @@ class HostDevice final : public Device {
   }
 
  private:
-  DeviceInfo info_;
-  decltype(cblas_sgemm)* sgemm_ = nullptr;
+  decltype(cblas_sgemm)* sgemm_ = openblas_function<decltype(cblas_sgemm)>("cblas_sgemm");
   std::unique_ptr<std::byte, void (*)(void*)> scratch_{nullptr, std::free};
   std::int64_t reserved_ = 0;
 };

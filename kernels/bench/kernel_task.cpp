@@ -2,13 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/math/random.hpp"
 
 namespace rackcast::bench {
 namespace {
 
 std::byte* reserve_or_skip(Device& device, std::int64_t bytes) {
-  if (bytes > device.info().usable) throw Unsupported("the operands do not fit in memory");
+  if (bytes > device.info.usable) throw Unsupported("the operands do not fit in memory");
   return device.reserve(bytes);
 }
 
@@ -17,7 +19,7 @@ std::byte* reserve_or_skip(Device& device, std::int64_t bytes) {
 Outcome run_gemm(Device& device, const GemmShape& shape, const Effort& effort, int checked) {
   const GemmOperands operands = operands_of(shape);
   const std::int64_t weight_bytes = operands.weights.bytes + operands.weight_scales.bytes;
-  const std::int64_t copies = copies_past_cache(weight_bytes, device.info());
+  const std::int64_t copies = copies_past_cache(weight_bytes, device.info);
   std::byte* next =
       reserve_or_skip(device, copies * weight_bytes + operands.input.bytes +
                                   operands.input_scales.bytes + operands.output.bytes);
@@ -40,20 +42,18 @@ Outcome run_gemm(Device& device, const GemmShape& shape, const Effort& effort, i
     kernel(pointers);
   };
 
+  const auto exact = [&](std::int64_t index) { return reference_output(shape, copies - 1, index); };
+  const Expectation expected{first.output, traits_of(shape.type).output,
+                             shape.batch * shape.m * shape.n, exact, tolerance_of(shape)};
   call(copies - 1);
-  ErrorNorm error;
-  for (const std::int64_t index : positions_to_check(shape.batch * shape.m * shape.n, checked)) {
-    const GemmReference expected = reference_output(shape, copies - 1, index);
-    error.add(read_value(device, first.output, traits_of(shape.type).output, index), expected.value,
-              expected.squared_terms);
-  }
-  if (auto wrong = wrong_result(error, tolerance_of(shape))) return *wrong;
+  const std::string fault = fault_in(device, expected, checked);
+  if (!fault.empty()) return {.kind = Outcome::Kind::wrong, .note = fault};
   return {.timing = measure(device, {.call = call, .cycle = copies}, effort)};
 }
 
 Outcome run_copy(Device& device, std::int64_t traffic, const Effort& effort, int checked) {
   const std::int64_t bytes = traffic / 2;
-  const std::int64_t copies = copies_past_cache(traffic, device.info());
+  const std::int64_t copies = copies_past_cache(traffic, device.info);
   std::byte* source = reserve_or_skip(device, copies * traffic);
   std::byte* target = source + copies * bytes;
   const Pattern pattern = random_values(Number::fp32, 1);
@@ -63,13 +63,13 @@ Outcome run_copy(Device& device, std::int64_t traffic, const Effort& effort, int
     device.copy(target + slot * bytes, source + slot * bytes, bytes);
   };
 
+  const auto exact = [&](std::int64_t index) {
+    const double value = value_at(pattern, Number::fp32, index);
+    return ExactSum{value, value * value};
+  };
   call(0);
-  ErrorNorm error;
-  for (const std::int64_t index : positions_to_check(bytes / bytes_of(Number::fp32, 1), checked)) {
-    const double expected = value_at(pattern, Number::fp32, index);
-    error.add(read_value(device, target, Number::fp32, index), expected, expected * expected);
-  }
-  if (auto wrong = wrong_result(error, 0)) return *wrong;
+  const std::string fault = fault_in(device, {target, Number::fp32, bytes / 4, exact}, checked);
+  if (!fault.empty()) return {.kind = Outcome::Kind::wrong, .note = fault};
   return {.timing = measure(device, {.call = call, .cycle = copies}, effort)};
 }
 
@@ -88,10 +88,8 @@ std::string_view op_of(const KernelTask& task) {
 }
 
 std::string to_text(const KernelTask& task) {
-  if (task.kind == KernelTask::Kind::memory_copy) {
-    return fmt::format("memory_copy of {}", to_text(Bytes(static_cast<double>(task.bytes))));
-  }
-  if (task.kind != KernelTask::Kind::gemm) return std::string(op_of(task));
+  if (task.kind == KernelKind::memory_copy) return "memory_copy of " + to_text(Bytes(task.bytes));
+  if (task.kind != KernelKind::gemm) return std::string(op_of(task));
   const auto [type, m, n, k, batch] = task.shape;
   return fmt::format("gemm {} m={} n={} k={}{}", traits_of(type).name, m, n, k,
                      batch > 1 ? fmt::format(" batch={}", batch) : "");
@@ -104,28 +102,32 @@ std::int64_t copies_past_cache(std::int64_t bytes, const DeviceInfo& device) {
 
 Outcome run_kernel(Device& device, const KernelTask& task, const Effort& effort, int checked) {
   try {
-    if (task.kind == KernelTask::Kind::gemm) return run_gemm(device, task.shape, effort, checked);
-    if (task.kind == KernelTask::Kind::memory_copy) {
-      return run_copy(device, task.bytes, effort, checked);
-    }
-    return run_launch(device, task.kind == KernelTask::Kind::launch_graph, effort);
+    if (task.kind == KernelKind::gemm) return run_gemm(device, task.shape, effort, checked);
+    if (task.kind == KernelKind::memory_copy) return run_copy(device, task.bytes, effort, checked);
+    return run_launch(device, task.kind == KernelKind::launch_graph, effort);
   } catch (const Unsupported& reason) {
     return {.kind = Outcome::Kind::skipped, .note = reason.what()};
   }
 }
 
-std::vector<std::int64_t> positions_to_check(std::int64_t count, int checked) {
+std::string fault_in(Device& device, const Expectation& expected, int checked, int shares) {
+  const auto& [buffer, number, count, exact, tolerance] = expected;
   std::vector<std::int64_t> positions{0, count - 1};
   Random random(count);
   while (std::ssize(positions) < checked) positions.push_back(random.integer(0, count - 1));
-  return positions;
-}
-
-std::optional<Outcome> wrong_result(const ErrorNorm& error, double tolerance) {
-  if (error.relative() <= tolerance) return std::nullopt;
-  return Outcome{.kind = Outcome::Kind::wrong,
-                 .note = fmt::format("relative error {:.3g}, where rounding explains {:.3g}",
-                                     error.relative(), tolerance)};
+  for (int share = 0; share < shares; ++share) positions.push_back(share * count / shares);
+  double squared_errors = 0;
+  double squared_terms = 0;
+  for (const std::int64_t index : positions) {
+    std::uint32_t code = 0;
+    device.read(&code, buffer + bytes_of(number, index), bytes_of(number, 1));
+    const ExactSum sum = exact(index);
+    squared_errors += std::pow(decode(number, code) - sum.value, 2);
+    squared_terms += sum.squared_terms;
+  }
+  const double error = std::sqrt(squared_errors / squared_terms);
+  if (error <= tolerance) return {};  // Never where a result is NaN.
+  return fmt::format("relative error {:.3g}, where rounding explains {:.3g}", error, tolerance);
 }
 
 }  // namespace rackcast::bench

@@ -8,9 +8,10 @@
 
 namespace rackcast::bench {
 
+enum class KernelKind : std::uint8_t { gemm, memory_copy, launch_graph, launch_stream };
+
 struct KernelTask {
-  enum class Kind : std::uint8_t { gemm, memory_copy, launch_graph, launch_stream };
-  Kind kind = Kind::gemm;
+  KernelKind kind = KernelKind::gemm;
   GemmShape shape;         ///< Of a GEMM.
   std::int64_t bytes = 0;  ///< Of a copy: read plus written.
 
@@ -27,9 +28,17 @@ std::int64_t copies_past_cache(std::int64_t bytes, const DeviceInfo& device);
 /// Checks `checked` results against the reference first; a wrong kernel is not timed.
 Outcome run_kernel(Device& device, const KernelTask& task, const Effort& effort, int checked);
 
-/// The first, the last, and then random ones of `count` positions.
-std::vector<std::int64_t> positions_to_check(std::int64_t count, int checked);
-/// Nothing where `error` is within `tolerance`.
-std::optional<Outcome> wrong_result(const ErrorNorm& error, double tolerance);
+/// A buffer of results on the device, and what they should be.
+struct Expectation {
+  const std::byte* buffer = nullptr;
+  Number number = Number::fp32;  ///< Of at least 8 bits.
+  std::int64_t count = 0;
+  std::function<ExactSum(std::int64_t index)> exact;
+  double tolerance = 0;  ///< Of the error, in units of the sums' typical size.
+};
+
+/// Why the results are wrong; empty where they are right. Reads `checked` of them (the first, the
+/// last and random ones), and one more from each of `shares` equal parts.
+std::string fault_in(Device& device, const Expectation& expected, int checked, int shares = 0);
 
 }  // namespace rackcast::bench

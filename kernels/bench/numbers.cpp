@@ -2,7 +2,6 @@
 
 #include <array>
 #include <bit>
-#include <cmath>
 
 #include "base/units.hpp"
 
@@ -20,9 +19,9 @@ struct Encoding {
 constexpr std::array<Encoding, 6> encodings{{{32, 0x81FFFFFF, 0x3E000000, 0x80000000},
                                              {16, 0x81FF81FF, 0x3E003E00, 0x80008000},
                                              {8, 0x9F9F9F9F, 0x20202020, 0x80808080},
-                                             {4, 0xFFFFFFFF, 0, 0x88888888},
                                              {8, 0xFFFFFFFF, 0, 0x80808080},
-                                             {32, 0xFFFFFFFF, 0, 0x80000000}}};
+                                             {32, 0xFFFFFFFF, 0, 0x80000000},
+                                             {4, 0xFFFFFFFF, 0, 0x88888888}}};
 
 const Encoding& encoding_of(Number number) { return encodings.at(static_cast<int>(number)); }
 
@@ -46,20 +45,11 @@ std::int64_t bytes_of(Number number, std::int64_t count) {
 }
 
 double decode(Number number, std::uint32_t code) {
-  switch (number) {
-    case Number::fp32:
-      return std::bit_cast<float>(code);
-    case Number::bf16:
-      return std::bit_cast<float>(code << 16);
-    case Number::e4m3:
-      return small_float(code, 4, 3);
-    case Number::e2m1:
-      return small_float(code, 2, 1);
-    case Number::int8:
-      return static_cast<std::int8_t>(code);
-    case Number::int32:
-      break;
-  }
+  if (number == Number::fp32) return std::bit_cast<float>(code);
+  if (number == Number::bf16) return std::bit_cast<float>(code << 16);
+  if (number == Number::e4m3) return small_float(code, 4, 3);
+  if (number == Number::e2m1) return small_float(code, 2, 1);
+  if (number == Number::int8) return static_cast<std::int8_t>(code);
   return static_cast<std::int32_t>(code);
 }
 
@@ -77,12 +67,5 @@ double value_at(const Pattern& pattern, Number number, std::int64_t index) {
   const auto bit = static_cast<std::uint64_t>(index) * bits_of(number);
   return decode(number, pattern_word(pattern, bit / 32) >> (bit % 32));
 }
-
-void ErrorNorm::add(double found, double expected, double squared_terms) {
-  error_ += (found - expected) * (found - expected);
-  size_ += squared_terms;
-}
-
-double ErrorNorm::relative() const { return std::sqrt(error_ / size_); }
 
 }  // namespace rackcast::bench

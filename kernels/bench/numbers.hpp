@@ -7,7 +7,7 @@
 
 namespace rackcast::bench {
 
-enum class Number : std::uint8_t { fp32, bf16, e4m3, e2m1, int8, int32 };
+enum class Number : std::uint8_t { fp32, bf16, e4m3, int8, int32, e2m1 };
 
 int bits_of(Number number);
 std::int64_t bytes_of(Number number, std::int64_t count);
@@ -24,17 +24,15 @@ inline constexpr Pattern poison{.set = 0xFFFFFFFF};
 /// Element `index` of a buffer filled with `pattern`.
 double value_at(const Pattern& pattern, Number number, std::int64_t index);
 
-/// Compares sampled results with their references, in units of the sums' typical size.
-class ErrorNorm {
- public:
-  /// `squared_terms` is the sum of the squares of the terms that make up `expected`.
-  void add(double found, double expected, double squared_terms);
-  /// NaN where any result was.
-  double relative() const;
+/// What a result should be. Its rounding errors grow with the root of `squared_terms`.
+struct ExactSum {
+  double value = 0;
+  double squared_terms = 0;
 
- private:
-  double error_ = 0;
-  double size_ = 0;
+  void add(double term) {
+    value += term;
+    squared_terms += term * term;
+  }
 };
 
 }  // namespace rackcast::bench

@@ -43,13 +43,11 @@ bool is_settled(std::span<const Duration> samples, Duration spent, const Effort&
 }
 
 Timing measure(Device& device, const Work& work, const Effort& effort, const Agree& agree) {
-  const auto agreed = [&](Duration time) {
-    return std::max(agree ? agree(time) : time, shortest_call);
-  };
+  const auto agreed = [&](Duration time) { return std::max(agree(time), shortest_call); };
   const Work plain{.call = work.call, .cycle = work.cycle, .graph = false};
   const Duration guess = agreed(device.record(plain, 1)(false));
 
-  const bool whole_cycles = work.graph && device.info().is_gpu;
+  const bool whole_cycles = work.graph && device.info.is_gpu;
   const std::int64_t calls = round_up(calls_in_batch(guess, effort), whole_cycles ? work.cycle : 1);
   const Replay replay = device.record(work, calls);
   const auto batch_of = [&](Duration call) { return call * static_cast<double>(calls); };

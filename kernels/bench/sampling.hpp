@@ -32,7 +32,8 @@ bool is_settled(std::span<const Duration> samples, Duration spent, const Effort&
 /// the ranks of a collective all make the same calls.
 using Agree = std::function<Duration(Duration)>;
 
-Timing measure(Device& device, const Work& work, const Effort& effort, const Agree& agree = {});
+Timing measure(Device& device, const Work& work, const Effort& effort,
+               const Agree& agree = std::identity());
 /// A guess at how long `measure` takes, for plans and progress.
 Duration expected_cost(Duration call, std::int64_t least_calls, const Effort& effort);
 

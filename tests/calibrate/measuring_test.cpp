@@ -36,9 +36,13 @@ TEST(Numbers, RandomValuesAreCentredAndVariedAndScalesPositive) {
 }
 
 TEST(Numbers, AnUnwrittenOutputIsWrongAtAnyTolerance) {
-  ErrorNorm error;
-  error.add(value_at(poison, Number::bf16, 0), 1, 1);
-  EXPECT_TRUE(wrong_result(error, 1e9).has_value());
+  const auto device = open_host_device(1);
+  std::byte* output = device->reserve(buffer_alignment);
+  device->fill(output, buffer_alignment, poison);
+  const auto one = [](std::int64_t /*index*/) { return ExactSum{1, 1}; };
+  EXPECT_NE(fault_in(*device, {output, Number::bf16, 8, one, 1e9}, 2), "");
+  device->fill(output, buffer_alignment, {.set = 0x3F803F80});
+  EXPECT_EQ(fault_in(*device, {output, Number::bf16, 8, one, 0}, 2), "");
 }
 
 int samples_until_settled(double noise, const Effort& effort) {

@@ -28,7 +28,6 @@ class Output : public ::testing::Test {
 
 TEST_F(Output, EachJobHasARowOfItsOwnThatALaterRunFinds) {
   Journal first = journal(layout_);
-  first.open();
   int count = 0;
   for (const Stage& stage : plan_.stages) {
     for (const Job& job : stage.jobs) first.append(stage, job, {microseconds(++count), 0.02, 9}, 0);
@@ -45,7 +44,6 @@ TEST_F(Output, EachJobHasARowOfItsOwnThatALaterRunFinds) {
 
 TEST_F(Output, HalfARowIsDroppedAndMeasuredAgain) {
   Journal first = journal(layout_);
-  first.open();
   for (const int job : {0, 1}) first.append(survey_, survey_.jobs[job], {seconds(1)}, job);
   const std::string path = first.path("gemm.csv");
   const std::string whole = read_text(path);
@@ -54,13 +52,12 @@ TEST_F(Output, HalfARowIsDroppedAndMeasuredAgain) {
   Journal second = journal(layout_);
   EXPECT_TRUE(second.find(survey_, survey_.jobs[0]));
   EXPECT_FALSE(second.find(survey_, survey_.jobs[1]));
-  second.open();
   second.append(survey_, survey_.jobs[1], {seconds(1)}, 1);
   EXPECT_EQ(read_text(path), whole);
 }
 
 TEST_F(Output, AFolderOfAnotherClusterOrAnEditedTableIsRefused) {
-  journal(layout_).open();
+  journal(layout_);
   EXPECT_TRUE(contains(error_of([&] { journal(layout_of(1, 4)); }), "new folder"));
   scratch_.write("out/gemm.csv", "op;gpu\n");
   EXPECT_TRUE(contains(error_of([&] { journal(layout_); }), "gemm.csv:1"));
@@ -68,14 +65,13 @@ TEST_F(Output, AFolderOfAnotherClusterOrAnEditedTableIsRefused) {
 
 TEST_F(Output, AWrongOrSkippedResultLeavesANoteAndNoRow) {
   Journal rows = journal(layout_);
-  rows.open();
   Recorder recorder(plan_, rows);
   recorder.record(decode_report(encode({0, 0, 0, {Outcome::Kind::wrong, {}, "rank 0"}})));
   recorder.record(decode_report(encode({0, 1, 1, {Outcome::Kind::skipped, {}, "too big"}})));
   recorder.record(decode_report(encode({0, 2, 2, {.timing = {microseconds(2.125), 0, 5}}})));
   EXPECT_EQ(recorder.pending(survey_).substr(0, 4), "1101");
   EXPECT_NEAR(in_us(*rows.find(survey_, survey_.jobs[2])), 2.125, 1e-6);
-  EXPECT_TRUE(contains(recorder.wrong().at(0), "gemm bf16"));
+  EXPECT_TRUE(contains(recorder.wrong.at(0), "gemm bf16"));
   EXPECT_TRUE(contains(recorder.skipped().at(0), "too big"));
 }
 

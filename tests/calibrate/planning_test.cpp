@@ -13,10 +13,10 @@ namespace {
 std::vector<GemmShape> gemms_in(const Plan& plan) {
   std::vector<GemmShape> shapes;
   for (const Stage& stage : plan.stages) {
-    if (stage.kind != Stage::Kind::kernels) continue;
+    if (stage.name != "kernels") continue;
     for (const Job& job : stage.jobs) {
       const auto& task = std::get<KernelTask>(job.task);
-      if (task.kind == KernelTask::Kind::gemm) shapes.push_back(task.shape);
+      if (task.kind == KernelKind::gemm) shapes.push_back(task.shape);
     }
   }
   return shapes;
@@ -60,7 +60,7 @@ TEST(Plan, GroupsCoverNodesRailsAndDoublingsAndNeverOverlap) {
       }
       EXPECT_EQ(nodes.size(), stage.group_nodes) << stage.name;
     }
-    if (stage.is_survey()) {
+    if (stage.is_survey) {
       EXPECT_EQ(used.size(), layout.gpus()) << stage.name;
     } else {
       shapes.emplace(stage.group_nodes, stage.groups.front().size());
@@ -120,9 +120,9 @@ TEST(Progress, TimeLeftFollowsThePaceSoFar) {
 
 TEST(Diagnosis, NamesTheSilentThenTheStuckAndSparesThePatient) {
   const Layout layout = layout_of(1, 3);
-  const Activity idle{"waiting for the others", true};
-  const Activity busy{"running all_reduce", false};
-  using Answers = std::vector<std::optional<Activity>>;
+  const std::string idle(waiting);
+  const std::string busy = "running all_reduce";
+  using Answers = std::vector<std::string>;
   EXPECT_TRUE(contains(diagnose(layout, 0, Answers{busy, busy, {}}), "no answer from rank 2 "));
   EXPECT_EQ(diagnose(layout, 1, Answers{idle, busy, idle}),
             "rank 1 (node0:1) still running all_reduce");

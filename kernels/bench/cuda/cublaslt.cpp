@@ -1,9 +1,10 @@
+// GEMMs through cuBLASLt, with the kernel that its heuristics rank first.
 // cuBLASLt is column-major, so it computes the transposed product: D[n, m] = A^T B, with the
 // weights as A[k, n] and the activations as B[k, m]. That is the "TN" form which the narrow types
 // require, and it leaves the token count free of alignment rules.
-#include "kernels/bench/cuda/cublaslt.hpp"
-
 #include <fmt/core.h>
+
+#include "kernels/bench/cuda/cuda_device.hpp"
 
 namespace rackcast::bench {
 namespace {
@@ -28,25 +29,12 @@ void require_hardware(GemmType type, int capability) {
 }
 
 cudaDataType data_type(Number number) {
-  switch (number) {
-    case Number::fp32:
-      return CUDA_R_32F;
-    case Number::bf16:
-      return CUDA_R_16BF;
-    case Number::e4m3:
-      return CUDA_R_8F_E4M3;
-    case Number::int8:
-      return CUDA_R_8I;
-    case Number::int32:
-      return CUDA_R_32I;
-    case Number::e2m1:
-      break;
-  }
-#if CUDART_VERSION >= 12090
-  return CUDA_R_4F_E2M1;
-#else
-  throw Unsupported("it needs a build with CUDA 12.9 or later");
+#if CUDART_VERSION >= 12090  // Before that, `set_block_scaling` has turned the type down.
+  if (number == Number::e2m1) return CUDA_R_4F_E2M1;
 #endif
+  // In the order of `Number`.
+  constexpr std::array types{CUDA_R_32F, CUDA_R_16BF, CUDA_R_8F_E4M3, CUDA_R_8I, CUDA_R_32I};
+  return types.at(static_cast<int>(number));
 }
 
 /// The library checks the size of `Setting` against the attribute's documented type.
@@ -136,18 +124,13 @@ std::string dotted_version(std::size_t code) {
   return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
 }
 
-CublasLt::CublasLt(int capability, cudaStream_t stream, void* workspace,
-                   std::size_t workspace_bytes)
-    : capability_(capability),
-      stream_(stream),
-      workspace_(workspace),
-      workspace_bytes_(workspace_bytes) {
+Handle<cublasLtHandle_t> CudaDevice::open_cublaslt() {
   cublasLtHandle_t created = nullptr;
   check(cublasLtCreate(&created), "cublasLtCreate");
-  handle_ = {created, cublasLtDestroy};
+  return {created, cublasLtDestroy};
 }
 
-GemmKernel CublasLt::plan(const GemmShape& shape, const GemmPointers& example) const {
+GemmKernel CudaDevice::gemm(const GemmShape& shape, const GemmPointers& example) {
   const GemmType type = shape.type;
   require_hardware(type, capability_);
   const GemmTraits& traits = traits_of(type);
@@ -160,8 +143,8 @@ GemmKernel CublasLt::plan(const GemmShape& shape, const GemmPointers& example) c
   cublasLtMatmulHeuristicResult_t best{};
   int found = 0;
   cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
-      handle_.get(), product.get(), a.get(), b.get(), d.get(), d.get(),
-      make_preference(workspace_bytes_).get(), 1, &best, &found);
+      cublaslt_.get(), product.get(), a.get(), b.get(), d.get(), d.get(),
+      make_preference(workspace_bytes).get(), 1, &best, &found);
   if (status == CUBLAS_STATUS_SUCCESS)
     status = found > 0 ? best.state : CUBLAS_STATUS_NOT_SUPPORTED;
   // Nothing has run yet, so no failure here need cost more than this one shape.
@@ -170,9 +153,9 @@ GemmKernel CublasLt::plan(const GemmShape& shape, const GemmPointers& example) c
   return [this, type, product, a, b, d, algorithm = best.algo](const GemmPointers& at) {
     point_to_scales(product.get(), type, at);
     const cublasStatus_t launched =
-        cublasLtMatmul(handle_.get(), product.get(), factor(type, 1), at.weights, a.get(), at.input,
-                       b.get(), factor(type, 0), at.output, d.get(), at.output, d.get(), &algorithm,
-                       workspace_, workspace_bytes_, stream_);
+        cublasLtMatmul(cublaslt_.get(), product.get(), factor(type, 1), at.weights, a.get(),
+                       at.input, b.get(), factor(type, 0), at.output, d.get(), at.output, d.get(),
+                       &algorithm, workspace_.get(), workspace_bytes, stream());
     if (launched == CUBLAS_STATUS_NOT_SUPPORTED || launched == CUBLAS_STATUS_INVALID_VALUE) {
       turn_down(type, launched);
     }

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <fstream>
 
 #include "kernels/bench/cuda/kernels.hpp"
@@ -10,8 +9,6 @@
 namespace rackcast::bench {
 namespace {
 
-/// What the cuBLAS manual recommends from Hopper on.
-constexpr std::int64_t workspace_bytes = 32 << 20;
 /// The rest is left to NCCL's buffers and the libraries' kernels.
 constexpr double usable_share = 0.7;
 
@@ -109,7 +106,7 @@ CudaDevice::CudaDevice(int local_rank) {
   check(cudaSetDevice(gpu), "cudaSetDevice");
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, gpu), "cudaGetDeviceProperties");
-  const int capability = 10 * properties.major + properties.minor;
+  capability_ = 10 * properties.major + properties.minor;
 
   cudaStream_t created = nullptr;
   check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
@@ -117,25 +114,23 @@ CudaDevice::CudaDevice(int local_rank) {
   start_ = make_event();
   stop_ = make_event();
   workspace_ = allocate(workspace_bytes);
-  cublaslt_.emplace(capability, stream(), workspace_.get(), workspace_bytes);
+  cublaslt_ = open_cublaslt();
 
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-  info_ = {.name = properties.name,
-           .bus = bus_of(gpu),
-           .architecture = architecture_of(capability),
-           .engine = "cublaslt",
-           .sms = properties.multiProcessorCount,
-           .memory = static_cast<std::int64_t>(total),
-           .usable = static_cast<std::int64_t>(usable_share * static_cast<double>(free)),
-           .cache = properties.l2CacheSize,
-           .memory_bandwidth = nominal_bandwidth(gpu),
-           .versions = cuda_versions()};
-  for (const char byte : properties.uuid.bytes) {
-    info_.id += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  }
-  find_peers(gpu, count, info_);
+  info = {.name = properties.name,
+          .bus = bus_of(gpu),
+          .architecture = architecture_of(capability_),
+          .engine = "cublaslt",
+          .sms = properties.multiProcessorCount,
+          .memory = static_cast<std::int64_t>(total),
+          .usable = static_cast<std::int64_t>(usable_share * static_cast<double>(free)),
+          .cache = properties.l2CacheSize,
+          .memory_bandwidth = nominal_bandwidth(gpu),
+          .versions = cuda_versions()};
+  for (const unsigned char byte : properties.uuid.bytes) info.id += fmt::format("{:02x}", byte);
+  find_peers(gpu, count, info);
 }
 
 std::byte* CudaDevice::reserve(std::int64_t bytes) {
@@ -169,10 +164,6 @@ void CudaDevice::read(void* target, const std::byte* source, std::int64_t bytes)
   check(cudaStreamSynchronize(stream()), "cudaStreamSynchronize");
 }
 
-GemmKernel CudaDevice::gemm(const GemmShape& shape, const GemmPointers& example) {
-  return cublaslt_->plan(shape, example);
-}
-
 Replay CudaDevice::record(const Work& work, std::int64_t calls) {
   std::function<void()> batch = [&work, calls] {
     for (std::int64_t i = 0; i < calls; ++i) work.call(i % work.cycle);
@@ -183,7 +174,14 @@ Replay CudaDevice::record(const Work& work, std::int64_t calls) {
     };
   }
   return [this, batch, calls](bool lead_in) {
-    return time(batch, lead_in) / static_cast<double>(calls);
+    if (lead_in) batch();
+    check(cudaEventRecord(start_.get(), stream()), "cudaEventRecord");
+    batch();
+    check(cudaEventRecord(stop_.get(), stream()), "cudaEventRecord");
+    check(cudaEventSynchronize(stop_.get()), "cudaEventSynchronize");
+    float elapsed = 0;
+    check(cudaEventElapsedTime(&elapsed, start_.get(), stop_.get()), "cudaEventElapsedTime");
+    return milliseconds(elapsed) / static_cast<double>(calls);
   };
 }
 
@@ -203,17 +201,6 @@ Handle<cudaGraphExec_t> CudaDevice::capture(const std::function<void()>& batch) 
   cudaGraphExec_t executable = nullptr;
   check(cudaGraphInstantiateWithFlags(&executable, captured, 0), "cudaGraphInstantiate");
   return {executable, cudaGraphExecDestroy};
-}
-
-Duration CudaDevice::time(const std::function<void()>& batch, bool lead_in) {
-  if (lead_in) batch();
-  check(cudaEventRecord(start_.get(), stream()), "cudaEventRecord");
-  batch();
-  check(cudaEventRecord(stop_.get(), stream()), "cudaEventRecord");
-  check(cudaEventSynchronize(stop_.get()), "cudaEventSynchronize");
-  float elapsed = 0;
-  check(cudaEventElapsedTime(&elapsed, start_.get(), stop_.get()), "cudaEventElapsedTime");
-  return milliseconds(elapsed);
 }
 
 }  // namespace rackcast::bench

@@ -58,11 +58,11 @@ TEST_F(OnStandIn, TheLibraryTakesEveryPlannedShape) {
     const Backend backend = open(chip);
     Device& device = *backend.device;
     std::vector<std::string> notes;
-    const KernelScope scope{device.info(), supported_types(device, notes),
+    const KernelScope scope{device.info, supported_types(device, notes),
                             shapes_of_models({"gpt-oss-120b", "deepseek-r1"})};
     std::byte* any = device.reserve(buffer_alignment);
     for (const KernelTask& task : plan_kernels(scope, seconds(10))) {
-      if (task.kind != KernelTask::Kind::gemm) continue;
+      if (task.kind != KernelKind::gemm) continue;
       ASSERT_NO_THROW(device.gemm(task.shape, {any, any, any, any, any})) << to_text(task);
     }
   }
@@ -74,7 +74,7 @@ TEST_F(OnStandIn, TimesOneCallOfAGraphWhoseWeightsOutgrowTheCache) {
   const Timing timing = run(backend, {GemmType::bf16, 16, 1024, 1024}).timing;
   EXPECT_DOUBLE_EQ(in_ms(timing.median), 2);  // What the stand-in charges for any GEMM.
   EXPECT_GT(standin::usage().graph_launches - launches, timing.samples);  // It also warmed up.
-  EXPECT_GE(standin::usage().weight_span, 2 * backend.device->info().cache);
+  EXPECT_GE(standin::usage().weight_span, 2 * backend.device->info.cache);
 }
 
 TEST_F(OnStandIn, AWrongProductIsNotTimed) {
