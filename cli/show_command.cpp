@@ -54,9 +54,7 @@ Value show_model(const Value& spec) {
   const Model model = load_model(spec);
   print_warnings(model.notes);
   const Precisions precisions = load_precisions({}, model);
-  Bytes kv;
-  for (const Layer& layer : model.layers)
-    kv += kv_bytes_per_token(layer.attention, Precision::bf16, 1);
+  const Bytes kv = kv_bytes_per_token(model, Precision::bf16);
   Value map = Value::map(
       {{"name", model.name},
        {"parameters", parameters(model)},

@@ -17,15 +17,13 @@ void add_model(const Model& model, int tp, ShapeSet& shapes) {
   const auto add = [&](const std::vector<Matrix>& matrices, int batch) {
     for (const Matrix& matrix : matrices) shapes.emplace(matrix.n, matrix.k, batch);
   };
-  for (const Layer& layer : model.layers) {
-    if (layer.attention.heads % tp == 0) {
-      add(attention_matrices(layer.attention, model.hidden, any, tp), 1);
-    }
-    add(dense_matrices(layer.ffn, model.hidden, any, tp), 1);
-    if (layer.ffn.experts == 0) continue;
-    const int local = ceil_div(layer.ffn.experts * tp, expert_ranks);
-    add(expert_matrices(layer.ffn, model.hidden, any, tp), local);
-    add(expert_matrices(layer.ffn, model.hidden, any, tp), 1);
+  for (const Mixer& mixer : blocks_of<Mixer>(model.layers)) {
+    if (mixer.traits().heads % tp == 0) add(mixer.matrices(model.hidden, any, tp), 1);
+  }
+  for (const FeedForward& ffn : blocks_of<FeedForward>(model.layers)) {
+    add(dense_matrices(ffn, model.hidden, any, tp), 1);
+    add(expert_matrices(ffn, model.hidden, any, tp), ceil_div(ffn.experts * tp, expert_ranks));
+    add(expert_matrices(ffn, model.hidden, any, tp), 1);
   }
   add({head_matrix(model, any, tp)}, 1);
 }

@@ -7,13 +7,10 @@
 #include "sim/model/checkpoints/hugging_face.hpp"
 #include "sim/model/checkpoints/params_file.hpp"
 #include "sim/model/layers.hpp"
-#include "sim/model/precisions.hpp"
+#include "sim/model/mixers/keys.hpp"
 
 namespace rackcast {
 namespace {
-
-constexpr int most_vocabulary = 1 << 24;
-constexpr std::int64_t default_max_context = 131072;
 
 /// Hugging Face's names for our keys, since people who know one model's config reach for them.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 12> model_key_aliases{{
@@ -31,35 +28,51 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 12> model_ke
     {"num_experts_per_tok", "top_k"},
 }};
 
-void rename_aliases(Value& map) {
-  for (const auto& [alias, key] : model_key_aliases) {
-    if (const Value* value = map.find(alias)) map.set(key, *value);
-    map.erase(alias);
-  }
+/// The keys of a model, but for those of its layers.
+const Settings<Model>& model_settings() {
+  using namespace setting;
+  static const Settings<Model> table{
+      {"name", &Model::name, text(), "Shown in results"},
+      {"hidden", &Model::hidden, whole(1, most_width), "Width", required},
+      {"vocabulary", &Model::vocabulary, whole(1, 1 << 24), "Tokens in the vocabulary", required},
+      {"max_context", &Model::max_context, whole64(2, most_context),
+       "Bound on a request's input plus output"},
+      {"tied_embeddings", &Model::tied_embeddings, flag(), "The head is the embedding",
+       omit_default},
+      {"mtp_layers", &Model::mtp_layers, whole(0, most_layers),
+       "Draft layers, loaded only for speculation", omit_default},
+      {"encoder_parameters", &Model::encoder_parameters, number(0, 1e12),
+       "Of a vision tower, which takes memory but is not run", omit_default},
+      {"checkpoints", &Model::checkpoints, list_of(checkpoint_type()),
+       "Published mixes of precisions; the first is the default"},
+      {"notes", &Model::notes, one_or_list(text()), "Shown in results", omit_default}};
+  return table;
+}
+
+/// The schemas of all the keys of a model's map, by key.
+const Value& model_key_schemas() {
+  static const Value schemas = [] {
+    Value keys = model_settings().schema().at("properties");
+    keys.merge(layer_key_schemas());
+    for (const auto& [alias, key] : model_key_aliases)
+      keys.set(
+          alias,
+          Value(keys.at(key)).set("description", "Hugging Face's name for " + std::string(key)));
+    return keys;
+  }();
+  return schemas;
 }
 
 Model read_model(Value map) {
-  rename_aliases(map);
-  map.allow_keys(model_keys());
-  Model model{.name = "custom",
-              .hidden = map.at("hidden").as_int(1, most_width),
-              .vocabulary = map.at("vocabulary").as_int(1, most_vocabulary),
-              .max_context = default_max_context};
-  if (const Value* name = map.find("name")) model.name = name->as_text();
-  if (const Value* tied = map.find("tied_embeddings")) model.tied_embeddings = tied->as_bool();
-  if (const Value* most = map.find("max_context"))
-    model.max_context = most->as_int(2, most_context);
-  if (const Value* mtp = map.find("mtp_layers")) model.mtp_layers = mtp->as_int(0, most_layers);
-  if (const Value* encoder = map.find("encoder_parameters"))
-    model.encoder_parameters = encoder->as_number(0, 1e12);
+  std::vector<std::string_view> keys{"preset"};
+  for (const Value::Entry& entry : model_key_schemas().entries()) keys.emplace_back(entry.key);
+  map.allow_keys(keys);
+  for (const auto& [alias, key] : model_key_aliases) {
+    if (const Value* value = map.find(alias)) map.set(key, *value);
+  }
+  Model model = model_settings().read_among(map);
   model.layers = read_layers(map, model.hidden);
-  if (const Value* mixes = map.find("checkpoints")) {
-    for (const Value& mix : mixes->items()) model.checkpoints.push_back(read_checkpoint(mix));
-  }
   if (model.checkpoints.empty()) model.checkpoints.emplace_back();
-  if (const Value* notes = map.find("notes")) {
-    for (const Value& note : notes->items()) model.notes.push_back(note.as_text());
-  }
   return model;
 }
 
@@ -88,26 +101,15 @@ Value read_model_file(const std::string& given) {
 
 }  // namespace
 
-std::span<const std::string_view> model_keys() {
-  static const std::vector<std::string_view> keys = [] {
-    std::vector<std::string_view> all{"preset",
-                                      "name",
-                                      "layers",
-                                      "hidden",
-                                      "vocabulary",
-                                      "max_context",
-                                      "tied_embeddings",
-                                      "mtp_layers",
-                                      "pattern",
-                                      "dense_layers",
-                                      "checkpoints",
-                                      "notes",
-                                      "encoder_parameters"};
-    all.insert(all.end(), layer_keys().begin(), layer_keys().end());
-    for (const auto& alias : model_key_aliases) all.push_back(alias.first);
-    return all;
-  }();
-  return keys;
+Value model_schema() {
+  const auto having = [](const char* key) {
+    return Value::map({{"required", Value::list({key})}});
+  };
+  const Value config =
+      schema::any_of({having("model_type"), having("architectures")}).set("type", "object");
+  const Value own = model_settings().schema().set("properties", model_key_schemas());
+  return schema::any_of(
+      {schema::preset(model_presets(), own), schema::described(config, "A Hugging Face config")});
 }
 
 Model load_model(const Value& spec) {
@@ -118,23 +120,25 @@ Model load_model(const Value& spec) {
 }
 
 bool has_routed_experts(const Model& model) {
-  return std::ranges::any_of(model.layers,
-                             [](const Layer& layer) { return layer.ffn.experts > 0; });
+  return std::ranges::any_of(blocks_of<FeedForward>(model.layers), &FeedForward::experts);
+}
+
+double picked_expert_share(const Model& model) {
+  for (const FeedForward& ffn : blocks_of<FeedForward>(model.layers)) {
+    if (ffn.experts > 0) return 1.0 * ffn.top_k / ffn.experts;
+  }
+  return 1;
 }
 
 Value describe(const Model& model) {
-  Value map = Value::map({{"name", model.name},
-                          {"hidden", model.hidden},
-                          {"vocabulary", model.vocabulary},
-                          {"max_context", model.max_context}});
-  if (model.tied_embeddings) map.set("tied_embeddings", true);
-  if (model.mtp_layers > 0) map.set("mtp_layers", model.mtp_layers);
-  if (model.encoder_parameters > 0) map.set("encoder_parameters", model.encoder_parameters);
+  Value map = model_settings().describe(model);
   describe_layers(model.layers, map);
-  Value mixes = Value::list();
-  for (const Precisions& mix : model.checkpoints) mixes.push(describe(mix));
-  map.set("checkpoints", mixes);
-  if (!model.notes.empty()) map.set("notes", Value::list({model.notes.begin(), model.notes.end()}));
+  // The long lists read best at the end.
+  for (const char* key : {"checkpoints", "notes"}) {
+    const Value list = map.or_null(key);
+    map.erase(key);
+    if (!list.is_null()) map.set(key, list);
+  }
   return map;
 }
 

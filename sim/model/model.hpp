@@ -2,46 +2,17 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "base/presets.hpp"
-#include "topologies/precision.hpp"
+#include "sim/model/mixer.hpp"
 
 namespace rackcast {
 
-enum class AttentionKind : std::uint8_t { gqa, latent, sparse, delta };
-
-/// Queries and keys may be normalised head by head, or over all heads, which ranks must agree on.
-enum class QkNorm : std::uint8_t { none, head, layer };
-
-/// Only the fields of its kind are set.
-struct Attention {
-  AttentionKind kind = AttentionKind::gqa;
-  int heads = 0;     ///< Query heads; value heads for delta.
-  int kv_heads = 0;  ///< Key heads for delta.
-  int head_dim = 0;
-  std::int64_t window = 0;   ///< 0: full attention.
-  bool chunked = false;      ///< The window is a fixed block instead of sliding.
-  bool output_gate = false;  ///< The query projection also makes a gate of the same size.
-
-  int q_rank = 0;  ///< Latent and sparse. 0: queries are not compressed.
-  int kv_rank = 0;
-  int rope_dim = 0;
-  int nope_dim = 0;
-  int value_dim = 0;
-
-  int index_heads = 0;  ///< Sparse.
-  int index_dim = 0;
-  int index_top_k = 0;
-
-  int conv_width = 0;  ///< Delta.
-
-  QkNorm qk_norm = QkNorm::none;  ///< Grouped-query.
-
-  bool operator==(const Attention&) const = default;
-};
+inline constexpr int most_layers = 4096;
 
 /// A gated feed-forward block: dense where `experts` is 0.
 struct FeedForward {
@@ -53,34 +24,44 @@ struct FeedForward {
   bool operator==(const FeedForward&) const = default;
 };
 
+/// Usually a mixer and then a feed-forward block, but either may stand alone.
 struct Layer {
-  Attention attention;
-  FeedForward ffn;
+  /// Each has its own norm, and ends in its own reduction over the tensor-parallel ranks.
+  using Block = std::variant<Mixer, FeedForward>;
+
+  std::vector<Block> blocks;
 
   bool operator==(const Layer&) const = default;
 };
 
-/// Embeddings, norms and routers are always 16-bit.
-struct Precisions {
-  Precision weights = Precision::bf16;    ///< Routed experts, and the default of the rest.
-  Precision attention = Precision::bf16;  ///< Attention's input projections.
-  Precision attention_output = Precision::bf16;
-  Precision dense = Precision::bf16;  ///< Dense feed-forward blocks.
-  Precision shared_experts = Precision::bf16;
-  Precision head = Precision::bf16;
-  Precision kv = Precision::bf16;
-  /// What an int4 weight takes with its share of the scales, which depends on the quantiser.
-  double int4_bits = 8 * bytes_per_value(Precision::int4).value;
+/// The blocks of one type, `Mixer` or `FeedForward`, in these layers.
+template <typename Type>
+std::vector<Type> blocks_of(std::span<const Layer> layers) {
+  std::vector<Type> found;
+  for (const Layer& layer : layers) {
+    for (const Layer::Block& block : layer.blocks) {
+      if (const Type* one = std::get_if<Type>(&block)) found.push_back(*one);
+    }
+  }
+  return found;
+}
 
-  bool operator==(const Precisions&) const = default;
-};
+/// Calls `change` on each such block.
+template <typename Type>
+void change_blocks(std::span<Layer> layers, const auto& change) {
+  for (Layer& layer : layers) {
+    for (Layer::Block& block : layer.blocks) {
+      if (Type* one = std::get_if<Type>(&block)) change(*one);
+    }
+  }
+}
 
 struct Model {
-  std::string name;
+  std::string name = "custom";
   int hidden = 0;
   int vocabulary = 0;
   bool tied_embeddings = false;
-  std::int64_t max_context = 0;
+  std::int64_t max_context = 131072;
   int mtp_layers = 0;  ///< Draft layers shipped with the model; loaded only for speculation.
   std::vector<Layer> layers;
   /// The published checkpoints' mixes; the first is the default.
@@ -96,17 +77,16 @@ EmbeddedFolder model_presets();
 Model load_model(const Value& spec);
 /// A map that `load_model` reads back to the same model.
 Value describe(const Model& model);
+Value model_schema();
 
 /// `spec` is a scenario's `precision`: null, a name, or a map.
 Precisions load_precisions(const Value& spec, const Model& model);
-Value describe(const Precisions& precisions);
-
-/// The keys that a model's map, an entry of its `pattern`, and a `precision` map may hold.
-std::span<const std::string_view> model_keys();
-std::span<const std::string_view> pattern_keys();
-std::span<const std::string_view> precision_keys();
 
 bool has_routed_experts(const Model& model);
+/// The share of the first routed block's experts that a token picks; 1 for a dense model.
+double picked_expert_share(const Model& model);
+/// Over all layers on one GPU, while no window is full.
+Bytes kv_bytes_per_token(const Model& model, Precision kv, int tp = 1);
 
 /// Of the language model, with norms and without draft layers.
 double parameters(const Model& model);

@@ -11,11 +11,8 @@
 namespace rackcast {
 namespace {
 
-bool splits_heads(const Attention& attention, int ways) {
-  if (attention.heads % ways != 0) return false;
-  const bool has_kv_heads =
-      attention.kind == AttentionKind::gqa || attention.kind == AttentionKind::delta;
-  return !has_kv_heads || attention.kv_heads % ways == 0 || ways % attention.kv_heads == 0;
+bool splits_heads(const MixerTraits& mixer, int ways) {
+  return mixer.heads % ways == 0 && (mixer.kv_heads % ways == 0 || ways % mixer.kv_heads == 0);
 }
 
 std::string degrees_that(int most, const auto& works) {
@@ -26,22 +23,19 @@ std::string degrees_that(int most, const auto& works) {
   return join(degrees, ", ");
 }
 
-std::optional<LayoutFault> attention_fault(const Layout& layout, const Attention& attention) {
-  if (!splits_heads(attention, layout.tp)) {
+std::optional<LayoutFault> mixer_fault(const Layout& layout, const MixerTraits& mixer) {
+  if (!splits_heads(mixer, layout.tp)) {
     return LayoutFault{
         "tp",
         fmt::format("tp {} does not split the model's {} attention heads evenly; use one of {}",
-                    layout.tp, attention.heads, degrees_that(attention.heads, [&](int tp) {
-                      return splits_heads(attention, tp);
-                    }))};
+                    layout.tp, mixer.heads,
+                    degrees_that(mixer.heads, [&](int tp) { return splits_heads(mixer, tp); }))};
   }
-  // A recurrent state cannot be split by sequence, so those layers are split by head in any mode.
-  const bool by_head =
-      layout.cp_mode != ContextMode::ring || attention.kind == AttentionKind::delta;
-  if (by_head && attention.heads % (layout.tp * layout.cp) != 0) {
+  const bool by_head = layout.cp_mode != ContextMode::ring || mixer.recurrent;
+  if (by_head && mixer.heads % (layout.tp * layout.cp) != 0) {
     return LayoutFault{
         "cp", fmt::format("tp x cp is {}, which does not divide the model's {} attention heads",
-                          layout.tp * layout.cp, attention.heads)};
+                          layout.tp * layout.cp, mixer.heads)};
   }
   return std::nullopt;
 }
@@ -94,10 +88,16 @@ std::optional<LayoutFault> find_fault(const Layout& layout, const Model& model) 
   }
   bool has_experts = false;
   for (const Layer& layer : model.layers) {
-    if (auto fault = attention_fault(layout, layer.attention)) return fault;
-    if (layer.ffn.experts == 0) continue;
-    has_experts = true;
-    if (auto fault = expert_fault(layout, layer.ffn)) return fault;
+    for (const Layer::Block& block : layer.blocks) {
+      std::optional<LayoutFault> fault;
+      if (const auto* mixer = std::get_if<Mixer>(&block)) {
+        fault = mixer_fault(layout, mixer->traits());
+      } else if (const auto& ffn = std::get<FeedForward>(block); ffn.experts > 0) {
+        has_experts = true;
+        fault = expert_fault(layout, ffn);
+      }
+      if (fault) return fault;
+    }
   }
   if (!has_experts && layout.ep > 1) {
     return LayoutFault{"ep", fmt::format("{} has no routed experts; leave ep at 1", model.name)};

@@ -90,9 +90,7 @@ StageLinks solve_links(const Network& network, const Stage& stage, const Layout&
                        const EngineSettings& engine, const Group& gpus, const Group& next) {
   StageLinks links;
   LinkSolver solve(network, links);
-  const auto routed = std::ranges::find_if(
-      stage.ffn, [](const FfnGroup& group) { return group.experts.has_value(); });
-  const bool exchanges = routed != stage.ffn.end() && layout.dp * layout.token_split() > 1;
+  const bool exchanges = stage.experts() != nullptr && layout.dp * layout.token_split() > 1;
 
   const std::vector<Group> tensor = groups_of(gpus, layout.dense_tp(), 1);
   solve.collective(Channel::tensor_reduce, Collective::all_reduce, tensor, engine.kernels);
@@ -100,7 +98,7 @@ StageLinks solve_links(const Network& network, const Stage& stage, const Layout&
   if (exchanges || engine.tensor_reduce == TensorReduce::scatter_gather) {
     solve.collective(Channel::tensor_scatter, Collective::reduce_scatter, tensor);
   }
-  if (exchanges) solve.experts(*routed->experts, layout, engine.expert_exchange, gpus);
+  if (exchanges) solve.experts(*stage.experts(), layout, engine.expert_exchange, gpus);
 
   const std::vector<Group> context = groups_of(gpus, layout.cp, layout.tp);
   solve.collective(Channel::context_all_to_all, Collective::all_to_all, context);

@@ -13,21 +13,7 @@ constexpr double hidden_copies = 4;
 /// The peak of a full step, which engines find by a profiling run.
 Bytes activation_bytes(const Stage& stage, const Layout& layout, const EngineSettings& engine) {
   double widest = 0;
-  for (const AttentionGroup& group : stage.attention) {
-    double outputs = 0;
-    for (const Matrix& matrix : group.matrices) outputs += static_cast<double>(matrix.n);
-    widest = std::max(widest, outputs);
-  }
-  for (const FfnGroup& group : stage.ffn) {
-    // Gate, up and their product; experts also hold each assignment's output.
-    double values = 3.0 * group.ffn.hidden / layout.dense_tp();
-    const double assignments = 1.0 * group.ffn.top_k * layout.dp * layout.token_split() / layout.ep;
-    values += assignments * (stage.hidden + 3.0 * group.ffn.expert_hidden / layout.expert_tp());
-    // An exchange holds each token that arrives, and what is sent back for it.
-    if (const int senders = layout.dp * layout.token_split(); senders > 1)
-      values += 2.0 * stage.hidden * std::min<double>(senders, assignments);
-    widest = std::max(widest, values);
-  }
+  for (const BlockGroup* group : stage.groups()) widest = std::max(widest, group->activations);
   const double tokens = 1.0 * engine.max_batch_tokens / layout.token_split();
   Bytes peak = activation_value * tokens * (hidden_copies * stage.hidden + widest);
   if (stage.head) {
@@ -40,14 +26,14 @@ Bytes activation_bytes(const Stage& stage, const Layout& layout, const EngineSet
 
 void add_stage(const Stage& stage, bool frees_windows, Memory& memory) {
   memory.weights += weight_bytes(stage);
-  for (const FfnGroup& group : stage.ffn)
-    memory.routed_experts += group.expert_bytes * group.layers;
-  for (const AttentionGroup& group : stage.attention) {
-    const bool windowed = frees_windows && group.attention.window > 0;
-    (windowed ? memory.window_per_token : memory.kv_per_token) +=
-        group.kv_per_token() * group.layers;
-    memory.state_per_sequence +=
-        state_bytes_per_sequence(group.attention, group.head_split) * group.layers;
+  for (const FfnGroup& group : stage.ffn) memory.routed_experts += group.expert_bytes * group.count;
+  for (const MixerGroup& group : stage.mixers) {
+    for (const CacheEntry& entry : group.cache) {
+      const bool windowed = frees_windows && entry.keeps == CacheEntry::Keeps::window;
+      (entry.keeps == CacheEntry::Keeps::state ? memory.state_per_sequence
+       : windowed                              ? memory.window_per_token
+                                               : memory.kv_per_token) += entry.bytes * group.count;
+    }
   }
 }
 
@@ -68,8 +54,8 @@ Bytes kv_room(const Memory& memory, const EngineSettings& engine) {
 std::int32_t longest_window(const std::vector<Stage>& stages) {
   std::int64_t window = 0;
   for (const Stage& stage : stages) {
-    for (const AttentionGroup& group : stage.attention)
-      window = std::max(window, group.attention.window);
+    for (const MixerGroup& group : stage.mixers)
+      window = std::max<std::int64_t>(window, group.work.window);
   }
   return window > 0 && window < (1 << 30) ? static_cast<std::int32_t>(window) : KvLayout::no_window;
 }
@@ -113,29 +99,18 @@ bool Memory::holds(std::int64_t tokens) const {
 }
 
 Bytes weight_bytes(const Stage& stage) {
-  constexpr double norms_per_layer = 2;
-  Bytes total =
-      stage.embedding_bytes + activation_value * norms_per_layer * stage.hidden * stage.layers;
+  const Bytes norms = activation_value * stage.hidden * stage.block_count();
+  Bytes total = stage.embedding_bytes + norms;
   if (stage.head && !stage.head_is_shared) total += stage.head->bytes();
-  for (const AttentionGroup& group : stage.attention) {
-    for (const Matrix& matrix : group.matrices) total += matrix.bytes() * group.layers;
-  }
-  for (const FfnGroup& group : stage.ffn) {
-    for (const Matrix& matrix : group.matrices) total += matrix.bytes() * group.layers;
-    total += group.expert_bytes * group.layers;
-  }
+  for (const BlockGroup* group : stage.groups()) total += bytes_of(group->matrices) * group->count;
+  for (const FfnGroup& group : stage.ffn) total += group.expert_bytes * group.count;
   return total;
 }
 
 Bytes cache_bytes(const Stage& stage, std::int64_t tokens) {
   Bytes total;
-  for (const AttentionGroup& group : stage.attention) {
-    const std::int64_t kept =
-        group.attention.window > 0 ? std::min(tokens, group.attention.window) : tokens;
-    total += (group.kv_per_token() * static_cast<double>(kept) +
-              state_bytes_per_sequence(group.attention, group.head_split)) *
-             group.layers;
-  }
+  for (const MixerGroup& group : stage.mixers)
+    total += cache_bytes(group.cache, tokens) * group.count;
   return total;
 }
 

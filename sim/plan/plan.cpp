@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "sim/plan/engines/engine.hpp"
 
 namespace rackcast {
 namespace {
@@ -15,36 +16,17 @@ const Value& profile_section(const System& system, std::string_view name) {
   return system.profile ? system.profile->or_null(name) : none;
 }
 
-Value pool_engine(const Value& shared, const Value& own) {
-  if (own.is_null()) return shared;
-  if (shared.is_null() || !own.is_map() || own.find("preset") != nullptr) return own;
-  Value merged = shared.is_map() ? shared : Value::map({{"preset", shared}});
-  merged.merge(own);
-  return merged;
-}
-
-/// Defaults that engines derive from the deployment, unless the scenario sets them.
-void adapt_defaults(const Value& spec, std::int64_t longest_input, PoolShape& pool) {
+/// Defaults that engines derive from the deployment. What the scenario states still wins.
+void adapt_defaults(const EngineSpec& spec, std::int64_t longest_input, PoolShape& pool) {
   EngineSettings& engine = pool.engine;
-  const bool is_sglang_dp = engine.scheduler == SchedulerKind::sglang && pool.layout.dp > 1;
-  if (is_sglang_dp) engine.reserve_ratio *= engine.reserve_dp_factor;
-  const bool named = spec.is_text() && find_embedded(engine_presets(), spec.as_text());
-  const auto states = [&](std::string_view key) {
-    return !named && !spec.is_null() && (!spec.is_map() || spec.find(key) != nullptr);
-  };
-  // TensorRT-LLM's guide to disaggregated serving turns this off: context servers lack it.
-  if (engine.scheduler == SchedulerKind::trtllm && pool.phase == Phase::prefill &&
-      !states("overlap_scheduling"))
-    engine.overlap_scheduling = false;
-  if (states("max_batch_tokens")) return;
-  if (is_sglang_dp && pool.phase == Phase::both) {
-    engine.max_batch_tokens =
-        std::max(engine.max_batch_tokens / pool.layout.dp, engine.block_tokens);
-  }
+  if (const auto adapt = engines()[static_cast<std::size_t>(engine.scheduler)].adapt_defaults)
+    adapt(pool);
+  if (pool.layout.dp > 1) engine.reserve_ratio *= engine.reserve_dp_factor;
   if (!engine.chunked_prefill && pool.phase != Phase::decode) {
     engine.max_batch_tokens = static_cast<int>(
         std::max<std::int64_t>(engine.max_batch_tokens, longest_input + engine.max_batch_size));
   }
+  spec.restate(engine);
 }
 
 void check_precisions(const PoolShape& pool, const Precisions& precisions) {
@@ -109,8 +91,7 @@ void warn_of_slow_tiers(const Pool& pool, Plan& plan) {
       });
     });
   };
-  const bool routed = std::ranges::any_of(
-      pool.stages.back().ffn, [](const FfnGroup& group) { return group.experts.has_value(); });
+  const bool routed = pool.stages.back().experts() != nullptr;
   const auto warn = [&](std::string_view axis, int degree, std::string_view traffic) {
     plan.warnings.add(
         Warning::Kind::layout,
@@ -151,7 +132,7 @@ void add_replicas(const std::vector<ReplicaGpus>& placed, const Network& network
 
 Pool equip_pool(const System& system, const PoolShape& shape) {
   Pool pool{shape, system.kernels->get(shape.gpu, shape.engine.kernels, system.profile), {}, {}};
-  for (const char* engine : {"vllm", "sglang", "trtllm"}) {
+  for (const std::string_view engine : measured_engine_names()) {
     if (engine != shape.engine.kernels)
       pool.other_engines.push_back(system.kernels->get(shape.gpu, engine, system.profile));
   }
@@ -167,14 +148,13 @@ const Pool& Plan::tightest_pool() const {
 
 PoolShape shape_pool(const System& system, const PoolSpec& spec, std::int64_t longest_input) {
   PoolShape pool{.phase = spec.phase, .layout = spec.layout};
-  if (std::ranges::all_of(system.model.layers,
-                          [](const Layer& layer) { return layer.ffn.experts == 0; })) {
+  if (!has_routed_experts(system.model)) {
     // With no experts to share, data-parallel ranks never wait for each other.
     pool.layout.replicas *= std::exchange(pool.layout.dp, 1);
   }
   pool.gpu = spec.gpu.is_null() ? system.cluster.gpu : load_accelerator(spec.gpu);
-  const Value engine = pool_engine(system.engine, spec.engine);
-  pool.engine = load_engine(engine, pool.gpu, profile_section(system, "engines"));
+  const EngineSpec engine(system.engine, spec.engine);
+  pool.engine = engine.load(pool.gpu, profile_section(system, "engines"));
   adapt_defaults(engine, std::min(longest_input, system.model.max_context), pool);
   pool.stages = cut_stages(system.model, system.precisions, pool.layout);
   if (const Speculation& speculation = pool.engine.speculation; speculation.draft_tokens > 0) {
@@ -184,8 +164,9 @@ PoolShape shape_pool(const System& system, const PoolSpec& spec, std::int64_t lo
       const auto fault = find_fault(drafting, *speculation.draft_model);
       const bool routed = has_routed_experts(*speculation.draft_model);
       if (fault || routed)
-        engine.fail("the draft model " +
-                    (fault ? "does not suit the layout: " + fault->message : "must be dense"));
+        engine.map.at("speculation")
+            .fail("the draft model " +
+                  (fault ? "does not suit the layout: " + fault->message : "must be dense"));
     }
     pool.draft = draft_stage(system.model, system.precisions, pool.layout, speculation);
   }

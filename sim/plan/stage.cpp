@@ -2,60 +2,78 @@
 
 #include <algorithm>
 
+#include "sim/model/mixers/kinds.hpp"
+
 namespace rackcast {
 namespace {
 
-AttentionGroup shard_attention(const Attention& attention, int hidden, const Precisions& precisions,
-                               const Layout& layout) {
-  const bool by_head =
-      layout.cp_mode == ContextMode::ulysses || attention.kind == AttentionKind::delta;
-  AttentionGroup group{attention,
-                       0,
-                       by_head ? layout.tp * layout.cp : layout.tp,
-                       by_head ? 1 : layout.cp,
-                       precisions.kv,
-                       attention_matrices(attention, hidden, precisions, layout.tp)};
+MixerGroup shard_block(const Mixer& mixer, int hidden, const Precisions& precisions,
+                       const Layout& layout) {
+  const bool by_head = layout.cp_mode == ContextMode::ulysses || mixer.traits().recurrent;
+  MixerGroup group{{.matrices = mixer.matrices(hidden, precisions, layout.tp)}, mixer};
+  group.shard = {layout.tp, by_head ? layout.tp * layout.cp : layout.tp, by_head ? 1 : layout.cp,
+                 precisions.kv, group.matrices.front().n};
+  group.work = std::visit([&](const auto& kind) { return mixer_work(kind, group.shard); },
+                          mixer.kind().value);
+  group.small = group.work.small;
   for (Matrix& matrix : group.matrices) {
-    if (matrix.name == "out")
-      matrix.k = ceil_div<std::int64_t>(matrix.k, layout.dense_tp() / layout.tp);
+    if (matrix.role == Matrix::Role::output)
+      matrix.k = share_of(matrix.k, layout.dense_tp() / layout.tp);
+    group.activations += static_cast<double>(matrix.n);
   }
+  group.cache = mixer.cache(precisions.kv, group.shard.head_split);
+  for (CacheEntry& entry : group.cache) entry.bytes = entry.bytes / group.shard.sequence_split;
   return group;
 }
 
-FfnGroup shard_ffn(const FeedForward& ffn, int hidden, const Precisions& precisions,
-                   const Layout& layout) {
-  FfnGroup group{ffn, 0, dense_matrices(ffn, hidden, precisions, layout.dense_tp()), {}, {}};
+FfnGroup shard_block(const FeedForward& ffn, int hidden, const Precisions& precisions,
+                     const Layout& layout) {
+  FfnGroup group{{.matrices = dense_matrices(ffn, hidden, precisions, layout.dense_tp())}, ffn};
+  // The activation reads gate and up, and writes their product.
+  group.activations = 3.0 * ffn.hidden / layout.dense_tp();
+  group.small = {.kernels = ffn.hidden > 0 ? 1.0 : 0.0, .values = group.activations};
   if (ffn.experts == 0) return group;
+
+  // Top-k, and the sum of shared and routed outputs.
+  group.small.kernels += ffn.hidden > 0 ? 2 : 1;
+  group.small.values += ffn.hidden > 0 ? 3.0 * hidden : 0;
+  // Sorting tokens by expert takes two; then quantising, two GEMMs with the activation between
+  // them, and the sum.
+  group.small.main_launches = 7;
+  // Experts also hold each assignment's output. An exchange holds each token that arrives, and what
+  // is sent back for it.
+  const int senders = layout.dp * layout.token_split();
+  const double assignments = 1.0 * ffn.top_k * senders / layout.ep;
+  group.activations += assignments * (hidden + 3.0 * ffn.expert_hidden / layout.expert_tp());
+  if (senders > 1) group.activations += 2.0 * hidden * std::min<double>(senders, assignments);
+
   Routing routing = layout.routing.value_or(Routing{});
   routing.redundant = layout.redundant_experts;
   routing.rebalanced = layout.expert_balancing || layout.redundant_experts > 0;
   group.experts =
       ExpertShape{hidden,    ffn.expert_hidden,  ffn.experts, ffn.top_k, layout.expert_tp(),
                   layout.ep, precisions.weights, routing};
-  group.experts->dispatched = layout.ep > 1 && layout.dp * layout.token_split() > 1;
+  group.experts->dispatched = layout.ep > 1 && senders > 1;
   const int local_experts = (ffn.experts + layout.redundant_experts) / layout.ep;
-  for (const Matrix& matrix : expert_matrices(ffn, hidden, precisions, layout.expert_tp())) {
-    group.expert_bytes += matrix.bytes() * local_experts;
-  }
+  group.expert_bytes =
+      bytes_of(expert_matrices(ffn, hidden, precisions, layout.expert_tp())) * local_experts;
   return group;
 }
 
 Stage make_stage(const Model& model, const Precisions& precisions, const Layout& layout, int first,
                  int count) {
   Stage stage{.first_layer = first, .layers = count, .hidden = model.hidden};
-  for (const Layer& layer : std::span(model.layers).subspan(first, count)) {
-    auto attention =
-        std::ranges::find(stage.attention, layer.attention, &AttentionGroup::attention);
-    if (attention == stage.attention.end()) {
-      attention = stage.attention.insert(
-          attention, shard_attention(layer.attention, model.hidden, precisions, layout));
+  const auto add = [&](const auto& blocks, auto& groups, auto member) {
+    for (const auto& block : blocks) {
+      auto group = std::ranges::find(groups, block, member);
+      if (group == groups.end())
+        group = groups.insert(group, shard_block(block, model.hidden, precisions, layout));
+      ++group->count;
     }
-    ++attention->layers;
-    auto ffn = std::ranges::find(stage.ffn, layer.ffn, &FfnGroup::ffn);
-    if (ffn == stage.ffn.end())
-      ffn = stage.ffn.insert(ffn, shard_ffn(layer.ffn, model.hidden, precisions, layout));
-    ++ffn->layers;
-  }
+  };
+  const auto layers = std::span(model.layers).subspan(first, count);
+  add(blocks_of<Mixer>(layers), stage.mixers, &MixerGroup::mixer);
+  add(blocks_of<FeedForward>(layers), stage.ffn, &FfnGroup::ffn);
   if (first == 0) {
     stage.embedding_bytes = bytes_per_value(Precision::bf16) *
                             (1.0 * model.hidden * ceil_div(model.vocabulary, layout.dense_tp()) +
@@ -68,33 +86,17 @@ Stage make_stage(const Model& model, const Precisions& precisions, const Layout&
   return stage;
 }
 
-Bytes bytes_of(const std::vector<Matrix>& matrices) {
-  Bytes total;
-  for (const Matrix& matrix : matrices) total += matrix.bytes();
-  return total;
-}
-
-/// Weights that one token passes through: its arithmetic in prefill, and its reads in decode.
-double layer_cost(const Layer& layer, int hidden) {
-  const Precisions plain;
-  return (bytes_of(attention_matrices(layer.attention, hidden, plain, 1)) +
-          bytes_of(dense_matrices(layer.ffn, hidden, plain, 1)) +
-          (layer.ffn.experts > 0
-               ? bytes_of(expert_matrices(layer.ffn, hidden, plain, 1)) * layer.ffn.top_k
-               : Bytes()))
-      .value;
-}
-
 /// The partition with the least sum of squared stage costs, which also evens out the lighter
 /// stages.
 std::vector<int> balance_stages(const Model& model, int stages) {
   const auto layers = static_cast<int>(model.layers.size());
   if (stages == 1) return {layers};
   std::vector<double> before(layers + 1);
+  // A layer costs the weights that a token passes through: its arithmetic, and its reads in decode.
   for (int i = 0; i < layers; ++i)
-    before[i + 1] = before[i] + layer_cost(model.layers[i], model.hidden);
+    before[i + 1] = before[i] + active_weights(model.layers[i], model.hidden);
   // The head serves every decoded token but only a prompt's last, so it counts half.
-  before.back() += head_matrix(model, {}, 1).bytes().value / 2;
+  before.back() += 0.5 * model.vocabulary * model.hidden;
 
   std::vector<double> best(layers + 1, 1e300);
   best[0] = 0;
@@ -119,6 +121,27 @@ std::vector<int> balance_stages(const Model& model, int stages) {
 
 }  // namespace
 
+std::vector<const BlockGroup*> Stage::groups() const {
+  std::vector<const BlockGroup*> all;
+  all.reserve(mixers.size() + ffn.size());
+  for (const MixerGroup& group : mixers) all.push_back(&group);
+  for (const FfnGroup& group : ffn) all.push_back(&group);
+  return all;
+}
+
+int Stage::block_count() const {
+  int count = 0;
+  for (const BlockGroup* group : groups()) count += group->count;
+  return count;
+}
+
+const ExpertShape* Stage::experts() const {
+  for (const FfnGroup& group : ffn) {
+    if (group.experts) return &*group.experts;
+  }
+  return nullptr;
+}
+
 std::vector<Stage> cut_stages(const Model& model, const Precisions& precisions,
                               const Layout& layout) {
   std::vector<Stage> stages;
@@ -142,8 +165,8 @@ Stage draft_stage(const Model& model, const Precisions& precisions, const Layout
   stage.embedding_bytes = {};
   stage.head_is_shared = true;
   // Joins the last hidden state with the next token's embedding.
-  stage.ffn.front().matrices.push_back(
-      {"draft_input", model.hidden, 2 * std::int64_t{model.hidden}, Precision::bf16});
+  (stage.ffn.empty() ? stage.mixers.front().matrices : stage.ffn.front().matrices)
+      .push_back({"draft_input", model.hidden, 2 * std::int64_t{model.hidden}, Precision::bf16});
   return stage;
 }
 

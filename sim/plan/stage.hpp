@@ -7,42 +7,47 @@
 #include "sim/model/weights.hpp"
 #include "sim/plan/deployment.hpp"
 #include "sim/plan/engines/settings.hpp"
+#include "sim/plan/mixers/mixer_work.hpp"
 
 namespace rackcast {
 
-/// The stage's layers that have one kind of attention.
-struct AttentionGroup {
-  Attention attention;
-  int layers = 0;
-  int head_split = 1;      ///< Ways that heads are split in the attention kernel.
-  int sequence_split = 1;  ///< Ways that a sequence's KV is split.
-  Precision kv = Precision::bf16;
+/// The stage's blocks that are alike. All sizes are those of one block on one GPU.
+struct BlockGroup {
+  int count = 0;
   std::vector<Matrix> matrices;
-
-  /// For one layer on one GPU, averaged over a sequence's tokens.
-  Bytes kv_per_token() const {
-    return kv_bytes_per_token(attention, kv, head_split) / sequence_split;
-  }
+  SmallWork small;
+  double activations = 0;  ///< Values alive inside the block for each token.
 };
 
-/// The stage's layers that have one kind of feed-forward block.
-struct FfnGroup {
+struct MixerGroup : BlockGroup {
+  Mixer mixer;
+  MixerShard shard;
+  MixerWork work;
+  std::vector<CacheEntry> cache;  ///< Where a sequence is split, the mean over its tokens.
+};
+
+/// `matrices` are the dense block or the shared experts, and the router.
+struct FfnGroup : BlockGroup {
   FeedForward ffn;
-  int layers = 0;
-  std::vector<Matrix> matrices;  ///< Dense block, shared experts and router.
   std::optional<ExpertShape> experts;
-  Bytes expert_bytes;  ///< For one layer on one GPU.
+  Bytes expert_bytes;
 };
 
 struct Stage {
   int first_layer = 0;
   int layers = 0;
   int hidden = 0;
-  std::vector<AttentionGroup> attention;
+  std::vector<MixerGroup> mixers;
   std::vector<FfnGroup> ffn;
   Bytes embedding_bytes;  ///< With any vision tower.
   std::optional<Matrix> head;
   bool head_is_shared = false;  ///< Its weights are counted elsewhere.
+
+  /// The mixers and then the feed-forward blocks.
+  std::vector<const BlockGroup*> groups() const;
+  int block_count() const;
+  /// Of its first block that has routed experts; null where none has.
+  const ExpertShape* experts() const;
 };
 
 /// Cuts between layers, where the layout says or else so that the costliest stage costs least.

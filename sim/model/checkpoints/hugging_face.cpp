@@ -11,6 +11,7 @@
 #include "sim/model/checkpoints/families.hpp"
 #include "sim/model/checkpoints/quantisation.hpp"
 #include "sim/model/layers.hpp"
+#include "sim/model/mixers/keys.hpp"
 
 namespace rackcast {
 namespace {
@@ -89,50 +90,16 @@ std::string attention_type(const Value& text, int index) {
   return slides(text, index) ? "sliding_attention" : "full_attention";
 }
 
-void translate_latent(const Value& text, Value& entry) {
-  copy_optional(text, {"q_lora_rank"}, entry, "q_rank");
-  copy_required(text, {"kv_lora_rank"}, entry, "kv_rank");
-  copy_required(text, {"qk_rope_head_dim"}, entry, "rope_dim");
-  copy_required(text, {"qk_nope_head_dim"}, entry, "nope_dim");
-  copy_required(text, {"v_head_dim"}, entry, "value_dim");
-  if (text.find("index_topk") == nullptr) return;
-  copy_required(text, {"index_topk"}, entry, "index_top_k");
-  copy_required(text, {"index_n_heads"}, entry, "index_heads");
-  copy_required(text, {"index_head_dim"}, entry, "index_dim");
-}
-
-void translate_delta(const Value& text, Value& entry) {
-  entry.set("attention", "delta");
-  copy_required(text, {"linear_num_value_heads"}, entry, "heads");
-  copy_required(text, {"linear_num_key_heads"}, entry, "kv_heads");
-  copy_required(text, {"linear_value_head_dim"}, entry, "head_dim");
-  copy_required(text, {"linear_conv_kernel_dim"}, entry, "conv_width");
-  if (const Value& key_dim = text.at("linear_key_head_dim");
-      key_dim.as_number() != entry.at("head_dim").as_number()) {
-    key_dim.fail("linear attention whose keys and values differ in size is not modelled");
+Value translate_attention(const Value& text, int index) {
+  ConfigLayer layer{text, attention_type(text, index)};
+  if (layer.type == "sliding_attention") layer.required("sliding_window", "window");
+  if (layer.type == "chunked_attention") {
+    layer.required("attention_chunk_size", "window");
+    layer.entry.set("chunked", true);
   }
-}
-
-void translate_attention(const Value& text, int index, Value& entry) {
-  const std::string type = attention_type(text, index);
-  if (type == "linear_attention") return translate_delta(text, entry);
-  if (type == "sliding_attention") {
-    copy_required(text, {"sliding_window"}, entry, "window");
-  } else if (type == "chunked_attention") {
-    copy_required(text, {"attention_chunk_size"}, entry, "window");
-    entry.set("chunked", true);
-  } else if (type != "full_attention") {
-    text.at("layer_types").fail(fmt::format("{} layers are not modelled", in_quotes(type)));
-  }
-  copy_required(text, {"num_attention_heads"}, entry, "heads");
-  if (text.find("kv_lora_rank") != nullptr) return translate_latent(text, entry);
-  copy_optional(text, {"num_key_value_heads"}, entry, "kv_heads");
-  copy_optional(text, {"head_dim"}, entry, "head_dim");
-  copy_optional(text, {"attn_output_gate"}, entry, "output_gate");
-  if (const Value* normed = text.find("use_qk_norm"); normed != nullptr && normed->as_bool()) {
-    const Value* span = text.find("qk_norm_type");
-    entry.set("qk_norm", span != nullptr && span->as_text() == "per_layer" ? "layer" : "head");
-  }
+  if (!translate_mixer(layer))
+    text.at("layer_types").fail(fmt::format("{} layers are not modelled", in_quotes(layer.type)));
+  return layer.entry;
 }
 
 bool has_experts(const Value& text, int index) {
@@ -173,8 +140,7 @@ Value translate_layers(const Value& text) {
   Value pattern = Value::list();
   const int count = text.at("num_hidden_layers").as_int(1, most_layers);
   for (int index = 0; index < count; ++index) {
-    Value entry = Value::map();
-    translate_attention(text, index, entry);
+    Value entry = translate_attention(text, index);
     translate_feed_forward(text, index, entry);
     pattern.push(std::move(entry));
   }

@@ -138,39 +138,31 @@ Precision cache_precision(const Value& settings, Precision unquantised) {
 struct QuantisedPart {
   std::string_view name;
   Precision Precisions::*precision;
-  /// Its modules' names in the various families; empty where the layer has no such part.
-  std::string_view (*modules)(const Layer& layer);
 };
 
-bool is_delta(const Layer& layer) { return layer.attention.kind == AttentionKind::delta; }
-
 constexpr auto quantised_parts = std::to_array<QuantisedPart>({
-    {"attention inputs", &Precisions::attention,
-     [](const Layer& layer) -> std::string_view {
-       if (is_delta(layer)) return "linear_attn.in_proj_qkv linear_attn.in_proj_qkvz";
-       if (layer.attention.q_rank > 0) return "self_attn.q_b_proj";
-       return "self_attn.q_proj self_attn.qkv_proj";
-     }},
-    {"attention outputs", &Precisions::attention_output,
-     [](const Layer& layer) -> std::string_view {
-       return is_delta(layer) ? "linear_attn.out_proj" : "self_attn.o_proj";
-     }},
-    {"dense blocks", &Precisions::dense,
-     [](const Layer& layer) -> std::string_view {
-       return layer.ffn.experts == 0 ? "mlp.down_proj feed_forward.down_proj" : "";
-     }},
-    {"shared experts", &Precisions::shared_experts,
-     [](const Layer& layer) -> std::string_view {
-       if (layer.ffn.experts == 0 || layer.ffn.hidden == 0) return "";
-       return "mlp.shared_experts.down_proj mlp.shared_expert.down_proj "
-              "feed_forward.shared_expert.down_proj";
-     }},
-    {"routed experts", &Precisions::weights,
-     [](const Layer& layer) -> std::string_view {
-       if (layer.ffn.experts == 0) return "";
-       return "mlp.experts.0.down_proj block_sparse_moe.experts.0.w2 feed_forward.experts.0";
-     }},
+    {"attention inputs", &Precisions::attention},
+    {"attention outputs", &Precisions::attention_output},
+    {"dense blocks", &Precisions::dense},
+    {"shared experts", &Precisions::shared_experts},
+    {"routed experts", &Precisions::weights},
 });
+
+/// The names of a part's modules in the various families; empty where the block has no such part.
+std::string_view modules_of(const Layer::Block& block, Precision Precisions::*part) {
+  if (const auto* mixer = std::get_if<Mixer>(&block)) {
+    if (part == &Precisions::attention) return mixer->traits().input_modules;
+    return part == &Precisions::attention_output ? mixer->traits().output_modules : "";
+  }
+  const auto& ffn = std::get<FeedForward>(block);
+  if (ffn.experts == 0)
+    return part == &Precisions::dense ? "mlp.down_proj feed_forward.down_proj" : "";
+  if (part == &Precisions::weights)
+    return "mlp.experts.0.down_proj block_sparse_moe.experts.0.w2 feed_forward.experts.0";
+  if (part != &Precisions::shared_experts || ffn.hidden == 0) return "";
+  return "mlp.shared_experts.down_proj mlp.shared_expert.down_proj "
+         "feed_forward.shared_expert.down_proj";
+}
 
 /// A part has one precision in all layers here, so it follows most of them.
 bool is_left_wide(const QuantisedPart& part, const ModuleFilter& filter,
@@ -178,10 +170,12 @@ bool is_left_wide(const QuantisedPart& part, const ModuleFilter& filter,
   int present = 0;
   int wide = 0;
   for (int index = 0; index < std::ssize(layers); ++index) {
-    const auto modules = split_words(part.modules(layers[index]));
-    if (!modules.empty()) ++present;
-    if (std::ranges::any_of(modules, [&](auto name) { return filter.excludes(index, name); }))
-      ++wide;
+    for (const Layer::Block& block : layers[index].blocks) {
+      const auto modules = split_words(modules_of(block, part.precision));
+      if (!modules.empty()) ++present;
+      if (std::ranges::any_of(modules, [&](auto name) { return filter.excludes(index, name); }))
+        ++wide;
+    }
   }
   const bool mostly_wide = 2 * wide > present;
   if (wide > 0 && wide < present) {

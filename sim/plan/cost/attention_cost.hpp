@@ -6,10 +6,10 @@
 namespace rackcast {
 
 /// All of the stage's layers, for one scheduler's prompt chunks.
-CostBreakdown prefill_attention_bill(const StageView& view, const RankWork& work);
+CostBreakdown prefill_attention_cost(const StageView& view, const RankWork& work);
 
 /// One group's layers, for `batch` sequences with a mean of `context` tokens to attend to.
-CostBreakdown decode_attention_bill(const StageView& view, const AttentionGroup& group, int batch,
+CostBreakdown decode_attention_cost(const StageView& view, const MixerGroup& group, int batch,
                                     double context, int queries);
 
 }  // namespace rackcast

@@ -81,7 +81,7 @@ struct Cost {
 /// Message bytes that each of a stage's collectives has carried.
 using ChannelBytes = std::array<Bytes, channel_count>;
 
-/// A cost with what stands behind it.
+/// A cost, with the traffic that it causes and the measurements that it rests on.
 struct CostBreakdown {
   Cost cost;
   ChannelBytes sent{};

@@ -37,7 +37,7 @@ StepCosts::Entry& StepCosts::Memo::at(int count, const Make& make) {
   }
   if (const auto found = hashed_.find(count); found != hashed_.end()) return found->second;
   if (hashed_.size() == hashed_limit) {
-    for (const auto& [key, entry] : hashed_) forgotten_.add(entry.bill, entry.uses);
+    for (const auto& [key, entry] : hashed_) forgotten_.add(entry.breakdown, entry.uses);
     hashed_.clear();
   }
   return hashed_.emplace(count, Entry{make()}).first->second;
@@ -46,9 +46,9 @@ StepCosts::Entry& StepCosts::Memo::at(int count, const Make& make) {
 void StepCosts::Memo::add_totals(CostBreakdown& totals) const {
   totals.add(forgotten_);
   for (const auto& entry : direct_) {
-    if (entry) totals.add(entry->bill, entry->uses);
+    if (entry) totals.add(entry->breakdown, entry->uses);
   }
-  for (const auto& [key, entry] : hashed_) totals.add(entry.bill, entry.uses);
+  for (const auto& [key, entry] : hashed_) totals.add(entry.breakdown, entry.uses);
 }
 
 StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& links,
@@ -56,9 +56,8 @@ StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& lin
     : view_{pool, stage, links},
       host_bandwidth_(host_bandwidth),
       eager_launch_(eager_launch_time(view_)),
-      routed_(std::ranges::any_of(
-          stage.ffn, [](const FfnGroup& group) { return group.experts.has_value(); })) {
-  for (auto& groups : decode_) groups.resize(stage.attention.size());
+      routed_(stage.experts() != nullptr) {
+  for (auto& groups : decode_) groups.resize(stage.mixers.size());
   if (draft != nullptr) draft_ = std::make_unique<StepCosts>(pool, *draft, links, host_bandwidth);
 }
 
@@ -71,8 +70,8 @@ StepCosts::Entry& StepCosts::decode_point(std::size_t group, int batch, int inde
   if (index - curve.first >= std::ssize(curve.points)) curve.points.resize(index - curve.first + 1);
   std::unique_ptr<Entry>& entry = curve.points[index - curve.first];
   if (!entry) {
-    entry = std::make_unique<Entry>(Entry{decode_attention_bill(
-        view_, view_.stage.attention[group], batch, grid_context(index), queries)});
+    entry = std::make_unique<Entry>(Entry{decode_attention_cost(
+        view_, view_.stage.mixers[group], batch, grid_context(index), queries)});
   }
   return *entry;
 }
@@ -96,20 +95,18 @@ StepCosts::DecodeSpan StepCosts::decode_span(std::size_t group, int batch, doubl
 
 void StepCosts::add_attention(const RankWork& work, int queries, double weight, Cost& cost) {
   if (work.chunks > 0) {
-    const CostBreakdown bill = prefill_attention_bill(view_, work);
-    cost += bill.cost;
-    uncached_totals_.add(bill, weight);
+    const CostBreakdown breakdown = prefill_attention_cost(view_, work);
+    cost += breakdown.cost;
+    uncached_totals_.add(breakdown, weight);
     if (work.restored > Bytes()) cost[Part::kv_offload] += work.restored / host_bandwidth_;
   }
   if (work.decodes == 0) return;
-  for (std::size_t group = 0; group < view_.stage.attention.size(); ++group) {
-    const Attention& attention = view_.stage.attention[group].attention;
-    // A sliding window's kernel sees the capped lengths; a chunked one finds its own phase.
-    const bool slides = attention.window > 0 && !attention.chunked;
-    const std::int64_t tokens = slides ? work.windowed_context : work.context;
-    const std::int64_t longest =
-        slides ? std::min<std::int64_t>(work.longest_context, attention.window)
-               : work.longest_context;
+  for (std::size_t group = 0; group < view_.stage.mixers.size(); ++group) {
+    const MixerWork& mixer = view_.stage.mixers[group].work;
+    const std::int64_t tokens = mixer.slides ? work.windowed_context : work.context;
+    const std::int64_t longest = mixer.slides
+                                     ? std::min<std::int64_t>(work.longest_context, mixer.window)
+                                     : work.longest_context;
     DecodeSpan span = decode_span(
         group, work.decodes, std::max(1.0, static_cast<double>(tokens) / work.decodes), queries);
     // Kernels level out uneven contexts by splitting them, but only so far: a sequence of over
@@ -121,9 +118,9 @@ void StepCosts::add_attention(const RankWork& work, int queries, double weight, 
     for (const auto& [entry, share] :
          {std::pair{span.below, 1 - span.rise}, {span.above, span.rise}}) {
       entry->uses += share * weight;
-      cost[Part::attention] += entry->bill.cost[Part::attention] * share;
-      cost[Part::context_exchange] += entry->bill.cost[Part::context_exchange] * share;
-      cost.wire += entry->bill.cost.wire * share;
+      cost[Part::attention] += entry->breakdown.cost[Part::attention] * share;
+      cost[Part::context_exchange] += entry->breakdown.cost[Part::context_exchange] * share;
+      cost.wire += entry->breakdown.cost.wire * share;
     }
   }
 }
@@ -136,13 +133,13 @@ void StepCosts::add_tokens(int busiest, int all, Cost& cost) {
     const int count = halves == 1 ? tokens : ceil_div(tokens, 2);
     Entry& entry = memo.at(count, [&] { return make(view_, count); });
     entry.uses += halves;
-    for (int half = 0; half < halves; ++half) cost += entry.bill.cost;
-    return &entry.bill;
+    for (int half = 0; half < halves; ++half) cost += entry.breakdown.cost;
+    return &entry.breakdown;
   };
-  add(dense_, busiest, dense_bill);
-  if (routed_) add(experts_, all, expert_bill);
+  add(dense_, busiest, dense_cost);
+  if (routed_) add(experts_, all, expert_cost);
   if (!exchanges) return;
-  const CostBreakdown* exchange = add(exchange_, busiest, exchange_bill);
+  const CostBreakdown* exchange = add(exchange_, busiest, exchange_cost);
   if (halves == 1) return;
 
   // One half computes while the other's tokens travel; the exchange's SMs are lost meanwhile.
@@ -201,9 +198,9 @@ Step StepCosts::price(std::span<const RankWork> ranks, int queries) {
   step.tokens = split == 1 ? busiest : ceil_div(busiest, split);
   add_tokens(step.tokens, all, step.cost);
   if (view_.stage.head && sampled > 0) {
-    Entry& entry = head_.at(sampled, [&] { return head_bill(view_, ceil_div(sampled, split)); });
+    Entry& entry = head_.at(sampled, [&] { return head_cost(view_, ceil_div(sampled, split)); });
     entry.uses += 1;
-    step.cost += entry.bill.cost;
+    step.cost += entry.breakdown.cost;
   }
   return step;
 }
@@ -245,7 +242,7 @@ CostBreakdown StepCosts::totals() const {
     for (const auto& curves : groups) {
       for (const DecodeCurve& curve : curves) {
         for (const auto& entry : curve.points) {
-          if (entry) totals.add(entry->bill, entry->uses);
+          if (entry) totals.add(entry->breakdown, entry->uses);
         }
       }
     }
@@ -257,12 +254,12 @@ CostBreakdown StepCosts::totals() const {
 double StepCosts::attention_crossover() {
   const int tokens = view_.pool.engine.max_batch_tokens;
   const int own = ceil_div(tokens, view_.pool.layout.token_split());
-  const Duration rest = dense_bill(view_, own).cost.total() +
-                        expert_bill(view_, tokens * view_.pool.layout.dp).cost.total();
+  const Duration rest = dense_cost(view_, own).cost.total() +
+                        expert_cost(view_, tokens * view_.pool.layout.dp).cost.total();
   const auto attention = [&](int cached) {
     RankWork work;
     work.add_chunk(tokens, cached, false);
-    return prefill_attention_bill(view_, work).cost.total();
+    return prefill_attention_cost(view_, work).cost.total();
   };
   constexpr int probe = 65536;
   const Duration growth = attention(probe) - attention(0);

@@ -38,7 +38,7 @@ class StepCosts {
 
  private:
   struct Entry {
-    CostBreakdown bill;
+    CostBreakdown breakdown;
     double uses = 0;
   };
   /// Small counts are indexed directly; large ones, which seldom repeat, are hashed.
@@ -65,8 +65,8 @@ class StepCosts {
     double rise;  ///< How far the context lies from the one to the other.
 
     Duration attention() const {
-      return below->bill.cost[Part::attention] * (1 - rise) +
-             above->bill.cost[Part::attention] * rise;
+      return below->breakdown.cost[Part::attention] * (1 - rise) +
+             above->breakdown.cost[Part::attention] * rise;
     }
   };
 

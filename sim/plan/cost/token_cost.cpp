@@ -31,7 +31,8 @@ Estimate chosen_kernel(const Pool& pool, double own_share, const Price& price) {
           own.standing};
 }
 
-void add_gemm(const Pool& pool, const Matrix& matrix, int tokens, int layers, CostBreakdown& bill) {
+void add_gemm(const Pool& pool, const Matrix& matrix, int tokens, int layers,
+              CostBreakdown& breakdown) {
   const EngineTiming& timing = pool.engine.timing;
 
   // Quantising the input is counted with the element-wise work, into which servers fuse it.
@@ -47,15 +48,8 @@ void add_gemm(const Pool& pool, const Matrix& matrix, int tokens, int layers, Co
       blend_factor(pool.gpu, matrix.precision, tokens,
                    overhead_scale(pool, kernel.time, matrix.bytes(), timing.gemm_overhead_factor),
                    timing.large_gemm_factor);
-  bill.add(Part::linear, kernel * (layers * factor));
+  breakdown.add(Part::linear, kernel * (layers * factor));
 }
-
-/// Kernels between the GEMMs, before any fusion beyond residual-plus-norm, and the values that
-/// they read and write for each token.
-struct SmallWork {
-  double kernels = 0;
-  double values = 0;
-};
 
 /// Scales that change with every token need a kernel of their own; fixed ones let the kernel before
 /// write the narrow values itself.
@@ -73,31 +67,8 @@ void add_quantising(const std::vector<Matrix>& matrices, int layers, SmallWork& 
 int exchanging_layers(const StageView& view) {
   if (view.pool.layout.dp * view.pool.layout.token_split() == 1) return 0;
   int layers = 0;
-  for (const FfnGroup& group : view.stage.ffn) layers += group.experts ? group.layers : 0;
+  for (const FfnGroup& group : view.stage.ffn) layers += group.experts ? group.count : 0;
   return layers;
-}
-
-SmallWork attention_small_work(const AttentionGroup& group, int tp) {
-  const Attention& a = group.attention;
-  const auto projected = static_cast<double>(group.matrices.front().n);
-  if (a.kind == AttentionKind::delta) {
-    // Copies that split the projections into q, k, v, z, a and b; the gates; two L2 norms; the
-    // gated norm.
-    return {10, 6 * projected};
-  }
-  if (a.kind == AttentionKind::gqa) {
-    // Rotation and the cache write. A gate is split off, squashed and applied. A norm runs on
-    // queries and on keys; over all heads it first gathers their squares.
-    const double norms = a.qk_norm == QkNorm::none ? 0 : a.qk_norm == QkNorm::head ? 2 : 5;
-    return {2 + norms + (a.output_gate ? 3 : 0), (norms > 0 ? 4 : 2) * projected};
-  }
-  // Two norms, rotation, the cache write and joining the parts. An indexer adds its key norm, its
-  // rotation, and for queries and keys each a join, a Hadamard transform and quantising; then the
-  // cache write and the heads' weights.
-  const double heads = 1.0 * a.heads / tp;
-  return {a.kind == AttentionKind::sparse ? 15.0 : 5.0,
-          2 * (a.q_rank + a.kv_rank + 2 * heads * (a.nope_dim + a.rope_dim) +
-               3.0 * a.index_heads * a.index_dim)};
 }
 
 SmallWork small_work(const StageView& view) {
@@ -110,63 +81,43 @@ SmallWork small_work(const StageView& view) {
   const double share = reduce == TensorReduce::scatter_gather ? 1.0 / layout.dense_tp()
                        : fused                                ? 0.5
                                                               : 1;
-  SmallWork work{fused ? 0 : 2.0 * view.stage.layers,
-                 2 * 4 * share * view.stage.hidden * view.stage.layers};
-
-  for (const AttentionGroup& group : view.stage.attention) {
-    const SmallWork layer = attention_small_work(group, layout.tp);
-    work.kernels += layer.kernels * group.layers;
-    work.values += layer.values * group.layers;
-    add_quantising(group.matrices, group.layers, work);
-  }
-  for (const FfnGroup& group : view.stage.ffn) {
-    const bool dense = group.ffn.hidden > 0;
-    const bool routed = group.experts.has_value();
-    add_quantising(group.matrices, group.layers, work);
-    // The activation; top-k; and the sum of shared and routed outputs.
-    work.kernels += ((dense ? 1 : 0) + (routed ? 1 : 0) + (dense && routed ? 1 : 0)) * group.layers;
-    work.values += (3.0 * group.ffn.hidden / layout.dense_tp() +
-                    (dense && routed ? 3.0 * view.stage.hidden : 0)) *
-                   group.layers;
+  const double norms = view.stage.block_count();
+  SmallWork work{fused ? 0 : norms, 4 * share * view.stage.hidden * norms};
+  for (const BlockGroup* group : view.stage.groups()) {
+    work.kernels += group->small.kernels * group->count;
+    work.values += group->small.values * group->count;
+    add_quantising(group->matrices, group->count, work);
   }
   // Around an exchange: counting each rank's tokens, packing them, unpacking, and the final sum.
   work.kernels += 4 * exchanging_layers(view);
   return work;
 }
 
-void add_elementwise(const Pool& pool, double kernels, Bytes traffic, CostBreakdown& bill) {
+void add_elementwise(const Pool& pool, double kernels, Bytes traffic, CostBreakdown& breakdown) {
   Estimate moving = pool.kernels.elementwise(traffic / kernels);
   moving.time =
       (moving.time - pool.kernels.elementwise(Bytes()).time) * pool.engine.timing.unfused_traffic;
   moving.time += seconds(pool.engine.timing.small_kernel_time);
-  bill.add(Part::elementwise, moving * kernels);
+  breakdown.add(Part::elementwise, moving * kernels);
 }
 
-/// Host calls of a prompt's attention, counted as plain launches. Latent attention splits, copies
-/// and reshapes its parts first; the chunked delta rule is eight Triton kernels, each as slow as
-/// three.
-double attention_launches(AttentionKind kind) {
-  if (kind == AttentionKind::delta) return 24;
-  return kind == AttentionKind::latent ? 9 : 1;
-}
-
-void add_tensor_collectives(const StageView& view, int tokens, CostBreakdown& bill) {
+void add_tensor_collectives(const StageView& view, int tokens, CostBreakdown& breakdown) {
   const Bytes size = value_bytes * view.stage.hidden * tokens;
   const double factor = view.pool.engine.timing.collective_factor;
   // Around an expert exchange the two all-reduces become one reduce-scatter and one all-gather.
   int split = exchanging_layers(view);
-  int whole = 2 * (view.stage.layers - split) + (view.stage.embedding_bytes > Bytes() ? 1 : 0);
+  int whole = std::max(0, view.stage.block_count() - 2 * split) +
+              (view.stage.embedding_bytes > Bytes() ? 1 : 0);
   if (view.pool.engine.tensor_reduce == TensorReduce::scatter_gather)
     split += std::exchange(whole, 0);
-  bill.send(Part::tensor_collectives, view.links, Channel::tensor_reduce, size, whole, factor);
-  for (const AttentionGroup& group : view.stage.attention) {
-    constexpr Bytes two_variances{8};
-    if (group.attention.qk_norm != QkNorm::layer) continue;
-    bill.send(Part::tensor_collectives, view.links, Channel::tensor_reduce, two_variances * tokens,
-              group.layers, factor);
+  breakdown.send(Part::tensor_collectives, view.links, Channel::tensor_reduce, size, whole, factor);
+  for (const BlockGroup* group : view.stage.groups()) {
+    breakdown.send(Part::tensor_collectives, view.links, Channel::tensor_reduce,
+                   group->small.reduced * tokens, group->count, factor);
   }
-  bill.send(Part::tensor_collectives, view.links, Channel::tensor_scatter, size, split, factor);
-  bill.send(Part::tensor_collectives, view.links, Channel::tensor_gather, size, split, factor);
+  breakdown.send(Part::tensor_collectives, view.links, Channel::tensor_scatter, size, split,
+                 factor);
+  breakdown.send(Part::tensor_collectives, view.links, Channel::tensor_gather, size, split, factor);
 }
 
 Estimate expert_kernel(const Pool& pool, ExpertShape shape, int tokens) {
@@ -199,25 +150,21 @@ double overhead_scale(const Pool& pool, Duration call, Bytes bytes, double facto
   return 1 + (factor - 1) * std::max(0.0, 1 - streaming / call);
 }
 
-CostBreakdown dense_bill(const StageView& view, int tokens) {
-  CostBreakdown bill;
-  for (const AttentionGroup& group : view.stage.attention) {
-    for (const Matrix& matrix : group.matrices)
-      add_gemm(view.pool, matrix, tokens, group.layers, bill);
-  }
-  for (const FfnGroup& group : view.stage.ffn) {
-    for (const Matrix& matrix : group.matrices)
-      add_gemm(view.pool, matrix, tokens, group.layers, bill);
+CostBreakdown dense_cost(const StageView& view, int tokens) {
+  CostBreakdown breakdown;
+  for (const BlockGroup* group : view.stage.groups()) {
+    for (const Matrix& matrix : group->matrices)
+      add_gemm(view.pool, matrix, tokens, group->count, breakdown);
   }
   const SmallWork work = small_work(view);
-  add_elementwise(view.pool, work.kernels, value_bytes * work.values * tokens, bill);
-  add_tensor_collectives(view, tokens, bill);
-  return bill;
+  add_elementwise(view.pool, work.kernels, value_bytes * work.values * tokens, breakdown);
+  add_tensor_collectives(view, tokens, breakdown);
+  return breakdown;
 }
 
-CostBreakdown expert_bill(const StageView& view, int tokens) {
+CostBreakdown expert_cost(const StageView& view, int tokens) {
   const EngineTiming& timing = view.pool.engine.timing;
-  CostBreakdown bill;
+  CostBreakdown breakdown;
   for (const FfnGroup& group : view.stage.ffn) {
     if (!group.experts) continue;
     Estimate estimate;
@@ -229,18 +176,16 @@ CostBreakdown expert_bill(const StageView& view, int tokens) {
     const double rows = 1.0 * tokens * group.ffn.top_k / group.ffn.experts;
     const double factor = blend_factor(view.pool.gpu, group.experts->weights, rows,
                                        timing.small_expert_factor, timing.large_expert_factor);
-    bill.add(Part::experts, estimate * (group.layers * factor));
+    breakdown.add(Part::experts, estimate * (group.count * factor));
   }
-  return bill;
+  return breakdown;
 }
 
-CostBreakdown exchange_bill(const StageView& view, int tokens) {
+CostBreakdown exchange_cost(const StageView& view, int tokens) {
   const int layers = exchanging_layers(view);
   if (layers == 0) return {};
   const Layout& layout = view.pool.layout;
-  const ExpertShape& shape = *std::ranges::find_if(view.stage.ffn, [](const FfnGroup& group) {
-                                return group.experts.has_value();
-                              })->experts;
+  const ExpertShape& shape = *view.stage.experts();
   const Bytes out = dispatch_bytes(shape);
   const Bytes back = value_bytes * shape.hidden;
   const double own = ceil_div(tokens, layout.dense_tp());
@@ -250,14 +195,14 @@ CostBreakdown exchange_bill(const StageView& view, int tokens) {
   std::optional<CostBreakdown> best;
   const auto consider = [&](Channel there, Channel home, double count, double shared) {
     if (!view.links.has(there)) return;
-    CostBreakdown bill;
-    bill.send(Part::expert_exchange, view.links, there, out * count, layers, factor);
-    bill.send(Part::expert_exchange, view.links, home, back * count, layers, factor);
-    bill.send(Part::expert_exchange, view.links, Channel::expert_gather, out * shared, layers,
-              factor);
-    bill.send(Part::expert_exchange, view.links, Channel::expert_scatter, back * shared, layers,
-              factor);
-    if (!best || bill.cost.total() < best->cost.total()) best = bill;
+    CostBreakdown breakdown;
+    breakdown.send(Part::expert_exchange, view.links, there, out * count, layers, factor);
+    breakdown.send(Part::expert_exchange, view.links, home, back * count, layers, factor);
+    breakdown.send(Part::expert_exchange, view.links, Channel::expert_gather, out * shared, layers,
+                   factor);
+    breakdown.send(Part::expert_exchange, view.links, Channel::expert_scatter, back * shared,
+                   layers, factor);
+    if (!best || breakdown.cost.total() < best->cost.total()) best = breakdown;
   };
   consider(Channel::stage_gather, Channel::stage_scatter, all, 0);
   // The GPUs that share an expert pool the tokens that reach any of them.
@@ -267,36 +212,27 @@ CostBreakdown exchange_bill(const StageView& view, int tokens) {
   return best.value_or(CostBreakdown{});
 }
 
-CostBreakdown head_bill(const StageView& view, int tokens) {
-  CostBreakdown bill;
-  if (!view.stage.head || tokens == 0) return bill;
-  add_gemm(view.pool, *view.stage.head, tokens, 1, bill);
+CostBreakdown head_cost(const StageView& view, int tokens) {
+  CostBreakdown breakdown;
+  if (!view.stage.head || tokens == 0) return breakdown;
+  add_gemm(view.pool, *view.stage.head, tokens, 1, breakdown);
   const Bytes logits =
       value_bytes * static_cast<double>(view.stage.head->n) * view.pool.layout.dense_tp() * tokens;
-  bill.send(Part::tensor_collectives, view.links, Channel::tensor_gather, logits, 1,
-            view.pool.engine.timing.collective_factor);
+  breakdown.send(Part::tensor_collectives, view.links, Channel::tensor_gather, logits, 1,
+                 view.pool.engine.timing.collective_factor);
   // Sampling widens the logits to 32 bits and reads them again.
-  add_elementwise(view.pool, 2, logits * 5, bill);
-  return bill;
+  add_elementwise(view.pool, 2, logits * 5, breakdown);
+  return breakdown;
 }
 
 Duration eager_launch_time(const StageView& view) {
-  const EngineTiming& timing = view.pool.engine.timing;
   double launches = small_work(view).kernels;
-
-  for (const AttentionGroup& group : view.stage.attention) {
+  for (const BlockGroup* group : view.stage.groups()) {
     launches +=
-        (static_cast<double>(group.matrices.size()) + attention_launches(group.attention.kind)) *
-        group.layers;
+        (static_cast<double>(group->matrices.size()) + group->small.main_launches) * group->count;
   }
-  for (const FfnGroup& group : view.stage.ffn) {
-    // Sorting tokens by expert takes two; then quantising, two GEMMs with the activation between
-    // them, and the sum.
-    const double routed = group.experts ? 7 : 0;
-    launches += (static_cast<double>(group.matrices.size()) + routed) * group.layers;
-  }
-  if (view.pool.layout.stage_gpus() > 1) launches += 2.0 * view.stage.layers;
-  return seconds(launches * timing.launch_time);
+  if (view.pool.layout.stage_gpus() > 1) launches += view.stage.block_count();
+  return seconds(launches * view.pool.engine.timing.launch_time);
 }
 
 }  // namespace rackcast

@@ -24,13 +24,13 @@ inline Estimate overlapped(Estimate call, const EngineTiming& timing) {
 double overhead_scale(const Pool& pool, Duration call, Bytes bytes, double factor);
 
 /// Linear layers, element-wise work and tensor collectives for `tokens` on one GPU.
-CostBreakdown dense_bill(const StageView& view, int tokens);
+CostBreakdown dense_cost(const StageView& view, int tokens);
 /// The routed experts, when `tokens` enter the whole stage.
-CostBreakdown expert_bill(const StageView& view, int tokens);
+CostBreakdown expert_cost(const StageView& view, int tokens);
 /// Taking tokens to their experts and back, when the busiest scheduler has `tokens` on one GPU.
-CostBreakdown exchange_bill(const StageView& view, int tokens);
+CostBreakdown exchange_cost(const StageView& view, int tokens);
 /// The output head and sampling for `tokens` that need logits.
-CostBreakdown head_bill(const StageView& view, int tokens);
+CostBreakdown head_cost(const StageView& view, int tokens);
 
 /// Host time to launch the stage's kernels one by one.
 Duration eager_launch_time(const StageView& view);

@@ -1,9 +1,10 @@
 #include "sim/plan/engines/settings.hpp"
 
-#include <array>
+#include <utility>
 
 #include "base/document.hpp"
-#include "base/text.hpp"
+#include "base/settings.hpp"
+#include "sim/plan/engines/engine.hpp"
 
 namespace rackcast {
 
@@ -11,134 +12,136 @@ EmbeddedFolder engine_profiles();
 
 namespace {
 
-using namespace std::string_view_literals;
-constexpr std::array scheduler_names{"vllm"sv, "sglang"sv, "trtllm"sv, "static"sv};
-constexpr std::array admission_names{"chunk"sv, "prompt"sv, "estimate"sv, "completion"sv};
-constexpr std::array memory_rule_names{"total"sv, "static"sv, "free"sv};
-constexpr std::array reduce_names{"all_reduce"sv, "fused_all_reduce"sv, "scatter_gather"sv};
-constexpr std::array exchange_names{"auto"sv, "all_gather"sv, "high_throughput"sv, "low_latency"sv,
-                                    "nvlink"sv};
-constexpr std::array ring_names{"auto"sv, "kv"sv, "queries"sv};
-constexpr int most_tokens = 1 << 24;
-constexpr int most_steps = 100'000;
-
-/// The one list of plain settings, walked to read them, to write them and to name them.
-template <typename Settings, typename Visitor>
-void visit_settings(Settings& s, Visitor& visit) {
-  visit.choice("scheduler", s.scheduler, scheduler_names);
-  visit.number("max_batch_tokens", s.max_batch_tokens, 1, most_tokens);
-  visit.number("max_batch_size", s.max_batch_size, 1, 1 << 20);
-  visit.flag("chunked_prefill", s.chunked_prefill);
-  visit.number("long_prefill_tokens", s.long_prefill_tokens, 0, most_tokens);
-  visit.number("dynamic_chunking", s.dynamic_chunking, 0, 1);
-  visit.flag("overlap_scheduling", s.overlap_scheduling);
-  visit.number("stream_interval", s.stream_interval, 1, 4096);
-  visit.number("poll_steps", s.poll_steps, 1, most_steps);
-  visit.number("batch_wait_steps", s.batch_wait_steps, 0, most_steps);
-  visit.number("batch_wait_fill", s.batch_wait_fill, 0, 1);
-  visit.number("gpu_time_factor", s.gpu_time_factor, 0, 100);
-  visit.flag("dp_balancing", s.dp_balancing);
-  visit.number("dp_balancing_timeout_steps", s.dp_balancing_timeout_steps, 0, most_steps);
-  visit.number("dp_balancing_wait_steps", s.dp_balancing_wait_steps, 0, most_steps);
-  visit.flag("length_grouping", s.length_grouping);
-  visit.choice("admission", s.admission, admission_names);
-  visit.number("declared_output_tokens", s.declared_output_tokens, 0, most_tokens);
-  visit.number("reserve_ratio", s.reserve_ratio, 0, 1);
-  visit.number("reserve_ratio_floor", s.reserve_ratio_floor, 0, 1);
-  visit.number("reserve_decay_steps", s.reserve_decay_steps, 1, most_steps);
-  visit.number("reserve_cap_tokens", s.reserve_cap_tokens, 0, most_tokens);
-  visit.number("reserve_dp_factor", s.reserve_dp_factor, 0, 1);
-  visit.number("memory_fraction", s.memory_fraction, 0.01, 1);
-  visit.choice("memory_rule", s.memory_rule, memory_rule_names);
-  visit.size("runtime_memory", s.runtime_memory);
-  visit.number("kv_capacity_tokens", s.kv_capacity_tokens, 0, 2e9);
-  visit.number("block_tokens", s.block_tokens, 1, 4096);
-  visit.flag("frees_windows", s.frees_windows);
-  visit.flag("prefix_caching", s.prefix_caching);
-  visit.size("kv_offload", s.kv_offload);
-  visit.flag("layerwise_kv_transfer", s.layerwise_kv_transfer);
-  visit.number("cuda_graph_tokens", s.cuda_graph_tokens, 0, most_tokens);
-  visit.flag("cuda_graph_padding", s.cuda_graph_padding);
-  visit.flag("prefill_graphs", s.prefill_graphs);
-  visit.choice("tensor_reduce", s.tensor_reduce, reduce_names);
-  visit.choice("expert_exchange", s.expert_exchange, exchange_names);
-  visit.flag("two_batch_overlap", s.two_batch_overlap);
-  visit.number("exchange_sms", s.exchange_sms, 0, 1024);
-  visit.choice("ring_passes", s.ring_passes, ring_names);
+/// The settings that a preset's `by_gpu` rules and an engine's own rules may give defaults for.
+const Settings<EngineSettings>& plain_engine_settings() {
+  using namespace setting;
+  using S = EngineSettings;
+  constexpr int most_tokens = 1 << 24;
+  constexpr int most_steps = 100'000;
+  static const Settings<S> table{
+      {"scheduler", &S::scheduler, choice<SchedulerKind>(engine_names()), "The scheduling policy"},
+      {"max_batch_tokens", &S::max_batch_tokens, whole(1, most_tokens), "Token budget of a step"},
+      {"max_batch_size", &S::max_batch_size, whole(1, 1 << 20), "Sequences that run at once"},
+      {"chunked_prefill", &S::chunked_prefill, flag(), "Prompts may be split over steps"},
+      {"long_prefill_tokens", &S::long_prefill_tokens, whole(0, most_tokens),
+       "Cap on one request's chunk; 0 for none"},
+      {"dynamic_chunking", &S::dynamic_chunking, number(0, 1),
+       "0 for fixed chunks, 1 for chunks of equal time"},
+      {"overlap_scheduling", &S::overlap_scheduling, flag(),
+       "The host schedules while the GPU works"},
+      {"stream_interval", &S::stream_interval, whole(1, 4096), "Tokens in a streamed chunk"},
+      {"poll_steps", &S::poll_steps, whole(1, most_steps), "Steps between looks for new requests"},
+      {"batch_wait_steps", &S::batch_wait_steps, whole(0, most_steps),
+       "Steps that prefills may be held back"},
+      {"batch_wait_fill", &S::batch_wait_fill, number(0, 1),
+       "Share of the budget that ends that wait"},
+      {"gpu_time_factor", &S::gpu_time_factor, number(0, 100),
+       "Scales every kernel and collective, for what-ifs"},
+      {"dp_balancing", &S::dp_balancing, flag(), "Data-parallel ranks prefill together"},
+      {"dp_balancing_timeout_steps", &S::dp_balancing_timeout_steps, whole(0, most_steps),
+       "Steps to wait for every rank to have a prompt"},
+      {"dp_balancing_wait_steps", &S::dp_balancing_wait_steps, whole(0, most_steps),
+       "Steps to wait for equal batches"},
+      {"length_grouping", &S::length_grouping, flag(), "Static batches hold similar lengths"},
+      {"admission", &S::admission, choice<Admission>({"chunk", "prompt", "estimate", "completion"}),
+       "What must fit in the KV cache for a request to start"},
+      {"declared_output_tokens", &S::declared_output_tokens, whole(0, most_tokens),
+       "The limit that clients send; 0 for the true length"},
+      {"reserve_ratio", &S::reserve_ratio, number(0, 1),
+       "Share of the remaining output that `estimate` reserves"},
+      {"reserve_ratio_floor", &S::reserve_ratio_floor, number(0, 1), "What that share decays to"},
+      {"reserve_decay_steps", &S::reserve_decay_steps, whole(1, most_steps),
+       "Steps over which it decays"},
+      {"reserve_cap_tokens", &S::reserve_cap_tokens, whole(0, most_tokens),
+       "Most output tokens counted for a request"},
+      {"reserve_dp_factor", &S::reserve_dp_factor, number(0, 1),
+       "Factor on the share with data-parallel attention"},
+      {"memory_fraction", &S::memory_fraction, number(0.01, 1),
+       "Share of GPU memory that the engine takes"},
+      {"memory_rule", &S::memory_rule, choice<MemoryRule>({"total", "static", "free"}),
+       "What that is a share of"},
+      {"runtime_memory", &S::runtime_memory, quantity<Bytes>("GiB"),
+       "Memory outside weights, activations and KV"},
+      {"kv_capacity_tokens", &S::kv_capacity_tokens, whole(0, 2'000'000'000),
+       "Of one scheduler; 0 for whatever memory allows"},
+      {"block_tokens", &S::block_tokens, whole(1, 4096), "Tokens in a KV block"},
+      {"frees_windows", &S::frees_windows, flag(), "Sliding-window layers keep only their window"},
+      {"prefix_caching", &S::prefix_caching, flag(), "Shared prefixes are reused"},
+      {"kv_offload", &S::kv_offload, quantity<Bytes>("GiB"),
+       "Host memory for each GPU's evicted KV"},
+      {"layerwise_kv_transfer", &S::layerwise_kv_transfer, flag(),
+       "KV is handed over while the prefill runs"},
+      {"cuda_graph_tokens", &S::cuda_graph_tokens, whole(0, most_tokens),
+       "Larger steps launch kernels one by one"},
+      {"cuda_graph_padding", &S::cuda_graph_padding, flag(),
+       "Batches are padded to a captured size"},
+      {"prefill_graphs", &S::prefill_graphs, flag(), "Steps with prompts use CUDA graphs too"},
+      {"tensor_reduce", &S::tensor_reduce,
+       choice<TensorReduce>({"all_reduce", "fused_all_reduce", "scatter_gather"}),
+       "The collective of tensor parallelism"},
+      {"expert_exchange", &S::expert_exchange,
+       choice<ExpertExchange>({"auto", "all_gather", "high_throughput", "low_latency", "nvlink"}),
+       "How tokens reach their experts"},
+      {"two_batch_overlap", &S::two_batch_overlap, flag(),
+       "One half-batch computes while the other communicates"},
+      {"exchange_sms", &S::exchange_sms, whole(0, 1024), "SMs that an overlapped exchange takes"},
+      {"ring_passes", &S::ring_passes, choice<RingPasses>({"auto", "kv", "queries"}),
+       "What ring attention sends round"}};
+  return table;
 }
 
-using Names = std::span<const std::string_view>;
-
-struct SettingsReader {
-  const Value& map;
-
-  void flag(std::string_view key, bool& field) const {
-    if (const Value* given = map.find(key)) field = given->as_bool();
-  }
-  void number(std::string_view key, int& field, double low, double high) const {
-    if (const Value* given = map.find(key)) {
-      field = given->as_int(static_cast<int>(low), static_cast<int>(high));
-    }
-  }
-  void number(std::string_view key, double& field, double low, double high) const {
-    if (const Value* given = map.find(key)) field = given->as_number(low, high);
-  }
-  void size(std::string_view key, Bytes& field) const {
-    if (const Value* given = map.find(key)) field = given->as_bytes();
-  }
-  template <typename Enum>
-  void choice(std::string_view key, Enum& field, Names names) const {
-    if (const Value* given = map.find(key)) field = static_cast<Enum>(given->as_choice(names));
-  }
+/// Defaults that depend on the GPU.
+struct GpuRule {
+  Bytes memory_from;
+  std::string architecture;
+  Value defaults;
 };
 
-struct SettingsWriter {
-  Value map;
-  std::vector<std::string_view> keys;
-
-  void add(std::string_view key, Value value) {
-    map.set(key, std::move(value));
-    keys.push_back(key);
-  }
-  void flag(std::string_view key, bool field) { add(key, field); }
-  void number(std::string_view key, double field, double /*low*/, double /*high*/) {
-    add(key, field);
-  }
-  void size(std::string_view key, Bytes field) {
-    add(key, number_text(field / gibibytes(1)) + " GiB");
-  }
-  template <typename Enum>
-  void choice(std::string_view key, Enum field, Names names) {
-    add(key, names[static_cast<std::size_t>(field)]);
-  }
-};
-
-/// A preset's `by_gpu` rules give defaults that depend on the GPU; later rules win.
-void apply_gpu_defaults(const Value& rules, const Accelerator& gpu, EngineSettings& engine) {
-  for (const Value& rule : rules.items()) {
-    rule.allow_keys({"memory_from", "architecture", "defaults"});
-    const Value* memory = rule.find("memory_from");
-    const Value* architecture = rule.find("architecture");
-    if (memory != nullptr && gpu.memory < memory->as_bytes()) continue;
-    if (architecture != nullptr && architecture->as_text() != gpu.architecture) continue;
-    rule.at("defaults").allow_keys(engine_keys());
-    const SettingsReader reader{rule.at("defaults")};
-    visit_settings(engine, reader);
-  }
+const Settings<GpuRule>& gpu_rule_settings() {
+  using namespace setting;
+  static const Settings<GpuRule> table{
+      {"memory_from", &GpuRule::memory_from, quantity<Bytes>("GiB"),
+       "Applies from this much memory"},
+      {"architecture", &GpuRule::architecture, text(), "Applies to this family"},
+      {"defaults", &GpuRule::defaults, unread(schema::ref("engine")), "Engine settings", required}};
+  return table;
 }
 
-Speculation read_speculation(const Value& map) {
-  map.allow_keys({"draft_tokens", "acceptance", "draft_model"});
-  Speculation speculation;
-  speculation.draft_tokens = map.at("draft_tokens").as_int(0, 32);
-  speculation.acceptance = map.at("acceptance").as_number(0, 1);
-  if (const Value* model = map.find("draft_model")) speculation.draft_model = load_model(*model);
-  return speculation;
+const Settings<EngineSettings>& engine_settings() {
+  using namespace setting;
+  using S = EngineSettings;
+  static const Settings<Speculation> speculation{
+      {"draft_tokens", &Speculation::draft_tokens, whole(0, 32), "For each step; 0 for none",
+       required},
+      {"acceptance", &Speculation::acceptance, number(0, 1),
+       "Of each draft token, given those before it", required},
+      {"draft_model", &Speculation::draft_model,
+       Type<Model>{load_model, [](const Model& model) { return describe(model); },
+                   schema::ref("model")},
+       "By default a multi-token prediction layer"}};
+  static const Settings<S> table =
+      Settings<S>{{"name", &S::name, text(), "Shown in results"},
+                  {"kernels", &S::kernels, one_of(measured_engine_names()),
+                   "Whose kernel measurements and fitted timing apply"}} +
+      plain_engine_settings() +
+      Settings<S>{{"speculation", &S::speculation, speculation.type(), "Speculative decoding",
+                   omit_default},
+                  {"timing", timing_settings().inside(&S::timing), "Overrides the fitted timing"},
+                  {"prior_timing", timing_settings().schema(), "Where a fit from priors starts"},
+                  {"by_gpu", schema::list_of(gpu_rule_settings().schema()),
+                   "Defaults that depend on the GPU; later rules win"}};
+  return table;
+}
+
+Value resolve_engine(const Value& spec) { return resolve_preset(spec, engine_presets(), "engine"); }
+
+bool is_whole_engine(const Value& map) {
+  return map.find("scheduler") != nullptr && map.find("kernels") != nullptr;
 }
 
 void apply_fit(const Value* fit, EngineSettings& engine) {
   if (fit == nullptr) return;
-  read_timing(fit->at("timing"), engine.timing);
+  engine.timing = timing_settings().read(fit->at("timing"), engine.timing);
   if (const Value* bands = fit->find("single_pool_error"))
     engine.single_pool_error = read_bands(*bands);
   if (const Value* bands = fit->find("disaggregated_error")) {
@@ -155,63 +158,60 @@ const Value& shipped_engine_fits() {
 
 }  // namespace
 
-std::vector<std::string_view> engine_keys() {
-  static const std::vector<std::string_view> keys = [] {
-    SettingsWriter writer{
-        {}, {"preset", "name", "kernels", "by_gpu", "speculation", "timing", "prior_timing"}};
-    const EngineSettings blank;
-    visit_settings(blank, writer);
-    return writer.keys;
-  }();
-  return keys;
-}
-
-EngineSettings load_engine(const Value& spec, const Accelerator& gpu, const Value& fitted) {
-  Value map = resolve_preset(spec.is_null() ? Value("vllm") : spec, engine_presets(), "engine");
-  if (map.find("scheduler") == nullptr || map.find("kernels") == nullptr) {
-    // Settings that name no preset override the default engine.
-    Value base = resolve_preset("vllm", engine_presets(), "engine");
+EngineSpec::EngineSpec(const Value& shared, const Value& own)
+    : map(shared.is_null() ? Value::map() : resolve_engine(shared)) {
+  const auto lay_under = [&](Value base) {
     base.merge(map);
     map = std::move(base);
-  }
-  map.allow_keys(engine_keys());
+  };
+  if (!is_whole_engine(map)) lay_under(resolve_engine(engines().front().name));
+  if (own.is_null()) return;
+  const Value base = std::exchange(map, resolve_engine(own));
+  const bool only_keys = own.is_map() && own.find("preset") == nullptr && !shared.is_null();
+  if (only_keys || !is_whole_engine(map)) lay_under(base);
+}
 
+EngineSettings EngineSpec::load(const Accelerator& gpu, const Value& fitted) const {
+  map.allow_keys(engine_settings().keys());
   EngineSettings engine;
-  engine.kernels = scheduler_names.at(map.at("kernels").as_choice(Names(scheduler_names).first(3)));
-  engine.name = map.find("name") != nullptr ? map.at("name").as_text() : engine.kernels;
-  if (const Value* rules = map.find("by_gpu")) apply_gpu_defaults(*rules, gpu, engine);
-  const SettingsReader reader{map};
-  visit_settings(engine, reader);
-  if (engine.max_batch_tokens == 0 || engine.max_batch_size == 0 || engine.memory_fraction == 0) {
-    spec.fail(
-        "needs max_batch_tokens, max_batch_size and memory_fraction, or a `preset` that has them");
+  engine.name = engine.kernels = setting::one_of(measured_engine_names()).read(map.at("kernels"));
+  if (const Value* rules = map.find("by_gpu")) {
+    for (const GpuRule& rule : setting::list_of(gpu_rule_settings().type()).read(*rules)) {
+      rule.defaults.allow_keys(engine_settings().keys());
+      if (gpu.memory >= rule.memory_from &&
+          (rule.architecture.empty() || rule.architecture == gpu.architecture))
+        engine = plain_engine_settings().read_among(rule.defaults, engine);
+    }
   }
-  if (const Value* speculation = map.find("speculation"))
-    engine.speculation = read_speculation(*speculation);
-
-  if (const Value* prior = map.find("prior_timing")) read_timing(*prior, engine.timing);
+  if (const Value* prior = map.find("prior_timing")) engine.timing = timing_settings().read(*prior);
   apply_fit(shipped_engine_fits().find(engine.kernels), engine);
   apply_fit(fitted.find(engine.kernels), engine);
-  if (const Value* timing = map.find("timing")) read_timing(*timing, engine.timing);
+  engine = engine_settings().read_among(map, engine);
+  if (engine.max_batch_tokens == 0 || engine.max_batch_size == 0 || engine.memory_fraction == 0) {
+    map.fail(
+        "needs max_batch_tokens, max_batch_size and memory_fraction, or a `preset` that has them");
+  }
   return engine;
 }
 
-Value describe(const EngineSettings& engine) {
-  SettingsWriter writer{Value::map({{"name", engine.name}, {"kernels", engine.kernels}}), {}};
-  visit_settings(engine, writer);
-  if (const Speculation& speculation = engine.speculation; speculation.draft_tokens > 0) {
-    Value map = Value::map(
-        {{"draft_tokens", speculation.draft_tokens}, {"acceptance", speculation.acceptance}});
-    if (speculation.draft_model) map.set("draft_model", describe(*speculation.draft_model));
-    writer.map.set("speculation", map);
+void EngineSpec::restate(EngineSettings& engine) const {
+  Value stated = Value::map();
+  for (const auto& [key, value] : map.entries()) {
+    if (!is_from_preset(value, "engine")) stated.set(key, value);
   }
-  return writer.map.set("timing", describe(engine.timing));
+  engine = plain_engine_settings().read_among(stated, engine);
 }
 
+EngineSettings load_engine(const Value& spec, const Accelerator& gpu) {
+  return EngineSpec(spec).load(gpu);
+}
+
+Value describe(const EngineSettings& engine) { return engine_settings().describe(engine); }
+
+Value engine_schema() { return schema::preset(engine_presets(), engine_settings().schema()); }
+
 EngineTiming prior_timing(std::string_view engine) {
-  EngineTiming timing;
-  read_timing(resolve_preset(engine, engine_presets(), "engine").at("prior_timing"), timing);
-  return timing;
+  return timing_settings().read(resolve_engine(engine).at("prior_timing"));
 }
 
 }  // namespace rackcast

@@ -35,22 +35,23 @@ enum class ExpertExchange : std::uint8_t {
 enum class RingPasses : std::uint8_t { cheapest, kv, queries };
 
 struct Speculation {
-  int draft_tokens = 0;   ///< 0: off.
-  double acceptance = 0;  ///< Of each draft token, given those before it.
+  int draft_tokens = 0;
+  double acceptance = 0;
   std::optional<Model>
       draft_model;  ///< Unset: a multi-token prediction layer like the model's last.
 };
 
+/// The table in settings.cpp says what each setting means.
 struct EngineSettings {
   std::string name;
-  std::string kernels;  ///< Whose kernel tables and fitted timing apply.
+  std::string kernels;
   SchedulerKind scheduler = SchedulerKind::vllm;
 
   int max_batch_tokens = 0;
   int max_batch_size = 0;
   bool chunked_prefill = true;
-  int long_prefill_tokens = 0;  ///< Cap on one request's chunk; 0: none.
-  double dynamic_chunking = 0;  ///< 0: fixed chunks. 1: they shrink to take equal time.
+  int long_prefill_tokens = 0;
+  double dynamic_chunking = 0;
   bool overlap_scheduling = true;
   int stream_interval = 1;
   int poll_steps = 1;
@@ -62,7 +63,7 @@ struct EngineSettings {
   bool length_grouping = false;
 
   Admission admission = Admission::prompt;
-  int declared_output_tokens = 0;  ///< The limit that clients send; 0: the true length.
+  int declared_output_tokens = 0;
   /// The `estimate` rule reserves a share of each running request's remaining output, up to a cap.
   double reserve_ratio = 0;
   double reserve_ratio_floor = 0;
@@ -73,35 +74,45 @@ struct EngineSettings {
   double memory_fraction = 0;
   MemoryRule memory_rule = MemoryRule::total;
   Bytes runtime_memory;
-  int kv_capacity_tokens = 0;  ///< 0: whatever memory allows.
+  int kv_capacity_tokens = 0;
   int block_tokens = 1;
-  bool frees_windows = true;  ///< Sliding-window layers keep only their window.
+  bool frees_windows = true;
   bool prefix_caching = true;
-  Bytes kv_offload;  ///< Host memory for each GPU.
+  Bytes kv_offload;
   bool layerwise_kv_transfer = false;
 
-  int cuda_graph_tokens = 0;  ///< Larger steps launch their kernels one by one.
+  int cuda_graph_tokens = 0;
   bool cuda_graph_padding = true;
   bool prefill_graphs = false;
   TensorReduce tensor_reduce = TensorReduce::all_reduce;
   ExpertExchange expert_exchange = ExpertExchange::cheapest;
   bool two_batch_overlap = false;
-  int exchange_sms = 0;  ///< Taken from compute while a high-throughput exchange overlaps it.
+  int exchange_sms = 0;
   RingPasses ring_passes = RingPasses::cheapest;
   Speculation speculation;
 
-  double gpu_time_factor = 1;  ///< Scales every kernel and collective, for what-ifs.
+  double gpu_time_factor = 1;
   EngineTiming timing;
   ErrorBands single_pool_error;
   ErrorBands disaggregated_error;
 };
 
 EmbeddedFolder engine_presets();
-std::vector<std::string_view> engine_keys();
 
-/// `spec` is a preset's name, a file, a map, or null for vllm. `fitted` is the `engines` section
-/// of a user's profile, or null.
-EngineSettings load_engine(const Value& spec, const Accelerator& gpu, const Value& fitted = {});
+/// A scenario's `engine`, or a pool's under it: a preset's name, a file, a map, or null.
+struct EngineSpec {
+  Value map;  ///< With its presets resolved.
+
+  /// `own` replaces `shared` where it names an engine, and else overrides its keys.
+  explicit EngineSpec(const Value& shared, const Value& own = {});
+  /// `fitted` is the `engines` section of a user's profile, or null.
+  EngineSettings load(const Accelerator& gpu, const Value& fitted = {}) const;
+  /// Sets again each plain setting that the user gave.
+  void restate(EngineSettings& engine) const;
+};
+
+EngineSettings load_engine(const Value& spec, const Accelerator& gpu);
+Value engine_schema();
 /// A map that `load_engine` reads back to the same settings.
 Value describe(const EngineSettings& engine);
 

@@ -8,7 +8,6 @@
 #include <numeric>
 
 #include "base/text.hpp"
-#include "sim/model/layers.hpp"
 
 namespace rackcast {
 namespace {
@@ -53,19 +52,19 @@ std::span<const DimensionKey> dimension_keys() {
 }
 
 Dimensions dimensions_of(const Model& model) {
-  const Attention& attention = model.layers.back().attention;
+  const MixerTraits mixer = blocks_of<Mixer>(model.layers).back().traits();
   Dimensions dimensions{.layers = static_cast<int>(model.layers.size()),
                         .hidden = model.hidden,
-                        .heads = attention.heads,
-                        .kv_heads = attention.kv_heads,
+                        .heads = mixer.heads,
+                        .kv_heads = mixer.kv_heads,
                         .vocabulary = model.vocabulary};
-  for (const Layer& layer : model.layers) {
-    if (layer.ffn.experts == 0) {
-      dimensions.ffn_hidden = layer.ffn.hidden;
+  for (const FeedForward& ffn : blocks_of<FeedForward>(model.layers)) {
+    if (ffn.experts == 0) {
+      dimensions.ffn_hidden = ffn.hidden;
     } else {
-      dimensions.experts = layer.ffn.experts;
-      dimensions.top_k = layer.ffn.top_k;
-      dimensions.expert_hidden = layer.ffn.expert_hidden;
+      dimensions.experts = ffn.experts;
+      dimensions.top_k = ffn.top_k;
+      dimensions.expert_hidden = ffn.expert_hidden;
     }
   }
   return dimensions;
@@ -99,16 +98,23 @@ Model with_dimensions(const Model& model, const Dimensions& dimensions) {
   changed.layers.resize(dimensions.layers);
   for (std::size_t i = model.layers.size(); i < changed.layers.size(); ++i)
     changed.layers[i] = changed.layers[i - period];
-  for (auto& [attention, ffn] : changed.layers) {
-    if (attention.heads == old.heads && attention.kv_heads == old.kv_heads) {
-      attention.heads = dimensions.heads;
-      attention.kv_heads = dimensions.kv_heads;
+  // Resizing a mixer is slow, and most equal the one before.
+  std::optional<std::pair<Mixer, Mixer>> last;
+  change_blocks<Mixer>(changed.layers, [&](Mixer& mixer) {
+    if (mixer.traits().heads != old.heads || mixer.traits().kv_heads != old.kv_heads) return;
+    if (!last || last->first != mixer) {
+      last = {
+          mixer,
+          mixer.with_size("heads", dimensions.heads).with_size("kv_heads", dimensions.kv_heads)};
     }
+    mixer = last->second;
+  });
+  change_blocks<FeedForward>(changed.layers, [&](FeedForward& ffn) {
     if (ffn.experts == 0 && ffn.hidden == old.ffn_hidden) ffn.hidden = dimensions.ffn_hidden;
     if (ffn.experts > 0 && ffn.experts == old.experts && ffn.expert_hidden == old.expert_hidden) {
       ffn = {ffn.hidden, dimensions.experts, dimensions.expert_hidden, dimensions.top_k};
     }
-  }
+  });
   return changed;
 }
 

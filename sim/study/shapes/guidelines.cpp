@@ -73,39 +73,48 @@ std::optional<ShapeConcerns> check_squareness(const System& system,
   return ShapeConcerns{concern};
 }
 
-/// A size that may be misaligned. `field` finds it in a layer, or in the model itself.
+/// A size that may be misaligned. It is a mixer's unless one of the two fields finds it.
 struct AlignedSize {
   std::string_view key;
   std::string_view layers;
   int unit;  ///< On one GPU.
-  int ShardCounts::*split;
-  int* (*field)(Model&, Layer&);
+  int ShardCounts::*split = nullptr;
+  int Model::*of_model = nullptr;
+  int* (*of_ffn)(FeedForward&) = nullptr;
+
+  /// Replaces each such size of the model with what `change` gives for it.
+  void apply(Model& model, const auto& change) const {
+    if (of_model != nullptr) {
+      model.*of_model = change(model.*of_model);
+    } else if (of_ffn != nullptr) {
+      change_blocks<FeedForward>(model.layers, [&](FeedForward& ffn) {
+        if (int* size = of_ffn(ffn)) *size = change(*size);
+      });
+    } else {
+      change_blocks<Mixer>(model.layers, [&](Mixer& mixer) {
+        if (const int now = mixer.size(key), size = change(now); size != now)
+          mixer = mixer.with_size(key, size);
+      });
+    }
+  }
 };
 
 constexpr std::array<AlignedSize, 8> aligned_sizes{{
-    {"hidden", "every linear layer", tile_multiple, nullptr,
-     [](Model& model, Layer&) { return &model.hidden; }},
-    {"vocabulary", "head", tile_multiple, &ShardCounts::dense,
-     [](Model& model, Layer&) { return &model.vocabulary; }},
-    {"ffn_hidden", "ffn.gate_up, ffn.down", tile_multiple, &ShardCounts::dense,
-     [](Model&, Layer& layer) { return layer.ffn.experts == 0 ? &layer.ffn.hidden : nullptr; }},
-    {"shared_hidden", "shared.gate_up, shared.down", tile_multiple, &ShardCounts::dense,
-     [](Model&, Layer& layer) { return layer.ffn.experts > 0 ? &layer.ffn.hidden : nullptr; }},
+    {"hidden", "every linear layer", tile_multiple, nullptr, &Model::hidden},
+    {"vocabulary", "head", tile_multiple, &ShardCounts::dense, &Model::vocabulary},
+    {"ffn_hidden", "ffn.gate_up, ffn.down", tile_multiple, &ShardCounts::dense, nullptr,
+     [](FeedForward& ffn) { return ffn.experts == 0 ? &ffn.hidden : nullptr; }},
+    {"shared_hidden", "shared.gate_up, shared.down", tile_multiple, &ShardCounts::dense, nullptr,
+     [](FeedForward& ffn) { return ffn.experts > 0 ? &ffn.hidden : nullptr; }},
     {"expert_hidden", "experts.gate_up, experts.down", tile_multiple, &ShardCounts::expert_width,
-     [](Model&, Layer& layer) { return &layer.ffn.expert_hidden; }},
-    {"head_dim", "attention.qkv, attention.out", tile_multiple / 2, nullptr,
-     [](Model&, Layer& layer) { return &layer.attention.head_dim; }},
-    {"q_rank", "attention.q_kv_down, attention.q_up", tile_multiple, nullptr,
-     [](Model&, Layer& layer) { return &layer.attention.q_rank; }},
-    {"kv_rank", "attention.q_kv_down, attention.kv_up", tile_multiple, nullptr,
-     [](Model&, Layer& layer) { return &layer.attention.kv_rank; }},
+     nullptr, [](FeedForward& ffn) { return &ffn.expert_hidden; }},
+    {"head_dim", "attention.qkv, attention.out", tile_multiple / 2},
+    {"q_rank", "attention.q_kv_down, attention.q_up", tile_multiple},
+    {"kv_rank", "attention.q_kv_down, attention.kv_up", tile_multiple},
 }};
 
 ShapeChange resize(System system, const AlignedSize& size, int from, int to) {
-  for (Layer& layer : system.model.layers) {
-    if (int* field = size.field(system.model, layer); field != nullptr && *field == from)
-      *field = to;
-  }
+  size.apply(system.model, [&](int value) { return value == from ? to : value; });
   return {fmt::format("{} {} to {}", size.key, from, to), std::move(system)};
 }
 
@@ -139,14 +148,12 @@ std::optional<ShapeConcerns> check_alignment(const System& system,
   Model model = system.model;
   for (const AlignedSize& size : aligned_sizes) {
     std::vector<int> seen;
-    for (Layer& layer : model.layers) {
-      const int* value = size.field(model, layer);
-      if (value == nullptr || seen.size() == most_values || std::ranges::count(seen, *value) > 0)
-        continue;
-      seen.push_back(*value);
-      if (auto concern = misalignment(system, size, *value))
-        concerns.push_back(std::move(*concern));
-    }
+    size.apply(model, [&](int value) {
+      if (seen.size() == most_values || std::ranges::count(seen, value) > 0) return value;
+      seen.push_back(value);
+      if (auto concern = misalignment(system, size, value)) concerns.push_back(std::move(*concern));
+      return value;
+    });
   }
   return concerns;
 }
@@ -238,9 +245,9 @@ std::optional<ShapeConcerns> check_stages(const System& system,
   }
   const std::vector<Stage> stages = cut_stages(system.model, system.precisions, layout);
   const bool uneven = std::ranges::any_of(stages, [&](const Stage& stage) {
-    return stage.attention.size() != stages.front().attention.size() ||
-           stage.ffn.size() != stages.front().ffn.size() ||
-           stage.attention.front().attention != stages.front().attention.front().attention;
+    const Stage& first = stages.front();
+    return stage.mixers.size() != first.mixers.size() || stage.ffn.size() != first.ffn.size() ||
+           (!stage.mixers.empty() && stage.mixers.front().mixer != first.mixers.front().mixer);
   });
   if (uneven)
     concern.changes.push_back(

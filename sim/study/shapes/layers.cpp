@@ -9,12 +9,12 @@ namespace rackcast {
 namespace {
 
 void add_linear_layer(LinearLayer layer, std::vector<LinearLayer>& layers) {
-  const auto twin = std::ranges::find_if(
+  const auto same = std::ranges::find_if(
       layers, [&](const LinearLayer& other) { return layer.same_matrix(other); });
-  if (twin == layers.end()) {
+  if (same == layers.end()) {
     layers.push_back(std::move(layer));
   } else {
-    twin->count += layer.count;
+    same->count += layer.count;
   }
 }
 
@@ -22,21 +22,21 @@ void add_stage_layers(const System& system, std::size_t pool, const Stage& stage
                       std::vector<LinearLayer>& layers) {
   const auto add = [&](const std::string& block, const Matrix& matrix, int count,
                        const std::optional<ExpertShape>& experts) {
-    const bool alone = matrix.name == "router" || matrix.name == "head";
+    const bool alone = matrix.role == Matrix::Role::router || matrix.role == Matrix::Role::head;
     add_linear_layer(
         {pool, (alone ? "" : block + ".") + std::string(matrix.name), matrix, count, experts},
         layers);
   };
-  for (const AttentionGroup& group : stage.attention) {
-    for (const Matrix& matrix : group.matrices) add("attention", matrix, group.layers, {});
+  for (const MixerGroup& group : stage.mixers) {
+    for (const Matrix& matrix : group.matrices) add("attention", matrix, group.count, {});
   }
   for (const FfnGroup& group : stage.ffn) {
     for (const Matrix& matrix : group.matrices)
-      add(group.experts ? "shared" : "ffn", matrix, group.layers, {});
+      add(group.experts ? "shared" : "ffn", matrix, group.count, {});
     if (!group.experts) continue;
     for (const Matrix& matrix :
          expert_matrices(group.ffn, stage.hidden, system.precisions, group.experts->tp)) {
-      add("experts", matrix, group.layers, group.experts);
+      add("experts", matrix, group.count, group.experts);
     }
   }
   if (stage.head) add("", *stage.head, 1, {});
@@ -142,7 +142,8 @@ std::vector<LinearLayer> linear_layers(const System& system, const RunResult& re
 }
 
 Gemm layer_gemm(const LinearLayer& layer, const Layout& layout, const StepMix& step) {
-  const int rows = layer.name == "head" ? step.decodes + step.prompts : step.tokens();
+  const int rows =
+      layer.matrix.role == Matrix::Role::head ? step.decodes + step.prompts : step.tokens();
   // As in the simulation, quantising the input counts as element-wise work.
   Gemm gemm{.m = ceil_div(rows, layout.token_split()),
             .n = layer.matrix.n,

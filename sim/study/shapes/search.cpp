@@ -8,7 +8,6 @@
 #include <set>
 
 #include "base/math/random.hpp"
-#include "sim/model/layers.hpp"
 #include "sim/study/shapes/design.hpp"
 #include "sim/study/shapes/diagnosis.hpp"
 #include "sim/study/shapes/trial.hpp"

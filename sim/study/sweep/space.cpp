@@ -24,7 +24,7 @@ bool is_layout_fault(const Value& document, const std::string& error) {
   if (deployment == nullptr || !deployment->is_map()) return false;
   // One layer that any degrees divide leaves only the faults of the deployment's own spelling.
   constexpr int divisible = 1 << 12;
-  Model lenient{.layers = {Layer{{.heads = divisible, .kv_heads = 1}, {}}}};
+  Model lenient{.layers = {Layer{}}};
   Value spelling = *deployment;
   const auto relax = [&](Value pool) {
     for (const char* degree : {"tp", "pp", "cp", "dp", "ep"}) {

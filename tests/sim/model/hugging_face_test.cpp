@@ -23,8 +23,8 @@ std::string config_error(std::string_view changes) {
 
 std::vector<std::int64_t> windows_of(std::string_view changes) {
   std::vector<std::int64_t> windows;
-  for (const Layer& layer : load_model(tiny_config(changes)).layers) {
-    windows.push_back(layer.attention.window);
+  for (const Mixer& mixer : blocks_of<Mixer>(load_model(tiny_config(changes)).layers)) {
+    windows.push_back(mixer.size("window"));
   }
   return windows;
 }
@@ -66,8 +66,8 @@ TEST(HuggingFace, ExpertLayersMayAlternateWithDenseOnes) {
   const Model model = load_model(
       tiny_config("{model_type: llama4_text, num_local_experts: 4, num_experts_per_tok: 1, "
                   "interleave_moe_layer_step: 2, intermediate_size_mlp: 256}"));
-  EXPECT_EQ(model.layers[2].ffn, (FeedForward{.hidden = 256}));
-  EXPECT_EQ(model.layers[3].ffn, (FeedForward{128, 4, 128, 1}));
+  EXPECT_EQ(blocks_of<FeedForward>(model.layers)[2], (FeedForward{.hidden = 256}));
+  EXPECT_EQ(blocks_of<FeedForward>(model.layers)[3], (FeedForward{128, 4, 128, 1}));
 }
 
 TEST(HuggingFace, TiedEmbeddingsCountOnce) {
@@ -95,7 +95,8 @@ TEST(HuggingFace, AFourBitWeightTakesItsQuantisersScales) {
   const auto bits = [](const std::string& settings) {
     const Model model = quantised(settings);
     const Precisions mix = load_precisions({}, load_model(describe(model)));
-    const Matrix matrix = dense_matrices(model.layers[0].ffn, model.hidden, mix, 1).front();
+    const Matrix matrix =
+        dense_matrices(blocks_of<FeedForward>(model.layers)[0], model.hidden, mix, 1).front();
     return 8 * matrix.bytes().value / static_cast<double>(matrix.n * matrix.k);
   };
   EXPECT_EQ(bits("{quant_method: bitsandbytes, load_in_4bit: true}"), 4 + 32.0 / 64);
@@ -125,8 +126,8 @@ TEST(ParamsFile, GivesTheModelOfItsConfig) {
   EXPECT_EQ(model(R"("vocab_size": 128256, "multiple_of": 1024, "ffn_dim_multiplier": 1.3)").layers,
             load_model("llama-3.1-8b").layers);
   const Model windowed = model(mistral + R"(, "sliding_window": [null, 512])");
-  EXPECT_EQ(windowed.layers[2].attention.window, 0);
-  EXPECT_EQ(windowed.layers[3].attention.window, 512);
+  EXPECT_EQ(blocks_of<Mixer>(windowed.layers)[2].size("window"), 0);
+  EXPECT_EQ(blocks_of<Mixer>(windowed.layers)[3].size("window"), 512);
   EXPECT_TRUE(contains(error_of([&] { model(mistral + R"(, "moe_args": {})"); }), "moe_args"));
 }
 

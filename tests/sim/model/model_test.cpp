@@ -10,18 +10,10 @@ namespace rackcast::testing {
 namespace {
 
 double kv_of_all_layers(const Model& model, int tp) {
-  Bytes total;
-  for (const Layer& layer : model.layers) {
-    total += kv_bytes_per_token(layer.attention, Precision::bf16, tp);
-  }
-  return total.value;
+  return kv_bytes_per_token(model, Precision::bf16, tp).value;
 }
 
-Bytes bytes_of(const std::vector<Matrix>& matrices) {
-  Bytes total;
-  for (const Matrix& matrix : matrices) total += matrix.bytes();
-  return total;
-}
+Mixer mixer_of(const Model& model, int layer) { return blocks_of<Mixer>(model.layers).at(layer); }
 
 std::string model_error(std::string_view text) {
   return error_of([&] { load_model(yaml(text)); });
@@ -64,7 +56,7 @@ TEST(Model, AnOverrideKeepsThePatternOfLayers) {
   ASSERT_EQ(model.layers.size(), 9U);
   EXPECT_EQ(model.max_context, 4096);
   for (int index = 0; index < 9; ++index) {
-    EXPECT_EQ(model.layers[index].attention.kind == AttentionKind::gqa, index % 4 == 3);
+    EXPECT_EQ(mixer_of(model, index).traits().recurrent, index % 4 != 3);
   }
   EXPECT_EQ(load_model(yaml("{preset: qwen3-8b, hidden_size: 512}")).hidden, 512);
 }
@@ -75,7 +67,19 @@ TEST(Model, AMapOfDimensionsCountsInClosedForm) {
   EXPECT_EQ(parameters(model), 10 * 8 + 8 + 2 * (4 * 8 * 8 + 3 * 8 * 16 + 2 * 8));
 }
 
+TEST(Model, ALayerMayHoldOneBlockAlone) {
+  const std::string sizes = "hidden: 8, vocabulary: 10, heads: 2, ffn_hidden: 16";
+  const Model split = load_model(
+      yaml("{layers: 4, " + sizes + ", pattern: [{blocks: attention}, {blocks: feed_forward}]}"));
+  EXPECT_EQ(parameters(split), parameters(load_model(yaml("{layers: 2, " + sizes + "}"))));
+  EXPECT_EQ(load_model(describe(split)).layers, split.layers);
+  EXPECT_TRUE(contains(model_error("{layers: 1, blocks: attention, " + sizes + "}"),
+                       "ffn_hidden: no layer"));
+  EXPECT_TRUE(contains(model_error("{preset: qwen3-8b, blocks: feed_forward}"), "has attention"));
+}
+
 TEST(Model, MistakesAreNamed) {
+  EXPECT_TRUE(contains(model_error("{preset: qwen3-8b, chunked: true}"), "chunked: no layer"));
   EXPECT_TRUE(contains(model_error("lama-3.1-8b"), "did you mean 'llama-3.1-8b'?"));
   EXPECT_TRUE(contains(model_error("{preset: qwen3-8b, layer: 4}"), "did you mean 'layers'?"));
   EXPECT_TRUE(contains(model_error("{preset: qwen3-8b, heads: 30}"), "heads: 30 heads cannot"));
@@ -93,7 +97,7 @@ TEST(Weights, KvHeadsAreReplicatedPastTheirCount) {
   const Model model = load_model("llama-3.1-70b");
   EXPECT_EQ(kv_of_all_layers(model, 8), 40'960);
   EXPECT_EQ(kv_of_all_layers(model, 16), 40'960);
-  EXPECT_EQ(attention_matrices(model.layers[0].attention, 8192, {}, 16)[0].n, (4 + 2) * 128);
+  EXPECT_EQ(mixer_of(model, 0).matrices(8192, {}, 16)[0].n, (4 + 2) * 128);
 }
 
 TEST(Weights, EveryRankHoldsTheWholeLatent) {
@@ -103,26 +107,25 @@ TEST(Weights, EveryRankHoldsTheWholeLatent) {
 
 TEST(Weights, HalfOfGptOssKeepsOnlyAWindow) {
   Bytes sequence;
-  for (const Layer& layer : load_model("gpt-oss-120b").layers) {
-    const double kept = layer.attention.window > 0 ? layer.attention.window : 65'536;
-    sequence += kv_bytes_per_token(layer.attention, Precision::fp8, 1) * kept;
-  }
+  for (const Mixer& mixer : blocks_of<Mixer>(load_model("gpt-oss-120b").layers))
+    sequence += cache_bytes(mixer.cache(Precision::fp8, 1), 65'536);
   EXPECT_NEAR(sequence / gibibytes(1), 1.13, 0.005);
 }
 
 TEST(Weights, ADeltaLayerKeepsAStateInsteadOfKv) {
-  const Attention delta = load_model("qwen3.5-397b-a17b").layers[0].attention;
-  EXPECT_EQ(kv_bytes_per_token(delta, Precision::bf16, 1).value, 0);
-  EXPECT_EQ(state_bytes_per_sequence(delta, 2).value, 32 * 128 * 128 * 4 + 48 * 128 * 3 * 2);
+  const auto cache = mixer_of(load_model("qwen3.5-397b-a17b"), 0).cache(Precision::bf16, 2);
+  EXPECT_EQ(token_bytes(cache).value, 0);
+  EXPECT_EQ(state_bytes(cache).value, 32 * 128 * 128 * 4 + 48 * 128 * 3 * 2);
 }
 
 TEST(Weights, KimiInNvfp4KeepsAttentionAndHeadWide) {
   const Model model = load_model("kimi-k2.5");
   const Precisions mix = load_precisions("nvfp4", model);
   Bytes total = head_matrix(model, mix, 1).bytes() * 2;  // The embedding is as large.
-  for (const auto& [attention, ffn] : model.layers) {
-    total += bytes_of(attention_matrices(attention, model.hidden, mix, 1)) +
-             bytes_of(dense_matrices(ffn, model.hidden, mix, 1)) +
+  for (const Mixer& mixer : blocks_of<Mixer>(model.layers))
+    total += bytes_of(mixer.matrices(model.hidden, mix, 1));
+  for (const FeedForward& ffn : blocks_of<FeedForward>(model.layers)) {
+    total += bytes_of(dense_matrices(ffn, model.hidden, mix, 1)) +
              bytes_of(expert_matrices(ffn, model.hidden, mix, 1)) * (ffn.experts / 4.0);
   }
   EXPECT_NEAR(total / gibibytes(1), 152, 2);

@@ -1,0 +1,126 @@
+#include "sim/model/mixer.hpp"
+
+#include <fmt/core.h>
+
+#include "sim/model/mixers/kinds.hpp"
+
+namespace rackcast {
+namespace {
+
+/// Calls `visit` with a blank mixer of each kind, in the table's order.
+template <typename... Kinds>
+void for_each_kind(const std::variant<Kinds...>& /*table*/, const auto& visit) {
+  (visit(Kinds()), ...);
+}
+
+/// A blank mixer of each kind, in the table's order.
+const std::vector<MixerKind>& blank_kinds() {
+  static const auto all = [] {
+    std::vector<MixerKind> kinds;
+    for_each_kind(MixerKind().value, [&](const auto& kind) { kinds.push_back({kind}); });
+    return kinds;
+  }();
+  return all;
+}
+
+template <typename Kind>
+const Settings<Kind>& settings_of(const Kind& /*kind*/) {
+  static const Settings<Kind> table = Kind::settings();
+  return table;
+}
+
+std::vector<std::string_view> kind_names() {
+  std::vector<std::string_view> names;
+  for_each_kind(MixerKind().value, [&](const auto& kind) { names.push_back(kind.name); });
+  return names;
+}
+
+/// The last kind that passes the test, or null.
+const MixerKind* last_kind(const auto& test) {
+  for (auto kind = blank_kinds().rbegin(); kind != blank_kinds().rend(); ++kind) {
+    if (std::visit(test, kind->value)) return &*kind;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Mixer::Mixer(const MixerKind& kind) : kind_(std::make_shared<const MixerKind>(kind)) {}
+
+MixerTraits Mixer::traits() const {
+  return std::visit([](const auto& kind) { return kind.traits(); }, kind_->value);
+}
+
+std::vector<Matrix> Mixer::matrices(int hidden, const Precisions& precisions, int tp) const {
+  const auto of_kind = [&](const auto& kind) { return kind.matrices(hidden, precisions, tp); };
+  return as_stored(std::visit(of_kind, kind_->value), precisions);
+}
+
+std::vector<CacheEntry> Mixer::cache(Precision kv, int tp) const {
+  return std::visit([&](const auto& kind) { return kind.cache(kv, tp); }, kind_->value);
+}
+
+int Mixer::size(std::string_view key) const {
+  const Value keys = describe(*this);
+  return keys.find(key) != nullptr ? static_cast<int>(keys.at(key).as_number()) : 0;
+}
+
+Mixer Mixer::with_size(std::string_view key, int size) const {
+  const Value keys = describe(*this).set(key, size);
+  return std::visit([&](const auto& kind) { return Mixer({settings_of(kind).read_among(keys)}); },
+                    kind_->value);
+}
+
+bool Mixer::operator==(const Mixer& other) const { return kind_->value == other.kind_->value; }
+
+void GroupedHeads::complete(LayerKeys& keys) {
+  if (kv_heads == 0) kv_heads = heads;
+  if (heads % kv_heads != 0) {
+    keys.map.at(is_from_preset(keys.map.at("heads"), "model") ? "kv_heads" : "heads")
+        .fail(fmt::format("{} heads cannot share {} KV heads evenly; use a multiple of kv_heads",
+                          heads, kv_heads));
+  }
+  if (head_dim > 0) return;
+  head_dim = keys.hidden % heads == 0 ? keys.hidden / heads
+                                      : keys.map.at("head_dim").as_int(1, most_heads);
+}
+
+Mixer read_mixer(LayerKeys& keys) {
+  keys.used.insert("attention");
+  const Value* name = keys.map.find("attention");
+  const MixerKind& blank =
+      name != nullptr ? blank_kinds()[name->as_choice(kind_names())]
+                      : *last_kind([&](const auto& kind) { return kind.is_implied_by(keys.map); });
+  const auto read = [&](auto kind) {
+    kind = keys.read(settings_of(kind));
+    kind.complete(keys);
+    return Mixer({kind});
+  };
+  return std::visit(read, blank.value);
+}
+
+Value describe(const Mixer& mixer) {
+  const auto of_kind = [](const auto& kind) {
+    Value keys = Value::map({{"attention", kind.name}});
+    keys.merge(settings_of(kind).describe(kind));
+    return keys;
+  };
+  return std::visit(of_kind, mixer.kind().value);
+}
+
+Value mixer_key_schemas() {
+  const Value names = setting::one_of(kind_names()).schema;
+  Value keys = Value::map({{"attention", schema::described(names, "The kind of attention")}});
+  for_each_kind(MixerKind().value,
+                [&](const auto& kind) { keys.merge(settings_of(kind).schema().at("properties")); });
+  return keys;
+}
+
+bool translate_mixer(ConfigLayer& layer) {
+  return last_kind([&](const auto& kind) {
+           layer.entry.set("attention", kind.name);
+           return kind.translate(layer);
+         }) != nullptr;
+}
+
+}  // namespace rackcast

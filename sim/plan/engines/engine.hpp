@@ -1,0 +1,47 @@
+// The rules of one serving engine. Its defaults and its memory rule are in presets/NAME.yaml, and
+// its scheduler in sim/serving/schedulers/. No other code asks which engine is running.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rackcast {
+
+struct PoolShape;
+struct System;
+
+/// A command for a POSIX shell. Only numbers and fixed words go into it, so no user's text does.
+struct LaunchLine {
+  std::string command;             ///< The checkpoint is "$MODEL". Empty where no server is known.
+  std::vector<std::string> notes;  ///< What the flags leave to the operator.
+
+  void add(std::string_view flag, bool wanted = true);
+  void number(std::string_view flag, double value);
+  /// A degree of parallelism, left out where it is 1.
+  void degree(std::string_view flag, int value);
+};
+
+struct Engine {
+  std::string_view name;  ///< As a scenario's `scheduler` gives it.
+  /// Null for a policy that no real server is known to run, which has no kernel tables either.
+  LaunchLine (*launch)(const PoolShape& pool, const System& system) = nullptr;
+  /// Changes the defaults that depend on the pool's role or layout. What the user states still
+  /// wins.
+  void (*adapt_defaults)(PoolShape& pool) = nullptr;
+};
+
+/// The first is the default.
+std::span<const Engine> engines();
+/// The names of all, or of those with kernel tables and fitted timing of their own.
+std::vector<std::string_view> engine_names();
+std::vector<std::string_view> measured_engine_names();
+/// Null where there is none of that name.
+const Engine* find_engine(std::string_view name);
+
+/// The command that starts one replica of the pool.
+LaunchLine launch_line(const PoolShape& pool, const System& system);
+bool has_fp8_cache(const System& system);
+
+}  // namespace rackcast
