@@ -44,7 +44,7 @@ if(RACKCAST_TESTS)
 endif()
 
 if(RACKCAST_CALIBRATE)
-  include(cmake/Calibrate.cmake OPTIONAL)
+  add_subdirectory(calibrate)
 endif()
 
 if(RACKCAST_INSTALL)

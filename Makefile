@@ -1,5 +1,7 @@
 # Short names for the CMake presets and the scripts. Programs land in build/.
 MEASUREMENTS ?= ../shared/measurements
+# ON compiles each library as one unit, which is quicker from cold but slow after an edit.
+UNITY ?= OFF
 
 .PHONY: all configure demo test sanitize lint bench profiles gpu-check clean
 
@@ -8,7 +10,7 @@ all: configure
 
 configure:
 	@scripts/packages.sh build test
-	@cmake --preset release --log-level=WARNING >/dev/null
+	@cmake --preset release -DCMAKE_UNITY_BUILD=$(UNITY) --log-level=WARNING >/dev/null
 
 demo: configure
 	cmake --build --preset release --target rackcast

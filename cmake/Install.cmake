@@ -1,6 +1,6 @@
 # What `cmake --install`, CPack and the wheel put where. The components are:
 #   rackcast   the program, its schema and its examples
-#   library    the archives, their headers and the CMake package
+#   library    the archives, the public headers and the CMake package
 #   calibrate  rackcast-calibrate, kept apart because it may need CUDA's libraries
 #   bundled    copies of shared libraries; only for the tarball and the wheel
 #   python     the Python module; only for the wheel
@@ -11,20 +11,20 @@ include(CMakePackageConfigHelpers)
 set(private_libraries lib/rackcast)
 set(data share/rackcast)
 
-get_property(libraries GLOBAL PROPERTY RACKCAST_LIBRARIES)
-foreach(library IN LISTS libraries)
-  get_target_property(folder ${library} SOURCE_DIR)
-  file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.hpp)
-  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
-  install(FILES ${headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rackcast/${folder}
+# The library's whole interface. These include no other header of the project.
+foreach(header base/document base/error base/progress base/units base/value sim/study/run
+               sim/study/scenario sim/study/shapes sim/study/size sim/study/sweep)
+  get_filename_component(folder ${header} DIRECTORY)
+  install(FILES ${header}.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rackcast/${folder}
           COMPONENT library)
 endforeach()
+get_property(libraries GLOBAL PROPERTY RACKCAST_LIBRARIES)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/rackcast)
 install(TARGETS rackcast_all ${libraries} EXPORT rackcast COMPONENT library
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rackcast)
 install(EXPORT rackcast NAMESPACE rackcast:: FILE rackcast-targets.cmake DESTINATION ${package}
         COMPONENT library)
-write_basic_package_version_file(rackcast-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(rackcast-config-version.cmake COMPATIBILITY AnyNewerVersion)
 configure_file(cmake/rackcast-config.cmake.in rackcast-config.cmake @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/rackcast-config.cmake
               ${PROJECT_BINARY_DIR}/rackcast-config-version.cmake

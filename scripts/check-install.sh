@@ -61,6 +61,8 @@ step "find_package"
 quietly cmake -S "$root/tests/install/consumer" -B found -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
 quietly cmake --build found
 found/consumer scenario.yaml | cmp - run.json
+find "$prefix/include/rackcast" -name '*.hpp' -print0 |
+  xargs -0 -P 2 -n 1 "${CXX:-c++}" -std=c++20 -fsyntax-only -w -x c++ -I "$prefix/include/rackcast"
 
 # Building the library once more would take minutes, so only the user's own file is compiled.
 step "FetchContent"

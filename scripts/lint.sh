@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.h' | xargs -0 clang-format-16 --dry-run -Werror
 
 # The sanitize preset has one unit for each target, so the libraries' headers are parsed once for
-# each folder instead of once for each file.
+# each library instead of once for each file.
 cmake --preset sanitize >/dev/null
 sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build-sanitize/compile_commands.json |
   grep -v -e '/embedded_' -e '\.cu$' | sort -u |

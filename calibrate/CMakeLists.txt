@@ -22,8 +22,8 @@ endif()
 
 set(root ${PROJECT_SOURCE_DIR})
 
-file(GLOB sources CONFIGURE_DEPENDS ${root}/kernels/bench/*.cpp ${root}/comm/bench/*.cpp
-                                    ${root}/calibrate/*.cpp ${root}/calibrate/plan/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp plan/*.cpp ${root}/kernels/bench/*.cpp
+                                    ${root}/comm/bench/*.cpp)
 add_library(rackcast_bench STATIC ${sources} ${root}/cli/calibrate/options.cpp
                                   ${root}/cli/calibrate/model_shapes.cpp)
 rackcast_settings(rackcast_bench)
@@ -42,7 +42,7 @@ add_executable(rackcast-calibrate)
 rackcast_settings(rackcast-calibrate)
 
 # The program is copied to clusters, so all but MPI, CUDA and NCCL is linked in where an archive is
-# installed. These come first and whole; their shared twins then go unused and are dropped.
+# installed. These come first and whole; the shared ones then go unused and are dropped.
 if(NOT RACKCAST_SANITIZE)
   target_sources(rackcast-calibrate PRIVATE ${root}/cli/calibrate/static_fmt.cpp
                                             ${root}/cli/calibrate/serial_for.cpp)
@@ -92,5 +92,5 @@ else()
 endif()
 
 if(RACKCAST_TESTS)
-  add_subdirectory(${root}/tests/calibrate)
+  add_subdirectory(${root}/tests/calibrate ${PROJECT_BINARY_DIR}/tests/calibrate)
 endif()
