@@ -69,7 +69,7 @@ Value described_run(const Layer& layer, int count) {
   const LayerSettings& tables = layer_settings();
   LayerRun run{count};
   Value keys = Value::map();
-  for (const Layer::Block& block : layer.blocks) {
+  for (const Block& block : layer.blocks) {
     const auto* ffn = std::get_if<FeedForward>(&block);
     keys.merge(ffn == nullptr ? describe(std::get<Mixer>(block))
                               : (ffn->experts == 0 ? tables.dense : tables.routed).describe(*ffn));

@@ -24,11 +24,11 @@ struct FeedForward {
   bool operator==(const FeedForward&) const = default;
 };
 
+/// Each block has its own norm, and ends in its own reduction over the tensor-parallel ranks.
+using Block = std::variant<Mixer, FeedForward>;
+
 /// Usually a mixer and then a feed-forward block, but either may stand alone.
 struct Layer {
-  /// Each has its own norm, and ends in its own reduction over the tensor-parallel ranks.
-  using Block = std::variant<Mixer, FeedForward>;
-
   std::vector<Block> blocks;
 
   bool operator==(const Layer&) const = default;
@@ -39,7 +39,7 @@ template <typename Type>
 std::vector<Type> blocks_of(std::span<const Layer> layers) {
   std::vector<Type> found;
   for (const Layer& layer : layers) {
-    for (const Layer::Block& block : layer.blocks) {
+    for (const Block& block : layer.blocks) {
       if (const Type* one = std::get_if<Type>(&block)) found.push_back(*one);
     }
   }
@@ -50,7 +50,7 @@ std::vector<Type> blocks_of(std::span<const Layer> layers) {
 template <typename Type>
 void change_blocks(std::span<Layer> layers, const auto& change) {
   for (Layer& layer : layers) {
-    for (Layer::Block& block : layer.blocks) {
+    for (Block& block : layer.blocks) {
       if (Type* one = std::get_if<Type>(&block)) change(*one);
     }
   }

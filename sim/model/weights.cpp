@@ -19,7 +19,7 @@ double values_in(const std::vector<Matrix>& matrices) {
 /// `experts` names the field that counts the routed experts to include.
 double matrix_values(const Layer& layer, int hidden, int FeedForward::*experts) {
   double count = 0;
-  for (const Layer::Block& block : layer.blocks) {
+  for (const Block& block : layer.blocks) {
     const auto* ffn = std::get_if<FeedForward>(&block);
     count += ffn == nullptr ? values_in(std::get<Mixer>(block).matrices(hidden, {}, 1))
                             : values_in(dense_matrices(*ffn, hidden, {}, 1)) +

@@ -88,7 +88,7 @@ std::optional<LayoutFault> find_fault(const Layout& layout, const Model& model) 
   }
   bool has_experts = false;
   for (const Layer& layer : model.layers) {
-    for (const Layer::Block& block : layer.blocks) {
+    for (const Block& block : layer.blocks) {
       std::optional<LayoutFault> fault;
       if (const auto* mixer = std::get_if<Mixer>(&block)) {
         fault = mixer_fault(layout, mixer->traits());

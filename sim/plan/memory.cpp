@@ -1,9 +1,12 @@
 #include "sim/plan/memory.hpp"
 
 #include <cmath>
+#include <set>
 
 namespace rackcast {
 namespace {
+
+using Keeps = CacheEntry::Keeps;
 
 constexpr Bytes activation_value{2};
 constexpr Bytes logit_value{4};
@@ -28,11 +31,14 @@ void add_stage(const Stage& stage, bool frees_windows, Memory& memory) {
   memory.weights += weight_bytes(stage);
   for (const FfnGroup& group : stage.ffn) memory.routed_experts += group.expert_bytes * group.count;
   for (const MixerGroup& group : stage.mixers) {
-    for (const CacheEntry& entry : group.cache) {
-      const bool windowed = frees_windows && entry.keeps == CacheEntry::Keeps::window;
-      (entry.keeps == CacheEntry::Keeps::state ? memory.state_per_sequence
-       : windowed                              ? memory.window_per_token
-                                               : memory.kv_per_token) += entry.bytes * group.count;
+    for (CacheEntry entry : group.cache) {
+      if (entry.keeps == Keeps::window && !frees_windows) entry = {Keeps::all_tokens, entry.bytes};
+      auto alike = std::ranges::find_if(memory.cache, [&](const CacheEntry& other) {
+        return other.keeps == entry.keeps && other.window == entry.window;
+      });
+      if (alike == memory.cache.end())
+        alike = memory.cache.insert(alike, {entry.keeps, Bytes(), entry.window});
+      alike->bytes += entry.bytes * group.count;
     }
   }
 }
@@ -51,22 +57,22 @@ Bytes kv_room(const Memory& memory, const EngineSettings& engine) {
   return free;
 }
 
-std::int32_t longest_window(const std::vector<Stage>& stages) {
-  std::int64_t window = 0;
-  for (const Stage& stage : stages) {
-    for (const MixerGroup& group : stage.mixers)
-      window = std::max<std::int64_t>(window, group.work.window);
+void add_windows(const Stage& stage, std::set<int>& windows) {
+  for (const MixerGroup& group : stage.mixers) {
+    for (const CacheEntry& entry : group.cache) {
+      if (entry.keeps == Keeps::window) windows.insert(entry.window);
+    }
   }
-  return window > 0 && window < (1 << 30) ? static_cast<std::int32_t>(window) : KvLayout::no_window;
 }
 
-void lay_out_kv(const EngineSettings& engine, std::int32_t window, Memory& memory) {
-  const Bytes full = memory.kv_per_token;
-  if (full == Bytes()) memory.kv_per_token = memory.window_per_token;
+void lay_out_kv(const EngineSettings& engine, const std::set<int>& windows, Memory& memory) {
+  const Bytes full = memory.kept(Keeps::all_tokens);
+  const Bytes state = memory.kept(Keeps::state);
+  memory.kv_per_token = full > Bytes() ? full : memory.kept(Keeps::window);
   // With recurrent layers alone no token takes room; a state then counts as one block.
   const Bytes token = memory.kv_per_token > Bytes()
                           ? memory.kv_per_token
-                          : memory.state_per_sequence / engine.block_tokens;
+                          : std::max(state, Bytes(1)) / engine.block_tokens;
   const auto units = [&](Bytes block) {
     return std::llround(block / (token * engine.block_tokens) * KvLayout::block_units);
   };
@@ -79,18 +85,23 @@ void lay_out_kv(const EngineSettings& engine, std::int32_t window, Memory& memor
   const auto blocks = static_cast<std::int64_t>(tokens) / engine.block_tokens;
   memory.kv_capacity_tokens = blocks * engine.block_tokens;
   memory.kv_layout = {engine.block_tokens,
-                      window,
                       units(full * engine.block_tokens),
-                      units(memory.window_per_token * engine.block_tokens),
-                      units(memory.state_per_sequence),
+                      {},
+                      units(state),
                       blocks * KvLayout::block_units};
+  for (const int window : windows) {
+    const auto entry = std::ranges::find(memory.cache, window, &CacheEntry::window);
+    memory.kv_layout.windows.push_back(
+        {window, entry == memory.cache.end() ? 0 : units(entry->bytes * engine.block_tokens)});
+  }
 }
 
 }  // namespace
 
-Bytes Memory::sequence_bytes(std::int32_t tokens) const {
-  const Bytes full = kv_layout.full_block_units > 0 ? kv_per_token : Bytes();
-  return full * tokens + window_per_token * std::min(tokens, kv_layout.window) + state_per_sequence;
+Bytes Memory::kept(Keeps keeps) const {
+  Bytes sum;
+  for (const CacheEntry& entry : cache) sum += entry.keeps == keeps ? entry.bytes : Bytes();
+  return sum;
 }
 
 bool Memory::holds(std::int64_t tokens) const {
@@ -121,6 +132,9 @@ Memory account_memory(const std::vector<Stage>& stages, const std::optional<Stag
   const auto sequences = [](const Memory& memory) {
     return memory.kv / memory.sequence_bytes(common_length);
   };
+  std::set<int> windows;
+  for (const Stage& stage : stages) add_windows(stage, windows);
+  if (draft) add_windows(*draft, windows);
   std::optional<Memory> tightest;
   for (const Stage& stage : stages) {
     Memory memory{.stage = static_cast<int>(&stage - stages.data()),
@@ -130,7 +144,7 @@ Memory account_memory(const std::vector<Stage>& stages, const std::optional<Stag
     if (draft && stage.head) add_stage(*draft, engine.frees_windows, memory);
     memory.activations = activation_bytes(stage, layout, engine);
     memory.kv = kv_room(memory, engine);
-    lay_out_kv(engine, longest_window(stages), memory);
+    lay_out_kv(engine, windows, memory);
     if (!tightest || sequences(memory) < sequences(*tightest)) tightest = memory;
   }
   return *tightest;

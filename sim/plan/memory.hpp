@@ -3,28 +3,34 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <limits>
+#include <vector>
 
 #include "sim/plan/stage.hpp"
 
 namespace rackcast {
 
-/// KV room is counted in whole units so that it is conserved exactly; a block is `block_units`.
+/// The cache entries in whole units of room, so that room is conserved exactly. A KV block of
+/// `Memory::kv_per_token` is `block_units`.
 struct KvLayout {
   static constexpr std::int64_t block_units = 4096;
-  static constexpr std::int32_t no_window = std::numeric_limits<std::int32_t>::max();
+
+  struct Window {
+    std::int32_t tokens = 0;
+    std::int64_t block_units = 0;  ///< 0 where these layers keep every token, or are elsewhere.
+  };
 
   std::int32_t block_tokens = 1;
-  std::int32_t window = no_window;      ///< The longest of any layer that has one.
-  std::int64_t full_block_units = 0;    ///< Layers that keep every token.
-  std::int64_t window_block_units = 0;  ///< Layers that keep only the window.
-  std::int64_t state_units = 0;         ///< Recurrent state, whatever the length.
+  std::int64_t full_block_units = 0;  ///< Layers that keep every token.
+  std::vector<Window> windows;        ///< Each length that any stage has, shortest first.
+  std::int64_t state_units = 0;       ///< Recurrent state, whatever the length.
   std::int64_t capacity_units = 0;
 
   std::int64_t units_for(std::int32_t tokens) const {
     if (tokens == 0) return 0;
-    return state_units + full_block_units * ceil_div(tokens, block_tokens) +
-           window_block_units * ceil_div(std::min(tokens, window), block_tokens);
+    std::int64_t units = state_units + full_block_units * ceil_div(tokens, block_tokens);
+    for (const Window& window : windows)
+      units += window.block_units * ceil_div(std::min(tokens, window.tokens), block_tokens);
+    return units;
   }
 };
 
@@ -37,14 +43,16 @@ struct Memory {
   Bytes activations;
   Bytes runtime;
   Bytes kv;  ///< Negative where the rest does not fit.
+  std::vector<CacheEntry>
+      cache;  ///< Summed over the layers, with one entry of each kind and window.
   /// Of the layers that keep every token; of the window layers where there are no others.
   Bytes kv_per_token;
-  Bytes window_per_token;
-  Bytes state_per_sequence;
   std::int64_t kv_capacity_tokens = 0;
   KvLayout kv_layout;
 
-  Bytes sequence_bytes(std::int32_t tokens) const;
+  /// The sum of the entries of this kind.
+  Bytes kept(CacheEntry::Keeps keeps) const;
+  Bytes sequence_bytes(std::int32_t tokens) const { return cache_bytes(cache, tokens); }
   bool holds(std::int64_t tokens) const;
 };
 

@@ -19,9 +19,7 @@ const Value& profile_section(const System& system, std::string_view name) {
 /// Defaults that engines derive from the deployment. What the scenario states still wins.
 void adapt_defaults(const EngineSpec& spec, std::int64_t longest_input, PoolShape& pool) {
   EngineSettings& engine = pool.engine;
-  if (const auto adapt = engines()[static_cast<std::size_t>(engine.scheduler)].adapt_defaults)
-    adapt(pool);
-  if (pool.layout.dp > 1) engine.reserve_ratio *= engine.reserve_dp_factor;
+  if (const auto adapt = find_engine(engine.scheduler)->adapt_defaults) adapt(pool);
   if (!engine.chunked_prefill && pool.phase != Phase::decode) {
     engine.max_batch_tokens = static_cast<int>(
         std::max<std::int64_t>(engine.max_batch_tokens, longest_input + engine.max_batch_size));

@@ -6,9 +6,8 @@
 namespace rackcast {
 
 KvPool::KvPool(const PoolShape& pool) : layout_(pool.memory.kv_layout) {
-  if (!pool.engine.prefix_caching || layout_.full_block_units == 0) return;
-  const double units_per_token =
-      static_cast<double>(layout_.full_block_units) / layout_.block_tokens;
+  if (!pool.engine.prefix_caching || pool.memory.kv_per_token == Bytes()) return;
+  const double units_per_token = 1.0 * KvLayout::block_units / layout_.block_tokens;
   const double host_tokens = std::min(pool.engine.kv_offload / pool.memory.kv_per_token, 1e12);
   cache_ = std::make_unique<PrefixCache>(units_per_token,
                                          static_cast<std::int64_t>(host_tokens * units_per_token));

@@ -13,14 +13,18 @@ class KvPool {
   explicit KvPool(const PoolShape& pool);
 
   const KvLayout& layout() const { return layout_; }
-  std::int64_t used() const { return footprint_ - shared_ + (cache_ ? cache_->in_use_units() : 0); }
+  std::int64_t used() const {
+    return footprint_ - (shares_room() ? shared_ - cache_->in_use_units() : 0);
+  }
   std::int64_t free() const { return layout_.capacity_units - used(); }
   /// Room that running requests will still need before they end.
   std::int64_t owed() const { return std::max<std::int64_t>(0, promised_ - footprint_); }
   std::int64_t peak() const { return peak_; }
 
   PrefixMatch match(const Request& request) const {
-    return cache_ && !request.prefix.empty() ? cache_->match(request) : PrefixMatch{};
+    PrefixMatch match = cache_ && !request.prefix.empty() ? cache_->match(request) : PrefixMatch{};
+    if (!shares_room()) match.in_use_units = 0;
+    return match;
   }
   /// The units that the hold must gain to have room for `tokens`.
   std::int64_t growth(const KvHold& hold, std::int32_t tokens) const {
@@ -41,6 +45,9 @@ class KvPool {
   void preload(const Request& request);
 
  private:
+  /// Running requests share the blocks of layers that keep every token. Where all layers have
+  /// windows, each request's window moves on from the prefix, so a hit saves work but no room.
+  bool shares_room() const { return cache_ && layout_.full_block_units > 0; }
   /// Records the peak, and evicts idle prefixes from the room that requests have taken.
   void settle();
 

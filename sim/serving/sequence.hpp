@@ -57,8 +57,8 @@ struct Sequence {
   struct Member {
     std::size_t index = 0;
     std::int64_t updated_step = 0;
-    std::uint32_t epoch = 0;  ///< Counts the times that it has left a batch.
-    bool below_window = false;
+    std::size_t full_windows = 0;  ///< How many of `KvLayout::windows` it has filled.
+    std::uint32_t epoch = 0;       ///< Counts the times that it has left a batch.
     bool in_chunk_group = false;
   } member;
 

@@ -25,16 +25,17 @@ Value spread_fields(const std::optional<Spread>& spread) {
 
 Value memory_fields(const Memory& memory) {
   const auto whole = [](Bytes size) { return std::round(size.value); };
-  return Value::map({{"weight_bytes_per_gpu", whole(memory.weights)},
-                     {"kv_bytes_per_token_per_gpu", memory.kv_per_token.value},
-                     {"kv_capacity_tokens", memory.kv_capacity_tokens},
-                     {"routed_expert_bytes_per_gpu", whole(memory.routed_experts)},
-                     {"kv_window_bytes_per_token_per_gpu", memory.window_per_token.value},
-                     {"state_bytes_per_sequence_per_gpu", whole(memory.state_per_sequence)},
-                     {"activation_bytes_per_gpu", whole(memory.activations)},
-                     {"runtime_bytes_per_gpu", whole(memory.runtime)},
-                     {"kv_bytes_per_gpu", whole(memory.kv)},
-                     {"total_bytes_per_gpu", whole(memory.total)}});
+  return Value::map(
+      {{"weight_bytes_per_gpu", whole(memory.weights)},
+       {"kv_bytes_per_token_per_gpu", memory.kv_per_token.value},
+       {"kv_capacity_tokens", memory.kv_capacity_tokens},
+       {"routed_expert_bytes_per_gpu", whole(memory.routed_experts)},
+       {"kv_window_bytes_per_token_per_gpu", memory.kept(CacheEntry::Keeps::window).value},
+       {"state_bytes_per_sequence_per_gpu", whole(state_bytes(memory.cache))},
+       {"activation_bytes_per_gpu", whole(memory.activations)},
+       {"runtime_bytes_per_gpu", whole(memory.runtime)},
+       {"kv_bytes_per_gpu", whole(memory.kv)},
+       {"total_bytes_per_gpu", whole(memory.total)}});
 }
 
 Value time_shares(const Cost& time) {

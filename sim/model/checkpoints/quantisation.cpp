@@ -149,7 +149,7 @@ constexpr auto quantised_parts = std::to_array<QuantisedPart>({
 });
 
 /// The names of a part's modules in the various families; empty where the block has no such part.
-std::string_view modules_of(const Layer::Block& block, Precision Precisions::*part) {
+std::string_view modules_of(const Block& block, Precision Precisions::*part) {
   if (const auto* mixer = std::get_if<Mixer>(&block)) {
     if (part == &Precisions::attention) return mixer->traits().input_modules;
     return part == &Precisions::attention_output ? mixer->traits().output_modules : "";
@@ -170,7 +170,7 @@ bool is_left_wide(const QuantisedPart& part, const ModuleFilter& filter,
   int present = 0;
   int wide = 0;
   for (int index = 0; index < std::ssize(layers); ++index) {
-    for (const Layer::Block& block : layers[index].blocks) {
+    for (const Block& block : layers[index].blocks) {
       const auto modules = split_words(modules_of(block, part.precision));
       if (!modules.empty()) ++present;
       if (std::ranges::any_of(modules, [&](auto name) { return filter.excludes(index, name); }))

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "base/estimate.hpp"
@@ -13,9 +14,11 @@ namespace rackcast {
 /// What one scheduler puts into a step.
 struct RankWork {
   int decodes = 0;
-  std::int64_t context = 0;           ///< Summed over the decodes.
-  std::int64_t windowed_context = 0;  ///< The same with each capped at the model's window.
-  std::int64_t longest_context = 0;   ///< Of any one decode; 0 where all are alike.
+  std::int64_t context = 0;  ///< Summed over the decodes.
+  /// The same with each cut to a window, for each of `KvLayout::windows`. Empty where all are
+  /// alike.
+  std::span<const std::int64_t> windowed_contexts;
+  std::int64_t longest_context = 0;  ///< Of any one decode; 0 where all are alike.
   int chunks = 0;
   int last_chunks = 0;  ///< Those that end a prompt and so sample a token.
   int fresh = 0;        ///< Tokens in all chunks.

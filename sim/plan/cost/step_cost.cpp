@@ -58,6 +58,11 @@ StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& lin
       eager_launch_(eager_launch_time(view_)),
       routed_(stage.experts() != nullptr) {
   for (auto& groups : decode_) groups.resize(stage.mixers.size());
+  const auto& windows = pool.memory.kv_layout.windows;
+  for (const MixerGroup& group : stage.mixers) {
+    window_of_.push_back(std::ranges::find(windows, group.work.window, &KvLayout::Window::tokens) -
+                         windows.begin());
+  }
   if (draft != nullptr) draft_ = std::make_unique<StepCosts>(pool, *draft, links, host_bandwidth);
 }
 
@@ -102,11 +107,14 @@ void StepCosts::add_attention(const RankWork& work, int queries, double weight, 
   }
   if (work.decodes == 0) return;
   for (std::size_t group = 0; group < view_.stage.mixers.size(); ++group) {
-    const MixerWork& mixer = view_.stage.mixers[group].work;
-    const std::int64_t tokens = mixer.slides ? work.windowed_context : work.context;
-    const std::int64_t longest = mixer.slides
-                                     ? std::min<std::int64_t>(work.longest_context, mixer.window)
-                                     : work.longest_context;
+    std::int64_t tokens = work.context;
+    std::int64_t longest = work.longest_context;
+    if (const MixerWork& mixer = view_.stage.mixers[group].work; mixer.slides) {
+      const std::int64_t window = mixer.window;
+      tokens = work.windowed_contexts.empty() ? std::min(tokens, window * work.decodes)
+                                              : work.windowed_contexts[window_of_[group]];
+      longest = std::min(longest, window);
+    }
     DecodeSpan span = decode_span(
         group, work.decodes, std::max(1.0, static_cast<double>(tokens) / work.decodes), queries);
     // Kernels level out uneven contexts by splitting them, but only so far: a sequence of over
@@ -213,7 +221,7 @@ void StepCosts::add_drafting(std::span<const RankWork> ranks, Step& step) {
   draft_work_.clear();
   bool any = false;
   for (const RankWork& work : ranks) {
-    draft_work_.push_back({work.decodes + work.last_chunks, work.context, work.windowed_context,
+    draft_work_.push_back({work.decodes + work.last_chunks, work.context, work.windowed_contexts,
                            work.longest_context});
     any = any || draft_work_.back().decodes > 0;
   }

@@ -81,6 +81,7 @@ class StepCosts {
   Bandwidth host_bandwidth_;
   Duration eager_launch_;
   bool routed_ = false;
+  std::vector<std::size_t> window_of_;  ///< Each mixer group's place in `KvLayout::windows`.
   Memo dense_;
   Memo experts_;
   Memo exchange_;

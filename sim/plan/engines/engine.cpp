@@ -6,7 +6,6 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "sim/plan/engines/launch_flags.hpp"
 #include "sim/plan/plan.hpp"
 
 namespace rackcast {
@@ -55,7 +54,7 @@ bool has_fp8_cache(const System& system) {
 }
 
 LaunchLine launch_line(const PoolShape& pool, const System& system) {
-  const Engine& engine = engines()[static_cast<std::size_t>(pool.engine.scheduler)];
+  const Engine& engine = *find_engine(pool.engine.scheduler);
   if (engine.launch == nullptr)
     return {"", {fmt::format("no server is known for {} batching", engine.name)}};
   LaunchLine line = engine.launch(pool, system);
@@ -71,11 +70,6 @@ LaunchLine launch_line(const PoolShape& pool, const System& system) {
   if (pool.engine.speculation.draft_tokens > 0)
     notes.emplace_back("add the flags for speculative decoding");
   return line;
-}
-
-LaunchCommand launch_command(const PoolShape& pool, const System& system) {
-  const LaunchLine line = launch_line(pool, system);
-  return {line.command, join(line.notes, "; ")};
 }
 
 }  // namespace rackcast

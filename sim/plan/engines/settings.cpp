@@ -19,7 +19,7 @@ const Settings<EngineSettings>& plain_engine_settings() {
   constexpr int most_tokens = 1 << 24;
   constexpr int most_steps = 100'000;
   static const Settings<S> table{
-      {"scheduler", &S::scheduler, choice<SchedulerKind>(engine_names()), "The scheduling policy"},
+      {"scheduler", &S::scheduler, one_of(engine_names()), "The scheduling policy"},
       {"max_batch_tokens", &S::max_batch_tokens, whole(1, most_tokens), "Token budget of a step"},
       {"max_batch_size", &S::max_batch_size, whole(1, 1 << 20), "Sequences that run at once"},
       {"chunked_prefill", &S::chunked_prefill, flag(), "Prompts may be split over steps"},

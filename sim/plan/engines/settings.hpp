@@ -12,8 +12,6 @@
 
 namespace rackcast {
 
-enum class SchedulerKind : std::uint8_t { vllm, sglang, trtllm, static_batch };
-
 /// What must fit in the KV cache for a request to start.
 enum class Admission : std::uint8_t { chunk, prompt, estimate, completion };
 
@@ -45,7 +43,7 @@ struct Speculation {
 struct EngineSettings {
   std::string name;
   std::string kernels;
-  SchedulerKind scheduler = SchedulerKind::vllm;
+  std::string scheduler;
 
   int max_batch_tokens = 0;
   int max_batch_size = 0;

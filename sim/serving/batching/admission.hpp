@@ -10,9 +10,12 @@ namespace rackcast {
 struct AdmissionControl {
   const EngineSettings& engine;
   Phase phase = Phase::both;
+  int dp = 1;
+  /// The `estimate` rule's share at the start.
+  double first_ratio = engine.reserve_ratio * (dp > 1 ? engine.reserve_dp_factor : 1);
   /// The share that is kept free of the room that running requests will still need.
   double reserve_ratio = engine.admission == Admission::completion ? 1
-                         : engine.admission == Admission::estimate ? engine.reserve_ratio
+                         : engine.admission == Admission::estimate ? first_ratio
                                                                    : 0;
 
   /// The tokens that need room once the prompt is computed up to `chunk_end`.

@@ -1,6 +1,6 @@
 // Decoding in O(1) a step. All members advance together, so the batch's context is a running sum.
 // What recurs every n steps (a new KV block, a streamed chunk) is counted by step number modulo n.
-// What happens once (the window fills, the reply ends) is a visit in a heap keyed by step number.
+// What happens once (a window fills, the reply ends) is a visit in a heap keyed by step number.
 #include <functional>
 #include <queue>
 
@@ -14,13 +14,15 @@ class LockstepDecodes final : public Decodes {
   LockstepDecodes(const PoolShape& pool, Metrics& metrics)
       : kv_(pool.memory.kv_layout),
         metrics_(metrics),
+        windowed_contexts_(kv_.windows.size()),
+        filling_(kv_.windows.size()),
         block_growth_(kv_.block_tokens),
         chunk_groups_(pool.engine.stream_interval) {}
 
   void add(Sequence& sequence) override {
     Decodes::add(sequence);
     sequence.member.updated_step = step_;
-    sequence.member.below_window = sequence.computed < kv_.window;
+    sequence.member.full_windows = full_windows(sequence);
     sequence.member.in_chunk_group = false;
     count(sequence, 1);
     schedule_visit(sequence);
@@ -53,9 +55,9 @@ class LockstepDecodes final : public Decodes {
   void begin(RankWork& work) override {
     work.decodes = size();
     context_ += size();
-    windowed_context_ += below_window_;
+    for (std::size_t i = 0; i < filling_.size(); ++i) windowed_contexts_[i] += filling_[i];
     work.context = context_;
-    work.windowed_context = windowed_context_;
+    work.windowed_contexts = windowed_contexts_;
     work.longest_context = longest_.top().key + step_ + 1;
   }
 
@@ -104,13 +106,21 @@ class LockstepDecodes final : public Decodes {
 
   /// Adds an up-to-date member to the running sums, or takes it out of them.
   void count(const Sequence& sequence, std::int64_t sign) {
-    const bool below = sequence.member.below_window;
     const int phase =
         (block_phase_ + kv_.block_tokens - sequence.computed % kv_.block_tokens) % kv_.block_tokens;
-    block_growth_[phase] += sign * (kv_.full_block_units + (below ? kv_.window_block_units : 0));
+    block_growth_[phase] += sign * kv_.full_block_units;
     context_ += sign * sequence.computed;
-    windowed_context_ += sign * std::min(sequence.computed, kv_.window);
-    below_window_ += below ? sign : 0;
+    for (std::size_t i = 0; i < filling_.size(); ++i) {
+      windowed_contexts_[i] += sign * std::min(sequence.computed, kv_.windows[i].tokens);
+      if (i < sequence.member.full_windows) continue;
+      filling_[i] += sign;
+      block_growth_[phase] += sign * kv_.windows[i].block_units;
+    }
+  }
+
+  std::size_t full_windows(const Sequence& sequence) const {
+    return std::ranges::upper_bound(kv_.windows, sequence.computed, {}, &KvLayout::Window::tokens) -
+           kv_.windows.begin();
   }
 
   /// The key is its context less the step number, which stays the same while it decodes.
@@ -127,10 +137,11 @@ class LockstepDecodes final : public Decodes {
     while (!longest_.empty() && longest_.top().is_stale()) longest_.pop();
   }
 
-  /// At the end of its reply, when its window fills, or at its first chunk, whichever comes first.
+  /// At the end of its reply, when a window fills, or at its first chunk, whichever comes first.
   void schedule_visit(Sequence& sequence) {
     int steps = sequence.request.output_tokens - sequence.generated;
-    if (sequence.member.below_window) steps = std::min(steps, kv_.window - sequence.computed);
+    if (const std::size_t next = sequence.member.full_windows; next < kv_.windows.size())
+      steps = std::min(steps, kv_.windows[next].tokens - sequence.computed);
     if (sequence.measured && !sequence.member.in_chunk_group)
       steps = std::min(steps, interval() - sequence.generated % interval());
     visits_.push(entry(step_ + steps, sequence));
@@ -150,9 +161,9 @@ class LockstepDecodes final : public Decodes {
       ended.push_back(&sequence);
       return;
     }
-    if (sequence.member.below_window && sequence.computed >= kv_.window) {
+    if (const std::size_t full = full_windows(sequence); full != sequence.member.full_windows) {
       count(sequence, -1);
-      sequence.member.below_window = false;
+      sequence.member.full_windows = full;
       count(sequence, 1);
     }
     schedule_visit(sequence);
@@ -164,8 +175,8 @@ class LockstepDecodes final : public Decodes {
   int block_phase_ = 0;
   int chunk_phase_ = 0;
   std::int64_t context_ = 0;
-  std::int64_t windowed_context_ = 0;
-  std::int64_t below_window_ = 0;
+  std::vector<std::int64_t> windowed_contexts_;
+  std::vector<std::int64_t> filling_;  ///< For each window, the members that have not filled it.
   std::vector<std::int64_t> block_growth_;
   std::vector<ChunkGroup> chunk_groups_;
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> visits_;

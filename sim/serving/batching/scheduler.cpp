@@ -7,7 +7,7 @@ namespace rackcast {
 Scheduler::Scheduler(const PoolShape& shape, RunContext& context, double attention_crossover)
     : pool(shape),
       kv(pool),
-      admission{pool.engine, pool.phase},
+      admission{pool.engine, pool.phase, pool.layout.dp},
       context_(context),
       policy_(make_policy(pool.engine.scheduler)),
       attention_crossover_(attention_crossover),
@@ -92,7 +92,10 @@ void Scheduler::admit_waiting(NextStep& step) {
     admit(queues.waiting);
     sequence.computed = reused;
     if (sequence.preemptions == 0) sequence.reused_tokens = reused;
-    step.work.restored += pool.memory.kv_per_token * std::min(match.host_tokens, hit);
+    if (const int copied = std::min(match.host_tokens, hit); copied > 0) {
+      step.work.restored +=
+          std::min(pool.memory.kv_per_token * copied, pool.memory.sequence_bytes(copied));
+    }
     run_chunk(sequence, tokens, step);
     if (sequence.computed < prompt) queues.prefilling.push_back(&sequence);
   }

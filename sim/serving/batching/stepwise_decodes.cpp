@@ -18,10 +18,13 @@ class StepwiseDecodes final : public Decodes {
 
   void begin(RankWork& work) override {
     work.decodes = size();
+    windowed_contexts_.assign(kv_.windows.size(), 0);
+    work.windowed_contexts = windowed_contexts_;
     for (Sequence* sequence : members()) {
       sequence->hold.allocated = room_needed(*sequence);
       work.context += sequence->computed + 1;
-      work.windowed_context += std::min(sequence->computed + 1, kv_.window);
+      for (std::size_t i = 0; i < kv_.windows.size(); ++i)
+        windowed_contexts_[i] += std::min(sequence->computed + 1, kv_.windows[i].tokens);
       work.longest_context = std::max<std::int64_t>(work.longest_context, sequence->computed + 1);
     }
   }
@@ -58,6 +61,7 @@ class StepwiseDecodes final : public Decodes {
   KvLayout kv_;
   Metrics& metrics_;
   Random& random_;
+  std::vector<std::int64_t> windowed_contexts_;
 };
 
 }  // namespace

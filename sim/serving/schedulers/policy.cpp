@@ -8,13 +8,19 @@
 #include "sim/serving/schedulers/vllm.hpp"
 
 namespace rackcast {
+namespace {
 
-std::unique_ptr<Policy> make_policy(SchedulerKind kind) {
-  if (kind == SchedulerKind::vllm) return std::make_unique<VllmPolicy>();
-  if (kind == SchedulerKind::sglang) return std::make_unique<SglangPolicy>();
-  if (kind == SchedulerKind::trtllm) return std::make_unique<TrtllmPolicy>();
-  if (kind == SchedulerKind::static_batch) return std::make_unique<StaticBatchPolicy>();
+template <typename... Policies>
+std::unique_ptr<Policy> named_policy(std::string_view name) {
+  std::unique_ptr<Policy> policy;
+  if (((name == Policies::name && (policy = std::make_unique<Policies>())) || ...)) return policy;
   throw std::logic_error("a scheduler has no policy");
+}
+
+}  // namespace
+
+std::unique_ptr<Policy> make_policy(std::string_view name) {
+  return named_policy<VllmPolicy, SglangPolicy, TrtllmPolicy, StaticBatchPolicy>(name);
 }
 
 }  // namespace rackcast

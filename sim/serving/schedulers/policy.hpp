@@ -26,6 +26,7 @@ class Policy {
   bool readmits_whole = false;       ///< A preempted request waits until all of its prompt fits.
 };
 
-std::unique_ptr<Policy> make_policy(SchedulerKind kind);
+/// `name` is one of `engine_names()`.
+std::unique_ptr<Policy> make_policy(std::string_view name);
 
 }  // namespace rackcast

@@ -11,6 +11,8 @@ namespace rackcast {
 
 class SglangPolicy final : public Policy {
  public:
+  static constexpr std::string_view name = "sglang";
+
   /// Prompts go before decodes, so one that kept restarting would never let room come free.
   SglangPolicy() { readmits_whole = true; }
 
@@ -23,8 +25,9 @@ class SglangPolicy final : public Policy {
     const EngineSettings& engine = scheduler.pool.engine;
     if (engine.admission != Admission::estimate) return;
     double& ratio = scheduler.admission.reserve_ratio;
-    const double floor = engine.reserve_ratio * engine.reserve_ratio_floor;
-    const double decay = (engine.reserve_ratio - floor) / engine.reserve_decay_steps;
+    const double first = scheduler.admission.first_ratio;
+    const double floor = first * engine.reserve_ratio_floor;
+    const double decay = (first - floor) / engine.reserve_decay_steps;
     ratio =
         retracted ? ratio_after_retraction(*step.batch.decodes) : std::max(floor, ratio - decay);
   }

@@ -10,6 +10,10 @@
 namespace rackcast {
 
 class StaticBatchPolicy final : public Policy {
+ public:
+  static constexpr std::string_view name = "static";
+
+ private:
   void fill(Scheduler& scheduler, NextStep& step) override {
     scheduler.add_decodes(step);
     if (step.work.decodes > 0) {
@@ -26,8 +30,7 @@ class StaticBatchPolicy final : public Policy {
     scheduler.padding_tokens += places - work.decodes;
     if (!pipelined) ++length_;
     work.context = std::max(work.context * places / work.decodes, std::int64_t{places} * length_);
-    work.windowed_context =
-        std::min(work.context, std::int64_t{places} * scheduler.kv.layout().window);
+    work.windowed_contexts = {};  // Padding makes all alike.
     work.decodes = places;
   }
 

@@ -92,10 +92,7 @@ Cost price_step(const ScenarioSpec& scenario, const Pool& pool, const StepMix& s
   const Workload& workload = scenario.workload;
   const auto context =
       std::llround(workload.mean_input_tokens() + workload.mean_output_tokens() / 2);
-  RankWork work{.decodes = step.decodes,
-                .context = context * step.decodes,
-                .windowed_context =
-                    std::min<std::int64_t>(context, pool.memory.kv_layout.window) * step.decodes};
+  RankWork work{.decodes = step.decodes, .context = context * step.decodes};
   for (int left = step.prompt_tokens, prompts = step.prompts; prompts > 0; --prompts) {
     work.add_chunk(left / prompts, 0, true);
     left -= left / prompts;

@@ -1,5 +1,5 @@
 // The figures of a sized candidate that need no further simulation.
-#include "sim/plan/engines/launch_flags.hpp"
+#include "sim/plan/engines/engine.hpp"
 #include "sim/study/size/purchase.hpp"
 
 namespace rackcast {
@@ -49,10 +49,10 @@ void derive_figures(SizedCandidate& sized, const SizingOptions& options) {
   sized.racking = racking_of(bought, sized.cost, sized.cluster(), options);
   for (std::size_t index = 0; index < sized.run->plan.pools.size(); ++index) {
     const Pool& pool = sized.run->plan.pools[index];
-    const LaunchCommand launch = launch_command(pool, sized.minimum.system);
+    const LaunchLine launch = launch_line(pool, sized.minimum.system);
     const int gpus = sized.purchase.deployment.pools[index].layout.total_gpus();
     sized.launches.push_back(
-        {pool.phase, gpus / pool.layout.replica_gpus(), launch.command, launch.note});
+        {pool.phase, gpus / pool.layout.replica_gpus(), launch.command, join(launch.notes, "; ")});
   }
 }
 

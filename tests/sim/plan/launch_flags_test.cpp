@@ -1,6 +1,5 @@
 // The commands that start a real server as it was simulated.
-#include "sim/plan/engines/launch_flags.hpp"
-
+#include "sim/plan/engines/engine.hpp"
 #include "tests/sim/scenarios.hpp"
 
 namespace rackcast::testing {
@@ -8,7 +7,7 @@ namespace {
 
 std::string launch_of(const std::string& changes) {
   const System system = scenario_with(changes).system;
-  return launch_command(shape_pool(system, system.deployment.pools.front()), system).command;
+  return launch_line(shape_pool(system, system.deployment.pools.front()), system).command;
 }
 
 TEST(LaunchFlags, FollowEachEnginesWayOfCountingRanks) {

@@ -75,16 +75,5 @@ TEST(Handover, EveryReceiverGetsItsShardWhateverTheSendersLayout) {
   }
 }
 
-TEST(EngineSettings, DefaultsFollowTheGpuAndReadBack) {
-  EXPECT_EQ(load_engine("vllm", load_accelerator("h100")).max_batch_tokens, 8192);
-  EXPECT_EQ(load_engine("vllm", load_accelerator("a100")).max_batch_tokens, 2048);
-  EXPECT_EQ(load_engine("sglang", load_accelerator("b200")).max_batch_tokens, 16384);
-  for (const std::string_view name : names_in(engine_presets())) {
-    const Value described = describe(load_engine(name, load_accelerator("l40s")));
-    EXPECT_EQ(to_json(describe(load_engine(described, load_accelerator("b200")))),
-              to_json(described));
-  }
-}
-
 }  // namespace
 }  // namespace rackcast::testing

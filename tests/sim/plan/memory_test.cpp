@@ -95,5 +95,47 @@ TEST(Memory, ShardsAddUpToTheModel) {
   }
 }
 
+std::string windowed_model(const std::string& pattern) {
+  return "model: {preset: llama-3.1-8b, pattern: " + pattern + "}\n";
+}
+
+TEST(Memory, EachLayerKeepsItsOwnWindow) {
+  const Memory memory = memory_of(windowed_model("[{window: 256}, {window: 4096}]"));
+  const Bytes sixteen_layers(16 * 2 * 8 * 128 * 2);
+  EXPECT_EQ(memory.sequence_bytes(100), sixteen_layers * (100 + 100));
+  EXPECT_EQ(memory.sequence_bytes(1024), sixteen_layers * (256 + 1024));
+  EXPECT_EQ(memory.sequence_bytes(8192), sixteen_layers * (256 + 4096));
+  // A block of the layout is 16 tokens of all 32 layers.
+  EXPECT_EQ(memory.kv_layout.units_for(8192), KvLayout::block_units * (256 + 4096) / 32);
+}
+
+TEST(StepCosts, EachLayerAttendsToItsOwnWindow) {
+  const auto attention = [](const std::string& pattern) {
+    const Plan plan = make_plan(scenario_with(windowed_model(pattern)));
+    const Pool& pool = plan.pools.front();
+    // Half of the 64 contexts are 128 tokens long and half 8,192.
+    std::vector<std::int64_t> sums;
+    for (const KvLayout::Window& window : pool.memory.kv_layout.windows)
+      sums.push_back(32 * (128 + window.tokens));
+    const RankWork work{.decodes = 64, .context = 32 * (128 + 8192), .windowed_contexts = sums};
+    StepCosts costs(pool, pool.stages[0], pool.replicas[0].links[0], {});
+    return costs.step({&work, 1}).cost[Part::attention].value;
+  };
+  EXPECT_DOUBLE_EQ(2 * attention("[{window: 256}, {window: 4096}]"),
+                   attention("[{window: 256}]") + attention("[{window: 4096}]"));
+}
+
+TEST(StepCosts, BlocksCostTheSameInLayersOfTheirOwn) {
+  const std::string apart =
+      "model: {preset: llama-3.1-8b, layers: 64, pattern: [{blocks: attention}, {blocks: "
+      "feed_forward}]}\n";
+  const RunResult together = run_with("deployment: {tp: 2}");
+  const RunResult split = run_with(apart + "deployment: {tp: 2}");
+  EXPECT_EQ(mean_ms(split, Metric::e2e), mean_ms(together, Metric::e2e));
+  EXPECT_EQ(split.plan.pools[0].memory.kv, together.plan.pools[0].memory.kv);
+  const RunResult cacheless = run_with(apart + "deployment: {pp: 2, stage_layers: [63, 1]}");
+  EXPECT_EQ(cacheless.outcome.metrics.requests.completed, 20);
+}
+
 }  // namespace
 }  // namespace rackcast::testing

@@ -75,5 +75,18 @@ TEST(PrefixCache, HostMemoryKeepsWhatTheGpuEvictsAtAPrice) {
   EXPECT_GT(offloaded.gpu_time()[Part::kv_offload], Duration());
 }
 
+TEST(PrefixCache, AModelWithAWindowInEveryLayerGetsTheSameHits) {
+  const std::string load =
+      "workload: {rate: 5, requests: 60, system_prompt: 4096, input_tokens: 5000, output_tokens: "
+      "20}\n";
+  const RunResult full = run_with(load);
+  const RunResult windowed = run_with(load + "model: {preset: llama-3.1-8b, window: 1024}");
+  EXPECT_GT(hit_share(full), 0.4);
+  EXPECT_NEAR(hit_share(windowed), hit_share(full), 0.02);
+  // Each running request still holds its own window.
+  const PoolOutcome& outcome = windowed.outcome.pools[0];
+  EXPECT_GE(outcome.peak_kv_share * windowed.plan.pools[0].memory.kv_capacity_tokens, 1023.9);
+}
+
 }  // namespace
 }  // namespace rackcast::testing

@@ -67,11 +67,14 @@ class PlainServer {
       waiting_.push_front(running_.back());
       running_.pop_back();
     }
-    RankWork work;
+    const auto& windows = pool_.memory.kv_layout.windows;
+    windowed_.assign(windows.size(), 0);
+    RankWork work{.windowed_contexts = windowed_};
     for (PlainRequest* request : decoding) {
       ++work.decodes;
       work.context += ++request->computed;
-      work.windowed_context += std::min(request->computed, pool_.memory.kv_layout.window);
+      for (std::size_t i = 0; i < windows.size(); ++i)
+        windowed_[i] += std::min(request->computed, windows[i].tokens);
       work.longest_context = std::max<std::int64_t>(work.longest_context, request->computed);
     }
     const auto budget = [&] { return pool_.engine.max_batch_tokens - work.decodes - work.fresh; };
@@ -96,6 +99,7 @@ class PlainServer {
   const Pool& pool_;
   std::deque<PlainRequest*> waiting_;
   std::list<PlainRequest*> running_;
+  std::vector<std::int64_t> windowed_;
 };
 
 std::vector<PlainRequest> through_front_end(const ScenarioSpec& scenario,
@@ -112,15 +116,18 @@ std::vector<PlainRequest> through_front_end(const ScenarioSpec& scenario,
 }
 
 void expect_plain_schedulers_times(bool stepwise) {
+  const char* two_windows = "{preset: llama-3.1-8b, pattern: [{window: 100}, {window: 400}, {}]}";
   int preemptions = 0;
-  for (int seed = 1; seed <= 12; ++seed) {
+  for (int seed = 1; seed <= 18; ++seed) {
     const ScenarioSpec scenario = scenario_with(
         fmt::format("model: {}\nengine: {{overlap_scheduling: false, max_batch_tokens: {}, "
                     "max_batch_size: 24, kv_capacity_tokens: {}}}\n"
                     "workload: {{rate: {}, requests: 50, input_tokens: {{min: 1, max: 700}}, "
                     "output_tokens: {{min: 1, max: 150}}}}\nseed: {}",
-                    seed % 2 == 0 ? "llama-3.1-8b" : "gpt-oss-120b", seed % 3 == 0 ? 200 : 2048,
-                    seed % 4 < 2 ? 2500 : 50'000, 10 * seed, seed));
+                    seed > 12       ? two_windows
+                    : seed % 2 == 0 ? "llama-3.1-8b"
+                                    : "gpt-oss-120b",
+                    seed % 3 == 0 ? 200 : 2048, seed % 4 < 2 ? 2500 : 50'000, 10 * seed, seed));
     const RunResult result = run(scenario, {.keep_requests = true, .stepwise = stepwise});
     const Pool& pool = result.plan.pools[0];
     std::vector<PlainRequest> requests = through_front_end(scenario, pool.engine.timing);

@@ -97,10 +97,7 @@ Duration ReplicaBounds::pass_time(const RankWork& work, bool on_every_rank) {
 }
 
 RankWork ReplicaBounds::decoding(int batch, double context) const {
-  const double windowed = std::min<double>(context, pool_.memory.kv_layout.window);
-  return {.decodes = batch,
-          .context = std::llround(batch * context),
-          .windowed_context = std::llround(batch * windowed)};
+  return {.decodes = batch, .context = std::llround(batch * context)};
 }
 
 /// Prompts of the mean length: uneven ones need more attention.
