@@ -8,109 +8,47 @@
 #include "cli/console.hpp"
 #include "cli/output_guard.hpp"
 #include "sim/report/figure_text.hpp"
-#include "sim/report/shapes/shapes_report.hpp"
-#include "sim/study/profile.hpp"
-#include "sim/study/shapes.hpp"
+#include "sim/report/shapes/shapes_page.hpp"
 
 namespace rackcast {
 namespace {
 
-void refuse_beside(const Arguments& arguments, const std::string& chosen,
-                   std::initializer_list<const char*> others) {
-  for (const char* other : others) {
-    if (arguments.has(other))
-      throw InputError({"", 0, other}, "does not go with " + chosen + "; leave one out");
+Value shapes_question(const Arguments& arguments) {
+  if (!arguments.has("MODEL") && !arguments.has("--gemm"))
+    throw InputError("give a model, a scenario or --gemm M,N,K; see --help");
+  if (arguments.has("--output") && !arguments.has("--search"))
+    option_value(arguments, "--output")
+        .fail("is the folder for --search; add that, or leave this out");
+  Value question = Value::map({{"model", option_value(arguments, "MODEL")}});
+  for (const auto& [name, values] : arguments.given) {
+    if (name.starts_with("--"))
+      question.set(replace_all(name.substr(2), "-", "_"), option_value(arguments, name));
   }
+  return question;
 }
 
-Value one_gemm(const Arguments& arguments) {
-  refuse_beside(arguments, "--gemm",
-                {"MODEL", "--tokens", "--versus", "--search", "--output", "--fail-above", "--set",
-                 "--tp", "--pp", "--cp", "--dp", "--ep"});
-  const Gemm gemm =
-      read_gemm(option_value(arguments, "--gemm"), option_value(arguments, "--precision"),
-                option_value(arguments, "--output-precision"));
-  if (!arguments.has("--gpu") && !arguments.has("--cluster"))
-    throw InputError("name a GPU, as in --gpu h200");
-  const Accelerator gpu = arguments.has("--gpu")
-                              ? load_accelerator(option_value(arguments, "--gpu"))
-                              : load_cluster(option_value(arguments, "--cluster")).gpu;
-  const auto profile = arguments.value("--profile");
-  return diagnose_gemm(load_kernels(gpu, option_value(arguments, "--engine"),
-                                    profile ? load_profile(*profile) : Value()),
-                       gemm, arguments.has("--html"));
-}
-
-/// MODEL is a scenario where it is a file that has a `model` key, which no model file has.
-ScenarioSpec shapes_subject(const Arguments& arguments) {
-  const std::string name = *arguments.value("MODEL");
-  Value document = is_file(name) ? load_document(name) : Value();
-  if (document.find("model") == nullptr)
-    document = Value::map({{"model", option_value(arguments, "MODEL")}});
-  for (const std::string key : {"precision", "engine", "cluster", "profile"}) {
-    if (arguments.has("--" + key)) document.set(key, option_value(arguments, "--" + key));
-  }
-  for (const std::string degree : {"tp", "pp", "cp", "dp", "ep"}) {
-    if (arguments.has("--" + degree))
-      document.set_path("deployment." + degree, option_value(arguments, "--" + degree));
-  }
-  apply_overrides(document, arguments.values("--set"));
-  return load_shapes_scenario(document, option_value(arguments, "--gpu"));
-}
-
-ShapeOptions shape_options(const Arguments& arguments) {
-  constexpr int most_tokens = 1 << 20;
-  ShapeOptions options{.curves = arguments.has("--html")};
-  if (const auto counts = arguments.value("--tokens")) {
-    for (const std::string_view text : split(*counts, ',')) {
-      Value count(trim(text));
-      count.set_place({"", 0, "--tokens"});
-      options.tokens.push_back(count.as_int(1, most_tokens));
-    }
-  }
-  if (arguments.has("--output-precision"))
-    options.output = read_precision(option_value(arguments, "--output-precision"));
-  return options;
-}
-
-Value searched_designs(const Arguments& arguments) {
-  refuse_beside(arguments, "--search",
-                {"--versus", "--tokens", "--fail-above", "--output-precision"});
-  Value search = search_shapes(shapes_subject(arguments), console_progress());
+void write_designs(const Arguments& arguments, const std::vector<KeptDesign>& designs) {
   const std::filesystem::path folder = arguments.value("--output").value_or("designs");
-  const auto path_of = [&](const Value& design) {
-    return (folder / (text_at(design, "name") + ".yaml")).string();
+  const auto path_of = [&](const KeptDesign& design) {
+    return (folder / (design.model.name + ".yaml")).string();
   };
-  for (const Value& design : search.at("designs").items())
-    arguments.outputs->claim("--output", path_of(design));
-  for (const Value& design : search.at("designs").items()) {
+  for (const KeptDesign& design : designs) arguments.outputs->claim("--output", path_of(design));
+  for (const KeptDesign& design : designs) {
     std::filesystem::create_directories(folder);
     const std::string path = path_of(design);
     write_file(path, "# A shape from `rackcast shapes --search`. Its accuracy is not predicted.\n" +
-                         to_yaml(design.at("model")));
+                         to_yaml(describe(design.model)));
     std::fprintf(stderr, "rackcast: wrote %s\n", printable(path).c_str());
   }
-  return search;
-}
-
-Value shapes_document(const Arguments& arguments) {
-  if (arguments.has("--gemm")) return one_gemm(arguments);
-  if (!arguments.has("MODEL"))
-    throw InputError("give a model, a scenario or --gemm M,N,K; see --help");
-  if (arguments.has("--search")) return searched_designs(arguments);
-  if (arguments.has("--output"))
-    throw InputError({"", 0, "--output"},
-                     "is the folder for --search; add that, or leave this out");
-  if (!arguments.has("--versus"))
-    return diagnose_shapes(shapes_subject(arguments), shape_options(arguments));
-  refuse_beside(arguments, "--versus", {"--fail-above"});
-  return compare_shapes(shapes_subject(arguments), option_value(arguments, "--versus"),
-                        shape_options(arguments));
 }
 
 std::optional<double> failing_gain(const Arguments& arguments) {
   const auto text = arguments.value("--fail-above");
   if (!text) return std::nullopt;
+  for (const std::string other : {"--gemm", "--search", "--versus"}) {
+    if (arguments.has(other))
+      throw InputError({"", 0, "--fail-above"}, "does not go with " + other + "; leave one out");
+  }
   const auto percent =
       text->ends_with('%') ? parse_number(trim(text->substr(0, text->size() - 1))) : std::nullopt;
   if (!percent || *percent < 0)
@@ -118,19 +56,19 @@ std::optional<double> failing_gain(const Arguments& arguments) {
   return *percent / 100;
 }
 
-int diagnose_model(const Arguments& arguments) {
+int run_shapes(const Arguments& arguments) {
   const std::optional<double> threshold = failing_gain(arguments);
-  const Value document = shapes_document(arguments);
-  std::vector<std::string> warnings;
-  for (const Value& warning : items_at(document, "warnings")) warnings.push_back(warning.as_text());
-  print_warnings(warnings);
-  if (const auto path = arguments.value("--html")) write_file(*path, shapes_html(document));
-  print_as(arguments.format, arguments.format == Format::csv ? shapes_rows(document) : document,
-           [&] { return shapes_text(document); });
-  for (const Value& finding : items_at(document, "findings")) {
-    const Figure gain = figure_at(finding, "gain");
-    if (!threshold || gain <= threshold) continue;
-    throw Infeasible(text_at(finding, "change") + " gains " + percent_text(gain) +
+  const ShapesAnswer answer = answer_shapes(shapes_question(arguments), arguments.values("--set"),
+                                            arguments.has("--html"), console_progress());
+  if (const auto* search = std::get_if<ShapeSearch>(&answer))
+    write_designs(arguments, search->kept);
+  print_warnings(warnings_of(answer).texts());
+  print_result(arguments, arguments.format == Format::csv ? shapes_rows(answer) : describe(answer),
+               shapes_page(answer));
+  if (!threshold) return 0;
+  for (const ShapeFinding& finding : std::get<ShapeDiagnosis>(answer).review.findings) {
+    if (finding.gain <= *threshold) continue;
+    throw Infeasible(finding.change.text + " gains " + percent_text(finding.gain) +
                      ", more than --fail-above " + *arguments.value("--fail-above"));
   }
   return 0;
@@ -165,7 +103,7 @@ Command shapes_command() {
        {"-o,--output", "The folder for the designs' model files (default: designs)"},
        {"--fail-above", "Exit with status 3 if a finding gains more than this, as in 5%"},
        {"--html", "Write a report with charts to this file", Option::Kind::output}},
-      diagnose_model};
+      run_shapes};
 }
 
 }  // namespace rackcast

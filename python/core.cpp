@@ -3,11 +3,11 @@
 #include <nanobind/stl/string.h>
 
 #include "base/document.hpp"
-#include "base/io/files.hpp"
 #include "sim/study/profile.hpp"
-#include "sim/study/run_result.hpp"
+#include "sim/study/run.hpp"
 #include "sim/study/scenario_files.hpp"
-#include "sim/study/shapes.hpp"
+#include "sim/study/scenario_spec.hpp"
+#include "sim/study/shapes/answer.hpp"
 #include "sim/study/size.hpp"
 #include "sim/study/sweep.hpp"
 
@@ -22,72 +22,29 @@ void heed_signals(std::string_view /*task*/, std::size_t /*done*/, std::size_t /
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-Value argument(const Value& request, std::string_view name) {
-  const Value* given = request.find(name);
-  return given != nullptr ? *given : Value();
-}
-
-Value with_overrides(Value document, const Value& request) {
+/// As `--set` takes them.
+std::vector<std::string> overrides_of(const Value& request) {
+  std::vector<std::string> assignments;
   if (const Value* overrides = request.find("overrides")) {
+    assignments.reserve(overrides->entries().size());
     for (const auto& [path, value] : overrides->entries())
-      apply_overrides(document, std::vector{path + "=" + to_json(value, false)});
+      assignments.push_back(path + "=" + to_json(value, false));
   }
-  return document;
+  return assignments;
 }
 
 Value scenario_of(const Value& request) {
   const Value& scenario = request.at("scenario");
-  return with_overrides(scenario.is_map() ? scenario : load_scenario_document(scenario.as_text()),
-                        request);
-}
-
-void refuse_beside(const Value& request, const std::string& chosen,
-                   std::initializer_list<const char*> others) {
-  for (const char* other : others) {
-    if (const Value* given = request.find(other)) given->fail("does not go with " + chosen);
-  }
-}
-
-Value one_gemm(const Value& request) {
-  refuse_beside(request, "gemm", {"model", "overrides", "tokens", "versus", "search"});
-  return diagnose_gemm(
-      load_kernels(load_accelerator(request.at("gpu")), argument(request, "engine")),
-      read_gemm(request.at("gemm"), argument(request, "precision"),
-                argument(request, "output_precision")));
-}
-
-/// `model` is a scenario where it has a `model` key of its own.
-ScenarioSpec shapes_subject(const Value& request) {
-  const Value& model = request.at("model");
-  Value document =
-      model.is_text() && is_file(model.as_text()) ? load_document(model.as_text()) : model;
-  if (document.find("model") == nullptr) document = Value::map({{"model", model}});
-  for (const char* key : {"precision", "engine"}) {
-    if (const Value* given = request.find(key)) document.set(key, *given);
-  }
-  return load_shapes_scenario(with_overrides(document, request), argument(request, "gpu"));
+  Value document = scenario.is_map() ? scenario : load_scenario_document(scenario.as_text());
+  apply_overrides(document, overrides_of(request));
+  return document;
 }
 
 Value shapes_of(const Value& request) {
-  constexpr int most_tokens = 1 << 20;
-  if (request.find("gemm") != nullptr) return one_gemm(request);
-  if (request.find("search") != nullptr) {
-    refuse_beside(request, "search", {"tokens", "versus", "output_precision"});
-    return search_shapes(shapes_subject(request), heed_signals);
-  }
-  ShapeOptions options;
-  if (const Value* tokens = request.find("tokens")) {
-    for (const Value& count : tokens->items())
-      options.tokens.push_back(count.as_int(1, most_tokens));
-  }
-  if (const Value* output = request.find("output_precision"))
-    options.output = read_precision(*output);
-  const Value* other = request.find("versus");
-  return other != nullptr ? compare_shapes(shapes_subject(request), *other, options)
-                          : diagnose_shapes(shapes_subject(request), options);
+  return describe(answer_shapes(request, overrides_of(request), false, heed_signals));
 }
 
-Value run_of(const Value& request) { return describe(run(read_scenario(scenario_of(request)))); }
+Value run_of(const Value& request) { return describe(run(load_scenario(scenario_of(request)))); }
 
 Value sweep_of(const Value& request) {
   return sweep(scenario_of(request), {.progress = heed_signals});

@@ -10,60 +10,51 @@
 namespace rackcast {
 namespace {
 
-Chart size_chart(const Value& curves, const std::string& side, const std::string& title,
-                 const std::string& held) {
-  const Value& gemm = curves.at("gemm");
-  const std::string layer = text_at(curves, "layer");
-  const auto point = [&](double size, double tflops) {
+Chart size_chart(const GemmCurves& curves, const std::vector<GemmCurves::Point>& curve,
+                 const std::string& side, std::int64_t own_size, const std::string& held) {
+  const auto point = [&](std::int64_t size, FlopRate rate) {
     return ChartPoint{
-        size, tflops,
-        fmt::format("{} = {}\n{} TFLOPS", title, amount_text(size), amount_text(tflops))};
+        static_cast<double>(size), in_tflops(rate),
+        fmt::format("{} = {}\n{} TFLOPS", side, amount_text(size), amount_text(in_tflops(rate)))};
   };
   ChartSeries line{"predicted", 0, ChartSeries::Style::line};
-  for (const Value& one : curves.at(side).items())
-    line.points.push_back(point(one.at("size").as_number(), one.at("tflops").as_number()));
-  ChartPoint own = point(gemm.at(side).as_number(), gemm.at("tflops").as_number());
+  for (const auto& [size, rate] : curve) line.points.push_back(point(size, rate));
+  ChartPoint own = point(own_size, curves.gemm.achieved());
   own.mark = ChartPoint::Mark::ringed;
-  const double sustained = gemm.at("sustained_tflops").as_number();
-  return {fmt::format("Throughput against {}, at M = {} and {}", title,
-                      amount_text(figure_at(gemm, "m")), held),
-          {title},
-          {"TFLOPS"},
-          {{"sustained",
-            chart_grey,
-            ChartSeries::Style::guide,
-            {{0, sustained}, {line.points.back().x, sustained}}},
-           line,
-           {layer.empty() ? "this product" : layer, 1, ChartSeries::Style::dots, {own}}}};
+  const double sustained = in_tflops(curves.gemm.sustained);
+  return {
+      fmt::format("Throughput against {}, at M = {} and {}", side, amount_text(curves.gemm.m),
+                  held),
+      {side},
+      {"TFLOPS"},
+      {{"sustained",
+        chart_grey,
+        ChartSeries::Style::guide,
+        {{0, sustained}, {line.points.back().x, sustained}}},
+       line,
+       {curves.layer.empty() ? "this product" : curves.layer, 1, ChartSeries::Style::dots, {own}}}};
 }
 
 }  // namespace
 
-Chart roofline_chart(const std::vector<Value>& steps) {
+Chart roofline_chart(const std::vector<StepTable>& steps) {
   Chart chart{"Roofline: left of the bend a layer waits for memory, right of it for arithmetic",
               {"Operations for each byte moved", true},
               {"TFLOPS", true}};
   std::map<std::string, ChartPoint> bends;
   double least = 1e300;
   double most = 0;
-  for (const Value& step : steps) {
-    ChartSeries series{counted(figure_at(step, "tokens"), "token"),
-                       static_cast<int>(chart.series.size()), ChartSeries::Style::dots};
-    for (const Value& layer : step.at("layers").items()) {
-      const double intensity = layer.at("intensity").as_number();
-      const double ridge = layer.at("ridge").as_number();
-      least = std::min({least, intensity, ridge});
-      most = std::max({most, intensity, ridge});
-      bends[text_at(layer, "precision")] = {ridge, layer.at("peak_tflops").as_number()};
-      series.points.push_back(
-          {.x = intensity,
-           .y = layer.at("tflops").as_number(),
-           .detail = fmt::format("{}\nM {}, N {}, K {}, {}\n{}-bound, {} of sustained",
-                                 text_at(layer, "layer"), text_at(layer, "m"), text_at(layer, "n"),
-                                 text_at(layer, "k"), text_at(layer, "precision"),
-                                 text_at(layer, "bound"),
-                                 percent_text(figure_at(layer, "share_of_sustained"))),
-           .label = text_at(layer, "layer")});
+  for (const StepTable& step : steps) {
+    ChartSeries series{counted(step.mix.tokens(), "token"), static_cast<int>(chart.series.size()),
+                       ChartSeries::Style::dots};
+    for (const auto& [layer, gemm] : step.rows) {
+      least = std::min({least, gemm.intensity, gemm.ridge});
+      most = std::max({most, gemm.intensity, gemm.ridge});
+      bends[std::string(name_of(gemm.weights))] = {gemm.ridge, in_tflops(gemm.peak)};
+      const std::string detail = fmt::format(
+          "{}\nM {}, N {}, K {}, {}\n{}-bound, {} of sustained", layer.name, gemm.m, gemm.n, gemm.k,
+          name_of(gemm.weights), gemm.bound(), percent_text(gemm.achieved() / gemm.sustained));
+      series.points.push_back({gemm.intensity, in_tflops(gemm.achieved()), detail, {}, layer.name});
     }
     chart.series.push_back(std::move(series));
   }
@@ -79,28 +70,43 @@ Chart roofline_chart(const std::vector<Value>& steps) {
   return chart;
 }
 
-std::vector<Chart> size_charts(const Value& curves) {
-  if (curves.is_null()) return {};
-  return {size_chart(curves, "k", "K", "N = " + amount_text(figure_at(curves, "gemm.n"))),
-          size_chart(curves, "n", "N", "K = " + amount_text(figure_at(curves, "gemm.k")))};
+std::vector<Chart> size_charts(const std::optional<GemmCurves>& curves) {
+  if (!curves) return {};
+  const Gemm& gemm = curves->gemm;
+  return {size_chart(*curves, curves->k, "K", gemm.k, "N = " + amount_text(gemm.n)),
+          size_chart(*curves, curves->n, "N", gemm.n, "K = " + amount_text(gemm.k))};
 }
 
-Chart front_chart(const std::string& caption) {
-  return {
+Chart front_chart(const std::string& caption, const NamedFronts& fronts) {
+  Chart chart{
       caption, {"Output tokens a second for each user"}, {"Output tokens a second for each GPU"}};
+  for (const auto& [name, front] : fronts) {
+    ChartSeries series{name, static_cast<int>(chart.series.size())};
+    for (const ShapeTrial& trial : front) {
+      const double user = trial.tokens_per_s_per_user;
+      const double gpu = trial.tokens_per_s_per_gpu;
+      series.points.push_back(
+          {user, gpu,
+           fmt::format("{}, {}\n{} tokens/s a user\n{} tokens/s a GPU", name,
+                       counted(trial.clients, "client"), amount_text(user), amount_text(gpu))});
+    }
+    chart.series.push_back(std::move(series));
+  }
+  return chart;
 }
 
-ChartSeries front_series(const std::string& name, int colour, const std::vector<Value>& front) {
-  ChartSeries series{name, colour};
-  for (const Value& point : front) {
-    const double user = point.at("output_tokens_per_s_per_user").as_number();
-    const double gpu = point.at("output_tokens_per_s_per_gpu").as_number();
-    series.points.push_back({user, gpu,
-                             fmt::format("{}, {}\n{} tokens/s a user\n{} tokens/s a GPU", name,
-                                         counted(figure_at(point, "clients"), "client"),
-                                         amount_text(user), amount_text(gpu))});
+Chart depth_chart(const std::vector<SearchedDesign>& designs) {
+  ChartSeries dots{"", 0, ChartSeries::Style::dots};
+  for (const SearchedDesign& design : designs) {
+    const Dimensions& size = design.dimensions;
+    dots.points.push_back({1.0 * size.layers, 1 + design.gain,
+                           fmt::format("{} layers, {} wide, {} heads\n{}", size.layers, size.hidden,
+                                       size.heads, change_text(design.gain))});
   }
-  return series;
+  return {"Every design's speed against its depth",
+          {"Layers"},
+          {"Speed, with the model's as 1"},
+          {dots}};
 }
 
 }  // namespace rackcast

@@ -118,6 +118,10 @@ Model with_dimensions(const Model& model, const Dimensions& dimensions) {
   return changed;
 }
 
+void cut_by_cost(System& system) {
+  for (PoolSpec& pool : system.deployment.pools) pool.layout.stage_layers.clear();
+}
+
 Dimensions with_width(Dimensions dimensions, int hidden, const ShardCounts& shards) {
   if (hidden == dimensions.hidden) return dimensions;
   const int unit = std::lcm(std::max(1, dimensions.kv_heads), shards.heads);
@@ -152,14 +156,6 @@ std::string changes_text(const Dimensions& from, const Dimensions& to) {
       changes.push_back(fmt::format("{} {} to {}", name, from.*member, to.*member));
   }
   return join(changes, ", ");
-}
-
-Value describe(const Dimensions& dimensions) {
-  Value map = Value::map();
-  for (const auto& [name, member] : dimension_keys()) {
-    if (dimensions.*member > 0) map.set(name, dimensions.*member);
-  }
-  return map;
 }
 
 }  // namespace rackcast

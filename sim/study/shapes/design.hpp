@@ -49,6 +49,8 @@ int nearest_multiple(double value, int unit);
 
 /// Layers that had the old sizes get the new ones, and the layer pattern is cut or continued.
 Model with_dimensions(const Model& model, const Dimensions& dimensions);
+/// Drops any `stage_layers`, which suit one depth only.
+void cut_by_cost(System& system);
 /// Another width, with the heads in about their old proportion to it.
 Dimensions with_width(Dimensions dimensions, int hidden, const ShardCounts& shards);
 /// Sets the feed-forward width, and the expert count where there are experts, to the aligned
@@ -58,6 +60,5 @@ std::optional<Dimensions> fill_budget(const Model& model, Dimensions dimensions,
 
 /// "layers 64 to 48, hidden 3072 to 3584"
 std::string changes_text(const Dimensions& from, const Dimensions& to);
-Value describe(const Dimensions& dimensions);
 
 }  // namespace rackcast

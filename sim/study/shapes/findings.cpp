@@ -20,7 +20,7 @@ double touched_share(const ShapeBaseline& baseline, const System& changed, const
   const auto shifts = [&](Part part) {
     return std::abs((after[part] - before[part]).value) > least_shift * before[part].value;
   };
-  const std::vector<LinearLayer> layers = linear_layers(changed);
+  const LinearLayers layers = linear_layers(changed);
   const auto layout_text = [](const System& system, std::size_t pool) {
     return to_text(system.deployment.pools[pool].layout);
   };
@@ -67,8 +67,7 @@ std::optional<ShapeFinding> best_change(const ShapeBaseline& baseline, const Gui
 
 std::optional<std::vector<ShapeFinding>> check_guideline(const ShapeBaseline& baseline,
                                                          const Guideline& guideline) {
-  const std::optional<ShapeConcerns> concerns =
-      guideline.check(baseline.scenario.system, baseline.layers);
+  const ShapeCheck concerns = guideline.check(baseline.scenario.system, baseline.layers);
   if (!concerns) return std::nullopt;
   std::vector<ShapeFinding> findings;
   for (const ShapeConcern& concern : *concerns) {
@@ -76,44 +75,6 @@ std::optional<std::vector<ShapeFinding>> check_guideline(const ShapeBaseline& ba
       findings.push_back(std::move(*finding));
   }
   return findings;
-}
-
-}  // namespace
-
-ShapeBaseline shape_baseline(ScenarioSpec closed_loop) {
-  const RunResult result =
-      run_benchmark(closed_loop, make_plan(closed_loop), {.count_step_sizes = true});
-  if (result.outcome.metrics.requests.completed == 0) {
-    throw Infeasible("no request completes" +
-                     (result.warnings.empty() ? "" : ": " + result.warnings.back().text));
-  }
-  const ShapeTrial trial = summarise_trial(closed_loop, result);
-  std::vector<LinearLayer> layers = linear_layers(closed_loop.system, result);
-  return {std::move(closed_loop), trial, std::move(layers)};
-}
-
-ShapeReview review_shapes(const ShapeBaseline& baseline) {
-  const std::span<const Guideline> all = guidelines();
-  std::vector<std::optional<std::vector<ShapeFinding>>> found(all.size());
-  parallel_for(all.size(),
-               [&](std::size_t index) { found[index] = check_guideline(baseline, all[index]); });
-  ShapeReview review;
-  for (std::size_t index = 0; index < all.size(); ++index) {
-    const char* status = !found[index]           ? "not applicable"
-                         : found[index]->empty() ? "pass"
-                                                 : "finding";
-    review.checks.push(Value::map(
-        {{"guideline", all[index].name}, {"rule", all[index].rule}, {"status", status}}));
-    if (!found[index]) continue;
-    for (ShapeFinding& finding : *found[index]) {
-      const bool told = std::ranges::any_of(review.findings, [&](const ShapeFinding& other) {
-        return other.change.text == finding.change.text;
-      });
-      if (!told) review.findings.push_back(std::move(finding));
-    }
-  }
-  std::ranges::stable_sort(review.findings, std::greater(), &ShapeFinding::gain);
-  return review;
 }
 
 ShapeFinding combine_findings(const ShapeBaseline& baseline,
@@ -136,19 +97,43 @@ ShapeFinding combine_findings(const ShapeBaseline& baseline,
   return all;
 }
 
-Value describe(const ShapeFinding& finding) {
-  // Amdahl's law: the gain if all that the change touches took no time.
-  constexpr double whole = 0.995;
-  const Value limit =
-      finding.touched_share < whole ? Value(1 / (1 - finding.touched_share) - 1) : Value();
-  return Value::map({{"guideline", finding.guideline->name},
-                     {"layer", finding.layers},
-                     {"problem", finding.problem},
-                     {"change", finding.change.text},
-                     {"gain", finding.gain},
-                     {"touched_share", finding.touched_share},
-                     {"amdahl_limit", limit},
-                     {"parameter_change", finding.parameter_change}});
+}  // namespace
+
+ShapeBaseline shape_baseline(ScenarioSpec closed_loop) {
+  const RunResult result =
+      run_benchmark(closed_loop, make_plan(closed_loop), {.count_step_sizes = true});
+  if (result.outcome.metrics.requests.completed == 0) {
+    const auto why = std::ranges::find(result.warnings, Warning::Kind::rejections, &Warning::kind);
+    throw Infeasible("no request completes" +
+                     (why == result.warnings.end() ? "" : ": " + why->text));
+  }
+  const ShapeTrial trial = summarise_trial(closed_loop, result);
+  LinearLayers layers = linear_layers(closed_loop.system, result);
+  return {std::move(closed_loop), trial, std::move(layers)};
+}
+
+ShapeReview review_shapes(const ShapeBaseline& baseline) {
+  const std::span<const Guideline> all = guidelines();
+  std::vector<std::optional<std::vector<ShapeFinding>>> found(all.size());
+  parallel_for(all.size(),
+               [&](std::size_t index) { found[index] = check_guideline(baseline, all[index]); });
+  ShapeReview review;
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    const char* status = !found[index]           ? "not applicable"
+                         : found[index]->empty() ? "pass"
+                                                 : "finding";
+    review.checks.push_back({all[index], status});
+    if (!found[index]) continue;
+    for (ShapeFinding& finding : *found[index]) {
+      const bool told = std::ranges::any_of(review.findings, [&](const ShapeFinding& other) {
+        return other.change.text == finding.change.text;
+      });
+      if (!told) review.findings.push_back(std::move(finding));
+    }
+  }
+  std::ranges::stable_sort(review.findings, std::greater(), &ShapeFinding::gain);
+  if (!review.findings.empty()) review.combined = combine_findings(baseline, review.findings);
+  return review;
 }
 
 }  // namespace rackcast

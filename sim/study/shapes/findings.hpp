@@ -15,27 +15,34 @@ struct ShapeFinding {
   double gain = 0;
   double parameter_change = 0;
   double touched_share = 0;  ///< Of the GPU time, in the layers and parts that the change alters.
+
+  /// Amdahl's law: the gain if all that the change touches took no time.
+  std::optional<double> amdahl_limit() const {
+    constexpr double whole = 0.995;
+    return touched_share < whole ? std::optional(1 / (1 - touched_share) - 1) : std::nullopt;
+  }
 };
 
 /// A scenario as it stands, in the closed loop that its changes are tried in.
 struct ShapeBaseline {
   ScenarioSpec scenario;
   ShapeTrial trial;
-  std::vector<LinearLayer> layers;
+  LinearLayers layers;
 };
 
 struct ShapeReview {
+  struct Check {
+    Guideline guideline;
+    std::string_view status;  ///< "not applicable", "pass" or "finding".
+  };
+  std::vector<Check> checks;
   std::vector<ShapeFinding> findings;  ///< Largest gain first.
-  Value checks;                        ///< Each guideline's status.
+  /// Their guidelines applied in turn, each judged again on the changes before it.
+  std::optional<ShapeFinding> combined;
 };
 
 /// Throws Infeasible where no request completes.
 ShapeBaseline shape_baseline(ScenarioSpec closed_loop);
 ShapeReview review_shapes(const ShapeBaseline& baseline);
-/// The findings' guidelines applied in turn, each judged again on the changes before it.
-ShapeFinding combine_findings(const ShapeBaseline& baseline,
-                              const std::vector<ShapeFinding>& findings);
-
-Value describe(const ShapeFinding& finding);
 
 }  // namespace rackcast

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "base/text.hpp"
 #include "sim/study/shapes/design.hpp"
@@ -12,13 +13,11 @@
 namespace rackcast {
 namespace {
 
-ShapeChange redesign(System system, const Dimensions& dimensions) {
-  std::string text = changes_text(dimensions_of(system.model), dimensions);
-  if (std::ssize(system.model.layers) != dimensions.layers) {
-    for (PoolSpec& pool : system.deployment.pools) pool.layout.stage_layers.clear();
-  }
-  system.model = with_dimensions(system.model, dimensions);
-  return {std::move(text), std::move(system)};
+ShapeChange redesign(const System& system, const Dimensions& dimensions) {
+  ShapeChange change{changes_text(dimensions_of(system.model), dimensions), system};
+  change.system.model = with_dimensions(system.model, dimensions);
+  if (std::ssize(system.model.layers) != dimensions.layers) cut_by_cost(change.system);
+  return change;
 }
 
 /// Adds the design with these dimensions and the model's parameter counts, where there is one.
@@ -41,8 +40,7 @@ void add_widths_near(const System& system, const Dimensions& dimensions, double 
   }
 }
 
-std::optional<ShapeConcerns> check_squareness(const System& system,
-                                              const std::vector<LinearLayer>& /*layers*/) {
+ShapeCheck check_squareness(const System& system, const LinearLayers& /*layers*/) {
   // Published dense models have feed-forward blocks 2.5 to 5.5 times as wide as the model.
   constexpr double usual_ratio = 3.5;
   constexpr double least_ratio = 1;
@@ -125,24 +123,24 @@ std::optional<ShapeConcern> misalignment(const System& system, const AlignedSize
   const int unit = size.unit * ways;
   if (value % unit == 0) return std::nullopt;
   const int padded = round_up(value, unit);
+  const bool loses_vectors = value % (vector_width * ways) != 0;
+  const bool vocabulary = size.of_model == &Model::vocabulary;
   ShapeConcern concern{std::string(size.layers),
                        fmt::format("{} {}{} is no multiple of {}", size.key, value,
                                    ways > 1 ? fmt::format(" over {} GPUs", ways) : "", size.unit),
                        {resize(system, size, value, padded)},
-                       value % (vector_width * ways) != 0 ||
-                           (size.key != "vocabulary" && padded > value * (1 + telling_padding))};
-  if (value % (vector_width * ways) != 0)
+                       loses_vectors || (!vocabulary && padded > value * (1 + telling_padding))};
+  if (loses_vectors)
     concern.problem += "; real kernels also lose vector loads, so the gain is a lower bound";
   if (padded % (2 * unit) != 0)
     concern.changes.push_back(resize(system, size, value, padded + unit));
   // A vocabulary cannot lose tokens.
-  if (padded > unit && size.key != "vocabulary")
+  if (padded > unit && !vocabulary)
     concern.changes.push_back(resize(system, size, value, padded - unit));
   return concern;
 }
 
-std::optional<ShapeConcerns> check_alignment(const System& system,
-                                             const std::vector<LinearLayer>& /*layers*/) {
+ShapeCheck check_alignment(const System& system, const LinearLayers& /*layers*/) {
   constexpr std::size_t most_values = 4;
   ShapeConcerns concerns;
   Model model = system.model;
@@ -158,8 +156,7 @@ std::optional<ShapeConcerns> check_alignment(const System& system,
   return concerns;
 }
 
-std::optional<ShapeConcerns> check_depth(const System& system,
-                                         const std::vector<LinearLayer>& /*layers*/) {
+ShapeCheck check_depth(const System& system, const LinearLayers& /*layers*/) {
   // Width over depth is 80 to 130 in Llama 3, DeepSeek-R1 and gpt-oss.
   constexpr double least_aspect = 64;
   constexpr double usual_aspect = 100;
@@ -176,20 +173,18 @@ std::optional<ShapeConcerns> check_depth(const System& system,
   return ShapeConcerns{concern};
 }
 
-std::optional<ShapeConcerns> check_formats(const System& system,
-                                           const std::vector<LinearLayer>& layers) {
-  struct Block {
-    std::string_view prefix;
-    std::string_view key;
-    Precision Precisions::*member;
-  };
-  // Narrower prefixes first. Routers and heads are left wide, as published checkpoints leave them.
-  constexpr std::array<Block, 5> blocks{
-      {{"attention.out", "attention_output", &Precisions::attention_output},
-       {"attention.", "attention", &Precisions::attention},
-       {"ffn.", "dense", &Precisions::dense},
-       {"shared.", "shared_experts", &Precisions::shared_experts},
-       {"experts.", "weights", &Precisions::weights}}};
+/// The layer's key in a scenario's `precision`, and the member that it sets.
+std::pair<std::string_view, Precision Precisions::*> precision_key(const LinearLayer& layer) {
+  using Kind = LinearLayer::Kind;
+  if (layer.kind == Kind::ffn) return {"dense", &Precisions::dense};
+  if (layer.kind == Kind::shared) return {"shared_experts", &Precisions::shared_experts};
+  if (layer.kind == Kind::experts) return {"weights", &Precisions::weights};
+  if (layer.matrix.role == Matrix::Role::output)
+    return {"attention_output", &Precisions::attention_output};
+  return {"attention", &Precisions::attention};
+}
+
+ShapeCheck check_formats(const System& system, const LinearLayers& layers) {
   constexpr double expensive_share = 0.05;
   const Accelerator& gpu = system.cluster.gpu;
   Precision fastest = Precision::bf16;
@@ -200,14 +195,13 @@ std::optional<ShapeConcerns> check_formats(const System& system,
   std::vector<std::string> names;
   std::vector<std::string> keys;
   for (const LinearLayer& layer : layers) {
-    const auto block = std::ranges::find_if(
-        blocks, [&](const Block& one) { return layer.name.starts_with(one.prefix); });
-    if (block == blocks.end() || layer.share < expensive_share ||
+    if (layer.stays_wide() || layer.share < expensive_share ||
         gpu.peak(layer.matrix.precision) >= gpu.peak(fastest))
       continue;
     if (std::ranges::count(names, layer.name) == 0) names.push_back(layer.name);
-    if (std::exchange(changed.precisions.*block->member, fastest) != fastest)
-      keys.push_back(fmt::format("{}: {}", block->key, name_of(fastest)));
+    const auto [key, member] = precision_key(layer);
+    if (std::exchange(changed.precisions.*member, fastest) != fastest)
+      keys.push_back(fmt::format("{}: {}", key, name_of(fastest)));
   }
   if (keys.empty()) return ShapeConcerns{};
   return ShapeConcerns{{join(names, ", "),
@@ -216,8 +210,7 @@ std::optional<ShapeConcerns> check_formats(const System& system,
                         {{"precision {" + join(keys, ", ") + "}", changed}}}};
 }
 
-std::optional<ShapeConcerns> check_stages(const System& system,
-                                          const std::vector<LinearLayer>& /*layers*/) {
+ShapeCheck check_stages(const System& system, const LinearLayers& /*layers*/) {
   const Layout& layout =
       std::ranges::max_element(system.deployment.pools, {}, [](const PoolSpec& pool) {
         return pool.layout.pp;
@@ -228,8 +221,7 @@ std::optional<ShapeConcerns> check_stages(const System& system,
                        fmt::format("{} layers do not make {} equal stages", now.layers, layout.pp)};
   if (!layout.stage_layers.empty()) {
     concern.changes.push_back({"leave out stage_layers, so that stages are cut by cost", system});
-    for (PoolSpec& pool : concern.changes.back().system.deployment.pools)
-      pool.layout.stage_layers.clear();
+    cut_by_cost(concern.changes.back().system);
   }
   if (now.layers % layout.pp != 0) {
     Dimensions even = now;

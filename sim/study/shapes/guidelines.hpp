@@ -20,24 +20,22 @@ struct ShapeConcern {
 };
 
 using ShapeConcerns = std::vector<ShapeConcern>;
+/// Nothing where the guideline does not apply.
+using ShapeCheck = std::optional<ShapeConcerns>;
 
 struct Guideline {
   std::string_view name;
   std::string_view rule;
-  /// Nothing where the guideline does not apply. `layers` have their shares of the run.
-  std::optional<ShapeConcerns> (*check)(const System& system,
-                                        const std::vector<LinearLayer>& layers);
+  /// `layers` have their shares of the run.
+  ShapeCheck (*check)(const System& system, const LinearLayers& layers);
 };
 
 /// The seven of NVIDIA's "AI Model Co-Design" in its order, then sharding against the topology.
 std::span<const Guideline> guidelines();
 
 /// Those about the layout, for `guidelines`.
-std::optional<ShapeConcerns> check_expert_spread(const System& system,
-                                                 const std::vector<LinearLayer>& layers);
-std::optional<ShapeConcerns> check_attention_split(const System& system,
-                                                   const std::vector<LinearLayer>& layers);
-std::optional<ShapeConcerns> check_sharding(const System& system,
-                                            const std::vector<LinearLayer>& layers);
+ShapeCheck check_expert_spread(const System& system, const LinearLayers& layers);
+ShapeCheck check_attention_split(const System& system, const LinearLayers& layers);
+ShapeCheck check_sharding(const System& system, const LinearLayers& layers);
 
 }  // namespace rackcast

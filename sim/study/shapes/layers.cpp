@@ -3,43 +3,39 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sim/study/shapes/gemm.hpp"
-
 namespace rackcast {
 namespace {
 
-void add_linear_layer(LinearLayer layer, std::vector<LinearLayer>& layers) {
-  const auto same = std::ranges::find_if(
-      layers, [&](const LinearLayer& other) { return layer.same_matrix(other); });
-  if (same == layers.end()) {
-    layers.push_back(std::move(layer));
-  } else {
-    same->count += layer.count;
-  }
-}
-
 void add_stage_layers(const System& system, std::size_t pool, const Stage& stage,
-                      std::vector<LinearLayer>& layers) {
-  const auto add = [&](const std::string& block, const Matrix& matrix, int count,
-                       const std::optional<ExpertShape>& experts) {
-    const bool alone = matrix.role == Matrix::Role::router || matrix.role == Matrix::Role::head;
-    add_linear_layer(
-        {pool, (alone ? "" : block + ".") + std::string(matrix.name), matrix, count, experts},
-        layers);
+                      LinearLayers& layers) {
+  using Kind = LinearLayer::Kind;
+  const auto add = [&](Kind kind, std::string_view prefix, const Matrix& matrix, int count,
+                       const std::optional<ExpertShape>& experts = {}) {
+    LinearLayer layer{pool, kind, std::string(prefix).append(matrix.name), matrix, count, experts};
+    const auto same = std::ranges::find_if(
+        layers, [&](const LinearLayer& other) { return layer.same_matrix(other); });
+    if (same == layers.end()) return layers.push_back(std::move(layer));
+    same->count += count;
   };
   for (const MixerGroup& group : stage.mixers) {
-    for (const Matrix& matrix : group.matrices) add("attention", matrix, group.count, {});
+    for (const Matrix& matrix : group.matrices)
+      add(Kind::attention, "attention.", matrix, group.count);
   }
   for (const FfnGroup& group : stage.ffn) {
-    for (const Matrix& matrix : group.matrices)
-      add(group.experts ? "shared" : "ffn", matrix, group.count, {});
+    for (const Matrix& matrix : group.matrices) {
+      if (matrix.role == Matrix::Role::router) {
+        add(Kind::router, "", matrix, group.count);
+      } else {
+        add(group.experts ? Kind::shared : Kind::ffn, group.experts ? "shared." : "ffn.", matrix,
+            group.count);
+      }
+    }
     if (!group.experts) continue;
     for (const Matrix& matrix :
-         expert_matrices(group.ffn, stage.hidden, system.precisions, group.experts->tp)) {
-      add("experts", matrix, group.count, group.experts);
-    }
+         expert_matrices(group.ffn, stage.hidden, system.precisions, group.experts->tp))
+      add(Kind::experts, "experts.", matrix, group.count, group.experts);
   }
-  if (stage.head) add("", *stage.head, 1, {});
+  if (stage.head) add(Kind::head, "", *stage.head, 1);
 }
 
 int mean_decode_batch(const Pool& pool, const PoolOutcome& outcome) {
@@ -114,8 +110,8 @@ bool LinearLayer::same_matrix(const LinearLayer& other) const {
          matrix.k == other.matrix.k && matrix.precision == other.matrix.precision;
 }
 
-std::vector<LinearLayer> linear_layers(const System& system) {
-  std::vector<LinearLayer> layers;
+LinearLayers linear_layers(const System& system) {
+  LinearLayers layers;
   for (std::size_t pool = 0; pool < system.deployment.pools.size(); ++pool) {
     for (const Stage& stage :
          cut_stages(system.model, system.precisions, system.deployment.pools[pool].layout)) {
@@ -125,8 +121,8 @@ std::vector<LinearLayer> linear_layers(const System& system) {
   return layers;
 }
 
-std::vector<LinearLayer> linear_layers(const System& system, const RunResult& result) {
-  std::vector<LinearLayer> layers = linear_layers(system);
+LinearLayers linear_layers(const System& system, const RunResult& result) {
+  LinearLayers layers = linear_layers(system);
   const Duration whole = result.gpu_time().total();
   for (std::size_t index = 0; index < result.plan.pools.size(); ++index) {
     const Pool& pool = result.plan.pools[index];
@@ -155,13 +151,21 @@ Gemm layer_gemm(const LinearLayer& layer, const Layout& layout, const StepMix& s
   return gemm;
 }
 
-std::vector<StepMix> typical_steps(const Workload& workload, const RunResult& result,
-                                   std::size_t pool) {
+std::vector<StepMix> steps_to_show(const Workload& workload, const RunResult& result,
+                                   std::size_t pool, const std::vector<int>& tokens) {
+  // Servers reach decode batches of about this size, so a larger step is taken to be prompts.
+  constexpr int most_decodes = 512;
+  std::vector<StepMix> steps;
+  steps.reserve(tokens.size());
+  for (const int size : tokens) {
+    steps.push_back(size <= most_decodes ? StepMix{size, 0, 0}
+                                         : StepMix{0, size, prompts_in(workload, size)});
+  }
+  if (!steps.empty()) return steps;
   const Pool& planned = result.plan.pools[pool];
   const PoolOutcome& outcome = result.outcome.pools[pool];
   const int batch = mean_decode_batch(planned, outcome);
   const int split = planned.layout.token_split();
-  std::vector<StepMix> steps;
   if (batch > 0) steps.push_back({batch, 0, 0});
   // Prompts are what makes a step large, so count down from the largest.
   double left = static_cast<double>(outcome.prompt_tokens) / planned.layout.dp / 2;
@@ -171,53 +175,35 @@ std::vector<StepMix> typical_steps(const Workload& workload, const RunResult& re
     left -= static_cast<double>(outcome.step_sizes[size]) * prompt_tokens;
     if (left <= 0) steps.push_back({batch, prompt_tokens, prompts_in(workload, prompt_tokens)});
   }
+  if (steps.empty()) steps.push_back({1, 0, 0});
   return steps;
 }
 
-StepMix step_of_size(const Workload& workload, int tokens) {
-  constexpr int most_decodes = 512;
-  return tokens <= most_decodes ? StepMix{tokens, 0, 0}
-                                : StepMix{0, tokens, prompts_in(workload, tokens)};
-}
-
-Value step_fields(const ScenarioSpec& scenario, const Plan& plan, std::size_t pool_index,
-                  const std::vector<LinearLayer>& layers, const StepMix& step, Precision output) {
-  const Pool& pool = plan.pools[pool_index];
-  const auto range = std::ranges::equal_range(layers, pool_index, {}, &LinearLayer::pool);
-  std::vector<LinearLayer> own(range.begin(), range.end());
-  for (LinearLayer& layer : own) {
+StepTable step_table(const ScenarioSpec& scenario, const Pool& pool, LinearLayers layers,
+                     const StepMix& step, Precision output) {
+  for (LinearLayer& layer : layers)
     layer.share = pool.kernels.gemm(layer_gemm(layer, pool.layout, step)).time.value * layer.count;
-  }
   const Cost cost = price_step(scenario, pool, step);
-  apportion(own, cost, cost.total());
+  apportion(layers, cost, cost.total());
 
-  Value rows = Value::list();
-  for (const LinearLayer& layer : own) {
+  StepTable table{pool.phase, step, cost.total()};
+  for (const LinearLayer& layer : layers) {
     Gemm gemm = layer_gemm(layer, pool.layout, step);
     gemm.output = output;
-    GemmDiagnosis diagnosis = pool.kernels.diagnose(gemm);
+    table.rows.push_back({layer, diagnose_product(pool.kernels, gemm)});
+    if (!layer.experts) continue;
     // Experts run as one fused kernel, which has a model of its own.
-    if (layer.experts) {
-      double both = 0;
-      for (const LinearLayer& other : own) {
-        if (other.experts && other.count == layer.count &&
-            other.experts->expert_hidden == layer.experts->expert_hidden)
-          both += other.share;
-      }
-      diagnosis.predicted =
-          pool.kernels.experts(*layer.experts, 1.0 * step.tokens() * pool.layout.dp) *
-          (both > 0 ? layer.share / both : 0.5);
+    double both = 0;
+    for (const LinearLayer& other : layers) {
+      if (other.experts && other.count == layer.count &&
+          other.experts->expert_hidden == layer.experts->expert_hidden)
+        both += other.share;
     }
-    Value row = Value::map({{"layer", layer.name}, {"count", layer.count}});
-    row.merge(gemm_fields(gemm, diagnosis));
-    rows.push(row.set("share_of_step", layer.share));
+    table.rows.back().gemm.predicted =
+        pool.kernels.experts(*layer.experts, 1.0 * step.tokens() * pool.layout.dp) *
+        (both > 0 ? layer.share / both : 0.5);
   }
-  return Value::map({{"pool", name_of(pool.phase)},
-                     {"tokens", step.tokens()},
-                     {"decodes", step.decodes},
-                     {"prompt_tokens", step.prompt_tokens},
-                     {"step_ms", in_ms(cost.total())},
-                     {"layers", rows}});
+  return table;
 }
 
 }  // namespace rackcast

@@ -1,4 +1,5 @@
-// The search for faster designs of one size.
+#include "sim/study/shapes/search.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,97 +9,103 @@
 #include <set>
 
 #include "base/math/random.hpp"
-#include "sim/study/shapes/design.hpp"
-#include "sim/study/shapes/diagnosis.hpp"
-#include "sim/study/shapes/trial.hpp"
+#include "base/parallel.hpp"
+#include "base/settings.hpp"
 
 namespace rackcast {
 namespace {
 
 constexpr int searched_loads = 4;
-constexpr int most_designs = 20'000;
-constexpr int most_axis_values = 4096;
+constexpr int usual_width_step = 2 * tile_multiple;
 
-/// The values that each dimension may take. Those that follow from the budget are only bounded.
 struct SearchLimits {
+  const Model* model = nullptr;
+  /// The values that each dimension may take. Those that follow from the budget are only bounded.
   std::map<std::string_view, std::vector<int>> values;
   ParameterBudget budget;
   double tolerance = 0.02;
   int designs = 200;
 };
 
-struct SearchedDesign {
-  Dimensions dimensions;
-  std::vector<ShapeTrial> front;
-};
+struct SizeRange {
+  int low = 0;
+  int high = 0;
+  int step = 1;
 
-int usual_step(std::string_view key) {
-  return key == "hidden" || key == "vocabulary" ? 2 * tile_multiple : 1;
-}
+  std::vector<int> values() const {
+    std::vector<int> all;
+    for (int value = low; value <= high; value += step) all.push_back(value);
+    return all;
+  }
+};
 
 bool follows_budget(std::string_view key, const Dimensions& model) {
   return model.experts > 0 ? key == "experts" || key == "expert_hidden" : key == "ffn_hidden";
 }
 
-std::vector<int> stepped(int low, int high, int step) {
-  std::vector<int> values;
-  for (int value = low; value <= high; value += step) values.push_back(value);
-  return values;
+/// A number, a list or a range of one dimension's values.
+Setting<SearchLimits> axis_setting(const DimensionKey& key) {
+  using namespace setting;
+  constexpr int most_values = 4096;
+  const Type<int> size = whole(1, key.member == &Dimensions::layers ? most_layers : 1 << 20);
+  const Settings<SizeRange> range_keys{{"min", &SizeRange::low, size, "The lower end", required},
+                                       {"max", &SizeRange::high, size, "The upper end", required},
+                                       {"step", &SizeRange::step, size, "Between values"}};
+  const auto read = [=](const Value& given, SearchLimits& limits) {
+    const Dimensions now = dimensions_of(*limits.model);
+    std::vector<int>& values = limits.values[key.name];
+    if (given.is_map()) {
+      const bool wide = key.member == &Dimensions::hidden || key.member == &Dimensions::vocabulary;
+      const SizeRange range = range_keys.read(given, {.step = wide ? usual_width_step : 1});
+      if (range.high < range.low) given.fail("`max` is below `min`");
+      const bool bounds_only = follows_budget(key.name, now);
+      if (!bounds_only && (range.high - range.low) / range.step >= most_values)
+        given.fail(fmt::format("has more than {} values; raise `step`", most_values));
+      values = bounds_only ? std::vector{range.low, range.high} : range.values();
+    } else {
+      values = one_or_list(size).read(given);
+    }
+    if (values.empty()) given.fail("list at least one value, or give {min, max}");
+    if (now.*key.member == 0)
+      given.fail(fmt::format("{} has no {}; remove this limit", limits.model->name, key.name));
+  };
+  const Value form =
+      schema::any_of({size.schema, schema::list_of(size.schema), range_keys.schema()});
+  return {key.name, form, "The values to try", read};
 }
 
-std::vector<int> read_axis(const Value& spec, std::string_view key, bool bounds_only) {
-  constexpr int most_size = 1 << 20;
-  const int most = key == "layers" ? most_layers : most_size;
-  if (!spec.is_map()) {
-    std::vector<int> values;
-    for (const Value& item : spec.is_list() ? spec.items() : std::vector{spec})
-      values.push_back(item.as_int(1, most));
-    if (values.empty()) spec.fail("list at least one value, or give {min, max}");
-    return values;
-  }
-  spec.allow_keys({"min", "max", "step"});
-  const int low = spec.at("min").as_int(1, most);
-  const int high = spec.at("max").as_int(low, most);
-  if (bounds_only) return {low, high};
-  const int step = spec.find("step") != nullptr ? spec.at("step").as_int(1, most) : usual_step(key);
-  if ((high - low) / step >= most_axis_values)
-    spec.fail(fmt::format("has more than {} values; raise `step`", most_axis_values));
-  return stepped(low, high, step);
+void read_total(const Value& given, SearchLimits& limits) {
+  const double count = given.as_number(1e3, 1e15);
+  limits.budget = {count, limits.budget.active * count / limits.budget.total};
 }
 
-SearchLimits read_search_limits(const Value& spec, const Model& model) {
-  std::vector<std::string_view> keys{"parameters", "active_parameters", "tolerance", "designs"};
-  for (const DimensionKey& key : dimension_keys()) keys.push_back(key.name);
-  spec.allow_keys(keys);
+void read_active(const Value& given, SearchLimits& limits) {
+  if (dimensions_of(*limits.model).experts == 0)
+    given.fail("a dense model uses all its parameters; give `parameters` alone");
+  limits.budget.active = given.as_number(1e3, limits.budget.total);
+}
+
+Settings<SearchLimits> search_settings() {
+  using namespace setting;
+  Settings<SearchLimits> table{
+      {"parameters", schema::ref("number"), "The size to keep", read_total},
+      {"active_parameters", schema::ref("number"), "The active size to keep", read_active},
+      {"tolerance", &SearchLimits::tolerance, number(0, 0.5),
+       "Share by which a design may miss those"},
+      {"designs", &SearchLimits::designs, whole(1, 20'000), "The most to simulate"}};
+  for (const DimensionKey& key : dimension_keys()) table.add(axis_setting(key));
+  return table;
+}
+
+SearchLimits read_search_limits(const Value& given, const Model& model) {
   const Dimensions now = dimensions_of(model);
-  SearchLimits limits{.budget = budget_of(model)};
   // Without limits of the user's, depth stays within a quarter of the model's own.
-  limits.values["layers"] =
-      stepped(ceil_div(now.layers * 3, 4), std::min(now.layers * 5 / 4, most_layers), 1);
-  const int unit = usual_step("hidden");
-  limits.values["hidden"] = stepped(nearest_multiple(now.hidden * 0.75, unit),
-                                    nearest_multiple(now.hidden * 1.5, unit), unit);
-  for (const auto& [name, member] : dimension_keys()) {
-    const Value* axis = spec.find(name);
-    if (axis == nullptr) continue;
-    if (now.*member == 0)
-      axis->fail(fmt::format("{} has no {}; remove this limit", model.name, name));
-    limits.values[name] = read_axis(*axis, name, follows_budget(name, now));
-  }
-  if (const Value* total = spec.find("parameters")) {
-    const double count = total->as_number(1e3, 1e15);
-    limits.budget = {count, limits.budget.active * count / limits.budget.total};
-  }
-  if (const Value* active = spec.find("active_parameters")) {
-    if (now.experts == 0)
-      active->fail("a dense model uses all its parameters; give `parameters` alone");
-    limits.budget.active = active->as_number(1e3, limits.budget.total);
-  }
-  if (const Value* tolerance = spec.find("tolerance"))
-    limits.tolerance = tolerance->as_number(0, 0.5);
-  if (const Value* designs = spec.find("designs"))
-    limits.designs = designs->as_int(1, most_designs);
-  return limits;
+  const SizeRange depths{ceil_div(now.layers * 3, 4), std::min(now.layers * 5 / 4, most_layers)};
+  const SizeRange widths{nearest_multiple(now.hidden * 0.75, usual_width_step),
+                         nearest_multiple(now.hidden * 1.5, usual_width_step), usual_width_step};
+  return search_settings().read(
+      given.is_null() ? Value::map() : given,
+      {&model, {{"layers", depths.values()}, {"hidden", widths.values()}}, budget_of(model)});
 }
 
 Dimensions draw_design(const Dimensions& model, const SearchLimits& limits,
@@ -108,7 +115,7 @@ Dimensions draw_design(const Dimensions& model, const SearchLimits& limits,
     const auto axis = limits.values.find(name);
     if (axis == limits.values.end() || follows_budget(name, model)) continue;
     const int value = axis->second[random.integer(0, std::ssize(axis->second) - 1)];
-    if (name == "hidden") design = with_width(design, value, shards);
+    if (member == &Dimensions::hidden) design = with_width(design, value, shards);
     design.*member = value;
   }
   return design;
@@ -177,86 +184,71 @@ std::set<const SearchedDesign*> front_designs(const std::vector<SearchedDesign>&
   return front;
 }
 
-Value design_fields(const Model& model, const SearchedDesign& design,
-                    const SearchedDesign& original) {
-  const ParameterBudget size = budget_of(with_dimensions(model, design.dimensions));
+void set_gains(const std::vector<ShapeTrial>& before, SearchedDesign& design) {
+  const std::vector<ShapeTrial>& after = design.front;
   double log_gain = 0;
-  for (std::size_t load = 0; load < design.front.size(); ++load)
-    log_gain += std::log1p(speed_gain(original.front[load], design.front[load]));
-  Value fields = describe(design.dimensions);
-  fields.set("parameters", size.total)
-      .set("active_parameters", size.active)
-      .set("gain", std::expm1(log_gain / searched_loads));
-  fields.set("interactivity_gain", design.front.front().tokens_per_s_per_user /
-                                           original.front.front().tokens_per_s_per_user -
-                                       1);
-  return fields.set(
-      "throughput_gain",
-      design.front.back().tokens_per_s_per_gpu / original.front.back().tokens_per_s_per_gpu - 1);
+  for (std::size_t load = 0; load < after.size(); ++load)
+    log_gain += std::log1p(speed_gain(before[load], after[load]));
+  design.gain = std::expm1(log_gain / searched_loads);
+  design.interactivity_gain =
+      after.front().tokens_per_s_per_user / before.front().tokens_per_s_per_user - 1;
+  design.throughput_gain =
+      after.back().tokens_per_s_per_gpu / before.back().tokens_per_s_per_gpu - 1;
 }
 
-/// Names are fit for files, whatever the model is called.
-Value named_designs(const Model& model, const std::vector<SearchedDesign>& designs,
-                    const SearchedDesign& original) {
-  std::vector<std::pair<Value, const SearchedDesign*>> ranked;
-  for (const SearchedDesign* design : front_designs(designs, original))
-    ranked.emplace_back(design_fields(model, *design, original), design);
-  const auto gain_of = [](const auto& entry) { return entry.first.at("gain").as_number(); };
-  std::erase_if(ranked, [&](const auto& entry) { return gain_of(entry) <= 0; });
-  std::ranges::stable_sort(ranked, std::greater(), gain_of);
-  Value list = Value::list();
-  for (const auto& [fields, design] : ranked) {
-    Model changed = with_dimensions(model, design->dimensions);
-    changed.name = fmt::format("design-{}-{}x{}", list.items().size() + 1,
-                               design->dimensions.layers, design->dimensions.hidden);
-    Value entry = Value::map({{"name", changed.name}});
-    entry.merge(fields);
-    list.push(entry.set("front", describe(design->front)).set("model", describe(changed)));
+std::vector<KeptDesign> kept_designs(const ShapeSearch& search) {
+  std::vector<KeptDesign> kept;
+  for (const SearchedDesign* design : front_designs(search.designs, {.front = search.front})) {
+    if (design->gain > 0)
+      kept.push_back({*design, with_dimensions(search.model(), design->dimensions)});
   }
-  return list;
+  std::ranges::stable_sort(kept, std::greater(), &KeptDesign::gain);
+  for (int rank = 0; KeptDesign & design : kept) {
+    const Dimensions& size = design.dimensions;
+    design.model.name = fmt::format("design-{}-{}x{}", ++rank, size.layers, size.hidden);
+  }
+  return kept;
 }
 
 }  // namespace
 
-Value search_shapes(const ScenarioSpec& scenario, const Progress& progress) {
+Value search_schema() { return search_settings().schema(); }
+
+ShapeSearch search_designs(const ScenarioSpec& scenario, const Progress& progress) {
   const Model& model = scenario.system.model;
-  const Value* spec = scenario.document.find("search");
-  const SearchLimits limits = read_search_limits(spec != nullptr ? *spec : Value::map(), model);
+  const SearchLimits limits = read_search_limits(scenario.document.or_null("search"), model);
   const ScenarioSpec alone = with_clients(scenario, 1);
-  Value fields = shapes_heading("search", scenario, run_benchmark(alone, make_plan(alone)));
-  const SearchedDesign original{dimensions_of(model),
-                                trace_front(scenario, scenario.system, searched_loads)};
-  if (original.front.empty())
+  ShapeSearch search{
+      {scenario, run_benchmark(alone, make_plan(alone))}, limits.budget, limits.tolerance};
+  search.front = trace_front(scenario, scenario.system, searched_loads);
+  if (search.front.empty())
     throw Infeasible("no request completes on " + model.name + ", so there is no front to improve");
 
-  std::vector<SearchedDesign> designs = draw_designs(scenario, limits);
+  search.designs = draw_designs(scenario, limits);
   std::atomic<std::size_t> done = 0;
-  parallel_for(designs.size(), [&](std::size_t index) {
+  parallel_for(search.designs.size(), [&](std::size_t index) {
+    SearchedDesign& design = search.designs[index];
     System system = scenario.system;
-    system.model = with_dimensions(model, designs[index].dimensions);
-    for (PoolSpec& pool : system.deployment.pools) pool.layout.stage_layers.clear();
-    designs[index].front = trace_front(scenario, system, searched_loads);
-    if (progress) progress("designs", ++done, designs.size());
+    system.model = with_dimensions(model, design.dimensions);
+    cut_by_cost(system);
+    design.size = budget_of(system.model);
+    design.front = trace_front(scenario, system, searched_loads);
+    if (!design.front.empty()) set_gains(search.front, design);
+    if (progress) progress("designs", ++done, search.designs.size());
   });
-  std::erase_if(designs, [](const SearchedDesign& design) { return design.front.empty(); });
-  if (designs.empty()) {
+  std::erase_if(search.designs, [](const SearchedDesign& design) { return design.front.empty(); });
+  if (search.designs.empty()) {
     throw Infeasible(
         "no design within the `search` limits meets the parameter budget and fits the layout; "
         "widen the limits or raise `tolerance`");
   }
-
-  Value all = Value::list();
-  for (const SearchedDesign& design : designs) all.push(design_fields(model, design, original));
+  search.kept = kept_designs(search);
   const auto [shallowest, deepest] = std::ranges::minmax(limits.values.at("layers"));
-  fields.set("note", fmt::format("Accuracy is not predicted. Shallower designs are faster and may "
-                                 "learn less, so the limits on "
-                                 "depth ({} to {} layers here) are your guard.",
-                                 shallowest, deepest));
-  fields.set("budget", Value::map({{"parameters", limits.budget.total},
-                                   {"active_parameters", limits.budget.active},
-                                   {"tolerance", limits.tolerance}}));
-  fields.set("evaluated", designs.size()).set("front", describe(original.front));
-  return fields.set("designs", named_designs(model, designs, original)).set("all_designs", all);
+  search.note = fmt::format(
+      "Accuracy is not predicted. Shallower designs are faster and may learn less, so the limits "
+      "on depth ({} to {} layers here) are your guard.",
+      shallowest, deepest);
+  return search;
 }
 
 }  // namespace rackcast

@@ -25,6 +25,16 @@ std::optional<Plan> plan_if_feasible(const ScenarioSpec& scenario) {
 
 }  // namespace
 
+std::string ShapeSubject::layout_text() const {
+  std::string text;
+  for (const Pool& pool : result.plan.pools) {
+    if (!text.empty()) text += "; ";
+    if (pool.phase != Phase::both) text.append(name_of(pool.phase)).append(" ");
+    text += to_text(pool.layout);
+  }
+  return text;
+}
+
 ScenarioSpec with_clients(ScenarioSpec scenario, int clients) {
   constexpr int rounds = 3;
   constexpr int least_requests = 24;
@@ -85,19 +95,6 @@ std::vector<ShapeTrial> trace_front(const ScenarioSpec& scenario, const System& 
     front.push_back(trial);
   }
   return front;
-}
-
-Value describe(const ShapeTrial& trial) {
-  return Value::map({{"clients", trial.clients},
-                     {"e2e_ms", in_ms(trial.latency)},
-                     {"output_tokens_per_s_per_gpu", trial.tokens_per_s_per_gpu},
-                     {"output_tokens_per_s_per_user", trial.tokens_per_s_per_user}});
-}
-
-Value describe(const std::vector<ShapeTrial>& front) {
-  Value points = Value::list();
-  for (const ShapeTrial& trial : front) points.push(describe(trial));
-  return points;
 }
 
 }  // namespace rackcast

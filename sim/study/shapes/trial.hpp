@@ -5,6 +5,17 @@
 
 namespace rackcast {
 
+/// What a study is about: a scenario, and a run of it as it stands.
+struct ShapeSubject {
+  ScenarioSpec scenario;
+  RunResult result;
+
+  const Model& model() const { return scenario.system.model; }
+  const Pool& first_pool() const { return result.plan.pools.front(); }
+  /// "tp 8", or "prefill tp 4; decode tp 8".
+  std::string layout_text() const;
+};
+
 struct ShapeTrial {
   int clients = 0;
   Duration latency;  ///< Mean, end to end.
@@ -31,8 +42,5 @@ inline double speed_gain(const ShapeTrial& before, const ShapeTrial& after) {
 
 /// Trials from one client a replica up to a full batch, at `loads` client counts.
 std::vector<ShapeTrial> trace_front(const ScenarioSpec& scenario, const System& system, int loads);
-
-Value describe(const ShapeTrial& trial);
-Value describe(const std::vector<ShapeTrial>& front);
 
 }  // namespace rackcast

@@ -6,9 +6,8 @@
 #include "sim/report/figure_text.hpp"
 #include "sim/report/html_reports.hpp"
 #include "sim/report/run/run_page.hpp"
-#include "sim/report/shapes/shapes_report.hpp"
+#include "sim/report/shapes/shapes_page.hpp"
 #include "sim/report/sweep/sweep_page.hpp"
-#include "sim/study/shapes.hpp"
 #include "sim/study/sweep/runner.hpp"
 #include "tests/sim/report/fixtures.hpp"
 
@@ -42,12 +41,12 @@ onload = () => seen.textContent = JSON.stringify([...document.querySelectorAll("
 std::vector<std::string> one_report_of_each_command() {
   Value document = small_report_scenario().set("cluster", "hgx-h100");
   const ScenarioSpec scenario = read_scenario(document);
-  const Value shapes = diagnose_shapes(scenario, {.curves = true});
+  const std::string shapes = to_html(shapes_page(diagnose_model(scenario, {.curves = true})));
   document.set("sweep", yaml("{deployment.tp: [1, 2, 3], workload.rate: [5, 200]}"));
   const SweepSpace space(document);
   PointTable table(space);
   fill(table);
-  return {to_html(run_page(scenario, run(scenario))), shapes_html(shapes),
+  return {to_html(run_page(scenario, run(scenario))), shapes,
           to_html(sweep_page(table.result(), document)),
           size_html(small_sizing(), small_sizing_scenario())};
 }

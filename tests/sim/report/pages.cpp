@@ -5,8 +5,7 @@
 #include "sim/report/figure_text.hpp"
 #include "sim/report/html_reports.hpp"
 #include "sim/report/run/run_page.hpp"
-#include "sim/report/shapes/shapes_report.hpp"
-#include "sim/study/shapes.hpp"
+#include "sim/report/shapes/shapes_page.hpp"
 #include "tests/sim/report/fixtures.hpp"
 
 namespace rackcast::testing {
@@ -93,17 +92,16 @@ TEST(SizeHtml, ShowsEachCostAndRequirementsThatNameNoVendor) {
 }
 
 TEST(ShapesReport, ShowsProductsComparisonsAndSearchesInEveryForm) {
-  const ScenarioSpec scenario = load_shapes_scenario(
+  const Scenario scenario = load_shapes_scenario(
       small_report_scenario().set("search", yaml("{layers: 24, designs: 2}")), "h100");
-  const std::vector<std::pair<Value, std::string>> documents{
-      {diagnose_gemm(load_kernels(load_accelerator("h100"), {}), {1, 4096, 4096}, true),
-       "It is memory-bound"},
-      {compare_shapes(scenario, "qwen3-8b", {.curves = true}), "Where the gap comes from"},
-      {search_shapes(scenario), "design-1-24x"}};
-  for (const auto& [document, words] : documents) {
-    EXPECT_TRUE(contains(shapes_text(document), words));
-    EXPECT_TRUE(contains(shapes_html(document), "<circle"));
-    EXPECT_FALSE(shapes_rows(document).items().empty());
+  const std::vector<std::pair<ShapesAnswer, std::string>> answers{
+      {study_gemm({.sizes = "1,4096,4096", .gpu = "h100", .curves = true}), "It is memory-bound"},
+      {compare_models(scenario.spec(), "qwen3-8b", {.curves = true}), "Where the gap comes from"},
+      {search_designs(scenario.spec(), {}), "design-1-24x"}};
+  for (const auto& [answer, words] : answers) {
+    EXPECT_TRUE(contains(to_text(shapes_page(answer)), words));
+    EXPECT_TRUE(contains(to_html(shapes_page(answer)), "<circle"));
+    EXPECT_FALSE(shapes_rows(answer).items().empty());
   }
 }
 

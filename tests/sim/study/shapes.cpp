@@ -3,14 +3,14 @@
 
 #include "base/document.hpp"
 #include "sim/study/run_result.hpp"
-#include "sim/study/shapes/design.hpp"
+#include "sim/study/shapes/answer.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {
 namespace {
 
 /// Short replies keep the many runs quick.
-ScenarioSpec brief_subject(const std::string& text) {
+Scenario brief_subject(const std::string& text) {
   Value document = yaml(text);
   if (document.find("workload") == nullptr) {
     document.set("workload", yaml("{concurrency: 16, requests: 48, input_tokens: {min: 500, max: "
@@ -107,13 +107,13 @@ TEST(Shapes, EachGuidelineProposesAConcreteChange) {
 }
 
 TEST(Shapes, AGainIsWhatTwoRunsShowAndStaysUnderAmdahlsLimit) {
-  const ScenarioSpec wide = brief_subject(
+  const Scenario wide = brief_subject(
       "{model: llama-3.1-8b, cluster: hgx-b200, precision: {dense: bf16, attention: nvfp4}}");
-  const ScenarioSpec narrow = brief_subject(
+  const Scenario narrow = brief_subject(
       "{model: llama-3.1-8b, cluster: hgx-b200, precision: {dense: nvfp4, attention: nvfp4}}");
   const Value finding = entry_with(diagnose_shapes(wide).at("findings"), "guideline", "format");
   const double speed =
-      run(wide).latency(Metric::e2e)->mean / run(narrow).latency(Metric::e2e)->mean;
+      run(wide.spec()).latency(Metric::e2e)->mean / run(narrow.spec()).latency(Metric::e2e)->mean;
   EXPECT_NEAR(finding.at("gain").as_number(), speed - 1, 1e-9);
   EXPECT_LT(finding.at("gain").as_number(), finding.at("amdahl_limit").as_number());
 }
@@ -129,7 +129,7 @@ TEST(Shapes, ASkinnyLayerTurnsMemoryBoundAtFp4) {
 }
 
 TEST(Shapes, TheSkinnyExampleIsSlowerAndItsFindingsAreRanked) {
-  const ScenarioSpec skinny = load_shapes_scenario(
+  const Scenario skinny = load_shapes_scenario(
       load_scenario_document(source_path("scenarios/skinny-model.yaml"),
                              std::vector<std::string>{"workload.output_tokens=32"}));
   const Value comparison = compare_shapes(skinny, source_path("scenarios/models/square-7b.yaml"));
@@ -154,6 +154,27 @@ TEST(Shapes, TheSkinnyExampleIsSlowerAndItsFindingsAreRanked) {
   EXPECT_TRUE(models[1].at("findings").items().empty());
 }
 
+TEST(Shapes, ARunWithoutCompletionsQuotesItsRejectionsAndNoOtherWarning) {
+  // This GPU has no measurements, so a warning on evidence follows that on rejections.
+  const std::string error = error_of([] {
+    diagnose_shapes(brief_subject(
+        "{model: {preset: llama-3.1-8b, max_context: 100}, cluster: {preset: hgx-h100, gpu: "
+        "mi355x}}"));
+  });
+  EXPECT_TRUE(contains(error, "no request completes: 48 of 48 requests rejected"));
+}
+
+TEST(Shapes, OptionsOfAnotherStudyAreRefused) {
+  const auto error = [](const std::string& question, const std::vector<std::string>& overrides) {
+    return error_of([&] { answer_shapes(parse_json(question, "", 0), overrides, false, {}); });
+  };
+  EXPECT_TRUE(contains(error(R"({"gemm": [8, 8, 8], "tokens": [1]})", {}),
+                       "tokens: does not go with gemm"));
+  EXPECT_TRUE(contains(error(R"({"model": "qwen3-8b", "search": true, "versus": "qwen3-32b"})", {}),
+                       "versus: does not go with search"));
+  EXPECT_TRUE(contains(error(R"({"gemm": [8, 8, 8]})", {"seed=2"}), "has no scenario"));
+}
+
 TEST(Shapes, ADeeperModelContinuesItsLayerPattern) {
   for (const char* name : {"gpt-oss-120b", "qwen3.5-397b-a17b", "deepseek-r1"}) {
     const Model model = load_model(name);
@@ -168,7 +189,7 @@ TEST(Shapes, ADeeperModelContinuesItsLayerPattern) {
 
 TEST(Shapes, SearchedDesignsKeepTheBudgetAndLimitsAndLoadAsModels) {
   for (const std::string name : {"llama-3.1-8b", "qwen3-30b-a3b"}) {
-    const ScenarioSpec scenario = brief_subject(
+    const Scenario scenario = brief_subject(
         "{model: " + name +
         ", cluster: hgx-b200, search: {layers: [24, 32, 56], designs: 6, tolerance: 0.03}}");
     const Value search = search_shapes(scenario);
@@ -177,8 +198,9 @@ TEST(Shapes, SearchedDesignsKeepTheBudgetAndLimitsAndLoadAsModels) {
     EXPECT_GT(search.at("designs").items().front().at("gain").as_number(), 0);
     for (const Value& design : search.at("designs").items()) {
       const Model model = load_model(yaml(to_yaml(design.at("model"))));
-      EXPECT_NEAR(parameters(model) / parameters(scenario.system.model), 1, 0.03);
-      EXPECT_NEAR(active_parameters(model) / active_parameters(scenario.system.model), 1, 0.03);
+      EXPECT_NEAR(parameters(model) / parameters(scenario.spec().system.model), 1, 0.03);
+      EXPECT_NEAR(active_parameters(model) / active_parameters(scenario.spec().system.model), 1,
+                  0.03);
       EXPECT_TRUE(model.layers.size() == 24 || model.layers.size() == 32 ||
                   model.layers.size() == 56);
     }
@@ -193,6 +215,7 @@ TEST(Shapes, SearchRefusesLimitsThatCannotWork) {
     });
   };
   EXPECT_TRUE(contains(error("{layer: 3}"), "layers"));
+  EXPECT_TRUE(contains(error("{layers: {min: 30, max: 20}}"), "below `min`"));
   EXPECT_TRUE(contains(error("{experts: 8}"), "has no experts"));
   EXPECT_TRUE(contains(error("{layers: 4000, hidden: 8192}"), "widen the limits"));
 }

@@ -1,8 +1,10 @@
-// The scenario that stands behind a model and a GPU given alone.
+#include "sim/study/shapes.hpp"
+
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
-#include "sim/study/shapes.hpp"
+#include "sim/study/shapes/answer.hpp"
 
 namespace rackcast {
 namespace {
@@ -57,7 +59,7 @@ std::optional<Layout> smallest_busy_layout(const ScenarioSpec& scenario) {
 
 }  // namespace
 
-ScenarioSpec load_shapes_scenario(Value document, const Value& gpu) {
+Scenario load_shapes_scenario(Value document, const Value& gpu) {
   std::vector<std::string> notes;
   if (document.find("cluster") == nullptr) {
     if (gpu.is_null()) throw InputError("name a GPU or a cluster, as in --gpu h200");
@@ -81,11 +83,23 @@ ScenarioSpec load_shapes_scenario(Value document, const Value& gpu) {
       scenario.document.set("deployment", describe(*layout));
     }
   }
-  std::vector<std::string>& cluster_notes = scenario.system.cluster.notes;
-  if (scenario.system.deployment.pools.front().layout.total_gpus() > 1) {
-    cluster_notes.insert(cluster_notes.end(), notes.begin(), notes.end());
-  }
-  return scenario;
+  if (scenario.system.deployment.pools.front().layout.total_gpus() > 1)
+    std::ranges::move(notes, std::back_inserter(scenario.system.cluster.notes));
+  return Scenario(std::make_shared<const ScenarioSpec>(std::move(scenario)));
+}
+
+Value diagnose_gemm(const GemmQuestion& question) { return describe(study_gemm(question)); }
+
+Value diagnose_shapes(const Scenario& scenario, const ShapeOptions& options) {
+  return describe(diagnose_model(scenario.spec(), options));
+}
+
+Value compare_shapes(const Scenario& scenario, const Value& other, const ShapeOptions& options) {
+  return describe(compare_models(scenario.spec(), other, options));
+}
+
+Value search_shapes(const Scenario& scenario, const Progress& progress) {
+  return describe(search_designs(scenario.spec(), progress));
 }
 
 }  // namespace rackcast
