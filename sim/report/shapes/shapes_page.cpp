@@ -155,8 +155,8 @@ void add_answer(const ShapeDiagnosis& model, Page& page) {
                    {{"as it is", model.front}, {"with the changes", model.combined_front}})});
 
   CellRows checks{{"Guideline", "Status"}};
-  for (const auto& [guideline, status] : model.review.checks)
-    checks.push_back({std::string(guideline.rule), std::string(status)});
+  for (const ShapeReview::Check& check : model.review.checks)
+    checks.push_back({std::string(check.guideline->rule), std::string(check.status())});
   page.heading("Guidelines");
   page.table(checks);
   add_time_shares(model.time_shares, page);
@@ -181,7 +181,7 @@ CellRows compared_sizes(const ShapeDiagnosis& first, const ShapeDiagnosis& secon
   add("parameters", parameters(first.model()), parameters(second.model()), parameter_text);
   add("active parameters", active_parameters(first.model()), active_parameters(second.model()),
       parameter_text);
-  for (const auto& [name, size] : dimension_keys())
+  for (const auto& [name, size] : dimension_keys)
     add(name, dimensions_of(first.model()).*size, dimensions_of(second.model()).*size, amount_text);
   const ShapeTrial& own = first.baseline.trial;
   const ShapeTrial& other = second.baseline.trial;
@@ -225,7 +225,7 @@ void add_answer(const ShapeComparison& both, Page& page) {
 
 CellRows design_rows(const ShapeSearch& search) {
   const Dimensions own = dimensions_of(search.model());
-  std::vector<DimensionKey> keys(dimension_keys().begin(), dimension_keys().end());
+  std::vector<DimensionKey> keys(dimension_keys.begin(), dimension_keys.end());
   std::erase_if(keys, [&](const DimensionKey& key) { return own.*key.member == 0; });
   CellRows rows{{"design"}};
   for (const DimensionKey& key : keys) rows[0].emplace_back(key.name);

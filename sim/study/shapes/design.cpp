@@ -1,13 +1,8 @@
 #include "sim/study/shapes/design.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
-
-#include "base/text.hpp"
 
 namespace rackcast {
 namespace {
@@ -22,34 +17,7 @@ std::size_t pattern_period(const std::vector<Layer>& layers) {
   return layers.size();
 }
 
-/// The value of one dimension at which a parameter count, which is linear in it, meets `target`.
-std::optional<int> solve_dimension(const Model& model, Dimensions dimensions,
-                                   int Dimensions::*member, double (*count)(const Model&),
-                                   double target, int unit) {
-  const auto count_at = [&](int value) {
-    dimensions.*member = value;
-    return count(with_dimensions(model, dimensions));
-  };
-  const double at_one = count_at(1);
-  const double exact = 1 + (target - at_one) / (count_at(2) - at_one);
-  if (std::isnan(exact) || exact < unit / 2.0 || exact > most_width) return std::nullopt;
-  return nearest_multiple(exact, unit);
-}
-
 }  // namespace
-
-std::span<const DimensionKey> dimension_keys() {
-  static constexpr std::array<DimensionKey, 9> keys{{{"layers", &Dimensions::layers},
-                                                     {"hidden", &Dimensions::hidden},
-                                                     {"heads", &Dimensions::heads},
-                                                     {"kv_heads", &Dimensions::kv_heads},
-                                                     {"vocabulary", &Dimensions::vocabulary},
-                                                     {"top_k", &Dimensions::top_k},
-                                                     {"ffn_hidden", &Dimensions::ffn_hidden},
-                                                     {"expert_hidden", &Dimensions::expert_hidden},
-                                                     {"experts", &Dimensions::experts}}};
-  return keys;
-}
 
 Dimensions dimensions_of(const Model& model) {
   const MixerTraits mixer = blocks_of<Mixer>(model.layers).back().traits();
@@ -132,30 +100,26 @@ Dimensions with_width(Dimensions dimensions, int hidden, const ShardCounts& shar
 
 std::optional<Dimensions> fill_budget(const Model& model, Dimensions dimensions,
                                       const ParameterBudget& budget, const ShardCounts& shards) {
-  const auto solve = [&](int Dimensions::*member, double (*count)(const Model&), double target,
-                         int unit) {
-    const std::optional<int> value =
-        solve_dimension(model, dimensions, member, count, target, unit);
-    dimensions.*member = value.value_or(0);
-    return value.has_value();
+  // Sets one dimension so that a parameter count, which is linear in it, meets `target`.
+  const auto solve = [&](int& size, double (*count)(const Model&), double target, int unit) {
+    const auto count_at = [&](int value) {
+      size = value;
+      return count(with_dimensions(model, dimensions));
+    };
+    const double at_one = count_at(1);
+    const double exact = 1 + (target - at_one) / (count_at(2) - at_one);
+    if (std::isnan(exact) || exact < unit / 2.0 || exact > most_width) return false;
+    size = nearest_multiple(exact, unit);
+    return true;
   };
   const bool solved =
       dimensions.experts == 0
-          ? solve(&Dimensions::ffn_hidden, parameters, budget.total, tile_multiple * shards.dense)
-          : solve(&Dimensions::expert_hidden, active_parameters, budget.active,
+          ? solve(dimensions.ffn_hidden, parameters, budget.total, tile_multiple * shards.dense)
+          : solve(dimensions.expert_hidden, active_parameters, budget.active,
                   tile_multiple * shards.expert_width) &&
-                solve(&Dimensions::experts, parameters, budget.total, shards.experts) &&
+                solve(dimensions.experts, parameters, budget.total, shards.experts) &&
                 dimensions.experts >= dimensions.top_k;
   return solved ? std::optional(dimensions) : std::nullopt;
-}
-
-std::string changes_text(const Dimensions& from, const Dimensions& to) {
-  std::vector<std::string> changes;
-  for (const auto& [name, member] : dimension_keys()) {
-    if (from.*member != to.*member)
-      changes.push_back(fmt::format("{} {} to {}", name, from.*member, to.*member));
-  }
-  return join(changes, ", ");
 }
 
 }  // namespace rackcast

@@ -1,6 +1,8 @@
 // Changing a model's dimensions while its parameter counts stay the same.
 #pragma once
 
+#include <array>
+
 #include "sim/plan/plan.hpp"
 
 namespace rackcast {
@@ -24,7 +26,16 @@ struct DimensionKey {
   std::string_view name;  ///< As in a model file.
   int Dimensions::*member;
 };
-std::span<const DimensionKey> dimension_keys();
+inline constexpr std::array<DimensionKey, 9> dimension_keys{
+    {{"layers", &Dimensions::layers},
+     {"hidden", &Dimensions::hidden},
+     {"heads", &Dimensions::heads},
+     {"kv_heads", &Dimensions::kv_heads},
+     {"vocabulary", &Dimensions::vocabulary},
+     {"top_k", &Dimensions::top_k},
+     {"ffn_hidden", &Dimensions::ffn_hidden},
+     {"expert_hidden", &Dimensions::expert_hidden},
+     {"experts", &Dimensions::experts}}};
 
 struct ParameterBudget {
   double total = 0;
@@ -57,8 +68,5 @@ Dimensions with_width(Dimensions dimensions, int hidden, const ShardCounts& shar
 /// values that come nearest to the budget. Nothing where the rest leaves no room for them.
 std::optional<Dimensions> fill_budget(const Model& model, Dimensions dimensions,
                                       const ParameterBudget& budget, const ShardCounts& shards);
-
-/// "layers 64 to 48, hidden 3072 to 3584"
-std::string changes_text(const Dimensions& from, const Dimensions& to);
 
 }  // namespace rackcast

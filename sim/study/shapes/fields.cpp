@@ -22,7 +22,7 @@ Value shapes_document(std::string_view kind, const Value& fields) {
 
 Value dimension_fields(const Dimensions& dimensions) {
   Value map = Value::map();
-  for (const auto& [name, member] : dimension_keys()) {
+  for (const auto& [name, member] : dimension_keys) {
     if (dimensions.*member > 0) map.set(name, dimensions.*member);
   }
   return map;
@@ -148,9 +148,9 @@ Value finding_fields(const ShapeFinding& finding) {
 }
 
 Value guideline_fields(const ShapeReview::Check& check) {
-  const Guideline& guideline = check.guideline;
-  return Value::map(
-      {{"guideline", guideline.name}, {"rule", guideline.rule}, {"status", check.status}});
+  return Value::map({{"guideline", check.guideline->name},
+                     {"rule", check.guideline->rule},
+                     {"status", check.status()}});
 }
 
 Value gap_fields(const ShapeComparison::Gap& part) {

@@ -65,16 +65,15 @@ std::optional<ShapeFinding> best_change(const ShapeBaseline& baseline, const Gui
   return best;
 }
 
-std::optional<std::vector<ShapeFinding>> check_guideline(const ShapeBaseline& baseline,
-                                                         const Guideline& guideline) {
+ShapeReview::Check check_guideline(const ShapeBaseline& baseline, const Guideline& guideline) {
   const ShapeCheck concerns = guideline.check(baseline.scenario.system, baseline.layers);
-  if (!concerns) return std::nullopt;
-  std::vector<ShapeFinding> findings;
+  ShapeReview::Check check{&guideline, concerns.has_value()};
+  if (!concerns) return check;
   for (const ShapeConcern& concern : *concerns) {
     if (auto finding = best_change(baseline, guideline, concern))
-      findings.push_back(std::move(*finding));
+      check.findings.push_back(std::move(*finding));
   }
-  return findings;
+  return check;
 }
 
 ShapeFinding combine_findings(const ShapeBaseline& baseline,
@@ -85,8 +84,8 @@ ShapeFinding combine_findings(const ShapeBaseline& baseline,
     ScenarioSpec changed = baseline.scenario;
     changed.system = all.change.system;
     const auto next = check_guideline(shape_baseline(std::move(changed)), *finding.guideline);
-    if (!next || next->empty()) continue;
-    const ShapeFinding& best = *std::ranges::max_element(*next, {}, &ShapeFinding::gain);
+    if (next.findings.empty()) continue;
+    const ShapeFinding& best = *std::ranges::max_element(next.findings, {}, &ShapeFinding::gain);
     if (best.gain < least_gain) continue;
     all.change = {all.change.text + "; then " + best.change.text, best.change.system};
     all.trial = best.trial;
@@ -114,21 +113,15 @@ ShapeBaseline shape_baseline(ScenarioSpec closed_loop) {
 
 ShapeReview review_shapes(const ShapeBaseline& baseline) {
   const std::span<const Guideline> all = guidelines();
-  std::vector<std::optional<std::vector<ShapeFinding>>> found(all.size());
+  ShapeReview review{std::vector<ShapeReview::Check>(all.size())};
   parallel_for(all.size(),
-               [&](std::size_t index) { found[index] = check_guideline(baseline, all[index]); });
-  ShapeReview review;
-  for (std::size_t index = 0; index < all.size(); ++index) {
-    const char* status = !found[index]           ? "not applicable"
-                         : found[index]->empty() ? "pass"
-                                                 : "finding";
-    review.checks.push_back({all[index], status});
-    if (!found[index]) continue;
-    for (ShapeFinding& finding : *found[index]) {
+               [&](std::size_t i) { review.checks[i] = check_guideline(baseline, all[i]); });
+  for (const ShapeReview::Check& check : review.checks) {
+    for (const ShapeFinding& finding : check.findings) {
       const bool told = std::ranges::any_of(review.findings, [&](const ShapeFinding& other) {
         return other.change.text == finding.change.text;
       });
-      if (!told) review.findings.push_back(std::move(finding));
+      if (!told) review.findings.push_back(finding);
     }
   }
   std::ranges::stable_sort(review.findings, std::greater(), &ShapeFinding::gain);

@@ -32,11 +32,16 @@ struct ShapeBaseline {
 
 struct ShapeReview {
   struct Check {
-    Guideline guideline;
-    std::string_view status;  ///< "not applicable", "pass" or "finding".
+    const Guideline* guideline = nullptr;
+    bool applies = false;
+    std::vector<ShapeFinding> findings;
+
+    std::string_view status() const {
+      return !applies ? "not applicable" : findings.empty() ? "pass" : "finding";
+    }
   };
   std::vector<Check> checks;
-  std::vector<ShapeFinding> findings;  ///< Largest gain first.
+  std::vector<ShapeFinding> findings;  ///< Of all checks, each change once, largest gain first.
   /// Their guidelines applied in turn, each judged again on the changes before it.
   std::optional<ShapeFinding> combined;
 };

@@ -14,9 +14,15 @@ namespace rackcast {
 namespace {
 
 ShapeChange redesign(const System& system, const Dimensions& dimensions) {
-  ShapeChange change{changes_text(dimensions_of(system.model), dimensions), system};
+  const Dimensions now = dimensions_of(system.model);
+  std::vector<std::string> texts;
+  for (const auto& [name, member] : dimension_keys) {
+    if (now.*member != dimensions.*member)
+      texts.push_back(fmt::format("{} {} to {}", name, now.*member, dimensions.*member));
+  }
+  ShapeChange change{join(texts, ", "), system};
   change.system.model = with_dimensions(system.model, dimensions);
-  if (std::ssize(system.model.layers) != dimensions.layers) cut_by_cost(change.system);
+  if (now.layers != dimensions.layers) cut_by_cost(change.system);
   return change;
 }
 

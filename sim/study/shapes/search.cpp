@@ -93,7 +93,7 @@ Settings<SearchLimits> search_settings() {
       {"tolerance", &SearchLimits::tolerance, number(0, 0.5),
        "Share by which a design may miss those"},
       {"designs", &SearchLimits::designs, whole(1, 20'000), "The most to simulate"}};
-  for (const DimensionKey& key : dimension_keys()) table.add(axis_setting(key));
+  for (const DimensionKey& key : dimension_keys) table.add(axis_setting(key));
   return table;
 }
 
@@ -111,7 +111,7 @@ SearchLimits read_search_limits(const Value& given, const Model& model) {
 Dimensions draw_design(const Dimensions& model, const SearchLimits& limits,
                        const ShardCounts& shards, Random& random) {
   Dimensions design = model;
-  for (const auto& [name, member] : dimension_keys()) {
+  for (const auto& [name, member] : dimension_keys) {
     const auto axis = limits.values.find(name);
     if (axis == limits.values.end() || follows_budget(name, model)) continue;
     const int value = axis->second[random.integer(0, std::ssize(axis->second) - 1)];
@@ -123,7 +123,7 @@ Dimensions draw_design(const Dimensions& model, const SearchLimits& limits,
 
 bool within_limits(const Model& model, const Dimensions& design, const SearchLimits& limits) {
   if (design.kv_heads > 0 && design.heads % design.kv_heads != 0) return false;
-  for (const auto& [name, member] : dimension_keys()) {
+  for (const auto& [name, member] : dimension_keys) {
     const auto axis = limits.values.find(name);
     if (axis == limits.values.end()) continue;
     const auto [low, high] = std::ranges::minmax(axis->second);
