@@ -76,7 +76,7 @@ Value gemm_fields(const DiagnosedGemm& gemm) {
                      {"share_of_peak", gemm.achieved() / gemm.peak}});
 }
 
-Value curve_fields(const GemmCurves& curves) {
+Value gemm_curve_fields(const GemmCurves& curves) {
   const auto point = [](const GemmCurves::Point& one) {
     return Value::map({{"size", one.size}, {"tflops", in_tflops(one.rate)}});
   };
@@ -179,7 +179,7 @@ Value answer_fields(const GemmStudy& study) {
   Value fields = shapes_document("gemm", Value::map({{"gpu", study.gpu}}));
   fields.merge(gemm_fields(study.gemm));
   fields.set("compute_bound_from_m", study.gemm.compute_bound_from_m);
-  return study.curves ? fields.set("curves", curve_fields(*study.curves)) : fields;
+  return study.curves ? fields.set("curves", gemm_curve_fields(*study.curves)) : fields;
 }
 
 Value answer_fields(const ShapeDiagnosis& model) {
@@ -203,7 +203,7 @@ Value answer_fields(const ShapeDiagnosis& model) {
   fields.set("steps", Value::list_of(model.steps, step_fields))
       .set("precisions", precision_table_fields(model.precisions));
   if (model.curves)
-    fields.set("curves", curve_fields(*model.curves).set("layer", model.curves->layer));
+    fields.set("curves", gemm_curve_fields(*model.curves).set("layer", model.curves->layer));
   return fields;
 }
 

@@ -68,10 +68,11 @@ ShapeCheck check_expert_spread(const System& system, const LinearLayers& /*layer
                                 std::max(system.cluster.gpus_per_domain, now.stage_gpus()));
     for (int gpus = now.stage_gpus(); gpus <= widest; gpus *= 2)
       changes.add(1, 1, gpus, now.pp, true, ContextMode::ring);
-    return {{"experts.gate_up, experts.down",
-             fmt::format("each GPU holds {} experts, {} wide, under attention split {} ways",
-                         model.experts / now.ep, ceil_div(model.expert_hidden, now.expert_tp()),
-                         now.tp)}};
+    return ShapeConcern{
+        "experts.gate_up, experts.down",
+        fmt::format("each GPU holds {} experts, {} wide, under attention split {} ways",
+                    model.experts / now.ep, ceil_div(model.expert_hidden, now.expert_tp()),
+                    now.tp)};
   });
 }
 
@@ -86,8 +87,9 @@ ShapeCheck check_attention_split(const System& system, const LinearLayers& /*lay
       changes.add(tp, now.cp * now.tp / tp, now.dp, now.pp, now.ep > 1, ContextMode::helix);
       if (model.experts > 0) changes.add(tp, now.cp, now.dp * now.tp / tp, now.pp, now.ep > 1);
     }
-    return {{"attention", fmt::format("at tp {}, {} GPUs each hold and read the same KV cache",
-                                      now.tp, now.tp / kv_heads)}};
+    return ShapeConcern{
+        "attention", fmt::format("at tp {}, {} GPUs each hold and read the same KV cache", now.tp,
+                                 now.tp / kv_heads)};
   });
 }
 
@@ -103,9 +105,9 @@ ShapeCheck check_sharding(const System& system, const LinearLayers& layers) {
       const int dp = std::gcd(now.dp, domain / tp / cp);
       changes.add(tp, cp, dp, now.pp, spread);
       changes.add(tp, cp, dp, now.replica_gpus() / (tp * cp * dp), spread);
-      return {{"every layer's collectives",
-               fmt::format("a stage of {} GPUs leaves the {}-GPU scale-up domain", now.stage_gpus(),
-                           domain)}};
+      return ShapeConcern{"every layer's collectives",
+                          fmt::format("a stage of {} GPUs leaves the {}-GPU scale-up domain",
+                                      now.stage_gpus(), domain)};
     }
     for (int tp = now.tp; tp % 2 == 0; tp /= 2) changes.add(tp / 2, now.cp, now.dp, now.pp, spread);
     if (now.pp > 1 && now.replica_gpus() <= domain)
@@ -114,9 +116,10 @@ ShapeCheck check_sharding(const System& system, const LinearLayers& layers) {
     const auto own = std::ranges::equal_range(layers, changes.pool, {}, &LinearLayer::pool);
     const LinearLayer& thinnest =
         *std::ranges::min_element(own, {}, [](const LinearLayer& layer) { return layer.matrix.k; });
-    return {{thinnest.name, fmt::format("its K is only {}, and another split of these GPUs loses "
-                                        "less to thin shards and waiting",
-                                        thinnest.matrix.k)}};
+    return ShapeConcern{thinnest.name,
+                        fmt::format("its K is only {}, and another split of these GPUs loses "
+                                    "less to thin shards and waiting",
+                                    thinnest.matrix.k)};
   });
 }
 

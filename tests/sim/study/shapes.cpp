@@ -154,12 +154,10 @@ TEST(Shapes, TheSkinnyExampleIsSlowerAndItsFindingsAreRanked) {
   EXPECT_TRUE(models[1].at("findings").items().empty());
 }
 
-TEST(Shapes, ARunWithoutCompletionsQuotesItsRejectionsAndNoOtherWarning) {
-  // This GPU has no measurements, so a warning on evidence follows that on rejections.
+TEST(Shapes, ARunWithoutCompletionsSaysWhyItsRequestsWereRejected) {
   const std::string error = error_of([] {
-    diagnose_shapes(brief_subject(
-        "{model: {preset: llama-3.1-8b, max_context: 100}, cluster: {preset: hgx-h100, gpu: "
-        "mi355x}}"));
+    diagnose_shapes(
+        brief_subject("{model: {preset: llama-3.1-8b, max_context: 100}, cluster: hgx-h100}"));
   });
   EXPECT_TRUE(contains(error, "no request completes: 48 of 48 requests rejected"));
 }
@@ -205,6 +203,13 @@ TEST(Shapes, SearchedDesignsKeepTheBudgetAndLimitsAndLoadAsModels) {
                   model.layers.size() == 56);
     }
   }
+}
+
+TEST(Shapes, TheSearchSchemaHasAnAxisForEachDimension) {
+  const Value keys = search_schema().at("properties");
+  EXPECT_EQ(keys.entries().size(), dimension_keys.size() + 4);
+  for (const DimensionKey& key : dimension_keys)
+    EXPECT_NE(keys.at(key.name).at("anyOf").items().back().find_path("properties.step"), nullptr);
 }
 
 TEST(Shapes, SearchRefusesLimitsThatCannotWork) {
