@@ -103,6 +103,7 @@ struct EngineSpec {
 
   /// `own` replaces `shared` where it names an engine, and else overrides its keys.
   explicit EngineSpec(const Value& shared, const Value& own = {});
+  std::string scheduler() const { return map.at("scheduler").as_text(); }
   /// `fitted` is the `engines` section of a user's profile, or null.
   EngineSettings load(const Accelerator& gpu, const Value& fitted = {}) const;
   /// Sets again each plain setting that the user gave.

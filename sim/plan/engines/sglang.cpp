@@ -49,6 +49,10 @@ LaunchLine sglang_launch(const PoolShape& pool, const System& system) {
 
 }  // namespace
 
-Engine sglang_engine() { return {"sglang", sglang_launch, adapt_sglang_defaults}; }
+Engine sglang_engine() {
+  // Its all-to-all back ends set ep to the group's size themselves, so its launch flags say 1 even
+  // where experts cannot be split that finely.
+  return {"sglang", sglang_launch, adapt_sglang_defaults, {"sglang"}, {.widest_expert_split = 8}};
+}
 
 }  // namespace rackcast

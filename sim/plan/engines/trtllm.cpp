@@ -43,6 +43,12 @@ LaunchLine trtllm_launch(const PoolShape& pool, const System& system) {
 
 }  // namespace
 
-Engine trtllm_engine() { return {"trtllm", trtllm_launch, adapt_trtllm_defaults}; }
+Engine trtllm_engine() {
+  // A prefill pool has no decodes to shield from large batches. The two pools ran behind Dynamo,
+  // whose router takes workers in turn unless told otherwise.
+  const PublishedRuns published{
+      .balances_dp = true, .round_robin = true, .prefill_batch_tokens = 16384};
+  return {"trtllm", trtllm_launch, adapt_trtllm_defaults, {"trt", "tensorrt"}, published};
+}
 
 }  // namespace rackcast

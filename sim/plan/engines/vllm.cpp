@@ -32,6 +32,6 @@ LaunchLine vllm_launch(const PoolShape& pool, const System& system) {
 
 }  // namespace
 
-Engine vllm_engine() { return {"vllm", vllm_launch}; }
+Engine vllm_engine() { return {"vllm", vllm_launch, nullptr, {"vllm"}}; }
 
 }  // namespace rackcast

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "sim/model/model.hpp"
+#include "sim/plan/engines/settings.hpp"
 #include "sim/workload/synthetic/lengths.hpp"
 
 namespace rackcast {
@@ -112,8 +113,7 @@ class BenchmarkRow {
       cells_.set("engine", reported);
       return;
     }
-    const Value* preset = engine->is_map() ? engine->find("preset") : engine;
-    const std::string own = preset != nullptr ? preset->as_text() : "vllm";
+    const std::string own = EngineSpec(*engine).scheduler();
     if (own != reported.as_text())
       warn("was run against " + reported.as_text() + ", but the scenario's engine is " + own);
   }

@@ -8,6 +8,7 @@
 #include "base/document.hpp"
 #include "base/io/files.hpp"
 #include "base/text.hpp"
+#include "sim/plan/engines/engine.hpp"
 
 namespace rackcast {
 namespace {
@@ -158,11 +159,10 @@ void read_sglang_server(const Value& info, BenchmarkResult& result) {
 /// The backend names the protocol, which only some engines have to themselves.
 void read_backend(const Value& record, BenchmarkResult& result) {
   const std::string backend = lower_case(reported_text(record, "backend"));
-  for (const auto& [start, engine] : {std::pair{"sglang", "sglang"},
-                                      {"vllm", "vllm"},
-                                      {"trt", "trtllm"},
-                                      {"tensorrt", "trtllm"}}) {
-    if (backend.starts_with(start)) result.server.set("engine", engine);
+  for (const Engine& engine : engines()) {
+    for (const std::string_view start : engine.backends) {
+      if (backend.starts_with(start)) result.server.set("engine", engine.name);
+    }
   }
 }
 

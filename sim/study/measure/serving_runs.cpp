@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "sim/plan/engines/engine.hpp"
 
 namespace rackcast {
 namespace {
@@ -17,6 +18,10 @@ class RowScenario {
     document_.set_place({table.file, table.lines[row], {}});
     for (const char* key : {"model", "cluster", "engine"}) {
       if (const auto cell = text(key)) document_.set(key, *cell);
+    }
+    if (const auto cell = text("engine")) {
+      if (const Engine* engine = find_engine(EngineSpec(*cell).scheduler()))
+        published_ = engine->published;
     }
     read_deployment();
     read_precision();
@@ -72,46 +77,40 @@ class RowScenario {
       copy_number(degree, (disaggregated_ ? "deployment.decode." : "deployment.") + degree);
       copy_number("prefill_" + degree, "deployment.prefill." + degree);
     }
-    // SGLang's all-to-all back ends set ep to the group's size themselves, so its launch flags say
-    // 1 even where experts cannot be split that finely.
-    constexpr int widest_expert_split = 8;
-    const auto engine = text("engine");
     const auto dp = number("dp");
     const auto ep = number("ep");
-    if (disaggregated_ && engine && engine->as_text() == "sglang" && dp && ep &&
-        ep->as_number() == 1 && dp->as_number() > widest_expert_split) {
+    const int widest = published_.widest_expert_split;
+    if (disaggregated_ && widest > 0 && dp && ep && ep->as_number() == 1 &&
+        dp->as_number() > widest) {
       document_.set_path("deployment.decode.ep", *dp);
     }
   }
 
-  /// Published disaggregated runs state no limits. A prefill pool has no decodes to shield from
-  /// large batches, and a decode pool captures graphs for its whole batch. TensorRT-LLM's ran
-  /// behind Dynamo, whose router takes workers in turn unless told otherwise.
-  void assume_tuned_pools(bool trtllm) {
+  /// Published disaggregated runs state no limits. A decode pool captures graphs for its whole
+  /// batch.
+  void assume_tuned_pools() {
     const auto assume = [&](const std::string& pool, const std::string& key, int value) {
       const std::string engine = "deployment." + pool + ".engine";
       if (document_.find_path("engine." + key) == nullptr && document_.find_path(engine) == nullptr)
         document_.set_path(engine + "." + key, value);
     };
-    if (trtllm) assume("prefill", "max_batch_tokens", 16384);
+    if (const int tokens = published_.prefill_batch_tokens; tokens > 0)
+      assume("prefill", "max_batch_tokens", tokens);
     assume("decode", "cuda_graph_tokens", 2048);
-    if (trtllm && document_.find_path("deployment.router") == nullptr)
+    if (published_.round_robin && document_.find_path("deployment.router") == nullptr)
       document_.set_path("deployment.router", "round_robin");
   }
 
   void read_engine() {
-    const auto engine = text("engine");
-    const bool trtllm = engine && engine->as_text() == "trtllm";
     for (const std::string key :
          {"max_batch_tokens", "max_batch_size", "stream_interval", "poll_steps", "batch_wait_steps",
           "memory_fraction", "kv_capacity_tokens"}) {
       copy_number(key, "engine." + key);
     }
-    if (disaggregated_) assume_tuned_pools(trtllm);
-    // The published runs balance TensorRT-LLM's data-parallel ranks; a column can say otherwise.
+    if (disaggregated_) assume_tuned_pools();
     if (const auto balancing = text("dp_balancing")) {
       document_.set_path("engine.dp_balancing", *balancing);
-    } else if (trtllm && !disaggregated_) {
+    } else if (published_.balances_dp && !disaggregated_) {
       document_.set_path("engine.dp_balancing", true);
     }
   }
@@ -157,6 +156,7 @@ class RowScenario {
   const Table& table_;
   std::size_t row_;
   Value document_;
+  PublishedRuns published_;
   bool disaggregated_ = false;
 };
 
