@@ -123,13 +123,6 @@ bool has_routed_experts(const Model& model) {
   return std::ranges::any_of(blocks_of<FeedForward>(model.layers), &FeedForward::experts);
 }
 
-double picked_expert_share(const Model& model) {
-  for (const FeedForward& ffn : blocks_of<FeedForward>(model.layers)) {
-    if (ffn.experts > 0) return 1.0 * ffn.top_k / ffn.experts;
-  }
-  return 1;
-}
-
 Value describe(const Model& model) {
   Value map = model_settings().describe(model);
   describe_layers(model.layers, map);

@@ -83,8 +83,6 @@ Value model_schema();
 Precisions load_precisions(const Value& spec, const Model& model);
 
 bool has_routed_experts(const Model& model);
-/// The share of the first routed block's experts that a token picks; 1 for a dense model.
-double picked_expert_share(const Model& model);
 /// Over all layers on one GPU, while no window is full.
 Bytes kv_bytes_per_token(const Model& model, Precision kv, int tp = 1);
 

@@ -7,8 +7,8 @@
 
 #include "base/document.hpp"
 #include "sim/serving/simulation.hpp"
+#include "sim/study/judge/replica_bounds.hpp"
 #include "sim/study/judge/steadiness.hpp"
-#include "sim/study/size/search/replica_bounds.hpp"
 #include "sim/workload/trace.hpp"
 
 namespace rackcast {

@@ -3,8 +3,8 @@
 
 #include <array>
 
+#include "sim/study/judge/replica_bounds.hpp"
 #include "sim/study/size/question.hpp"
-#include "sim/study/size/search/replica_bounds.hpp"
 
 namespace rackcast {
 

@@ -1,4 +1,4 @@
-#include "sim/study/size/search/replica_bounds.hpp"
+#include "sim/study/judge/replica_bounds.hpp"
 
 #include <fmt/core.h>
 
