@@ -78,11 +78,7 @@ void show_cluster(const Value& name, const Arguments& arguments) {
   const Network network(cluster, profile.find("comm") != nullptr ? profile.at("comm") : Value());
   if (const auto path = arguments.value("--dot")) write_file(*path, cluster_dot(*cluster));
   if (const auto path = arguments.value("--svg")) write_file(*path, cluster_svg(*cluster));
-  if (arguments.format == Format::text) {
-    print(cluster_text(network));
-  } else {
-    print_as(arguments.format, cluster_summary(network), {});
-  }
+  print_result(arguments, cluster_summary(network), cluster_page(network));
 }
 
 /// `name` is a log, or a scenario that names one.
@@ -94,8 +90,7 @@ void show_trace(const std::string& name, const Arguments& arguments) {
   apply_overrides(document, arguments.values("--set"));
   const Trace trace = read_trace(read_trace_options(document.at("workload")));
   require_times(trace, /*with_unit=*/true);
-  const Value fields = describe(trace);
-  print_as(arguments.format, fields, [&] { return trace_text(fields); });
+  print_result(arguments, describe(trace), trace_page(trace));
 }
 
 int show(const Arguments& arguments) {

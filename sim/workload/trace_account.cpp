@@ -21,19 +21,6 @@ constexpr auto omission_names = std::to_array<std::pair<std::string_view, std::s
      {"repeat", "that repeat a request"},
      {"other", "of no request for text"}});
 
-std::string omission_text(Omission why, std::int64_t rows) {
-  return fmt::format("{} {}", counted(rows, "row"),
-                     omission_names.at(static_cast<std::size_t>(why)).second);
-}
-
-bool has_clock(const Trace& trace) {
-  return trace.timed && !trace.unsettled_unit && !trace.unusable_times && trace.summary.rate();
-}
-
-Duration span_of(const Trace& trace) {
-  return traces::duration_of(trace.summary.last_ns - trace.summary.first_ns);
-}
-
 std::string rate_words(double rate) {
   return rate >= 1000 ? with_commas(rate) : number_text(rate, 3);
 }
@@ -96,6 +83,19 @@ Value describe_tokens(const TraceSurvey::Tokens& tokens, double total, std::int6
 }
 
 }  // namespace
+
+std::string omission_text(Omission why, std::int64_t rows) {
+  return fmt::format("{} {}", counted(rows, "row"),
+                     omission_names.at(static_cast<std::size_t>(why)).second);
+}
+
+bool has_clock(const Trace& trace) {
+  return trace.timed && !trace.unsettled_unit && !trace.unusable_times && trace.summary.rate();
+}
+
+Duration span_of(const Trace& trace) {
+  return traces::duration_of(trace.summary.last_ns - trace.summary.first_ns);
+}
 
 std::vector<std::string> trace_lines(const Trace& trace) {
   return {traffic_line(trace), reading_line(trace)};

@@ -5,6 +5,12 @@
 
 namespace rackcast {
 
+/// "3 rows with no token count"
+std::string omission_text(Omission why, std::int64_t rows);
+/// Whether the log tells how far apart its requests are.
+bool has_clock(const Trace& trace);
+Duration span_of(const Trace& trace);
+
 /// The two lines that every report gives: what the traffic is, and how the log was read.
 std::vector<std::string> trace_lines(const Trace& trace);
 /// The fields of `rackcast show trace`.

@@ -13,8 +13,6 @@ namespace rackcast {
 /// and the whole cluster (up to 1,024 GPUs).
 Value cluster_summary(const Network& network);
 Page cluster_page(const Network& network);
-/// Going: use cluster_page.
-inline std::string cluster_text(const Network& network) { return to_text(cluster_page(network)); }
 
 /// Both draw the first few nodes in full and every other node as one box, and leave out what would
 /// not be legible, saying so.

@@ -1,13 +1,11 @@
 // What `rackcast show trace` prints.
 #pragma once
 
-#include <string>
-
-#include "base/value.hpp"
+#include "sim/report/page.hpp"
+#include "sim/workload/trace.hpp"
 
 namespace rackcast {
 
-/// `trace` is a trace's description.
-std::string trace_text(const Value& trace);
+Page trace_page(const Trace& trace);
 
 }  // namespace rackcast
