@@ -2,44 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace rackcast {
-
-const Value& field_at(const Value& document, std::string_view path) {
-  static const Value absent;
-  const Value* found = document.find(path);
-  if (found == nullptr) found = document.find_path(path);
-  return found != nullptr ? *found : absent;
-}
-
-Figure figure_at(const Value& document, std::string_view path) {
-  const Value& field = field_at(document, path);
-  if (!field.is_number()) return std::nullopt;
-  try {
-    return field.as_number();
-  } catch (const InputError&) {
-    return std::nullopt;  // Not finite, which JSON also writes as null.
-  }
-}
-
-std::string text_at(const Value& document, std::string_view path) {
-  const Value& field = field_at(document, path);
-  return field.is_null() ? "" : field.as_text();
-}
-
-const std::vector<Value>& items_at(const Value& document, std::string_view path) {
-  static const std::vector<Value> none;
-  const Value& field = field_at(document, path);
-  return field.is_list() ? field.items() : none;
-}
-
-bool flag_at(const Value& document, std::string_view path) {
-  const Value& field = field_at(document, path);
-  return !field.is_null() && field.as_bool();
-}
 
 std::string amount_text(Figure amount) {
   if (!amount) return std::string(unknown_text);
@@ -71,10 +40,6 @@ std::string ms_text(Figure ms) {
 std::string parameter_text(Figure count) {
   if (!count) return std::string(unknown_text);
   return *count >= 1e9 ? amount_text(*count / 1e9) + "B" : amount_text(*count / 1e6) + "M";
-}
-
-std::string counted(Figure count, std::string_view noun) {
-  return fmt::format("{} {}{}", amount_text(count), noun, count == 1 ? "" : "s");
 }
 
 std::string spaced(std::string_view name) { return replace_all(name, "_", " "); }

@@ -5,21 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "base/value.hpp"
-
 namespace rackcast {
 
 inline constexpr std::string_view unknown_text = "unknown";
 
 using Figure = std::optional<double>;
-
-/// The field under this key, which may hold dots, or else along this dotted path; null if neither.
-const Value& field_at(const Value& document, std::string_view path);
-Figure figure_at(const Value& document, std::string_view path);
-/// Both are empty where the field is absent.
-std::string text_at(const Value& document, std::string_view path);
-const std::vector<Value>& items_at(const Value& document, std::string_view path);
-bool flag_at(const Value& document, std::string_view path);
 
 /// Three significant digits, and whole numbers in full: "0.0512", "12.3", "1,234".
 std::string amount_text(Figure amount);
@@ -32,8 +22,6 @@ std::string usd_text(Figure usd);
 std::string ms_text(Figure ms);
 /// "8.03B"
 std::string parameter_text(Figure count);
-/// "1 node", "2 nodes"
-std::string counted(Figure count, std::string_view noun);
 /// A field's name as words: "tensor collectives".
 std::string spaced(std::string_view name);
 

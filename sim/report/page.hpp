@@ -8,7 +8,6 @@
 #include <variant>
 #include <vector>
 
-#include "base/value.hpp"
 #include "sim/report/chart.hpp"
 #include "sim/report/text_table.hpp"
 
@@ -117,14 +116,5 @@ struct Page::Element {
 std::string to_text(const Page& page, bool colour = false);
 /// One file that loads nothing, and prints.
 std::string to_html(const Page& page);
-
-// Going: use Page, to_text, to_html and Page::notes.
-struct TextPage : Page {
-  std::string text() const { return to_text(*this); }
-};
-struct HtmlPage : Page {
-  std::string html() const { return to_html(*this); }
-};
-void add_trace_summary(const Value& fields, Page& page);
 
 }  // namespace rackcast

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
 
 namespace rackcast {

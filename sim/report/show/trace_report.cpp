@@ -34,10 +34,6 @@ void add_trace_rates(const Trace& trace, Page& page) {
 
 }  // namespace
 
-void add_trace_summary(const Value& fields, Page& page) {
-  for (const Value& line : items_at(fields, "trace_summary")) page.note(line.as_text());
-}
-
 Page trace_page(const Trace& trace) {
   const TraceSurvey& survey = trace.survey;
   const TraceSummary& summary = trace.summary;

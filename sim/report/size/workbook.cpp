@@ -12,6 +12,7 @@
 #include <sstream>
 
 #include "base/io/encoding.hpp"
+#include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
 #include "sim/report/size/formula.hpp"
 #include "sim/report/size/size_sections.hpp"
@@ -185,7 +186,7 @@ void write_costs(CandidateColumn& column, const SizedCandidate& sized, double me
   const Figure term = prices.rent_years;
   column.words("The rent's term", !term       ? "not stated"
                                   : term == 0 ? "on demand"
-                                              : counted(term, "year"));
+                                              : counted(*term, "year"));
 
   column.heading("Assumed beside a server's quote, where unknown");
   const auto assumed = [&](const std::string& label, const Formula& quote, double price,

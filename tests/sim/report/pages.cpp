@@ -3,7 +3,6 @@
 
 #include "sim/report/chart.hpp"
 #include "sim/report/figure_text.hpp"
-#include "sim/report/html_reports.hpp"
 #include "sim/report/run/run_page.hpp"
 #include "sim/report/shapes/shapes_page.hpp"
 #include "tests/sim/report/fixtures.hpp"
@@ -12,7 +11,7 @@ namespace rackcast::testing {
 namespace {
 
 TEST(FigureText, UnknownIsNeverZeroAndNearlyAllIsNotAll) {
-  EXPECT_EQ(usd_text(figure_at(yaml("{cost: {usd: null}}"), "cost.usd")), "unknown");
+  EXPECT_EQ(usd_text(std::nullopt), "unknown");
   EXPECT_EQ(usd_text(1'234'567), "$1.23M");
   EXPECT_EQ(usd_text(12'345.6), "$12,346");
   EXPECT_EQ(usd_text(0.0123), "$0.012");
