@@ -1,4 +1,5 @@
 // The figures of a sized candidate that need no further simulation.
+#include "base/text.hpp"
 #include "sim/plan/engines/engine.hpp"
 #include "sim/study/size/purchase.hpp"
 
