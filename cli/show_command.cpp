@@ -9,15 +9,16 @@
 #include "sim/report/show/cluster_report.hpp"
 #include "sim/report/show/trace_report.hpp"
 #include "sim/study/profile.hpp"
+#include "sim/study/scenario_schema.hpp"
 #include "sim/study/scenario_spec.hpp"
 #include "sim/workload/trace_account.hpp"
 
 namespace rackcast {
 namespace {
 
-enum class ShowKind : std::uint8_t { model, gpu, cluster, engine, slo, scenario, trace };
-constexpr std::array<std::string_view, 7> show_kinds{"model", "gpu",      "cluster", "engine",
-                                                     "slo",   "scenario", "trace"};
+enum class ShowKind : std::uint8_t { model, gpu, cluster, engine, slo, scenario, trace, schema };
+constexpr auto show_kinds = std::to_array<std::string_view>(
+    {"model", "gpu", "cluster", "engine", "slo", "scenario", "trace", "schema"});
 
 std::vector<std::string_view> preset_names(ShowKind kind) {
   constexpr std::array folders{model_presets, gpu_presets, cluster_presets, engine_presets,
@@ -36,7 +37,7 @@ void list_presets(Format format, std::optional<ShowKind> only) {
     const auto kind = static_cast<ShowKind>(index);
     if (only ? kind != *only : kind >= ShowKind::scenario) continue;
     const std::vector<std::string_view> names = preset_names(kind);
-    lists.set(show_kinds.at(index), Value::list({names.begin(), names.end()}));
+    lists.set(show_kinds.at(index), Value::list_of(names));
     for (const std::string_view name : names)
       rows.push(Value::map({{"kind", show_kinds.at(index)}, {"name", name}}));
   }
@@ -97,11 +98,11 @@ int show(const Arguments& arguments) {
   std::optional<ShowKind> kind;
   if (arguments.has("KIND"))
     kind = static_cast<ShowKind>(option_value(arguments, "KIND").as_choice(show_kinds));
-  if (!arguments.has("NAME")) {
+  if (!arguments.has("NAME") && kind != ShowKind::schema) {
     list_presets(arguments.format, kind);
     return 0;
   }
-  const Value name(*arguments.value("NAME"));
+  const Value name(arguments.value("NAME"));
   Value document;
   switch (*kind) {
     case ShowKind::model:
@@ -127,6 +128,10 @@ int show(const Arguments& arguments) {
     case ShowKind::trace:
       show_trace(name.as_text(), arguments);
       return 0;
+    case ShowKind::schema:
+      if (!name.is_null()) throw InputError("there is one schema; write: rackcast show schema");
+      print(scenario_schema());
+      return 0;
   }
   print_as(arguments.format, document, [&] { return to_yaml(document); });
   return 0;
@@ -139,7 +144,7 @@ Command show_command() {
       "show",
       "List presets, or print one as understood",
       "rackcast show cluster hgx-h200 --nodes 4 --svg cluster.svg",
-      {{"KIND", "model, gpu, cluster, engine, slo, scenario or trace"},
+      {{"KIND", "model, gpu, cluster, engine, slo, scenario, trace or schema"},
        {"NAME", "A preset's name or a file"},
        {"--set", "trace, scenario: set a key, as in workload.time_unit=ms", Option::Kind::repeated},
        {"--nodes", "cluster: how many nodes (default: its own, or one scale-up domain)"},

@@ -37,7 +37,8 @@ const Settings<ClusterSpec>& machine_settings() {
        choice<ScaleUpKind>(scale_up_names), "How a domain's GPUs are joined"},
       {"bandwidth", [](auto& spec) -> auto& { return spec.scale_up.bandwidth; }, link_rate(),
        "For each GPU, one way", required},
-      {"domain", schema::ref("number"), "GPUs joined; may span nodes", {}, &Spec::gpus_per_domain},
+      {"domain", schema::ref("number"), "GPUs joined; may span nodes", nullptr,
+       &Spec::gpus_per_domain},
       {"reduction", [](auto& spec) -> auto& { return spec.scale_up.reduction; }, flag(),
        "The switch can reduce"}};
   static const Settings<Spec> host{
@@ -46,10 +47,7 @@ const Settings<ClusterSpec>& machine_settings() {
        required},
       {"sockets", schema::ref("number"), "CPU sockets in a node"},
       {"gpus_per_switch", schema::ref("number"), "GPUs under a PCIe switch"},
-      {"branches",
-       schema::list_of(branch_settings().schema()),
-       "The PCIe tree",
-       {},
+      {"branches", schema::list_of(branch_settings().schema()), "The PCIe tree", nullptr,
        [](const Spec& spec) { return describe_branches(spec.branches); }}};
   static const Settings<Spec> nics{{"per_node", &Spec::nics_per_node, whole(0, max_node_devices),
                                     "By default, one for each GPU"},
@@ -58,12 +56,10 @@ const Settings<ClusterSpec>& machine_settings() {
   static const Settings<Spec> table{
       {"preset", &Spec::preset, text(), "", omit_default},
       {"name", &Spec::name, text(), "Shown in results"},
-      {"gpu",
-       schema::ref("gpu"),
-       "The accelerator",
-       {},
+      {"gpu", schema::ref("gpu"), "The accelerator", nullptr,
        [](const Spec& spec) { return describe(spec.gpu); }},
-      {"nodes", schema::ref("number"), "By default, what the deployment needs", {}, &Spec::nodes},
+      {"nodes", schema::ref("number"), "By default, what the deployment needs", nullptr,
+       &Spec::nodes},
       {"gpus_per_node", schema::ref("number"), "GPUs in a node",
        [](const Value& count, Spec& spec) {
          spec.nics_per_node = spec.gpus_per_node = count.as_int(1, max_node_devices);
@@ -83,6 +79,8 @@ void read_link_ends(const Value& ends, Fault& fault) {
   fault = {
       .from = ends.items()[0].as_text(), .to = ends.items()[1].as_text(), .place = ends.place()};
 }
+
+Value link_ends(const Fault& fault) { return Value::list({fault.from, fault.to}); }
 
 struct FaultKind {
   bool of_nodes = false;
@@ -120,14 +118,8 @@ Setting<ClusterSpec> fault_list(std::string_view key, const Setting<Fault>& part
 Settings<ClusterSpec> condition_settings(int nodes) {
   using namespace setting;
   const Setting<Fault> node{"node", &Fault::node, whole(0, nodes - 1), "From 0", required};
-  const Setting<Fault> link{"between",
-                            pair_schema(),
-                            "The link's ends",
-                            read_link_ends,
-                            [](const Fault& fault) {
-                              return Value::list({fault.from, fault.to});
-                            },
-                            required};
+  const Setting<Fault> link{"between",      pair_schema(), "The link's ends",
+                            read_link_ends, link_ends,     required};
   return {fault_list("dead_nodes", node, {.of_nodes = true, .dead = true}, "Nodes that are down"),
           fault_list("slow_nodes", node, {.of_nodes = true}, "Nodes that are slow"),
           fault_list("dead_links", link, {.dead = true}, "Links that are down"),

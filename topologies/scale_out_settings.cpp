@@ -43,6 +43,7 @@ const Settings<GraphLink>& link_settings() {
   static const Settings<GraphLink> table{
       {"between", pair_schema(), "Two switches"},
       {"bandwidth", &GraphLink::bandwidth, link_rate(), "One way"},
+      // A width takes the place of a bandwidth.
       {"width", schema::ref("number"), "Bandwidth in NICs",
        [](const Value& width, GraphLink& link) {
          link = {.width = width.as_number(1e-3, max_cluster_gpus)};
@@ -88,12 +89,10 @@ const Settings<ScaleOut>& scale_out_settings() {
       {"shape", &Out::shape, int_list(1, max_cluster_gpus), "A torus's nodes along each axis",
        omit_default},
       {"bandwidth", &Out::bandwidth, link_rate(), "Of a torus's link"},
-      {"switches",
-       schema::list_of(switch_settings(0).schema()),
-       "A graph's switches",
-       {},
+      {"switches", schema::list_of(switch_settings(0).schema()), "A graph's switches", nullptr,
        describe_switches},
-      {"links", schema::list_of(link_settings().schema()), "A graph's links", {}, describe_links}};
+      {"links", schema::list_of(link_settings().schema()), "A graph's links", nullptr,
+       describe_links}};
   return table;
 }
 

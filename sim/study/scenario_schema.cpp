@@ -4,7 +4,11 @@
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
+#include "sim/model/precisions.hpp"
+#include "sim/plan/engines/settings.hpp"
 #include "sim/study/scenario_spec.hpp"
+#include "sim/study/shapes/search.hpp"
+#include "sim/study/size/question.hpp"
 
 namespace rackcast {
 namespace {
@@ -31,7 +35,8 @@ const Settings<ScenarioSpec>& top_level_settings() {
       {"seed", ref("number"), "Of the random draws"},
       {"sweep", type("object"),
        "For `rackcast sweep`: dotted keys, each with a list or a range of values"},
-      {"candidates", ref("candidates"), "For `rackcast size`: the clusters to choose among"},
+      {"candidates", any_of({list_of(ref("candidate")), ref("candidate")}),
+       "For `rackcast size`: the clusters to choose among"},
       {"sizing", ref("sizing"), "For `rackcast size`: margins and limits"},
       {"prices", ref("prices"), "For `rackcast size`: what things cost"},
       {"search", ref("search"), "For `rackcast shapes --search`: limits on the designs"}};
@@ -45,11 +50,18 @@ Value schema_definitions() {
       {"number", Value(figure).set("pattern", "^[-+]?[0-9_.,]+([eE][-+]?[0-9]+)? ?([kKMGBT]i?)?$")},
       {"quantity", schema::type("string").set("pattern", "[0-9]")},
       {"share", figure},
+      {"model", model_schema()},
+      {"precision", precision_schema()},
       {"gpu", gpu_schema()},
       {"cluster", cluster_schema()},
+      {"engine", engine_schema()},
       {"deployment", deployment_schema()},
       {"workload", workload_schema()},
       {"slo", slo_schema()},
+      {"candidate", candidate_schema()},
+      {"sizing", sizing_schema()},
+      {"prices", prices_schema()},
+      {"search", search_schema()},
   });
 }
 

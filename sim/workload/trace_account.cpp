@@ -128,8 +128,8 @@ Value describe(const Trace& trace) {
   const auto timed = [&](Value value) { return has_clock(trace) ? std::move(value) : Value(); };
   const std::vector<std::string> lines = trace_lines(trace);
   return Value::map(
-      {{"summary", Value::list({lines.begin(), lines.end()})},
-       {"formats", Value::list({reading.formats.begin(), reading.formats.end()})},
+      {{"summary", Value::list_of(lines)},
+       {"formats", Value::list_of(reading.formats)},
        {"files", reading.files},
        {"columns", columns},
        {"time_unit", reading.time_unit.empty() ? Value() : reading.time_unit},
@@ -141,16 +141,14 @@ Value describe(const Trace& trace) {
        {"busiest_window", timed(Value::map({{"start_s", survey.busiest_start.value},
                                             {"length_s", survey.busiest_length.value},
                                             {"requests_per_s", survey.busiest_rate}}))},
-       {"rate_over_time",
-        timed(Value::map(
-            {{"period_s", survey.period.value},
-             {"requests_per_s", Value::list({survey.rates.begin(), survey.rates.end()})}}))},
+       {"rate_over_time", timed(Value::map({{"period_s", survey.period.value},
+                                            {"requests_per_s", Value::list_of(survey.rates)}}))},
        {"input_tokens", describe_tokens(survey.input, summary.input_tokens, summary.rows)},
        {"output_tokens", describe_tokens(survey.output, summary.output_tokens, summary.rows)},
        {"cached_tokens", survey.cached_tokens},
        {"cached_added_to_input", reading.cached_added},
        {"sessions", survey.sessions},
-       {"classes", Value::list({trace.class_names.begin(), trace.class_names.end()})},
+       {"classes", Value::list_of(trace.class_names)},
        {"block_tokens", trace.block_tokens > 0 ? Value(trace.block_tokens) : Value()},
        {"possible_reuse_share", survey.reusable_tokens / summary.input_tokens},
        {"left_out", omitted}});
