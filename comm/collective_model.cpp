@@ -7,10 +7,8 @@
 namespace rackcast {
 namespace {
 
-constexpr double per_us = 1e-6;
 /// An island's links are as full as they get with this many GPUs.
 constexpr int saturating_gpus = 8;
-
 /// Up to here, measured all-reduces run at a ring's rate even where the switch could reduce.
 constexpr int largest_ring_only_island = 4;
 
@@ -35,134 +33,119 @@ std::vector<Protocol> protocols(const Tuning& t, const GroupShape& shape) {
   return allowed;
 }
 
+CostLine line(std::string_view name, double latency_us, const Pattern& pattern, double volume,
+              const ByTier& efficiency) {
+  const double slope = volume * pattern.seconds_per_unit(efficiency);
+  return {name, latency_us * 1e-6, slope, slope, &pattern, volume};
+}
+
 class CollectiveModel final : public CostModel {
  public:
-  CollectiveModel(Collective kind, const GroupSet& groups, std::string_view library);
-  std::vector<CostLine> lines(const Tuning& tuning) const override;
+  CollectiveModel(Collective kind, const GroupSet& groups, std::string_view owner)
+      : CostModel(owner, name_of(kind), groups.shape()), kind_(kind) {
+    if (kind == Collective::all_to_all || kind == Collective::send_receive) {
+      direct_ = kind == Collective::all_to_all ? groups.all_pairs() : groups.shift();
+      return;
+    }
+    ring_ = groups.ring();
+    if (kind == Collective::all_reduce && shape.islands > 1) tree_ = groups.tree();
+    if (groups.cluster().spec().scale_up.reduction && shape.all_linked &&
+        shape.per_island > largest_ring_only_island &&
+        (kind == Collective::all_reduce || shape.islands == 1)) {
+      nvls_ = groups.switch_reduction();
+    }
+    if (has_own_all_reduce(library)) direct_ = groups.all_pairs();
+  }
+
+  std::vector<CostLine> lines(const Tuning& tuning) const override {
+    if (kind_ == Collective::all_to_all || kind_ == Collective::send_receive)
+      return {direct(tuning)};
+    std::vector<CostLine> found;
+    for (const Protocol& protocol : protocols(tuning, shape)) {
+      found.push_back(ring(tuning, protocol));
+      if (!tree_.loads.empty()) found.push_back(tree(tuning, protocol));
+    }
+    if (!nvls_.loads.empty()) found.push_back(nvls(tuning));
+    if (kind_ != Collective::all_reduce && shape.per_island == 1) found.push_back(pat(tuning));
+    if (!direct_.loads.empty()) {
+      found.push_back(engine_shots(tuning, 1));
+      found.push_back(engine_shots(tuning, 2));
+    }
+    return found;
+  }
 
  private:
-  static CostLine line(std::string_view name, double latency_us, const Pattern& pattern,
-                       double volume, const ByTier& efficiency);
   ByTier efficiencies(const Tuning& tuning, double local, double net) const {
-    return tier_efficiencies(tuning, shape_, local, net);
+    return tier_efficiencies(tuning, shape, local, net);
   }
-  double tree_depth() const { return std::log2(shape_.islands); }
-  double depth_share(const Tuning& t) const { return shape_.islands > 2 ? t.deep_tree_share : 1; }
+  double tree_depth() const { return std::log2(shape.islands); }
+  double depth_share(const Tuning& t) const { return shape.islands > 2 ? t.deep_tree_share : 1; }
 
-  CostLine direct(const Tuning& tuning) const;
-  CostLine ring(const Tuning& tuning, const Protocol& protocol) const;
-  CostLine tree(const Tuning& tuning, const Protocol& protocol) const;
-  CostLine nvls(const Tuning& tuning) const;
-  CostLine pat(const Tuning& tuning) const;
-  CostLine engine_shots(const Tuning& tuning, int shots) const;
+  CostLine direct(const Tuning& t) const {
+    const bool to_all = kind_ == Collective::all_to_all;
+    double latency = t.direct_base_us + t.direct_peer_us * (to_all ? shape.per_island - 1 : 1);
+    if (shape.islands > 1) {
+      const int remote_peers = to_all ? shape.ranks - shape.per_island : 1;
+      latency += t.direct_net_us + in_us(direct_.latency) + t.direct_net_peer_us * remote_peers;
+    }
+    return line("direct", latency, direct_, 1,
+                efficiencies(t, t.direct_efficiency, t.direct_net_efficiency));
+  }
+
+  CostLine ring(const Tuning& t, const Protocol& protocol) const {
+    const double laps = kind_ == Collective::all_reduce ? 2 : 1;
+    const double hop_us = protocol.hop_us + (shape.islands > 1 ? protocol.proxy_step_us : 0);
+    const double lap_us = (shape.ranks - shape.islands) * hop_us +
+                          (shape.islands - 1) * (protocol.net_hop_us + in_us(ring_.latency));
+    return line(protocol.ring_name, protocol.base_us + laps * lap_us, ring_, laps,
+                efficiencies(t, protocol.efficiency, protocol.net_efficiency));
+  }
+
+  CostLine tree(const Tuning& t, const Protocol& protocol) const {
+    const double net_hop = protocol.net_hop_us * t.tree_hop_factor + in_us(tree_.latency);
+    // A chain's hops are pipelined, so each costs no more than under LL.
+    const double one_way = (shape.per_island - 1) * t.ll_hop_us + tree_depth() * net_hop;
+    CostLine cost = line(protocol.tree_name, protocol.base_us + 2 * one_way, tree_, 1,
+                         efficiencies(t, protocol.efficiency * t.tree_share * depth_share(t),
+                                      protocol.net_efficiency * t.tree_share));
+    // LL's messages are too short to pipeline, so each level sends them in turn. The pattern's
+    // loads already count two levels.
+    if (!protocol.pipelined) cost.slope *= std::max(1.0, tree_depth() / 2);
+    return cost;
+  }
+
+  CostLine nvls(const Tuning& t) const {
+    ByTier efficiency = efficiencies(t, t.nvls_efficiency, t.simple_net_efficiency);
+    // The switch sets the rate, however many GPUs hang from it.
+    double& in_switch = efficiency[static_cast<std::size_t>(Tier::scale_up)] = t.nvls_efficiency;
+    if (shape.islands == 1) return line("NVLS", t.nvls_us, nvls_, 1, efficiency);
+    in_switch *= t.nvls_tree_share * depth_share(t);
+    const double latency =
+        t.nvls_us + 2 * tree_depth() * (t.nvls_net_hop_us + in_us(nvls_.latency));
+    return line("NVLS tree", latency, nvls_, 1, efficiency);
+  }
+
+  /// Parallel aggregated trees send a ring's bytes in a logarithmic number of steps.
+  CostLine pat(const Tuning& t) const {
+    constexpr double bandwidth_over_ring = 0.75;  // NCCL's own figure.
+    const double latency =
+        t.simple_base_us + tree_depth() * (t.simple_net_hop_us + in_us(ring_.latency));
+    return line(
+        "PAT", latency, ring_, 1,
+        efficiencies(t, t.simple_efficiency, t.simple_net_efficiency * bandwidth_over_ring));
+  }
+
+  CostLine engine_shots(const Tuning& t, int shots) const {
+    const double peers_us = shots * t.shot_peer_us * (shape.ranks - 1);
+    return shots == 1 ? line("one-shot", t.one_shot_us + peers_us, direct_, shape.ranks,
+                             efficiencies(t, t.one_shot_efficiency, 1))
+                      : line("two-shot", t.two_shot_us + peers_us, direct_, 2,
+                             efficiencies(t, t.two_shot_efficiency, 1));
+  }
 
   Collective kind_;
-  GroupShape shape_;
-  bool point_to_point_;
-  bool switch_reduces_;
   Pattern ring_, tree_, nvls_, direct_;  ///< Those that the kind cannot use are empty.
 };
-
-CollectiveModel::CollectiveModel(Collective kind, const GroupSet& groups, std::string_view library)
-    : CostModel(std::string(library), {std::string(name_of(kind)), groups.shape().ranks,
-                                       groups.shape().islands, groups.shape().siblings}),
-      kind_(kind),
-      shape_(groups.shape()),
-      point_to_point_(kind == Collective::all_to_all || kind == Collective::send_receive),
-      switch_reduces_(groups.cluster().spec().scale_up.reduction && shape_.all_linked &&
-                      shape_.per_island > largest_ring_only_island &&
-                      (kind == Collective::all_reduce || shape_.islands == 1)) {
-  if (point_to_point_) {
-    direct_ = kind == Collective::all_to_all ? groups.all_pairs() : groups.shift();
-    return;
-  }
-  ring_ = groups.ring();
-  if (kind == Collective::all_reduce && shape_.islands > 1) tree_ = groups.tree();
-  if (switch_reduces_) nvls_ = groups.switch_reduction();
-  if (has_own_all_reduce(library)) direct_ = groups.all_pairs();
-}
-
-CostLine CollectiveModel::line(std::string_view name, double latency_us, const Pattern& pattern,
-                               double volume, const ByTier& efficiency) {
-  const double slope = volume * pattern.seconds_per_unit(efficiency);
-  return {name, latency_us * per_us, slope, slope, &pattern, volume};
-}
-
-CostLine CollectiveModel::direct(const Tuning& t) const {
-  const bool to_all = kind_ == Collective::all_to_all;
-  double latency = t.direct_base_us + t.direct_peer_us * (to_all ? shape_.per_island - 1 : 1);
-  if (shape_.islands > 1) {
-    const int remote_peers = to_all ? shape_.ranks - shape_.per_island : 1;
-    latency += t.direct_net_us + in_us(direct_.latency) + t.direct_net_peer_us * remote_peers;
-  }
-  return line("direct", latency, direct_, 1,
-              efficiencies(t, t.direct_efficiency, t.direct_net_efficiency));
-}
-
-CostLine CollectiveModel::ring(const Tuning& t, const Protocol& protocol) const {
-  const double laps = kind_ == Collective::all_reduce ? 2 : 1;
-  const double hop_us = protocol.hop_us + (shape_.islands > 1 ? protocol.proxy_step_us : 0);
-  const double lap_us = (shape_.ranks - shape_.islands) * hop_us +
-                        (shape_.islands - 1) * (protocol.net_hop_us + in_us(ring_.latency));
-  return line(protocol.ring_name, protocol.base_us + laps * lap_us, ring_, laps,
-              efficiencies(t, protocol.efficiency, protocol.net_efficiency));
-}
-
-CostLine CollectiveModel::tree(const Tuning& t, const Protocol& protocol) const {
-  const double net_hop = protocol.net_hop_us * t.tree_hop_factor + in_us(tree_.latency);
-  // A chain's hops are pipelined, so each costs no more than under LL.
-  const double one_way = (shape_.per_island - 1) * t.ll_hop_us + tree_depth() * net_hop;
-  CostLine cost = line(protocol.tree_name, protocol.base_us + 2 * one_way, tree_, 1,
-                       efficiencies(t, protocol.efficiency * t.tree_share * depth_share(t),
-                                    protocol.net_efficiency * t.tree_share));
-  // LL's messages are too short to pipeline, so each level sends them in turn. The pattern's loads
-  // already count two levels.
-  if (!protocol.pipelined) cost.slope *= std::max(1.0, tree_depth() / 2);
-  return cost;
-}
-
-CostLine CollectiveModel::nvls(const Tuning& t) const {
-  ByTier efficiency = efficiencies(t, t.nvls_efficiency, t.simple_net_efficiency);
-  // The switch sets the rate, however many GPUs hang from it.
-  double& in_switch = efficiency[static_cast<std::size_t>(Tier::scale_up)] = t.nvls_efficiency;
-  if (shape_.islands == 1) return line("NVLS", t.nvls_us, nvls_, 1, efficiency);
-  in_switch *= t.nvls_tree_share * depth_share(t);
-  const double latency = t.nvls_us + 2 * tree_depth() * (t.nvls_net_hop_us + in_us(nvls_.latency));
-  return line("NVLS tree", latency, nvls_, 1, efficiency);
-}
-
-/// Parallel aggregated trees send a ring's bytes in a logarithmic number of steps.
-CostLine CollectiveModel::pat(const Tuning& t) const {
-  constexpr double bandwidth_over_ring = 0.75;  // NCCL's own figure.
-  const double latency =
-      t.simple_base_us + tree_depth() * (t.simple_net_hop_us + in_us(ring_.latency));
-  return line("PAT", latency, ring_, 1,
-              efficiencies(t, t.simple_efficiency, t.simple_net_efficiency * bandwidth_over_ring));
-}
-
-CostLine CollectiveModel::engine_shots(const Tuning& t, int shots) const {
-  const double peers_us = shots * t.shot_peer_us * (shape_.ranks - 1);
-  return shots == 1 ? line("one-shot", t.one_shot_us + peers_us, direct_, shape_.ranks,
-                           efficiencies(t, t.one_shot_efficiency, 1))
-                    : line("two-shot", t.two_shot_us + peers_us, direct_, 2,
-                           efficiencies(t, t.two_shot_efficiency, 1));
-}
-
-std::vector<CostLine> CollectiveModel::lines(const Tuning& tuning) const {
-  if (point_to_point_) return {direct(tuning)};
-  std::vector<CostLine> found;
-  for (const Protocol& protocol : protocols(tuning, shape_)) {
-    found.push_back(ring(tuning, protocol));
-    if (!tree_.loads.empty()) found.push_back(tree(tuning, protocol));
-  }
-  if (switch_reduces_) found.push_back(nvls(tuning));
-  if (kind_ != Collective::all_reduce && shape_.per_island == 1) found.push_back(pat(tuning));
-  if (!direct_.loads.empty()) {
-    found.push_back(engine_shots(tuning, 1));
-    found.push_back(engine_shots(tuning, 2));
-  }
-  return found;
-}
 
 /// The engines' kernels map their peers' memory: any two GPUs of a node, or more where all have
 /// scale-up links.
@@ -177,7 +160,7 @@ bool runs_own_all_reduce(Collective kind, const GroupSet& groups, std::string_vi
 }  // namespace
 
 const CostLine& cheapest(std::span<const CostLine> lines, double units) {
-  return *std::ranges::min_element(lines, {}, [&](const CostLine& line) { return line.at(units); });
+  return *std::ranges::min_element(lines, {}, [&](const CostLine& each) { return each.at(units); });
 }
 
 ByTier tier_efficiencies(const Tuning& tuning, const GroupShape& shape, double local, double net) {

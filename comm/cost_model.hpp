@@ -43,22 +43,18 @@ struct SeriesKey {
 
 /// Routing happens once, on construction; a fit then tries many tunings. Lines point into the
 /// model.
-class CostModel {
- public:
+struct CostModel {
+  CostModel(std::string_view owner, std::string_view op, const GroupShape& groups)
+      : library(owner),
+        key{std::string(op), groups.ranks, groups.islands, groups.siblings},
+        shape(groups) {}
   virtual ~CostModel() = default;
 
   virtual std::vector<CostLine> lines(const Tuning& tuning) const = 0;
-  /// The parameters' owner: "nccl", "vllm", "deepep_dispatch".
-  const std::string& library() const { return library_; }
-  const SeriesKey& key() const { return key_; }
 
- protected:
-  CostModel(std::string library, SeriesKey key)
-      : library_(std::move(library)), key_(std::move(key)) {}
-
- private:
-  std::string library_;
-  SeriesKey key_;
+  std::string library;  ///< The parameters' owner: "nccl", "vllm", "deepep_dispatch".
+  SeriesKey key;
+  GroupShape shape;
 };
 
 /// An engine's name stands only where its own all-reduce could run; elsewhere the library is nccl.

@@ -14,8 +14,6 @@ int piece_of(double units) {
 
 }  // namespace
 
-Curve::Curve(CurveTable table) : table_(std::make_shared<const CurveTable>(std::move(table))) {}
-
 Estimate Curve::at(Bytes size) const {
   if (!table_ || !(size.value > 0)) return {};
   const CurveTable& table = *table_;

@@ -33,7 +33,7 @@ struct CurveTable {
 class Curve {
  public:
   Curve() = default;
-  explicit Curve(CurveTable table);
+  explicit Curve(CurveTable table) : table_(std::make_shared<const CurveTable>(std::move(table))) {}
 
   /// Nothing to send takes no time.
   Estimate at(Bytes size) const;

@@ -54,11 +54,6 @@ void send_copies(const Exchange& exchange, const Group& group, const Islands& is
   }
 }
 
-std::string kernel_name(const Exchange& exchange) {
-  return std::string(exchange_libraries.at(static_cast<std::size_t>(exchange.kind))) +
-         (exchange.combine ? "_combine" : "_dispatch");
-}
-
 /// Stages that overlap imperfectly: near the slowest one, and above it where several are close.
 double overlapped(std::initializer_list<double> stages) {
   double sum = 0;
@@ -69,35 +64,36 @@ double overlapped(std::initializer_list<double> stages) {
 class ExchangeModel final : public CostModel {
  public:
   ExchangeModel(const Exchange& exchange, const GroupSet& groups)
-      : CostModel(kernel_name(exchange),
-                  {exchange.combine ? "combine" : "dispatch", groups.shape().ranks,
-                   groups.shape().islands, groups.shape().siblings, exchange.experts,
-                   exchange.top_k, exchange.bytes_per_token.value}),
-        shape_(groups.shape()),
-        copies_(shape_.ranks * copies_per_gpu(exchange, shape_.ranks)),
+      : CostModel(exchange_libraries.at(static_cast<std::size_t>(exchange.kind)),
+                  exchange.combine ? "combine" : "dispatch", groups.shape()),
+        copies_(shape.ranks * copies_per_gpu(exchange, shape.ranks)),
         blocks_(std::min(exchange.experts, groups.cluster().spec().gpu.sms)),
         pattern_(groups.route([&](const Group& group, const Islands& islands, Router& router) {
           send_copies(exchange, group, islands, router);
-        })) {}
+        })) {
+    library += "_" + key.op;
+    key.experts = exchange.experts;
+    key.top_k = exchange.top_k;
+    key.unit_bytes = exchange.bytes_per_token.value;
+  }
 
   std::vector<CostLine> lines(const Tuning& t) const override {
-    const double bytes = key().unit_bytes;
-    const double doublings = std::max(0.0, std::log2(shape_.islands) - 1);
+    const double bytes = key.unit_bytes;
+    const double doublings = std::max(0.0, std::log2(shape.islands) - 1);
     double latency_us = t.launch_us + t.first_copy_us * copies_ +
-                        (t.expert_ns * key().experts + bytes / t.first_token_gb_s) * 1e-3;
-    if (shape_.islands > 1) {
+                        (t.expert_ns * key.experts + bytes / t.first_token_gb_s) * 1e-3;
+    if (shape.islands > 1) {
       latency_us += t.net_us + t.net_doubling_us * doublings + in_us(pattern_.latency);
     }
     const double net = std::min(1.0, t.net_efficiency * std::pow(t.net_doubling_factor, doublings));
     const double wire =
-        bytes * pattern_.seconds_per_unit(tier_efficiencies(t, shape_, t.link_efficiency, net));
+        bytes * pattern_.seconds_per_unit(tier_efficiencies(t, shape, t.link_efficiency, net));
     const double token_ns = overlapped({wire * 1e9, copies_ * (t.copy_ns + bytes / t.copy_gb_s),
                                         t.token_ns + bytes / t.token_gb_s, t.block_ns / blocks_});
     return {{"exchange", latency_us * 1e-6, token_ns * 1e-9, wire, &pattern_}};
   }
 
  private:
-  GroupShape shape_;
   double copies_;  ///< Of one token, to all GPUs.
   int blocks_;
   Pattern pattern_;

@@ -14,11 +14,6 @@ namespace rackcast {
 /// through the others.
 class LinkSharing {
  public:
-  struct Hop {
-    int link = 0;
-    double share = 1;
-  };
-
   /// Both return the next number, from 0.
   int add_link(double capacity);
   int add_path(std::vector<Hop> hops);

@@ -6,14 +6,20 @@
 
 namespace rackcast {
 
+/// A link, and the share of a flow's rate that crosses it.
+struct Hop {
+  int link = 0;
+  double share = 1;
+};
+
 /// Progressive filling. Keeps its buffers, so that solving small problems often allocates nothing.
 class MaxMinSolver {
  public:
   void clear();
-  /// Both return the next number, from 0.
+  /// Links and flows are numbered in turn, from 0.
   int add_link(double capacity);
   /// Stands for `count` like flows, none faster than `ceiling`.
-  int add_flow(double count, double ceiling);
+  void add_flow(double count, double ceiling);
   /// The flow added last puts `share` of its rate on `link`.
   void use(int link, double share);
 
@@ -21,26 +27,22 @@ class MaxMinSolver {
   std::span<const double> solve();
 
  private:
-  struct Use {
-    int link;
-    double share;
-  };
   struct FlowKind {
     double count;
     double ceiling;
     std::size_t first_use;
-    std::size_t end_use;
+    std::size_t use_count = 0;
+  };
+  struct FillingLink {
+    double spare = 0;   ///< Capacity that fixed flows leave.
+    double claims = 0;  ///< Shares of the flows that still rise.
+    int claimants = 0;
+    double level = 0;  ///< The rate at which it fills.
   };
 
-  bool is_held(const FlowKind& flow, double level) const;
-  void fix(int flow, double rate);
-
   std::vector<FlowKind> flows_;
-  std::vector<Use> uses_;
-  std::vector<double> spare_;   ///< Capacity that fixed flows leave.
-  std::vector<double> claims_;  ///< Shares of the flows that still rise.
-  std::vector<int> claimants_;
-  std::vector<double> levels_;  ///< The rate at which each link fills.
+  std::vector<Hop> uses_;
+  std::vector<FillingLink> links_;
   std::vector<double> rates_;
   std::vector<int> rising_;
 };

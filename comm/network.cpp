@@ -8,27 +8,6 @@
 namespace rackcast {
 namespace {
 
-struct Basis {
-  const Tuning& tuning;
-  std::span<const Series> series;
-  Standing standing;
-  int rank;
-};
-
-/// With nothing measured between islands, what was measured inside one still holds there.
-Basis basis_for(const ProfileSet& profiles, std::string_view library, const SeriesKey& key) {
-  if (const FitChoice found = profiles.find(library, key); found.fit != nullptr) {
-    return {found.fit->tuning, found.fit->series, found.standing, found.rank};
-  }
-  const FitChoice inside = profiles.find(library, {key.op, key.ranks / key.islands});
-  const Tuning& tuning = inside.fit != nullptr ? inside.fit->tuning : prior_tuning(library);
-  return {tuning, {}, Standing::datasheet, inside.rank};
-}
-
-Basis basis_for(const ProfileSet& profiles, const CostModel& model) {
-  return basis_for(profiles, model.library(), model.key());
-}
-
 /// Shards round down, so a measured size may fall just short of its knot.
 constexpr double range_slack = 1.01;
 /// Where measurements are level, time still gains this share of the wire time.
@@ -41,7 +20,7 @@ double datasheet_slope(const CostModel& model, std::span<const CostLine> lines) 
   for (const CostLine& line : lines) {
     slope = std::min(slope, line.volume * line.pattern->seconds_per_unit(full));
   }
-  return slope * model.key().unit_bytes;
+  return slope * model.key.unit_bytes;
 }
 
 /// Works outwards from the first measured knot, so that guesses yield to measurements.
@@ -57,26 +36,27 @@ void keep_rising(Knots& times, int anchor, double floor_slope) {
 
 /// The physical model times its measured corrections. Times rise with size, and are never under
 /// what the links need at their datasheet rates.
-CurveTable tabulate(const CostModel& model, const Basis& basis) {
-  const std::vector<CostLine> lines = model.lines(basis.tuning);
-  CurveTable table{.unit = Bytes(model.key().unit_bytes)};
+CurveTable tabulate(const CostModel& model, const ProfileSet& profiles) {
+  const FitChoice basis = profiles.find(model.library, model.key);
+  const std::vector<CostLine> lines = model.lines(*basis.tuning);
+  CurveTable table{.unit = Bytes(model.key.unit_bytes)};
   for (int knot = 0; knot < knot_count; ++knot) {
     const CostLine& line = cheapest(lines, knot_size(knot));
     table.seconds[knot] = line.at(knot_size(knot));
     table.wire_seconds[knot] = line.wire;
     table.algorithms[knot] = line.algorithm;
   }
-  const CommCorrection correction = blend_series(basis.series, model.key(), table.seconds);
+  const Knots factors = blend_series(basis.series, model.key, table.seconds);
   const double floor_slope = datasheet_slope(model, lines);
   for (int knot = 0; knot < knot_count; ++knot) {
     table.seconds[knot] =
-        std::max(table.seconds[knot] * correction.factors[knot], floor_slope * knot_size(knot));
+        std::max(table.seconds[knot] * factors[knot], floor_slope * knot_size(knot));
   }
-  const bool has_range = correction.first_measured <= correction.last_measured;
-  keep_rising(table.seconds, has_range ? correction.first_measured : 0, floor_slope);
-  if (has_range) {
-    table.lowest_measured = knot_size(correction.first_measured) / range_slack;
-    table.highest_measured = knot_size(correction.last_measured) * range_slack;
+  const auto [first, last] = measured_knots(basis.series, model.key);
+  keep_rising(table.seconds, first <= last ? first : 0, floor_slope);
+  if (first <= last) {
+    table.lowest_measured = knot_size(first) / range_slack;
+    table.highest_measured = knot_size(last) * range_slack;
   }
   table.inside = basis.standing;
   table.outside = std::max(basis.standing, Standing::extrapolated);
@@ -114,13 +94,11 @@ Curve Network::collective(Collective kind, const std::vector<Group>& siblings,
   if (groups.shape().ranks == 1) return {};
   if (library != "mpi" && !has_own_all_reduce(library)) library = "nccl";
   const auto model = model_collective(kind, groups, library);
-  const Basis basis = basis_for(*profiles_, *model);
-  CurveTable table = tabulate(*model, basis);
-  if (has_own_all_reduce(model->library()) &&
-      profiles_->find("nccl", model->key()).rank < basis.rank) {
+  CurveTable table = tabulate(*model, *profiles_);
+  if (has_own_all_reduce(model->library) &&
+      profiles_->find("nccl", model->key).rank < profiles_->find(library, model->key).rank) {
     // The engine's table is borrowed or absent, and NCCL was measured closer to home.
-    const auto nccl = model_collective(kind, groups, "nccl");
-    table = splice(tabulate(*nccl, basis_for(*profiles_, *nccl)), table);
+    table = splice(tabulate(*model_collective(kind, groups, "nccl"), *profiles_), table);
   }
   return Curve(std::move(table));
 }
@@ -128,13 +106,12 @@ Curve Network::collective(Collective kind, const std::vector<Group>& siblings,
 Curve Network::exchange(const Exchange& exchange, const std::vector<Group>& siblings) const {
   const GroupSet groups(*cluster_, siblings);
   if (groups.shape().ranks == 1 || !(exchange.bytes_per_token.value > 0)) return {};
-  const auto model = model_exchange(exchange, groups);
-  return Curve(tabulate(*model, basis_for(*profiles_, *model)));
+  return Curve(tabulate(*model_exchange(exchange, groups), *profiles_));
 }
 
 TransferCosts Network::transfer_costs() const {
   const bool between = cluster_->gpus() > cluster_->gpus_per_island();
-  const Tuning& t = basis_for(*profiles_, "nccl", {"all_to_all", 2, between ? 2 : 1}).tuning;
+  const Tuning& t = *profiles_->find("nccl", {"all_to_all", 2, between ? 2 : 1}).tuning;
   const ClusterSpec& spec = cluster_->spec();
   const GroupShape pair{.ranks = 2,
                         .islands = between ? 2 : 1,

@@ -108,8 +108,7 @@ double Pattern::seconds_per_unit(const ByTier& efficiency) const {
 void check_pair_count(const GroupShape& shape) {
   if (shape.ranks <= most_all_to_all_ranks) return;
   throw InputError(
-      fmt::format("an exchange among all of {} GPUs is past the limit of {}; use "
-                  "smaller groups",
+      fmt::format("an exchange among all of {} GPUs is past the limit of {}; use smaller groups",
                   with_commas(shape.ranks), with_commas(most_all_to_all_ranks)));
 }
 

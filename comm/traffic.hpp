@@ -3,10 +3,13 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <queue>
 #include <span>
+#include <tuple>
+#include <unordered_map>
 #include <vector>
 
+#include "comm/link_sharing.hpp"
 #include "comm/network.hpp"
 
 namespace rackcast {
@@ -28,9 +31,6 @@ class Traffic {
  public:
   /// The network's cluster must outlive this.
   explicit Traffic(const Network& network);
-  ~Traffic();
-  Traffic(Traffic&& other) noexcept;
-  Traffic& operator=(Traffic&& other) noexcept;
 
   /// Starts transfers that are reported together, under `tag`, when the last has arrived.
   void start(Instant now, std::span<const Transfer> transfers, std::uint64_t tag);
@@ -54,8 +54,69 @@ class Traffic {
   std::vector<LinkUse> carried() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  template <typename Item>
+  using EarliestFirst = std::priority_queue<Item, std::vector<Item>, std::greater<>>;
+
+  /// The transfers between one pair of GPUs. They all move at one rate, so one count of the bytes
+  /// served to each says when any of them ends.
+  struct Lane {
+    Duration latency;
+    double rate = 0;
+    double served = 0;
+    Instant served_at;
+    EarliestFirst<std::pair<double, int>> ends;  ///< The count at which each ends, and its batch.
+    Instant due = never;                         ///< When the first has left its sender.
+    double carried = 0;
+
+    void serve_until(Instant now) {
+      served = ends.empty() ? 0 : served + rate * (now - served_at).value;
+      served_at = now;
+    }
+  };
+
+  struct Batch {
+    std::uint64_t tag = 0;
+    std::uint64_t sequence = 0;
+    std::size_t unsent = 0;
+    Instant arrival;
+  };
+
+  struct Tenant {
+    /// Each link, and how full the tenant keeps it beside its busiest one.
+    std::vector<Hop> links;
+    double duty = 0;
+  };
+
+  struct Tenancy {
+    int graph_link = 0;
+    int tenants = 0;
+    double duties = 0;
+    double utilisation = 0;
+  };
+
+  int link_for(int graph_link);
+  int lane_for(int from, int to);
+  void reschedule(Instant now);
+  void drop_stale();
+  void drain(Instant now);
+  void arrive(int batch, Instant at);
+
+  const Cluster& cluster_;
+  TransferCosts costs_;
+  Router router_;
+  LinkSharing sharing_;
+  std::unordered_map<int, int> link_numbers_;  ///< Only the links in use have state.
+  std::vector<Tenancy> tenancies_;
+  std::unordered_map<std::int64_t, int> lane_numbers_;
+  std::vector<Lane> lanes_;
+  Duration least_latency_{1e9};
+  EarliestFirst<std::pair<Instant, int>> dues_;  ///< Stale where the lane is now due another time.
+  std::vector<Batch> batches_;
+  std::vector<int> free_batches_;
+  std::uint64_t started_ = 0;
+  EarliestFirst<std::tuple<Instant, std::uint64_t, std::uint64_t>> arrivals_;
+  std::vector<Tenant> tenants_;
+  std::vector<int> lanes_to_start_;
 };
 
 }  // namespace rackcast

@@ -39,7 +39,7 @@ constexpr std::array knob_table{
     Knob{"ll_proxy_step_us", &Tuning::ll_proxy_step_us, KnobSet::collective_net},
     Knob{"proxy_step_us", &Tuning::proxy_step_us, KnobSet::collective_net},
     Knob{"tree_hop_factor", &Tuning::tree_hop_factor, KnobSet::collective_net},
-    Knob{"tree_share", &Tuning::tree_share, KnobSet::fixed},
+    Knob{"tree_share", &Tuning::tree_share, std::nullopt},
     Knob{"deep_tree_share", &Tuning::deep_tree_share, KnobSet::collective_net},
     Knob{"nvls_net_hop_us", &Tuning::nvls_net_hop_us, KnobSet::collective_net},
     Knob{"nvls_tree_share", &Tuning::nvls_tree_share, KnobSet::collective_net},

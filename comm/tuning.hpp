@@ -1,6 +1,7 @@
 // The physical parameters of a communication library: latencies and efficiencies.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -36,20 +37,13 @@ struct Tuning {
   double net_us = 0, net_doubling_us = 0, net_efficiency = 0, net_doubling_factor = 0;
 };
 
-/// What a fit moves together. It never moves a `fixed` one.
-enum class KnobSet : std::uint8_t {
-  collective,
-  collective_net,
-  engine,
-  exchange,
-  exchange_net,
-  fixed
-};
+/// What a fit moves together.
+enum class KnobSet : std::uint8_t { collective, collective_net, engine, exchange, exchange_net };
 
 struct Knob {
   std::string_view name;
   double Tuning::*field;
-  KnobSet set;
+  std::optional<KnobSet> set;  ///< None where no fit moves it.
 
   bool is_fraction() const { return name.ends_with("efficiency") || name.ends_with("share"); }
 };

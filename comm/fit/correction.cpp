@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 namespace rackcast {
 namespace {
@@ -17,27 +18,20 @@ double squared(double x) { return x * x; }
 /// Isotonic regression by pooling neighbours that fall. A pool takes its lower median, since
 /// disturbances only ever add time.
 void make_rising(std::vector<Sample>& samples) {
-  struct Pool {
-    std::size_t first;
-    double seconds;
-  };
-  std::vector<Pool> pools;
-  std::vector<double> pooled;
-  for (std::size_t end = 1; end <= samples.size(); ++end) {
-    Pool pool{end - 1, samples[end - 1].seconds};
-    while (!pools.empty() && pools.back().seconds > pool.seconds) {
-      pool.first = pools.back().first;
-      pools.pop_back();
-      pooled.clear();
-      for (std::size_t at = pool.first; at < end; ++at) pooled.push_back(samples[at].seconds);
-      const auto middle = pooled.begin() + (std::ssize(pooled) - 1) / 2;
-      std::ranges::nth_element(pooled, middle);
-      pool.seconds = *middle;
+  const auto median = [](const std::vector<double>& pool) { return pool[(pool.size() - 1) / 2]; };
+  std::vector<std::vector<double>> pools;
+  for (const Sample& sample : samples) {
+    std::vector<double> pool{sample.seconds};
+    for (; !pools.empty() && median(pools.back()) > median(pool); pools.pop_back()) {
+      pool.insert(pool.end(), pools.back().begin(), pools.back().end());
+      std::ranges::sort(pool);
     }
-    pools.push_back(pool);
+    pools.push_back(std::move(pool));
   }
-  for (std::size_t end = samples.size(); !pools.empty(); pools.pop_back()) {
-    for (; end > pools.back().first; --end) samples[end - 1].seconds = pools.back().seconds;
+  auto next = samples.begin();
+  for (const std::vector<double>& pool : pools) {
+    for (const auto end = next + std::ssize(pool); next != end; ++next)
+      next->seconds = median(pool);
   }
 }
 
@@ -94,42 +88,6 @@ double squared_distance(const SeriesKey& a, const SeriesKey& b) {
          doublings(a.unit_bytes, b.unit_bytes);
 }
 
-/// A large factor marks a poor choice of algorithm by the library, and its choices change with the
-/// group's size. So a factor of 4 carries over one doubling, of 2 over two, and so on.
-double widest_carried_factor(const SeriesKey& measured, const SeriesKey& key) {
-  const double doublings = std::abs(std::log2(static_cast<double>(key.ranks) / measured.ranks));
-  return std::pow(4, 1 / std::max(doublings, 0.01));
-}
-
-/// Across the network, a sharded collective changes protocol by the size of a shard.
-int shard_shift(const SeriesKey& measured, const SeriesKey& key) {
-  const bool sharded =
-      key.op == "all_gather" || key.op == "reduce_scatter" || key.op == "all_to_all";
-  if (!sharded || key.islands == 1) return 0;
-  return static_cast<int>(std::lround(std::log2(static_cast<double>(key.ranks) / measured.ranks)));
-}
-
-/// The sizes measured both on a group no smaller and on one no larger than this.
-void mark_measured(std::span<const Series* const> candidates, const SeriesKey& key,
-                   CommCorrection& correction) {
-  const bool exact = std::ranges::any_of(
-      candidates, [&](const Series* series) { return series->key.ranks == key.ranks; });
-  correction.first_measured = 0;
-  correction.last_measured = knot_count - 1;
-  for (const int side : {-1, 1}) {
-    int first = knot_count;
-    int last = -1;
-    for (const Series* series : candidates) {
-      const int difference = series->key.ranks - key.ranks;
-      if (exact ? difference != 0 : difference * side < 0) continue;
-      first = std::min(first, series->first_knot);
-      last = std::max(last, series->first_knot + static_cast<int>(series->factors.size()) - 1);
-    }
-    correction.first_measured = std::max(correction.first_measured, first);
-    correction.last_measured = std::min(correction.last_measured, last);
-  }
-}
-
 }  // namespace
 
 Series fit_series(const SeriesKey& key, std::vector<Sample> samples,
@@ -148,22 +106,24 @@ Series fit_series(const SeriesKey& key, std::vector<Sample> samples,
   return series;
 }
 
-CommCorrection blend_series(std::span<const Series> measured, const SeriesKey& key,
-                            const Knots& modelled) {
-  std::vector<const Series*> candidates;
-  for (const Series& series : measured) {
-    if (series.key.op == key.op) candidates.push_back(&series);
-  }
+Knots blend_series(std::span<const Series> measured, const SeriesKey& key, const Knots& modelled) {
+  // Across the network, a sharded collective changes protocol by the size of a shard.
+  const bool by_shard = key.islands > 1 && (key.op == "all_gather" || key.op == "reduce_scatter" ||
+                                            key.op == "all_to_all");
   Knots sums{};
   Knots weights{};
-  for (const Series* series : candidates) {
-    const double distance = squared(nearest_distance) + squared_distance(series->key, key);
-    const double widest = widest_carried_factor(series->key, key);
-    const int first = series->first_knot + shard_shift(series->key, key);
-    const int last = first + static_cast<int>(series->factors.size()) - 1;
+  for (const Series& series : measured) {
+    if (series.key.op != key.op) continue;
+    const double distance = squared(nearest_distance) + squared_distance(series.key, key);
+    const double doublings = std::log2(static_cast<double>(key.ranks) / series.key.ranks);
+    // A large factor marks a poor choice of algorithm by the library, and its choices change with
+    // the group's size. So a factor of 4 carries over one doubling, of 2 over two, and so on.
+    const double widest = std::pow(4, 1 / std::max(std::abs(doublings), 0.01));
+    const int shift = by_shard ? static_cast<int>(std::lround(doublings)) : 0;
+    const int first = series.first_knot + shift;
     for (int knot = 0; knot < knot_count; ++knot) {
-      const int held = std::clamp(knot, first, last);
-      double factor = std::clamp(series->factors[held - first], 1 / widest, widest);
+      const int held = std::clamp(knot, first, series.last_knot() + shift);
+      double factor = std::clamp(series.factors[held - first], 1 / widest, widest);
       // What was measured where bandwidth rules says little about latency, so it fades there.
       if (knot < first) {
         factor = std::lerp(1.0, factor, modelled[knot] / modelled[std::min(first, knot_count - 1)]);
@@ -173,12 +133,27 @@ CommCorrection blend_series(std::span<const Series> measured, const SeriesKey& k
       weights[knot] += weight;
     }
   }
-  CommCorrection correction;
+  Knots factors{};
   for (int knot = 0; knot < knot_count; ++knot) {
-    correction.factors[knot] = candidates.empty() ? 1 : sums[knot] / weights[knot];
+    factors[knot] = weights[knot] > 0 ? sums[knot] / weights[knot] : 1;
   }
-  mark_measured(candidates, key, correction);
-  return correction;
+  return factors;
+}
+
+std::pair<int, int> measured_knots(std::span<const Series> measured, const SeriesKey& key) {
+  const auto extent = [&](auto compare_ranks) {
+    std::pair<int, int> knots{knot_count, -1};
+    for (const Series& series : measured) {
+      if (series.key.op != key.op || !compare_ranks(series.key.ranks, key.ranks)) continue;
+      knots = {std::min(knots.first, series.first_knot),
+               std::max(knots.second, series.last_knot())};
+    }
+    return knots;
+  };
+  if (const auto exact = extent(std::equal_to()); exact.first <= exact.second) return exact;
+  const auto smaller = extent(std::less());
+  const auto larger = extent(std::greater());
+  return {std::max(smaller.first, larger.first), std::min(smaller.second, larger.second)};
 }
 
 }  // namespace rackcast

@@ -19,6 +19,8 @@ struct Series {
   SeriesKey key;
   int first_knot = 0;
   std::vector<double> factors;
+
+  int last_knot() const { return first_knot + static_cast<int>(factors.size()) - 1; }
 };
 
 /// Makes the samples rise with size, which removes stray slow and fast ones, and sets them against
@@ -26,17 +28,12 @@ struct Series {
 Series fit_series(const SeriesKey& key, std::vector<Sample> samples,
                   std::span<const CostLine> lines);
 
-struct CommCorrection {
-  Knots factors{};
-  /// The knots that this shape of group, or shapes on both sides of it, were measured at. Empty
-  /// where the first is past the last.
-  int first_measured = knot_count;
-  int last_measured = -1;
-};
+/// The factors of the same operation's series, blended by their nearness to `key`. `modelled` is
+/// the physical time at each knot.
+Knots blend_series(std::span<const Series> measured, const SeriesKey& key, const Knots& modelled);
 
-/// Blends the series of the same operation by their nearness to `key`. `modelled` is the physical
-/// time at each knot.
-CommCorrection blend_series(std::span<const Series> measured, const SeriesKey& key,
-                            const Knots& modelled);
+/// The first and last knots measured both on a group no smaller and on one no larger than this.
+/// The first is past the last where there are none.
+std::pair<int, int> measured_knots(std::span<const Series> measured, const SeriesKey& key);
 
 }  // namespace rackcast

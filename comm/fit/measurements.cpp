@@ -61,7 +61,7 @@ std::vector<double> log_errors(const std::vector<Observed>& observed, const Tuni
 /// Large messages alone would pass off their ramp to full bandwidth as latency, which would then
 /// be charged to small ones. So a collective's latency moves only where some row depends on it.
 bool is_observable(const Knob& knob, const std::vector<Observed>& observed, const Tuning& start) {
-  if (!knob.name.ends_with("_us") || observed.front().model->key().is_exchange()) return true;
+  if (!knob.name.ends_with("_us") || observed.front().model->key.is_exchange()) return true;
   constexpr double nudge = 0.01;
   Tuning nudged = start;
   nudged.*knob.field *= 1 + nudge;
@@ -74,8 +74,8 @@ Tuning fit_tuning(const std::vector<Observed>& observed, const Tuning& start,
   std::vector<Knob> free;
   std::vector<FitParameter> parameters;
   for (const Knob& knob : knobs()) {
-    if (std::ranges::count(free_sets, knob.set) == 0 || !is_observable(knob, observed, start))
-      continue;
+    if (!knob.set || std::ranges::count(free_sets, *knob.set) == 0) continue;
+    if (!is_observable(knob, observed, start)) continue;
     const double widest =
         knob.name.find("tree") != std::string::npos ? widest_tree_move : widest_move;
     const double ceiling = knob.is_fraction() ? 1 / start.*knob.field : widest;
@@ -104,7 +104,7 @@ Tuning fit_tuning(const std::vector<Observed>& observed, const Tuning& start,
 /// Starts from the fit that holds the parameters for one island, and then leaves those alone.
 LibraryFit fit_library(const LibraryKey& key, const std::vector<Observed>& observed,
                        const std::vector<LibraryFit>& earlier) {
-  const bool exchange = observed.front().model->key().is_exchange();
+  const bool exchange = observed.front().model->key.is_exchange();
   const auto basis = std::ranges::find_if(earlier, [&](const LibraryFit& fit) {
     return !fit.between_islands && fit.library == (key.engine ? "nccl" : key.library);
   });
@@ -118,7 +118,7 @@ LibraryFit fit_library(const LibraryKey& key, const std::vector<Observed>& obser
   const Tuning& start = basis != earlier.end() ? basis->tuning : prior_tuning(key.library);
   LibraryFit fit{key.library, key.between_islands, fit_tuning(observed, start, free_sets)};
   for (const auto& [model, samples] : observed) {
-    Series series = fit_series(model->key(), samples, model->lines(fit.tuning));
+    Series series = fit_series(model->key, samples, model->lines(fit.tuning));
     for (double& factor : series.factors) factor = rounded(factor, factor_digits);
     fit.series.push_back(std::move(series));
   }
@@ -131,35 +131,14 @@ void add_sweep(const Sweep& sweep, std::map<std::string, ClusterRows>& clusters)
                                 : model_exchange(sweep.exchange, groups);
   ClusterRows& rows = clusters[sweep.cluster->spec().name];
   rows.hardware = hardware_of(sweep.cluster->spec());
-  std::vector<Observed>& observed = rows.libraries[{
-      model->key().islands > 1, has_own_all_reduce(model->library()), model->library()}];
-  auto same = std::ranges::find(observed, model->key(), [](auto& o) { return o.model->key(); });
+  std::vector<Observed>& observed =
+      rows.libraries[{model->key.islands > 1, has_own_all_reduce(model->library), model->library}];
+  auto same = std::ranges::find(observed, model->key, [](auto& o) { return o.model->key; });
   if (same == observed.end()) same = observed.insert(same, {std::move(model)});
   for (const RowPoint& point : sweep.points) {
     same->samples.push_back(
-        {point.size.value / same->model->key().unit_bytes, point.measured->value});
+        {point.size.value / same->model->key.unit_bytes, point.measured->value});
   }
-}
-
-/// By cluster. Rows that cannot be fitted are counted in `skipped` by their reason.
-std::map<std::string, ClusterRows> gather(const std::vector<Table>& tables,
-                                          const std::optional<ClusterSpec>& cluster,
-                                          std::map<std::string, std::size_t>& skipped) {
-  std::map<std::string, ClusterRows> clusters;
-  for (const Table& table : tables) {
-    SweepTable read = read_sweeps(table, cluster);
-    for (const auto& [row, reason] : read.unusable) ++skipped[reason];
-    for (Sweep& sweep : read.sweeps) {
-      const auto blank = std::erase_if(sweep.points, [](const RowPoint& p) { return !p.measured; });
-      if (blank > 0) skipped["no latency_us"] += blank;
-      if (!sweep.points.empty()) add_sweep(sweep, clusters);
-    }
-  }
-  if (clusters.empty()) {
-    const std::string why = skipped.empty() ? "it is empty" : skipped.begin()->first;
-    throw InputError({tables.empty() ? "" : tables.front().file}, "no row can be fitted: " + why);
-  }
-  return clusters;
 }
 
 CommErrors errors_of(const ClusterRows& rows, const LibraryFit& fit,
@@ -190,8 +169,22 @@ Value describe_comm_errors(const CommErrors& errors) {
 FittedSection<CommErrors> fit_comm(const std::vector<Table>& tables,
                                    const std::optional<ClusterSpec>& cluster,
                                    const Progress& progress) {
-  std::map<std::string, std::size_t> skipped;
-  const std::map<std::string, ClusterRows> clusters = gather(tables, cluster, skipped);
+  std::map<std::string, std::size_t> skipped;  // Rows that cannot be fitted, by their reason.
+  std::map<std::string, ClusterRows> clusters;
+  for (const Table& table : tables) {
+    SweepTable read = read_sweeps(table, cluster);
+    for (const auto& [row, reason] : read.unusable) ++skipped[reason];
+    for (Sweep& sweep : read.sweeps) {
+      const auto blank = std::erase_if(sweep.points, [](const RowPoint& p) { return !p.measured; });
+      if (blank > 0) skipped["no latency_us"] += blank;
+      if (!sweep.points.empty()) add_sweep(sweep, clusters);
+    }
+  }
+  if (clusters.empty()) {
+    const std::string why = skipped.empty() ? "it is empty" : skipped.begin()->first;
+    throw InputError({tables.empty() ? "" : tables.front().file}, "no row can be fitted: " + why);
+  }
+
   std::vector<CommErrors> errors;
   Value fits = Value::list();
   for (const auto& [name, rows] : clusters) {

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "comm/fit/nccl_log_runs.hpp"
 #include "comm/operation.hpp"
+#include "topologies/cluster_spec.hpp"
 #include "topologies/gpu_identity.hpp"
 
 namespace rackcast {
@@ -18,14 +19,9 @@ namespace {
 /// Bandwidths are printed to two decimals.
 constexpr double printing_error = 0.0051;
 
-std::string letters_and_digits(std::string_view text) {
-  std::string kept = lower_case(text);
-  std::erase_if(kept, [](unsigned char c) { return std::isalnum(c) == 0; });
-  return kept;
-}
-
 std::optional<Collective> named_by_file(const std::string& path) {
-  const std::string stem = letters_and_digits(std::filesystem::path(path).filename().string());
+  std::string stem = lower_case(std::filesystem::path(path).filename().string());
+  std::erase_if(stem, [](unsigned char c) { return std::isalnum(c) == 0; });
   for (const std::string_view name :
        {"allreduce", "allgather", "reducescatter", "alltoall", "sendrecv"}) {
     if (stem.find(name) != std::string::npos) return find_collective(name);
@@ -120,8 +116,7 @@ void add_run(const LogRun& run, const NcclLogHints& hints, Table& table) {
     throw InputError({table.file, run.rows.front().line},
                      "the log does not show how many ranks ran; give the count with --ranks");
   }
-  std::optional<int> nodes = listed_nodes(run, *ranks);
-  if (hints.nodes) nodes = hints.nodes;
+  const std::optional<int> nodes = hints.nodes ? hints.nodes : listed_nodes(run, *ranks);
   const std::string cluster = cluster_preset_for(run.device);
   for (const LogRow& row : run.rows) {
     table.rows.push_back({op, cluster, "nccl", nodes ? std::to_string(*nodes) : "",
@@ -141,10 +136,9 @@ Table read_nccl_log(const std::string& path, const NcclLogHints& hints,
     add_run(run, hints, table);
     if (const auto wrong = std::ranges::find_if(run.rows, &LogRow::wrong);
         wrong != run.rows.end()) {
-      warnings.push_back(
-          fmt::format("{}:{}: the run gave wrong results, so its times may be those "
-                      "of a faulty machine",
-                      path, wrong->line));
+      warnings.push_back(fmt::format(
+          "{}:{}: the run gave wrong results, so its times may be those of a faulty machine", path,
+          wrong->line));
     }
   }
   if (table.rows.empty()) {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <map>
 #include <optional>
 #include <span>
 
@@ -16,19 +16,6 @@ namespace rackcast {
 namespace {
 
 using Words = std::span<const std::string_view>;
-
-constexpr std::array<std::pair<std::string_view, int>, 12> element_sizes{{{"int8", 1},
-                                                                          {"uint8", 1},
-                                                                          {"f8e4m3", 1},
-                                                                          {"f8e5m2", 1},
-                                                                          {"half", 2},
-                                                                          {"bfloat16", 2},
-                                                                          {"int32", 4},
-                                                                          {"uint32", 4},
-                                                                          {"float", 4},
-                                                                          {"int64", 8},
-                                                                          {"uint64", 8},
-                                                                          {"double", 8}}};
 
 /// time, algbw, busbw and the count of wrong results, out of place and then in place.
 constexpr std::size_t result_cells = 8;
@@ -53,9 +40,11 @@ std::optional<int> small_number(std::string_view word) {
 
 /// A row opens with "size count type". Returns it with the words that follow the type.
 std::optional<std::pair<LogRow, Words>> row_opening(Words words) {
+  static const std::map<std::string_view, int> element_sizes{
+      {"int8", 1},  {"uint8", 1},  {"f8e4m3", 1}, {"f8e5m2", 1}, {"half", 2},   {"bfloat16", 2},
+      {"int32", 4}, {"uint32", 4}, {"float", 4},  {"int64", 8},  {"uint64", 8}, {"double", 8}};
   for (std::size_t at = 2; at < words.size(); ++at) {
-    const auto* type =
-        std::ranges::find(element_sizes, words[at], &std::pair<std::string_view, int>::first);
+    const auto type = element_sizes.find(words[at]);
     if (type == element_sizes.end()) continue;
     // A launcher's tag may touch the size: "[1,0]<stdout>:17179869184".
     const auto size = parse_number(words[at - 2].substr(words[at - 2].find_last_of(":]") + 1));
@@ -155,8 +144,7 @@ std::vector<LogRun> read_log_runs(const std::string& path, std::vector<std::stri
   }
   if (!broken.empty()) {
     warnings.push_back(
-        fmt::format("{}:{}: {} row(s) are cut short or broken by other output, and "
-                    "are left out",
+        fmt::format("{}:{}: {} row(s) are cut short or broken by other output, and are left out",
                     path, broken.front(), broken.size()));
   }
   std::erase_if(runs, [](const LogRun& run) { return run.rows.empty(); });

@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <deque>
 #include <limits>
-#include <mutex>
 
 #include "base/document.hpp"
 
@@ -54,7 +52,7 @@ Series read_series(const Value& map) {
   for (const Value& factor : map.at("factors").items()) {
     series.factors.push_back(factor.as_number(1e-30, 1e30));
   }
-  if (series.factors.empty() || series.first_knot + std::ssize(series.factors) > knot_count) {
+  if (series.factors.empty() || series.last_knot() >= knot_count) {
     map.at("factors").fail(fmt::format("expected 1 to {} factors", knot_count - series.first_knot));
   }
   return series;
@@ -93,29 +91,6 @@ Value describe_series(const Series& series) {
   }
   map.set("first_log2_size", series.first_knot);
   return map.set("factors", Value::list_of(series.factors));
-}
-
-/// A shipped profile bears its cluster preset's name, and is parsed when first needed.
-struct ShippedProfile {
-  explicit ShippedProfile(const EmbeddedFile& embedded)
-      : file(embedded), hardware(hardware_of(load_cluster(Value(embedded.name)))) {}
-
-  const ClusterFit& fit() const {
-    std::call_once(once, [&] {
-      parsed = read_fits(parse_json(file.content, std::string(file.name)).at("comm")).at(0);
-    });
-    return parsed;
-  }
-
-  EmbeddedFile file;
-  Hardware hardware;
-  mutable std::once_flag once;
-  mutable ClusterFit parsed;
-};
-
-const std::deque<ShippedProfile>& shipped_profiles() {
-  static const std::deque<ShippedProfile> profiles(comm_profiles().begin(), comm_profiles().end());
-  return profiles;
 }
 
 bool nearly_equal(double a, double b) { return std::abs(a - b) <= 0.01 * std::max(a, b); }
@@ -188,59 +163,68 @@ Value describe_fit(const ClusterFit& fit) {
                      {"libraries", libraries}});
 }
 
-ProfileSet::ProfileSet(const ClusterSpec& spec, const Value& fitted)
-    : hardware_(hardware_of(spec)),
-      own_(std::make_shared<const std::vector<ClusterFit>>(
-          fitted.is_null() ? std::vector<ClusterFit>() : read_fits(fitted))) {
-  const auto offer = [&](const Hardware& other, bool shipped, std::size_t index) {
-    if (const auto distance = hardware_distance(hardware_, other)) {
-      sources_.push_back({&other, shipped, index, *distance - (shipped ? 0 : own_advantage)});
-    }
-  };
-  for (std::size_t at = 0; at < own_->size(); ++at) offer((*own_)[at].hardware, false, at);
-  if (const Value* alone = fitted.find("standalone"); alone == nullptr || !alone->as_bool()) {
-    const auto& shipped = shipped_profiles();
-    for (std::size_t at = 0; at < shipped.size(); ++at) offer(shipped[at].hardware, true, at);
+std::vector<ProfileSet::Source> ProfileSet::shipped_sources() {
+  std::vector<Source> sources;
+  for (const EmbeddedFile& file : comm_profiles()) {
+    const auto parse = [&file] {
+      return read_fits(parse_json(file.content, std::string(file.name)).at("comm")).at(0);
+    };
+    // A shipped profile bears its cluster preset's name.
+    sources.push_back({hardware_of(load_cluster(Value(file.name))),
+                       std::async(std::launch::deferred, parse), true});
   }
-  std::ranges::stable_sort(sources_, {}, [&](const Source& source) {
-    return std::pair(source.distance, source.hardware->cluster != hardware_.cluster);
-  });
+  return sources;
 }
 
-const LibraryFit* ProfileSet::fit_in(const Source& source, std::string_view library,
-                                     bool between) const {
-  const ClusterFit& fit =
-      source.shipped ? shipped_profiles()[source.index].fit() : (*own_)[source.index];
-  // Processes on CPUs have MPI where GPUs have NCCL.
-  const bool takes_mpi = library == "nccl" && hardware_.architecture == "cpu";
-  const auto found = std::ranges::find_if(fit.libraries, [&](const LibraryFit& candidate) {
-    return candidate.between_islands == between &&
-           (candidate.library == library || (takes_mpi && candidate.library == "mpi"));
+ProfileSet::ProfileSet(const ClusterSpec& spec, const Value& fitted)
+    : hardware_(hardware_of(spec)) {
+  const auto offer = [&](Source source) {
+    const std::optional<double> distance = hardware_distance(hardware_, source.hardware);
+    if (!distance) return;
+    source.distance = *distance - (source.shipped ? 0 : own_advantage);
+    sources_.push_back(std::move(source));
+  };
+  for (const ClusterFit& fit : fitted.is_null() ? std::vector<ClusterFit>() : read_fits(fitted)) {
+    offer({fit.hardware, std::async(std::launch::deferred, [fit] { return fit; })});
+  }
+  if (const Value* alone = fitted.find("standalone"); alone == nullptr || !alone->as_bool()) {
+    static const std::vector<Source> shipped = shipped_sources();
+    std::ranges::for_each(shipped, offer);
+  }
+  std::ranges::stable_sort(sources_, {}, [&](const Source& source) {
+    return std::pair(source.distance, source.hardware.cluster != hardware_.cluster);
   });
-  return found != fit.libraries.end() ? &*found : nullptr;
 }
 
 FitChoice ProfileSet::find(std::string_view library, const SeriesKey& key) const {
   const bool between = key.islands > 1;
-  FitChoice best{.rank = static_cast<int>(sources_.size())};
+  // Processes on CPUs have MPI where GPUs have NCCL.
+  const bool takes_mpi = library == "nccl" && hardware_.architecture == "cpu";
+  const auto serves = [&](const LibraryFit& fit) {
+    return fit.between_islands == between &&
+           (fit.library == library || (takes_mpi && fit.library == "mpi"));
+  };
+  FitChoice best{.tuning = &prior_tuning(library), .rank = static_cast<int>(sources_.size())};
   double best_gap = std::numeric_limits<double>::infinity();
   for (int rank = 0; rank < std::ssize(sources_) && best_gap > worthwhile_doublings; ++rank) {
     const Source& source = sources_[rank];
-    const bool foreign = source.hardware->architecture != hardware_.architecture;
+    const bool foreign = source.hardware.architecture != hardware_.architecture;
     if (foreign && between && !key.is_exchange()) continue;
-    if (best.fit != nullptr &&
-        (foreign || between || source.shipped != sources_[best.rank].shipped)) {
+    if (best.rank < rank && (foreign || between || source.shipped != sources_[best.rank].shipped))
       continue;
-    }
-    const LibraryFit* fit = fit_in(source, library, between);
-    if (fit == nullptr) continue;
+    const std::vector<LibraryFit>& fits = source.fit.get().libraries;
+    const auto fit = std::ranges::find_if(fits, serves);
+    if (fit == fits.end()) continue;
     const double gap = doublings_to_nearest(*fit, key);
     if (gap >= best_gap - worthwhile_doublings) continue;
-    const bool same = same_hardware(hardware_, *source.hardware, between);
-    best = {fit, same ? Standing::calibrated : Standing::rescaled, rank};
+    const bool same = same_hardware(hardware_, source.hardware, between);
+    best = {&fit->tuning, fit->series, same ? Standing::calibrated : Standing::rescaled, rank};
     best_gap = gap;
   }
-  return best;
+  if (!between || best.standing != Standing::datasheet) return best;
+  // With nothing measured between islands, what was measured inside one still holds there.
+  const FitChoice inside = find(library, {key.op, key.ranks / key.islands});
+  return {.tuning = inside.tuning, .rank = inside.rank};
 }
 
 }  // namespace rackcast

@@ -1,7 +1,7 @@
 // Fitted parameters and corrections, and the choice of whose to use for a cluster.
 #pragma once
 
-#include <optional>
+#include <future>
 #include <string>
 #include <vector>
 
@@ -41,8 +41,10 @@ struct ClusterFit {
 
 Value describe_fit(const ClusterFit& fit);
 
+/// What prices one operation: a fit, or priors where nothing like this hardware was measured.
 struct FitChoice {
-  const LibraryFit* fit = nullptr;  ///< Null where nothing like this hardware was measured.
+  const Tuning* tuning = nullptr;
+  std::span<const Series> series;
   Standing standing = Standing::datasheet;
   int rank = 0;  ///< 0 for the most trusted source.
 };
@@ -61,16 +63,15 @@ class ProfileSet {
 
  private:
   struct Source {
-    const Hardware* hardware = nullptr;
+    Hardware hardware;
+    std::shared_future<ClusterFit> fit;  ///< Deferred: a shipped one is parsed when first needed.
     bool shipped = false;
-    std::size_t index = 0;
     double distance = 0;
   };
 
-  const LibraryFit* fit_in(const Source& source, std::string_view library, bool between) const;
+  static std::vector<Source> shipped_sources();
 
   Hardware hardware_;
-  std::shared_ptr<const std::vector<ClusterFit>> own_;
   std::vector<Source> sources_;
 };
 
