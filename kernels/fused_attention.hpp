@@ -39,22 +39,22 @@ struct Block {
 
 template <typename Shape, typename Load>
 struct AttentionCall : Call {
-  AttentionCall(const Shape& sizes, const Load& work) : shape(sizes), load(work) {}
+  AttentionCall(const Shape& sizes, const Load& work, const std::optional<Block>& around = {})
+      : shape(sizes), load(work), block(around) {}
 
   Shape shape;
   Load load;
   std::optional<Block> block;
 };
 
-/// A call of `shape` at the row's batch and length.
+/// A call of `shape` at the row's batch and length. Rows that differ only in length are one shape.
 template <typename Attention>
-std::unique_ptr<Attention> read_attention(const Row& row, const auto& shape,
-                                          const std::optional<Block>& block = {}) {
+Measurement read_attention(const Row& row, const auto& shape,
+                           const std::optional<Block>& block = {}) {
   const double batch = row.size("batch");
   const double length = row.size("length");
-  auto call = std::make_unique<Attention>(shape, decltype(Attention::load){batch, length});
-  call->block = block;
-  return call;
+  return {std::make_unique<Attention>(shape, decltype(Attention::load){batch, length}, block),
+          hash_sizes({1.0 * row.size("heads"), batch})};
 }
 
 /// `window` 0 is full attention.

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/estimate.hpp"
 #include "base/io/row_reader.hpp"
 #include "kernels/physics.hpp"
 #include "kernels/tables/correction.hpp"
@@ -17,7 +18,6 @@
 namespace rackcast::kernels {
 
 struct Op;
-struct Estimator;
 struct FittedTable;
 
 /// One launch of a kernel, with all of its sizes.
@@ -28,10 +28,22 @@ struct Call {
   virtual Timing time_on(const Chip& chip, const Parameters& p) const = 0;
   /// The call's place on each of the correction's axes.
   virtual Coordinates coordinates(const Timing& timing) const = 0;
-  /// A value shared by the rows of one shape, which cross-validation leaves out together.
-  virtual std::uint64_t shape_id() const = 0;
-  /// Whether another kernel runs first, whose fixed time a fit cannot tell from `launch`.
-  virtual bool hides_launch() const { return false; }
+};
+
+/// One op on one chip, ready to price calls: a physical model times a correction.
+struct Estimator {
+  const Op* op;  ///< That of the table, which may be a donor's.
+  Chip chip;
+  Parameters parameters;
+  Correction correction;
+  Standing standing = Standing::calibrated;  ///< Inside the fitted range.
+  /// Off for a user's own measurements, which outrank a datasheet that may be a guess.
+  bool keeps_to_roofline = true;
+
+  /// The call's time in a server.
+  Estimate served(const Call& call) const;
+  /// The call's time as a row of `timed` in a measurement table.
+  Estimate measured(const Op& timed, const Call& call) const;
 };
 
 /// The rows that are fitted together. Keys sort by their ops' order in `all_ops`.
@@ -58,6 +70,16 @@ struct Row : RowReader {
   const Accelerator* gpu = nullptr;
 };
 
+/// A row, as its op reads it.
+struct Measurement {
+  std::unique_ptr<Call> call;
+  /// Shared by the rows of one shape, which cross-validation leaves out together.
+  std::uint64_t shape_id = 0;
+  /// Another kernel runs first, whose fixed time a fit cannot tell from `launch`.
+  bool hides_launch = false;
+  double latency = 0;  ///< In microseconds. A fit fills it in.
+};
+
 /// A parameter that an op's fit moves, on a log scale. It stays near `start` where rows say little.
 struct FreeParameter {
   std::string_view name;
@@ -82,17 +104,17 @@ struct MeasuredRates {
 struct Op {
   std::string_view name;
   /// Also sets the row's `key.variant`, where the op has variants.
-  std::unique_ptr<Call> (*read)(Row& row);
+  Measurement (*read)(Row& row);
   std::vector<FreeParameter> free;
   CorrectionLayout layout;
+  /// Another op of the family, whose tables price this one's calls when it has none of its own.
+  std::string_view donor;
   /// The values of the parameters that are not free.
   Parameters held;
   /// The kernels within the op, which get a table each. Empty where there is one.
   std::vector<std::string_view> variants;
   /// How unlike two variants are, where some are nearer than others.
   double (*variant_gap)(int a, int b) = [](int, int) { return 0.5; };
-  /// Another op of the family, whose tables price this one's calls when it has none of its own.
-  std::string_view donor;
   /// The rows time projections too, so that their correction is not the kernel's own.
   bool whole_block = false;
   bool needs_dtype = true;

@@ -2,7 +2,6 @@
 
 #include "kernels/fused_attention.hpp"
 #include "kernels/kernel_model.hpp"
-#include "kernels/tables/estimator.hpp"
 
 namespace rackcast {
 
@@ -57,8 +56,6 @@ struct DeltaPrefill final : AttentionCall<DeltaShape, PrefillLoad> {
   Coordinates coordinates(const Timing& timing) const override {
     return delta_coordinates(shape, load.batch, load.fresh, timing);
   }
-
-  std::uint64_t shape_id() const override { return hash_sizes({1.0 * shape.heads, load.batch}); }
 };
 
 struct DeltaDecode final : AttentionCall<DeltaShape, DecodeLoad> {
@@ -79,27 +76,12 @@ struct DeltaDecode final : AttentionCall<DeltaShape, DecodeLoad> {
   Coordinates coordinates(const Timing& timing) const override {
     return delta_coordinates(shape, load.batch, 1, timing);
   }
-
-  std::uint64_t shape_id() const override { return hash_sizes({1.0 * shape.heads, load.batch}); }
 };
 
 template <typename DeltaCall>
-std::unique_ptr<Call> read_delta(Row& row) {
+Measurement read_delta(Row& row) {
   return read_attention<DeltaCall>(
       row, DeltaShape{row.size("heads"), row.size("key_heads"), row.size("head_dim")});
-}
-
-CorrectionLayout delta_layout(bool prefill) {
-  enum : std::uint8_t { heads, batch, length, group, rows, time };
-  CorrectionLayout layout{.axes = {{"heads", 0.9},
-                                   {"batch", 0.9},
-                                   {"length", 0.9},
-                                   derived_axis(0.5),
-                                   derived_axis(0.3),
-                                   derived_axis(0.9)},
-                          .terms = {{rows, group}}};
-  if (prefill) layout.terms = {{rows, length}, {batch, length}, {heads, length}, {group, time}};
-  return layout;
 }
 
 }  // namespace
@@ -115,6 +97,9 @@ Estimate decode_time(const KernelModel& model, const DeltaShape& shape, const De
 }
 
 std::vector<Op> delta_ops() {
+  enum : std::uint8_t { heads, batch, length, group, rows, time };
+  const std::vector<AxisLayout> axes{{"heads", 0.9},    {"batch", 0.9},    {"length", 0.9},
+                                     derived_axis(0.5), derived_axis(0.3), derived_axis(0.9)};
   return {{.name = "delta_prefill",
            .read = read_delta<DeltaPrefill>,
            .free = {RACKCAST_FREE(launch, 20, 5, 60), RACKCAST_FREE(host_floor, 15, 1, 5000),
@@ -122,14 +107,14 @@ std::vector<Op> delta_ops() {
                     RACKCAST_FREE(tile_latency, 1, 0.02, 50), RACKCAST_FREE(exposed, 0.5, 0.01, 1),
                     RACKCAST_FREE(query_passes, 3, 0.1, 50), RACKCAST_FREE(kv_passes, 3, 0.1, 50),
                     RACKCAST_FREE(sequence_cost, 0.02, 0.0005, 20)},
-           .layout = delta_layout(true),
+           .layout = {axes, {{rows, length}, {batch, length}, {heads, length}, {group, time}}},
            .needs_dtype = false},
           {.name = "delta_decode",
            .read = read_delta<DeltaDecode>,
            .free = {RACKCAST_FREE(launch, 6, 2, 60), RACKCAST_FREE(memory, 0.8, 0.03, 2),
                     RACKCAST_FREE(l2_reach, 0.4, 0.05, 1.2), RACKCAST_FREE(l2_cost, 0.6, 0.1, 1),
                     RACKCAST_FREE(kv_passes, 5, 0.1, 100)},
-           .layout = delta_layout(false),
+           .layout = {axes, {{rows, group}}},
            .needs_dtype = false}};
 }
 

@@ -1,7 +1,6 @@
 #include "kernels/families/elementwise.hpp"
 
 #include "kernels/kernel_model.hpp"
-#include "kernels/tables/estimator.hpp"
 #include "kernels/tables/fitted_table.hpp"
 
 namespace rackcast {
@@ -19,13 +18,13 @@ struct CopyCall final : Call {
   }
 
   Coordinates coordinates(const Timing& /*timing*/) const override { return {bytes + 1}; }
-  std::uint64_t shape_id() const override { return hash_sizes({bytes}); }
 
   double bytes;
 };
 
-std::unique_ptr<Call> read_copy(Row& row) {
-  return std::make_unique<CopyCall>(Bytes(row.integer("bytes", 0, std::int64_t{1} << 50)));
+Measurement read_copy(Row& row) {
+  const Bytes traffic(row.integer("bytes", 0, std::int64_t{1} << 50));
+  return {std::make_unique<CopyCall>(traffic), hash_sizes({traffic.value})};
 }
 
 }  // namespace
@@ -40,7 +39,7 @@ Estimate KernelModel::elementwise(Bytes traffic) const {
 std::vector<Op> elementwise_ops() {
   const Op graph{
       .name = "launch_graph",
-      .read = [](Row&) -> std::unique_ptr<Call> { return std::make_unique<CopyCall>(Bytes()); },
+      .read = [](Row&) { return Measurement{std::make_unique<CopyCall>(Bytes())}; },
       .free = {RACKCAST_FREE(launch, 2, 0.01, 1e4), RACKCAST_FREE(memory, 0.88, 0.01, 20)},
       .layout = {.axes = {{"bytes", 2}}},
       .needs_dtype = false};

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "kernels/kernel_model.hpp"
-#include "kernels/tables/estimator.hpp"
+#include "kernels/op.hpp"
 
 namespace rackcast {
 
@@ -31,21 +31,53 @@ struct ExpertCall final : Call {
         tp(shape.tp),
         ep(shape.ep),
         tokens(group_tokens),
-        seen_tokens(group_tokens),
-        seen_slots(group_tokens * shape.top_k),
         exponent(shape.routing.kind == Routing::Kind::power_law ? shape.routing.exponent : 1),
         load(busiest_rank_load(shape, group_tokens)),
-        weights(shape.weights) {
-    if (shape.dispatched) {
-      seen_tokens = std::min(seen_tokens, load.assignments);
-      seen_slots = std::min(seen_slots, load.assignments);
-    }
+        seen_tokens(shape.dispatched ? std::min(tokens, load.assignments) : tokens),
+        seen_slots(shape.dispatched ? std::min(tokens * top_k, load.assignments) : tokens * top_k),
+        weights(shape.weights) {}
+
+  Timing time_on(const Chip& chip, const Parameters& p) const override {
+    const double expert_weights = matrices_per_expert * hidden * width;
+    const double expert_bytes = expert_weights * size_of(weights);
+    const double weight_bytes = load.active_experts * expert_bytes;
+    const double cold = weight_bytes / (chip.bandwidth * p.memory);
+
+    // Each expert's last tile is on average half empty, and a tile's ends cost as much as some
+    // depth.
+    const double rows = load.assignments + load.active_experts * p.padding;
+    const double padded = std::ceil(width / width_step) * width_step;
+    const double flops_per_row = 2 * hidden * (matrices_per_expert * padded + p.diagonal);
+    const double math = rows * flops_per_row / (chip.math(weights) * p.math);
+    // With too few tiles to fill the SMs, each product lasts as long as one tile's walk along k.
+    const double chain =
+        (hidden + padded) * width_step * size_of(weights) * chip.sms / (chip.fabric * p.feed);
+
+    const double passes = hidden * (p.token_passes * seen_tokens + p.own[slot_passes] * seen_slots +
+                                    p.query_passes * load.assignments) +
+                          padded * (p.inner_passes * load.assignments + p.kv_passes * seen_slots);
+    const double around = (p.launch + p.sequence_cost * seen_slots / chip.sms) * chip.latency +
+                          passes * activation_size / chip.bandwidth;
+    const auto with_weights = [&](double memory) {
+      return around + overlapped(overlapped(math, memory, p.exposed), chain, p.exposed);
+    };
+
+    const double flops = 2 * load.assignments * expert_weights;
+    // A row's own draw may load a rank less than expected, but no less than an even share.
+    const double even_flops = 2 * tokens * top_k / ep * expert_weights;
+    const double fewest_bytes = top_k / ep * expert_bytes;
+    return {with_weights(cold), with_weights(cold * warm_share(chip, p, weight_bytes)),
+            roofline(chip, weights, flops, weight_bytes),
+            roofline(chip, weights, even_flops, std::max(0.0, fewest_bytes - chip.l2)),
+            math / cold};
   }
 
-  Timing time_on(const Chip& chip, const Parameters& p) const override;
-  Coordinates coordinates(const Timing& timing) const override;
-  std::uint64_t shape_id() const override {
-    return hash_sizes({hidden, width, experts, top_k, tp, ep});
+  Coordinates coordinates(const Timing& timing) const override {
+    constexpr std::uint64_t labels = 1 << 16;
+    const auto layer =
+        static_cast<double>(1 + hash_sizes({hidden, width * tp, experts, top_k}) % labels);
+    return {tokens,          hidden, width,   experts / ep, ep, tp, tokens * top_k / experts,
+            timing.measured, layer,  exponent};
   }
 
   double hidden;
@@ -55,53 +87,12 @@ struct ExpertCall final : Call {
   double tp;
   double ep;
   double tokens;
+  double exponent;  ///< Of the power law; 1 under any other routing.
+  ExpertLoad load;
   double seen_tokens;  ///< Those whose hidden states reach this rank.
   double seen_slots;   ///< Token-expert pairs that this rank sorts.
-  double exponent;     ///< Of the power law; 1 under any other routing.
-  ExpertLoad load;
   Precision weights;
 };
-
-Timing ExpertCall::time_on(const Chip& chip, const Parameters& p) const {
-  const double expert_weights = matrices_per_expert * hidden * width;
-  const double expert_bytes = expert_weights * size_of(weights);
-  const double weight_bytes = load.active_experts * expert_bytes;
-  const double cold = weight_bytes / (chip.bandwidth * p.memory);
-
-  // Each expert's last tile is on average half empty, and a tile's ends cost as much as some depth.
-  const double rows = load.assignments + load.active_experts * p.padding;
-  const double padded = std::ceil(width / width_step) * width_step;
-  const double flops_per_row = 2 * hidden * (matrices_per_expert * padded + p.diagonal);
-  const double math = rows * flops_per_row / (chip.math(weights) * p.math);
-  // With too few tiles to fill the SMs, each product lasts as long as one tile's walk along k.
-  const double chain =
-      (hidden + padded) * width_step * size_of(weights) * chip.sms / (chip.fabric * p.feed);
-
-  const double passes = hidden * (p.token_passes * seen_tokens + p.own[slot_passes] * seen_slots +
-                                  p.query_passes * load.assignments) +
-                        padded * (p.inner_passes * load.assignments + p.kv_passes * seen_slots);
-  const double around = (p.launch + p.sequence_cost * seen_slots / chip.sms) * chip.latency +
-                        passes * activation_size / chip.bandwidth;
-  const auto with_weights = [&](double memory) {
-    return around + overlapped(overlapped(math, memory, p.exposed), chain, p.exposed);
-  };
-
-  const double flops = 2 * load.assignments * expert_weights;
-  // A row's own draw may load a rank less than expected, but no less than an even share.
-  const double even_flops = 2 * tokens * top_k / ep * expert_weights;
-  const double fewest_bytes = top_k / ep * expert_bytes;
-  return {with_weights(cold), with_weights(cold * warm_share(chip, p, weight_bytes)),
-          roofline(chip, weights, flops, weight_bytes),
-          roofline(chip, weights, even_flops, std::max(0.0, fewest_bytes - chip.l2)), math / cold};
-}
-
-Coordinates ExpertCall::coordinates(const Timing& timing) const {
-  constexpr std::uint64_t labels = 1 << 16;
-  const auto layer =
-      static_cast<double>(1 + hash_sizes({hidden, width * tp, experts, top_k}) % labels);
-  return {tokens,          hidden, width,   experts / ep, ep, tp, tokens * top_k / experts,
-          timing.measured, layer,  exponent};
-}
 
 Routing routing_of(const Row& row) {
   constexpr std::string_view power_law = "power_law_";
@@ -113,14 +104,14 @@ Routing routing_of(const Row& row) {
       name.starts_with(power_law) ? parse_number(name.substr(power_law.size())) : std::nullopt;
   if (!exponent || *exponent < 0 || *exponent > steepest) {
     row.fail("routing",
-             fmt::format("unknown routing '{}'; use balanced, uniform or power_law_A with A "
-                         "from 0 to {}",
-                         name, steepest));
+             fmt::format(
+                 "unknown routing '{}'; use balanced, uniform or power_law_A with A from 0 to {}",
+                 name, steepest));
   }
   return {.kind = Routing::Kind::power_law, .exponent = *exponent};
 }
 
-std::unique_ptr<Call> read_experts(Row& row) {
+Measurement read_experts(Row& row) {
   const ExpertShape shape{
       row.size("hidden"), row.size("expert_hidden"), row.size("experts"), row.size("top_k"),
       row.size("tp", 1),  row.size("ep", 1),         row.key.dtype,       routing_of(row)};
@@ -128,7 +119,9 @@ std::unique_ptr<Call> read_experts(Row& row) {
     row.fail("top_k", "a token cannot pick more experts than there are");
   if (shape.ep > shape.experts) row.fail("ep", "there cannot be more groups than experts");
   row.key.variant = shape.routing.kind == Routing::Kind::balanced ? 1 : 0;
-  return std::make_unique<ExpertCall>(shape, row.size("tokens"));
+  const ExpertCall call(shape, row.size("tokens"));
+  return {std::make_unique<ExpertCall>(call),
+          hash_sizes({call.hidden, call.width, call.experts, call.top_k, call.tp, call.ep})};
 }
 
 }  // namespace
@@ -143,6 +136,14 @@ Estimate KernelModel::experts(const ExpertShape& shape, double tokens) const {
 
 std::vector<Op> expert_ops() {
   enum : std::uint8_t { tokens, hidden, width, local, ep, tp, rows, time, layer, exponent };
+  const std::vector<AxisLayout> axes{{"tokens", 0.1},        {"hidden", 0.3},   {"width", 0.25},
+                                     {"local_experts", 0.5}, derived_axis(0.9), derived_axis(0.9),
+                                     derived_axis(0.9),      derived_axis(0.9), label_axis(),
+                                     derived_axis(0.1)};
+  const std::vector<TermLayout> terms{
+      {tokens, ep},    {tokens, local}, {rows, width},      {rows, ep},      {rows, local},
+      {width, hidden}, {width, ep},     {time, width},      {layer, tokens}, {layer, time},
+      {layer, ep},     {layer, tp},     {exponent, tokens}, {exponent, ep}};
   return {{.name = "moe",
            .read = read_experts,
            .free = {RACKCAST_FREE(launch, 20, 3, 300),
@@ -159,31 +160,7 @@ std::vector<Op> expert_ops() {
                     RACKCAST_FREE(inner_passes, 2, 0.05, 50),
                     RACKCAST_FREE(kv_passes, 0.2, 0.005, 50),
                     RACKCAST_FREE(sequence_cost, 0.02, 0.0005, 2)},
-           .layout = {.axes = {{"tokens", 0.1},
-                               {"hidden", 0.3},
-                               {"width", 0.25},
-                               {"local_experts", 0.5},
-                               derived_axis(0.9),
-                               derived_axis(0.9),
-                               derived_axis(0.9),
-                               derived_axis(0.9),
-                               label_axis(),
-                               derived_axis(0.1)},
-                      .terms = {{tokens, ep},
-                                {tokens, local},
-                                {rows, width},
-                                {rows, ep},
-                                {rows, local},
-                                {width, hidden},
-                                {width, ep},
-                                {time, width},
-                                {layer, tokens},
-                                {layer, time},
-                                {layer, ep},
-                                {layer, tp},
-                                {exponent, tokens},
-                                {exponent, ep}},
-                      .smoothing = 4},
+           .layout = {.axes = axes, .terms = terms, .smoothing = 4},
            .variants = {"skewed", "balanced"}}};
 }
 

@@ -4,7 +4,6 @@
 
 #include "base/math/least_squares.hpp"
 #include "kernels/kernel_model.hpp"
-#include "kernels/tables/estimator.hpp"
 #include "kernels/tables/fitted_table.hpp"
 
 namespace rackcast {
@@ -35,11 +34,6 @@ float nearest_whole(float value) {
 /// Units that cover a whole `count`. The half keeps an exact fit from counting as one more.
 float units_for(float count, float per_unit) {
   return nearest_whole((count - 0.5F) * per_unit + 0.5F);
-}
-
-double math_rate(const Chip& chip, const Parameters& p, Precision weights) {
-  const bool unpacks = activations_of(weights) != weights;
-  return chip.math(weights) * p.math * (unpacks ? unpacking_share : 1);
 }
 
 /// By halves, which is a shorter chain than one after another.
@@ -87,8 +81,9 @@ GemmSchedules::GemmSchedules(const Chip& chip, const Parameters& p, const Gemm& 
   depth = stages * stage;
   const float most_splits = std::min(stages / stages_per_split, static_cast<float>(p.splits));
   const double time_per_byte = chip.sms / (chip.fabric * p.feed);
-  const auto math_per_output =
-      static_cast<float>(2 * depth * (chip.sms / math_rate(chip, p, gemm.weights)));
+  const bool unpacks = activations_of(gemm.weights) != gemm.weights;
+  const double math_rate = chip.math(gemm.weights) * p.math * (unpacks ? unpacking_share : 1);
+  const auto math_per_output = static_cast<float>(2 * depth * (chip.sms / math_rate));
   const auto load_per_row = static_cast<float>(input_size * depth * time_per_byte);
   const auto load_per_column = static_cast<float>(size_of(gemm.weights) * depth * time_per_byte);
   const auto store_per_output =
@@ -161,20 +156,19 @@ struct GemmCall final : Call {
     return {m, n, k, m, m * n, n * k, timing.measured};
   }
 
-  std::uint64_t shape_id() const override { return hash_sizes({1.0 * gemm.n, 1.0 * gemm.k}); }
-  bool hides_launch() const override { return quantises(gemm); }
-
   Gemm gemm;
 };
 
-std::unique_ptr<Call> read_product(Row& row) {
-  return std::make_unique<GemmCall>(Gemm{.m = row.size("m"),
-                                         .n = row.size("n"),
-                                         .k = row.size("k"),
-                                         .weights = row.key.dtype,
-                                         .batch = row.size("batch", 1),
-                                         .cold_weights = row.flag("cold_weights", false),
-                                         .quantises_input = row.flag("quantises_input", true)});
+Measurement read_product(Row& row) {
+  const Gemm gemm{.m = row.size("m"),
+                  .n = row.size("n"),
+                  .k = row.size("k"),
+                  .weights = row.key.dtype,
+                  .batch = row.size("batch", 1),
+                  .cold_weights = row.flag("cold_weights", false),
+                  .quantises_input = row.flag("quantises_input", true)};
+  return {std::make_unique<GemmCall>(gemm), hash_sizes({1.0 * gemm.n, 1.0 * gemm.k}),
+          quantises(gemm)};
 }
 
 /// How much faster the user's large products are than expected: square ones for the math, ones of
@@ -182,8 +176,8 @@ std::unique_ptr<Call> read_product(Row& row) {
 std::optional<double> gemm_speedup(const Estimator& own, const Estimator& expected,
                                    Precision weights, bool compute_bound) {
   const auto side = [&](std::size_t axis, double size) {
-    return std::llround(
-        std::clamp(size, own.correction.lowest(axis), own.correction.highest(axis)));
+    const auto [lowest, highest] = own.correction.range(axis);
+    return std::llround(std::clamp(size, lowest, highest));
   };
   std::vector<double> ratios;
   for (const double n : {4096, 8192, 16384}) {
@@ -275,33 +269,29 @@ GemmDiagnosis KernelModel::diagnose(const Gemm& gemm) const {
 
 std::vector<Op> gemm_ops() {
   enum : std::uint8_t { m, n, k, coarse_m, outputs, weights, time };
-  return {{.name = "gemm",
-           .read = read_product,
-           .free = {RACKCAST_FREE(launch, 2, 0.02, 1e4),
-                    RACKCAST_FREE(math, 1, 0.01, 20),
-                    RACKCAST_FREE(burst, 0.15, 0.005, 1),
-                    RACKCAST_FREE(memory, 0.9, 0.01, 20),
-                    RACKCAST_FREE(feed, 2, 0.05, 50),
-                    RACKCAST_FREE(exposed, 0.2, 0.01, 1),
-                    RACKCAST_FREE(l2_reach, 0.5, 0.1, 1.2),
-                    RACKCAST_FREE(l2_cost, 0.5, 0.2, 1),
-                    {"wave_step", 0.7, 0.4, 1, wave_step},
-                    RACKCAST_FREE(tile_latency, 0.3, 0.001, 20),
-                    RACKCAST_FREE(inner_passes, 0.5, 0.01, 20),
-                    RACKCAST_FREE(split_latency, 2, 0.3, 200),
-                    RACKCAST_FREE(splits, 8, 1, 32),
-                    {"quantise_launch", 2.5, 0.05, 100, quantise_launch},
-                    RACKCAST_FREE(query_passes, 1.5, 0.1, 30)},
-           .layout =
-               {.axes = {{"m", 0},
-                         {"n", 0.1},
-                         {"k", 0.1},
-                         derived_axis(0.9),
-                         derived_axis(0.5),
-                         derived_axis(0.4),
-                         derived_axis(1)},
-                .terms = {{m, n}, {m, k}, {coarse_m, weights}, {outputs, k}, {time, k}, {time, n}}},
-           .read_rates = read_gemm_rates}};
+  const std::vector<AxisLayout> axes{{"m", 0},          {"n", 0.1},        {"k", 0.1},
+                                     derived_axis(0.9), derived_axis(0.5), derived_axis(0.4),
+                                     derived_axis(1)};
+  return {
+      {.name = "gemm",
+       .read = read_product,
+       .free = {RACKCAST_FREE(launch, 2, 0.02, 1e4),
+                RACKCAST_FREE(math, 1, 0.01, 20),
+                RACKCAST_FREE(burst, 0.15, 0.005, 1),
+                RACKCAST_FREE(memory, 0.9, 0.01, 20),
+                RACKCAST_FREE(feed, 2, 0.05, 50),
+                RACKCAST_FREE(exposed, 0.2, 0.01, 1),
+                RACKCAST_FREE(l2_reach, 0.5, 0.1, 1.2),
+                RACKCAST_FREE(l2_cost, 0.5, 0.2, 1),
+                {"wave_step", 0.7, 0.4, 1, wave_step},
+                RACKCAST_FREE(tile_latency, 0.3, 0.001, 20),
+                RACKCAST_FREE(inner_passes, 0.5, 0.01, 20),
+                RACKCAST_FREE(split_latency, 2, 0.3, 200),
+                RACKCAST_FREE(splits, 8, 1, 32),
+                {"quantise_launch", 2.5, 0.05, 100, quantise_launch},
+                RACKCAST_FREE(query_passes, 1.5, 0.1, 30)},
+       .layout = {axes, {{m, n}, {m, k}, {coarse_m, weights}, {outputs, k}, {time, k}, {time, n}}},
+       .read_rates = read_gemm_rates}};
 }
 
 }  // namespace rackcast

@@ -4,7 +4,6 @@
 
 #include "kernels/fused_attention.hpp"
 #include "kernels/kernel_model.hpp"
-#include "kernels/tables/estimator.hpp"
 
 namespace rackcast {
 
@@ -50,30 +49,17 @@ double visible_context(double context, const GqaShape& shape) {
 
 Heads heads_of(const GqaShape& shape) {
   const double dim = shape.head_dim;
-  return {static_cast<double>(shape.heads),
-          static_cast<double>(shape.kv_heads),
-          dim,
-          dim,
-          2 * dim * size_of(shape.kv),
-          shape.compute};
+  const double kv_bytes = 2 * dim * size_of(shape.kv);
+  return {1.0 * shape.heads, 1.0 * shape.kv_heads, dim, dim, kv_bytes, shape.compute};
 }
 
 Coordinates gqa_coordinates(const GqaShape& shape, double batch, double length,
                             const Timing& timing) {
   const double heads = shape.heads;
   const double tokens = std::max(length, shortest_measured);
-  return {batch,
-          tokens,
-          heads,
-          heads / shape.kv_heads,
-          batch * heads,
-          batch * shape.kv_heads,
-          batch * shape.kv_heads * tokens,
-          timing.measured};
-}
-
-std::uint64_t gqa_shape_id(const GqaShape& shape) {
-  return hash_sizes({1.0 * shape.heads, 1.0 * shape.kv_heads, 1.0 * shape.head_dim});
+  const double group = heads / shape.kv_heads;
+  const double kv_rows = batch * shape.kv_heads;
+  return {batch, tokens, heads, group, batch * heads, kv_rows, kv_rows * tokens, timing.measured};
 }
 
 struct GqaPrefill final : AttentionCall<GqaShape, PrefillLoad> {
@@ -88,7 +74,6 @@ struct GqaPrefill final : AttentionCall<GqaShape, PrefillLoad> {
     return gqa_coordinates(shape, like.batch, like.fresh, timing);
   }
 
-  std::uint64_t shape_id() const override { return gqa_shape_id(shape); }
   KeySpan keys() const { return key_span(load, static_cast<double>(shape.window), shape.chunked); }
 };
 
@@ -119,12 +104,10 @@ struct GqaDecode final : AttentionCall<GqaShape, DecodeLoad> {
         has_short_window(shape) ? load.mean_context : visible_context(load.mean_context, shape);
     return gqa_coordinates(shape, load.batch, context, timing);
   }
-
-  std::uint64_t shape_id() const override { return gqa_shape_id(shape); }
 };
 
 template <typename GqaCall>
-std::unique_ptr<Call> read_gqa(Row& row) {
+Measurement read_gqa(Row& row) {
   const GqaShape shape{.heads = row.size("heads"),
                        .kv_heads = row.size("kv_heads"),
                        .head_dim = row.size("head_dim"),
@@ -134,28 +117,8 @@ std::unique_ptr<Call> read_gqa(Row& row) {
   if (shape.kv_heads > shape.heads)
     row.fail("kv_heads", "there cannot be more KV heads than heads");
   row.key.variant = gqa_variant(shape);
-  return read_attention<GqaCall>(row, shape);
-}
-
-CorrectionLayout gqa_layout(bool prefill) {
-  enum : std::uint8_t { batch, length, heads, group, rows, kv_rows, kv_tokens, time };
-  CorrectionLayout layout{.axes = {{"batch", 0.9},
-                                   {"length", 0.2},
-                                   {"heads", 0.9},
-                                   {"group", 0.5},
-                                   derived_axis(0.9),
-                                   derived_axis(0.9),
-                                   derived_axis(0.9),
-                                   derived_axis(0.9)}};
-  if (prefill) {
-    layout.terms = {
-        {rows, length}, {batch, length}, {group, length}, {group, time}, {heads, group}};
-  } else {
-    layout.terms = {{kv_rows, length}, {batch, length}, {group, kv_tokens},
-                    {group, kv_rows},  {length, time},  {kv_rows, time}};
-    layout.smoothing = 0.12;
-  }
-  return layout;
+  return {read_attention<GqaCall>(row, shape).call,
+          hash_sizes({1.0 * shape.heads, 1.0 * shape.kv_heads, 1.0 * shape.head_dim})};
 }
 
 }  // namespace
@@ -175,16 +138,26 @@ Estimate decode_time(const KernelModel& model, const GqaShape& shape, const Deco
 }
 
 std::vector<Op> gqa_ops() {
-  std::vector<Op> ops{
-      {"attention_prefill", read_gqa<GqaPrefill>, prefill_parameters(), gqa_layout(true)},
-      {"attention_decode", read_gqa<GqaDecode>, decode_parameters(), gqa_layout(false)}};
-  ops.back().free.push_back({"ungrouped", 0.03, 0.0001, 20, ungrouped});
-  for (Op& op : ops) {
-    op.variants = {"d64",         "d64-window", "d128",        "d128-window", "d192",
-                   "d192-window", "d256",       "d256-window", "d512",        "d512-window"};
-    op.variant_gap = gqa_variant_gap;
-  }
-  return ops;
+  enum : std::uint8_t { batch, length, heads, group, rows, kv_rows, kv_tokens, time };
+  Op prefill{"attention_prefill", read_gqa<GqaPrefill>, prefill_parameters()};
+  prefill.layout.axes = {{"batch", 0.9},    {"length", 0.2},   {"heads", 0.9},
+                         {"group", 0.5},    derived_axis(0.9), derived_axis(0.9),
+                         derived_axis(0.9), derived_axis(0.9)};
+  prefill.layout.terms = {
+      {rows, length}, {batch, length}, {group, length}, {group, time}, {heads, group}};
+  prefill.variants = {"d64",         "d64-window", "d128",        "d128-window", "d192",
+                      "d192-window", "d256",       "d256-window", "d512",        "d512-window"};
+  prefill.variant_gap = gqa_variant_gap;
+
+  Op decode = prefill;
+  decode.name = "attention_decode";
+  decode.read = read_gqa<GqaDecode>;
+  decode.free = decode_parameters();
+  decode.free.push_back({"ungrouped", 0.03, 0.0001, 20, ungrouped});
+  decode.layout.terms = {{kv_rows, length}, {batch, length}, {group, kv_tokens},
+                         {group, kv_rows},  {length, time},  {kv_rows, time}};
+  decode.layout.smoothing = 0.12;
+  return {prefill, decode};
 }
 
 }  // namespace rackcast

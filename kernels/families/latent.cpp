@@ -2,7 +2,6 @@
 
 #include "kernels/fused_attention.hpp"
 #include "kernels/kernel_model.hpp"
-#include "kernels/tables/estimator.hpp"
 
 namespace rackcast {
 
@@ -14,11 +13,11 @@ namespace {
 constexpr double measured_hidden = 7168;
 constexpr double measured_query_rank = 1536;
 
-/// The engines whose prefill rows time the absorbed form, though their servers expand a prompt,
-/// each with the architecture on which it no longer does. Before Blackwell, SGLang's rows take 3.1
-/// times TensorRT-LLM's, near the 3.4 times more work of that form.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 1> absorbed_prefill_rows{
-    {{"sglang", "blackwell"}}};
+/// The engine whose prefill rows time the absorbed form, though its server expands a prompt, and
+/// the architecture on which they no longer do. Before Blackwell, SGLang's rows take 3.1 times
+/// TensorRT-LLM's, near the 3.4 times more work of that form.
+constexpr std::string_view absorbing_engine = "sglang";
+constexpr std::string_view absorbing_until = "blackwell";
 
 double latent_bytes(const LatentShape& shape) {
   return (shape.kv_rank + shape.rope_dim) * size_of(shape.kv);
@@ -34,13 +33,13 @@ double time_to_expand(const Chip& chip, const Parameters& p, const LatentShape& 
                     bytes / (chip.bandwidth * Parameters{}.memory), p.exposed);
 }
 
+template <Heads (*form)(const LatentShape&) = expanded_heads>
 struct LatentPrefill final : AttentionCall<LatentShape, PrefillLoad> {
   using AttentionCall::AttentionCall;
 
   Timing time_on(const Chip& chip, const Parameters& p) const override {
     const KeySpan keys = key_span(load);
-    const Heads heads = absorbed ? absorbed_heads(shape) : expanded_heads(shape);
-    Timing timing = time_prefill(chip, p, heads, load, keys);
+    Timing timing = time_prefill(chip, p, form(shape), load, keys);
     if (load.cached > 0) {
       const double expansion = time_to_expand(chip, p, shape, load);
       timing.served += expansion;
@@ -60,10 +59,6 @@ struct LatentPrefill final : AttentionCall<LatentShape, PrefillLoad> {
     const PrefillLoad like = equivalent_prefill(load, key_span(load));
     return heads_batch_length(shape.heads, like.batch, like.fresh, timing);
   }
-
-  std::uint64_t shape_id() const override { return hash_sizes({1.0 * shape.heads, load.batch}); }
-
-  bool absorbed = false;  ///< A row that was timed in that form.
 };
 
 struct LatentDecode final : AttentionCall<LatentShape, DecodeLoad> {
@@ -77,21 +72,23 @@ struct LatentDecode final : AttentionCall<LatentShape, DecodeLoad> {
   Coordinates coordinates(const Timing& timing) const override {
     return heads_batch_length(shape.heads, load.batch, load.mean_context, timing);
   }
-
-  std::uint64_t shape_id() const override { return hash_sizes({1.0 * shape.heads, load.batch}); }
 };
 
 template <typename LatentCall>
-std::unique_ptr<Call> read_latent(Row& row) {
+Measurement read_latent(Row& row) {
   const LatentShape shape{.heads = row.size("heads"), .kv = row.key.kv};
-  auto call = read_attention<LatentCall>(row, shape);
   if (row.key.op->whole_block) {
-    call->block = latent_block(shape, measured_hidden, measured_query_rank, row.key.dtype);
-  } else if constexpr (std::is_same_v<LatentCall, LatentPrefill>) {
-    for (const auto& [engine, until] : absorbed_prefill_rows)
-      call->absorbed |= row.key.engine == engine && !row.gpu->architecture.starts_with(until);
+    return read_attention<LatentCall>(
+        row, shape, latent_block(shape, measured_hidden, measured_query_rank, row.key.dtype));
   }
-  return call;
+  return read_attention<LatentCall>(row, shape);
+}
+
+Measurement read_latent_prefill(Row& row) {
+  const bool absorbed =
+      row.key.engine == absorbing_engine && !row.gpu->architecture.starts_with(absorbing_until);
+  return absorbed ? read_latent<LatentPrefill<absorbed_heads>>(row)
+                  : read_latent<LatentPrefill<>>(row);
 }
 
 }  // namespace
@@ -121,7 +118,7 @@ Block latent_block(const LatentShape& shape, double hidden, double query_rank,
 
 Estimate prefill_time(const KernelModel& model, const LatentShape& shape, const PrefillLoad& load) {
   static const Op& op = *find_op("mla_prefill");
-  return model.estimator(op, Precision::bf16, shape.kv).served(LatentPrefill(shape, load));
+  return model.estimator(op, Precision::bf16, shape.kv).served(LatentPrefill<>(shape, load));
 }
 
 Estimate decode_time(const KernelModel& model, const LatentShape& shape, const DecodeLoad& load) {
@@ -131,15 +128,14 @@ Estimate decode_time(const KernelModel& model, const LatentShape& shape, const D
 
 std::vector<Op> latent_ops() {
   const CorrectionLayout layout = heads_batch_length_layout();
-  std::vector<Op> ops{
-      {"mla_prefill", read_latent<LatentPrefill>, prefill_parameters(), layout},
-      {"mla_decode", read_latent<LatentDecode>, decode_parameters(), layout},
-      timed_in_block(
-          {"mla_block_prefill", read_latent<LatentPrefill>, prefill_parameters(), layout}),
-      timed_in_block({"mla_block_decode", read_latent<LatentDecode>, decode_parameters(), layout})};
-  ops[0].donor = "mla_block_prefill";
-  ops[1].donor = "mla_block_decode";
-  return ops;
+  const Op block_prefill = timed_in_block(
+      {"mla_block_prefill", read_latent<LatentPrefill<>>, prefill_parameters(), layout});
+  const Op block_decode =
+      timed_in_block({"mla_block_decode", read_latent<LatentDecode>, decode_parameters(), layout});
+  return {{"mla_prefill", read_latent_prefill, prefill_parameters(), layout, block_prefill.name},
+          {"mla_decode", read_latent<LatentDecode>, decode_parameters(), layout, block_decode.name},
+          block_prefill,
+          block_decode};
 }
 
 }  // namespace rackcast

@@ -3,7 +3,6 @@
 #include "base/text.hpp"
 #include "kernels/fused_attention.hpp"
 #include "kernels/kernel_model.hpp"
-#include "kernels/tables/estimator.hpp"
 
 namespace rackcast {
 
@@ -83,10 +82,6 @@ struct SparsePrefill final : AttentionCall<SparseShape, PrefillLoad> {
   Coordinates coordinates(const Timing& timing) const override {
     return heads_batch_length(shape.latent.heads, load.batch, load.fresh + load.cached, timing);
   }
-
-  std::uint64_t shape_id() const override {
-    return hash_sizes({1.0 * shape.latent.heads, load.batch});
-  }
 };
 
 struct SparseDecode final : AttentionCall<SparseShape, DecodeLoad> {
@@ -111,14 +106,10 @@ struct SparseDecode final : AttentionCall<SparseShape, DecodeLoad> {
   Coordinates coordinates(const Timing& timing) const override {
     return heads_batch_length(shape.latent.heads, load.batch, load.mean_context, timing);
   }
-
-  std::uint64_t shape_id() const override {
-    return hash_sizes({1.0 * shape.latent.heads, load.batch});
-  }
 };
 
 template <typename SparseCall>
-std::unique_ptr<Call> read_sparse(Row& row) {
+Measurement read_sparse(Row& row) {
   const std::vector<std::string_view>& names = row.key.op->variants;
   const std::string name = row.word("model");
   const auto found = std::ranges::find(names, name);

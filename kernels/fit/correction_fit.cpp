@@ -40,40 +40,25 @@ std::vector<float> choose_knots(const std::map<float, int>& counts, double spaci
   return knots;
 }
 
-std::vector<Knots> knots_for(const CorrectionLayout& layout,
-                             std::span<const CorrectionSample> samples) {
-  std::vector<Knots> knots;
-  for (std::size_t axis = 0; axis < layout.axes.size(); ++axis) {
-    std::map<float, int> counts;
-    for (const CorrectionSample& sample : samples) ++counts[octaves(sample.coordinates[axis])];
-    knots.emplace_back(choose_knots(counts, layout.axes[axis].spacing));
-  }
-  return knots;
-}
-
 /// The unknowns are a constant, a curve along each axis, and each term's grid, in that order.
 class GridSystem {
  public:
   GridSystem(const CorrectionLayout& layout, const std::vector<Knots>& knots)
       : layout_(layout), knots_(knots) {
-    for (const Knots& axis : knots) curves_.push_back(reserve(axis.size()));
-    for (const TermLayout& term : layout.terms) {
-      grids_.push_back(reserve(knots[term.first].size() * knots[term.second].size()));
-    }
+    for (std::size_t axis = 0; axis < knots.size(); ++axis) curves_.push_back(reserve(size(axis)));
+    for (const auto [first, second] : layout.terms)
+      grids_.push_back(reserve(size(first) * size(second)));
   }
 
   /// A row for each sample, then the penalties, whose targets are zero.
   SparseRows matrix(std::span<const CorrectionSample> samples) {
     for (const CorrectionSample& sample : samples) add_sample(sample);
     for (std::size_t axis = 0; axis < knots_.size(); ++axis) {
-      add_penalties(curves_[axis], 1, static_cast<int>(knots_[axis].size()), false,
-                    curve_looseness);
+      add_penalties(curves_[axis], 1, size(axis), false, curve_looseness);
     }
     for (std::size_t i = 0; i < grids_.size(); ++i) {
-      const TermLayout term = layout_.terms[i];
-      add_penalties(grids_[i], static_cast<int>(knots_[term.first].size()),
-                    static_cast<int>(knots_[term.second].size()), !layout_.axes[term.first].label,
-                    1);
+      const auto [first, second] = layout_.terms[i];
+      add_penalties(grids_[i], size(first), size(second), !layout_.axes[first].label, 1);
     }
     return Eigen::Map<const SparseRows>(std::ssize(starts_) - 1, unknowns_, std::ssize(weights_),
                                         starts_.data(), columns_.data(), weights_.data());
@@ -86,7 +71,7 @@ class GridSystem {
       const TermLayout term = layout_.terms[i];
       const bool first = home_of(term.first) == i;
       const bool second = home_of(term.second) == i;
-      const int width = static_cast<int>(knots_[term.second].size());
+      const int width = size(term.second);
       std::vector<float>& grid = grids.emplace_back(knots_[term.first].size() * width);
       for (int cell = 0; cell < std::ssize(grid); ++cell) {
         grid[cell] = solution[grids_[i] + cell] + (i == 0 ? solution[0] : 0) +
@@ -98,9 +83,8 @@ class GridSystem {
   }
 
  private:
-  int reserve(std::size_t count) {
-    return std::exchange(unknowns_, unknowns_ + static_cast<int>(count));
-  }
+  int size(std::size_t axis) const { return static_cast<int>(knots_[axis].size()); }
+  int reserve(int count) { return std::exchange(unknowns_, unknowns_ + count); }
 
   /// The term that takes an axis's curve. An axis without one has no curve.
   std::optional<std::size_t> home_of(std::size_t axis) const {
@@ -135,7 +119,7 @@ class GridSystem {
     for (std::size_t i = 0; i < grids_.size(); ++i) {
       const TermLayout term = layout_.terms[i];
       const AxisPosition row = positions[term.first];
-      const int width = static_cast<int>(knots_[term.second].size());
+      const int width = size(term.second);
       const int base = grids_[i] + static_cast<int>(row.index) * width;
       add_between(base, positions[term.second], 1 - row.share);
       add_between(base + width, positions[term.second], row.share);
@@ -177,7 +161,12 @@ class GridSystem {
 
 Correction fit_correction(const CorrectionLayout& layout,
                           std::span<const CorrectionSample> samples) {
-  std::vector<Knots> knots = knots_for(layout, samples);
+  std::vector<Knots> knots;
+  for (std::size_t axis = 0; axis < layout.axes.size(); ++axis) {
+    std::map<float, int> counts;
+    for (const CorrectionSample& sample : samples) ++counts[octaves(sample.coordinates[axis])];
+    knots.emplace_back(choose_knots(counts, layout.axes[axis].spacing));
+  }
   GridSystem system(layout, knots);
   const SparseRows matrix = system.matrix(samples);
   const auto count = std::ssize(samples);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <map>
@@ -44,15 +45,13 @@ Precision precision_of(const Row& row, std::string_view name) {
   // A CPU's BLAS has no 16-bit product, so its 32-bit one stands for the chip's widest type.
   if (cell.empty() || cell == "fp32") return Precision::bf16;
   if (const std::optional<Precision> found = find_precision(cell)) return *found;
-  std::vector<std::string_view> names;
-  names.reserve(precision_count);
-  for (std::size_t i = 0; i < precision_count; ++i)
-    names.push_back(name_of(static_cast<Precision>(i)));
+  std::array<std::string_view, precision_count> names;
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = name_of(static_cast<Precision>(i));
   row.fail(name, fmt::format("unknown type '{}'; {}", cell, suggest(cell, names)));
 }
 
 /// Reads the columns that all ops have into `row`, and then the op's own.
-std::unique_ptr<Call> read_call(Row& row, GpuNames& gpus) {
+Measurement read_call(Row& row, GpuNames& gpus) {
   const std::string op_name = row.word("op");
   const Op* op = find_op(op_name);
   if (op == nullptr) {
@@ -100,10 +99,11 @@ RowGroups group_rows(const std::vector<Table>& tables, GpuNames& gpus) {
     for (Row row(table); !row.at_end(); row.next()) {
       const std::optional<double> latency = row.latency_us();
       if (!latency) continue;
-      std::unique_ptr<Call> call = read_call(row, gpus);
+      Measurement measurement = read_call(row, gpus);
+      measurement.latency = *latency;
       RowGroup& group = groups[row.key];
       group.gpu = row.gpu;
-      group.rows.push_back({std::move(call), *latency});
+      group.rows.push_back(std::move(measurement));
     }
   }
   return groups;
@@ -117,13 +117,12 @@ std::vector<KernelErrors> errors_of(const RowGroups& groups) {
     if (std::exchange(last, shared) != shared)
       all.push_back({key.op->name, key.gpu, key.engine, key.dtype});
     KernelErrors& errors = all.back();
-    const CrossValidation& validation = group.fit.validation;
-    const std::size_t weight = validation.rows > 0 ? group.rows.size() : 0;
+    const std::size_t weight = group.fit.rows_left_out > 0 ? group.rows.size() : 0;
     errors.rows += group.rows.size();
-    errors.rows_left_out += validation.rows;
+    errors.rows_left_out += group.fit.rows_left_out;
     errors.validated_rows += weight;
-    errors.error_sum += validation.error * static_cast<double>(weight);
-    errors.physical_error_sum += validation.physical_error * static_cast<double>(weight);
+    errors.error_sum += group.fit.error * static_cast<double>(weight);
+    errors.physical_error_sum += group.fit.physical_error * static_cast<double>(weight);
   }
   return all;
 }
@@ -163,14 +162,11 @@ FittedSection<KernelErrors> fit_kernels(const std::vector<Table>& tables,
   const Value no_profile;
   GpuNames gpus{gpu, no_profile};
   RowGroups groups = group_rows(tables, gpus);
-  std::vector<RowGroups::value_type*> jobs;
-  for (auto& entry : groups) jobs.push_back(&entry);
   std::atomic<std::size_t> done = 0;
-  parallel_for(jobs.size(), [&](std::size_t job) {
-    auto& [key, group] = *jobs[job];
+  parallel_for(groups.size(), [&](std::size_t job) {
+    auto& [key, group] = *std::next(groups.begin(), static_cast<std::ptrdiff_t>(job));
     group.fit = fit_table(key, *group.gpu, group.rows);
-    const std::size_t finished = ++done;
-    if (progress) progress("fitting kernel tables", finished, jobs.size());
+    if (progress) progress("fitting kernel tables", ++done, groups.size());
   });
 
   Value datasheets = Value::map();
@@ -198,7 +194,7 @@ std::vector<RowEstimate> predict_kernels(const Table& table, const std::optional
     RowEstimate& answer = answers.emplace_back();
     std::unique_ptr<Call> call;
     try {
-      call = read_call(row, gpus);
+      call = read_call(row, gpus).call;
     } catch (const InputError& error) {
       answer.reason = error.what();
       continue;

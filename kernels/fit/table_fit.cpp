@@ -5,7 +5,6 @@
 
 #include "base/math/least_squares.hpp"
 #include "base/math/random.hpp"
-#include "kernels/tables/estimator.hpp"
 
 namespace rackcast::kernels {
 namespace {
@@ -50,8 +49,7 @@ Parameters fit_physical(const Op& op, const Chip& chip, const Rows& all_rows,
   std::vector<FitParameter> bounds;
   for (const FreeParameter& free : op.free) {
     const bool held =
-        free.field == &Parameters::launch &&
-        std::ranges::all_of(rows, [](const Measurement* row) { return row->call->hides_launch(); });
+        free.field == &Parameters::launch && std::ranges::all_of(rows, &Measurement::hides_launch);
     bounds.push_back({std::log(free.in(start)), std::log(held ? free.start : free.low),
                       std::log(held ? free.start : free.high), 0.01});
   }
@@ -85,71 +83,58 @@ Estimator fit_estimator(const Op& op, const Chip& chip, const Rows& rows,
     const Timing timing = row->call->time_on(chip, parameters);
     samples.push_back({row->call->coordinates(timing), std::log(row->latency / timing.measured)});
   }
-  return {.op = &op,
-          .chip = chip,
-          .parameters = parameters,
-          .correction = fit_correction(op.layout, samples),
-          .keeps_to_roofline = false};
+  Estimator estimator{&op, chip, parameters, fit_correction(op.layout, samples)};
+  estimator.keeps_to_roofline = false;
+  return estimator;
 }
 
 /// Deals the shapes out to the folds, in an order that differs from table to table.
-std::vector<std::size_t> fold_of_each(const TableKey& key, std::span<const Measurement> rows) {
+std::map<std::uint64_t, std::size_t> deal_shapes(const TableKey& key,
+                                                 std::span<const Measurement> rows) {
   std::uint64_t salt = hash_sizes({static_cast<double>(key.dtype), static_cast<double>(key.kv)});
   for (const char letter : key.gpu + key.engine)
     salt = mix_bits(salt + static_cast<unsigned char>(letter));
-  std::vector<std::uint64_t> shapes;
-  std::map<std::uint64_t, std::size_t> fold_of_shape;
-  for (const Measurement& row : rows) {
-    shapes.push_back(mix_bits(salt + row.call->shape_id()));
-    fold_of_shape[shapes.back()] = 0;
-  }
-  std::size_t dealt = 0;
-  for (auto& [shape, fold] : fold_of_shape) fold = dealt++ % folds;
-  std::vector<std::size_t> result;
-  result.reserve(shapes.size());
-  for (const std::uint64_t shape : shapes) result.push_back(fold_of_shape[shape]);
-  return result;
-}
-
-void score(const Estimator& estimator, const Rows& rows, CrossValidation& sums) {
-  for (const Measurement* row : rows) {
-    const Timing timing = row->call->time_on(estimator.chip, estimator.parameters);
-    sums.physical_error += std::abs(timing.measured / row->latency - 1);
-    sums.error +=
-        std::abs(in_us(estimator.measured(*estimator.op, *row->call).time) / row->latency - 1);
-  }
-  sums.rows += rows.size();
+  std::map<std::uint64_t, std::uint64_t> shuffled;
+  for (const Measurement& row : rows) shuffled[mix_bits(salt + row.shape_id)] = row.shape_id;
+  std::map<std::uint64_t, std::size_t> dealt;
+  for (const auto& [order, shape] : shuffled) dealt.emplace(shape, dealt.size() % folds);
+  return dealt;
 }
 
 }  // namespace
 
 TableFit fit_table(const TableKey& key, const Accelerator& gpu, std::span<const Measurement> rows) {
   const Chip chip(gpu);
-  const std::vector<std::size_t> fold_of_row = fold_of_each(key, rows);
-  CrossValidation validation;
+  const std::map<std::uint64_t, std::size_t> fold_of = deal_shapes(key, rows);
+  TableFit fit;
   std::optional<Parameters> warm_start;
-  for (std::size_t fold = 0; fold < folds && validation.rows < enough_left_out; ++fold) {
+  for (std::size_t fold = 0; fold < folds && fit.rows_left_out < enough_left_out; ++fold) {
     Rows kept;
     Rows left_out;
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      (fold_of_row[i] == fold ? left_out : kept).push_back(&rows[i]);
+    for (const Measurement& row : rows) {
+      (fold_of.at(row.shape_id) == fold ? left_out : kept).push_back(&row);
     }
     if (kept.empty() || left_out.empty()) break;
     const Estimator estimator = fit_estimator(*key.op, chip, kept);
-    score(estimator, left_out, validation);
+    for (const Measurement* row : left_out) {
+      const Timing physical = row->call->time_on(chip, estimator.parameters);
+      fit.physical_error += std::abs(physical.measured / row->latency - 1);
+      fit.error += std::abs(in_us(estimator.measured(*key.op, *row->call).time) / row->latency - 1);
+    }
+    fit.rows_left_out += left_out.size();
     if (kept.size() >= fewest_physical_rows) warm_start = estimator.parameters;
   }
-  if (validation.rows > 0) {
-    validation.error /= static_cast<double>(validation.rows);
-    validation.physical_error /= static_cast<double>(validation.rows);
+  if (fit.rows_left_out > 0) {
+    fit.error /= static_cast<double>(fit.rows_left_out);
+    fit.physical_error /= static_cast<double>(fit.rows_left_out);
   }
 
   Rows all;
   for (const Measurement& row : rows) all.push_back(&row);
   Estimator estimator = fit_estimator(*key.op, chip, all, warm_start);
-  return {{key, gpu.architecture, datasheet_of(chip, key.dtype), estimator.parameters,
-           std::move(estimator.correction)},
-          validation};
+  fit.table = {key, gpu.architecture, datasheet_of(chip, key.dtype), estimator.parameters,
+               std::move(estimator.correction)};
+  return fit;
 }
 
 }  // namespace rackcast::kernels

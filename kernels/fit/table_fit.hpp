@@ -7,21 +7,12 @@
 
 namespace rackcast::kernels {
 
-struct Measurement {
-  std::unique_ptr<Call> call;
-  double latency = 0;  ///< In microseconds.
-};
-
-/// Mean absolute relative errors on rows whose shapes the fit did not see.
-struct CrossValidation {
-  std::size_t rows = 0;  ///< 0 where there was only one shape.
-  double error = 0;
-  double physical_error = 0;  ///< Without the correction.
-};
-
+/// A table, and its mean absolute relative errors on rows whose shapes a fit did not see.
 struct TableFit {
   FittedTable table;
-  CrossValidation validation;
+  std::size_t rows_left_out = 0;  ///< 0 where there was only one shape.
+  double error = 0;
+  double physical_error = 0;  ///< Without the correction.
 };
 
 /// `rows` must not be empty. The same rows give the same bytes.

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <stdexcept>
+#include <utility>
 
 namespace rackcast::kernels {
 namespace {
@@ -40,33 +41,21 @@ void append_float(std::string& bytes, float number) {
   for (int shift = 0; shift < 32; shift += 8) bytes.push_back(static_cast<char>(word >> shift));
 }
 
-class PackedReader {
- public:
-  explicit PackedReader(std::string_view text) : bytes_(YAML::DecodeBase64(std::string(text))) {}
+void require_intact(bool holds) {
+  if (!holds) throw std::invalid_argument("the packed correction is damaged");
+}
 
-  std::uint8_t byte() {
-    require(next_ < bytes_.size());
-    return bytes_[next_++];
-  }
+std::uint8_t take_byte(std::span<const unsigned char>& bytes) {
+  require_intact(!bytes.empty());
+  return std::exchange(bytes, bytes.subspan(1)).front();
+}
 
-  float number(float limit) {
-    std::uint32_t word = 0;
-    for (int shift = 0; shift < 32; shift += 8) word |= static_cast<std::uint32_t>(byte()) << shift;
-    const auto value = std::bit_cast<float>(word);
-    require(std::abs(value) <= limit);
-    return value;
-  }
-
-  bool finished() const { return next_ == bytes_.size(); }
-
-  static void require(bool holds) {
-    if (!holds) throw std::invalid_argument("the packed correction is damaged");
-  }
-
- private:
-  std::vector<unsigned char> bytes_;
-  std::size_t next_ = 0;
-};
+float take_float(std::span<const unsigned char>& bytes, float limit) {
+  std::uint32_t word = 0;
+  for (int shift = 0; shift < 32; shift += 8) word |= std::uint32_t{take_byte(bytes)} << shift;
+  require_intact(std::abs(std::bit_cast<float>(word)) <= limit);
+  return std::bit_cast<float>(word);
+}
 
 }  // namespace
 
@@ -96,22 +85,23 @@ Correction::Correction(const CorrectionLayout& layout, std::vector<Knots> knots,
 
 Correction::Correction(const CorrectionLayout& layout, std::string_view packed) : layout_(&layout) {
   constexpr float farthest_knot = 120;
-  PackedReader reader(packed);
+  const std::vector<unsigned char> bytes = YAML::DecodeBase64(std::string(packed));
+  std::span rest(bytes);
   for (std::size_t axis = 0; axis < layout.axes.size(); ++axis) {
-    std::vector<float> knots(reader.byte());
-    for (float& knot : knots) knot = reader.number(farthest_knot);
-    PackedReader::require(knots.size() >= 2 &&
-                          std::ranges::adjacent_find(knots, std::greater_equal()) == knots.end());
+    std::vector<float> knots(take_byte(rest));
+    for (float& knot : knots) knot = take_float(rest, farthest_knot);
+    require_intact(knots.size() >= 2 &&
+                   std::ranges::adjacent_find(knots, std::greater_equal()) == knots.end());
     knots_.emplace_back(std::move(knots));
   }
   for (const TermLayout& term : layout.terms) {
-    const float step = reader.number(1);
+    const float step = take_float(rest, 1);
     std::vector<float>& grid =
         grids_.emplace_back(knots_[term.first].size() * knots_[term.second].size());
     for (float& cell : grid)
-      cell = static_cast<float>(static_cast<std::int8_t>(reader.byte())) * step;
+      cell = static_cast<float>(static_cast<std::int8_t>(take_byte(rest))) * step;
   }
-  PackedReader::require(reader.finished());
+  require_intact(rest.empty());
 }
 
 Correction::Answer Correction::at(const Coordinates& coordinates) const {
@@ -146,12 +136,9 @@ Correction::Answer Correction::at(const Coordinates& coordinates) const {
   return {sum / (1 + faded * faded), outside <= range_tolerance};
 }
 
-double Correction::lowest(std::size_t axis) const {
-  return size_at(knots_.at(axis).positions().front());
-}
-
-double Correction::highest(std::size_t axis) const {
-  return size_at(knots_.at(axis).positions().back());
+std::pair<double, double> Correction::range(std::size_t axis) const {
+  const std::vector<float>& knots = knots_.at(axis).positions();
+  return {size_at(knots.front()), size_at(knots.back())};
 }
 
 std::string Correction::packed() const {

@@ -56,10 +56,18 @@ class Knots {
   const std::vector<float>& positions() const { return positions_; }
   std::size_t size() const { return positions_.size(); }
   /// A position outside the knots stands at the nearer end.
-  AxisPosition locate(float position) const;
+  AxisPosition locate(float position) const {
+    position = std::min(std::max(position, first_), last_);
+    std::uint32_t index = first_in_bucket_[bucket_of(position)];
+    while (positions_[index + 1] <= position) ++index;
+    return {index, (position - positions_[index]) * per_gap_[index]};
+  }
 
  private:
-  std::size_t bucket_of(float position) const;
+  std::size_t bucket_of(float position) const {
+    constexpr float buckets_per_octave = 32;
+    return static_cast<std::uint32_t>((position - first_) * buckets_per_octave);
+  }
 
   std::vector<float> positions_;
   float first_;
@@ -67,18 +75,6 @@ class Knots {
   std::vector<float> per_gap_;
   std::vector<std::uint8_t> first_in_bucket_;
 };
-
-inline std::size_t Knots::bucket_of(float position) const {
-  constexpr float buckets_per_octave = 32;
-  return static_cast<std::uint32_t>((position - first_) * buckets_per_octave);
-}
-
-inline AxisPosition Knots::locate(float position) const {
-  position = std::min(std::max(position, first_), last_);
-  std::uint32_t index = first_in_bucket_[bucket_of(position)];
-  while (positions_[index + 1] <= position) ++index;
-  return {index, (position - positions_[index]) * per_gap_[index]};
-}
 
 class Correction {
  public:
@@ -98,8 +94,7 @@ class Correction {
   /// Holds the edge's value just outside the fitted range, and fades to nothing far from it.
   Answer at(const Coordinates& coordinates) const;
   /// The fitted range of one axis.
-  double lowest(std::size_t axis) const;
-  double highest(std::size_t axis) const;
+  std::pair<double, double> range(std::size_t axis) const;
   /// Base64 of the knots, and of one byte for each cell.
   std::string packed() const;
 

@@ -12,39 +12,32 @@
 namespace rackcast::kernels {
 namespace {
 
-std::optional<std::string_view> find_field(std::string_view record, std::string_view name) {
-  for (std::size_t start = 0; start < record.size();) {
-    const std::size_t end = std::min(record.find(' ', start), record.size());
-    const std::string_view field = record.substr(start, end - start);
-    if (field.size() > name.size() && field.starts_with(name) && field[name.size()] == '=') {
-      return field.substr(name.size() + 1);
-    }
-    start = end + 1;
-  }
-  return std::nullopt;
-}
-
-template <typename T>
-T required(const std::optional<T>& value, std::string_view name) {
-  if (!value) throw std::invalid_argument(fmt::format("'{}' is missing or damaged", name));
-  return *value;
+[[noreturn]] void damaged_field(std::string_view name) {
+  throw std::invalid_argument(fmt::format("'{}' is missing or damaged", name));
 }
 
 std::string_view field_of(std::string_view record, std::string_view name) {
-  return required(find_field(record, name), name);
+  while (!record.empty()) {
+    const std::string_view field = record.substr(0, record.find(' '));
+    if (field.starts_with(name) && field.substr(name.size()).starts_with('='))
+      return field.substr(name.size() + 1);
+    record.remove_prefix(std::min(field.size() + 1, record.size()));
+  }
+  damaged_field(name);
 }
 
-const Op& op_of_record(std::string_view record) {
-  const Op* op = find_op(field_of(record, "op"));
-  return *required(op != nullptr ? std::optional(op) : std::nullopt, "op");
+/// `parse` gives null or nothing for a text that it does not know.
+auto parsed_field(std::string_view record, std::string_view name, auto parse) {
+  const auto parsed = parse(field_of(record, name));
+  if (!parsed) damaged_field(name);
+  return parsed;
 }
 
 int read_variant(std::string_view record, const Op& op) {
   if (op.variants.empty()) return 0;
   const auto found = std::ranges::find(op.variants, field_of(record, "variant"));
-  const bool known = found != op.variants.end();
-  return required(known ? std::optional<int>(found - op.variants.begin()) : std::nullopt,
-                  "variant");
+  if (found == op.variants.end()) damaged_field("variant");
+  return static_cast<int>(found - op.variants.begin());
 }
 
 std::string range_text(const FittedTable& table) {
@@ -52,8 +45,8 @@ std::string range_text(const FittedTable& table) {
   std::vector<std::string> ranges;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (axes[i].name.empty()) continue;
-    ranges.push_back(fmt::format("{}:{:.0f}..{:.0f}", axes[i].name, table.correction.lowest(i),
-                                 table.correction.highest(i)));
+    const auto [lowest, highest] = table.correction.range(i);
+    ranges.push_back(fmt::format("{}:{:.0f}..{:.0f}", axes[i].name, lowest, highest));
   }
   return join(ranges, ",");
 }
@@ -89,12 +82,11 @@ std::string write_record(const FittedTable& table) {
 }
 
 FittedTable read_record_head(std::string_view record) {
-  const Op& op = op_of_record(record);
+  const Op& op = *parsed_field(record, "op", find_op);
   return {
       .key = {&op, std::string(field_of(record, "gpu")), std::string(field_of(record, "engine")),
-              required(find_precision(field_of(record, "dtype")), "dtype"),
-              required(find_precision(field_of(record, "kv_dtype")), "kv_dtype"),
-              read_variant(record, op)},
+              *parsed_field(record, "dtype", find_precision),
+              *parsed_field(record, "kv_dtype", find_precision), read_variant(record, op)},
       .architecture = std::string(field_of(record, "architecture"))};
 }
 
@@ -104,7 +96,7 @@ FittedTable read_record(std::string_view record) {
   table.datasheet = field_of(record, "datasheet");
   table.parameters = op.held;
   for (const FreeParameter& parameter : op.free) {
-    const double value = required(parse_number(field_of(record, parameter.name)), parameter.name);
+    const double value = *parsed_field(record, parameter.name, parse_number);
     parameter.in(table.parameters) = std::clamp(value, parameter.low, parameter.high);
   }
   table.correction = Correction(op.layout, field_of(record, "correction"));
@@ -128,7 +120,7 @@ std::span<const std::string_view> shipped_records(const EmbeddedFile& profile, c
       // A record needs no escapes, so it is used where it lies.
       const std::string_view token = table["fit"].raw_json_token();
       const std::string_view record = token.substr(1, token.rfind('"') - 1);
-      parsed.records.at(op_of_record(record).index).emplace_back(record);
+      parsed.records.at(parsed_field(record, "op", find_op)->index).emplace_back(record);
     }
   });
   return parsed.records.at(op.index);

@@ -59,16 +59,14 @@ struct Candidate {
 
 /// Shipped profiles are named GPU-ENGINE, so a prefix keeps the other chips' files untouched.
 std::vector<Candidate> shipped_candidates(const TableKey& wanted, std::string_view prefix) {
-  const std::array ops{wanted.op, find_op(wanted.op->donor)};
   std::vector<Candidate> candidates;
   for (const EmbeddedFile& file : kernel_profiles()) {
     if (!file.name.starts_with(prefix)) continue;
-    for (const Op* op : ops) {
+    for (const Op* op : {wanted.op, find_op(wanted.op->donor)}) {
       if (op == nullptr) continue;
       for (const std::string_view record : shipped_records(file, *op)) {
-        FittedTable head = read_record_head(record);
-        const double distance = distance_between(wanted, head.key);
-        candidates.push_back({record, std::move(head), distance});
+        candidates.push_back({record, read_record_head(record)});
+        candidates.back().distance = distance_between(wanted, candidates.back().head.key);
       }
     }
   }
@@ -133,19 +131,14 @@ Estimator pooled_estimator(const Accelerator& gpu, const Op& op,
   return estimator;
 }
 
-void check_format(const Value& fitted) {
+std::vector<FittedTable> tables_for(const Accelerator& gpu, const Value& fitted) {
+  if (fitted.is_null()) return {};
   fitted.allow_keys({"format", "gpus", "summary", "tables"});
-  const Value& format = fitted.at("format");
-  if (format.as_number() != kernel_format) {
+  if (const Value& format = fitted.at("format"); format.as_number() != kernel_format) {
     format.fail(
         fmt::format("this program reads kernel profiles of format {}; run `rackcast fit` again",
                     kernel_format));
   }
-}
-
-std::vector<FittedTable> tables_for(const Accelerator& gpu, const Value& fitted) {
-  if (fitted.is_null()) return {};
-  check_format(fitted);
   std::vector<FittedTable> tables;
   for (const Value& item : fitted.at("tables").items()) {
     const std::string record = item.at("fit").as_text();

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "kernels/tables/estimator.hpp"
 #include "kernels/tables/fitted_table.hpp"
 
 namespace rackcast::kernels {
