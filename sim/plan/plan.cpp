@@ -129,7 +129,11 @@ void add_replicas(const std::vector<ReplicaGpus>& placed, const Network& network
 }
 
 Pool equip_pool(const System& system, const PoolShape& shape) {
-  Pool pool{shape, system.kernels->get(shape.gpu, shape.engine.kernels, system.profile), {}, {}};
+  Pool pool{shape,
+            system.kernels->get(shape.gpu, shape.engine.kernels, system.profile),
+            {},
+            {},
+            system.deployment.router};
   for (const std::string_view engine : measured_engine_names()) {
     if (engine != shape.engine.kernels)
       pool.other_engines.push_back(system.kernels->get(shape.gpu, engine, system.profile));
@@ -173,7 +177,7 @@ PoolShape shape_pool(const System& system, const PoolSpec& spec, std::int64_t lo
 }
 
 Plan make_plan(const System& system, const RequestLengths& lengths) {
-  Plan plan{.router = system.deployment.router, .max_context = system.model.max_context};
+  Plan plan{.max_context = system.model.max_context};
   plan.warnings.add_notes(system.model.notes);
   plan.warnings.add_notes(system.cluster.notes);
   std::vector<Layout> layouts;
@@ -191,7 +195,11 @@ Plan make_plan(const System& system, const RequestLengths& lengths) {
           fmt::format("kv_capacity_tokens is {}, but memory holds only {}", with_commas(asked),
                       with_commas(static_cast<double>(shape.memory.kv_capacity_tokens))));
     }
-    plan.pools.push_back(equip_pool(system, shape));
+    Pool& pool = plan.pools.emplace_back(equip_pool(system, shape));
+    // A pool that is handed its KV gains nothing from its own caches.
+    if (plan.disaggregated() && pool.phase == Phase::decode &&
+        pool.router == RouterKind::cache_affinity)
+      pool.router = RouterKind::least_load;
     layouts.push_back(shape.layout);
     plan.gpus += shape.layout.total_gpus();
   }

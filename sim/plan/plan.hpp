@@ -42,17 +42,18 @@ struct ReplicaPlan {
   int representative = 0;
 };
 
+/// Replicas of one role behind their router. A request goes through the plan's pools in order.
 struct Pool : PoolShape {
   KernelModel kernels;
   /// Tuned servers borrow GEMM and expert kernels from other engines.
   std::vector<KernelModel> other_engines;
   std::vector<ReplicaPlan> replicas;  ///< Those that are alive.
+  RouterKind router = RouterKind::least_load;
 };
 
 struct Plan {
   std::shared_ptr<const Network> network;
   std::vector<Pool> pools;
-  RouterKind router = RouterKind::least_load;
   std::int64_t max_context = 0;
   int gpus = 0;   ///< Those of the deployment, dead ones included.
   int nodes = 0;  ///< Those that it spans.

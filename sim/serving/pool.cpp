@@ -33,7 +33,7 @@ void ServingPool::warm_caches(const Sequence& sequence) {
   // Older copies of a conversation are too short to matter.
   constexpr int most_turns = 32;
   const Request& request = sequence.request;
-  const bool affine = context_.plan.router == RouterKind::cache_affinity;
+  const bool affine = plan_.router == RouterKind::cache_affinity;
   Request earlier{.prefix = request.prefix};
   const int turns = request.unseen_turns;
   for (int turn = affine ? turns : std::max(1, turns - most_turns); turn <= turns; ++turn) {

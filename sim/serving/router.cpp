@@ -3,15 +3,12 @@
 namespace rackcast {
 
 PoolRouter::PoolRouter(const Plan& plan, int pool, const std::deque<Replica>& replicas)
-    : kind_(plan.router),
+    : kind_(plan.pools[pool].router),
       replicas_(replicas),
       pool_(pool),
       replica_count_(static_cast<int>(plan.pools[pool].replicas.size())),
       count_(replica_count_ * plan.pools[pool].layout.dp),
       tree_(2 * static_cast<std::size_t>(count_)) {
-  // A pool that is handed its KV gains nothing from its own caches.
-  if (kind_ == RouterKind::cache_affinity && pool > 0 && plan.pools[pool].phase == Phase::decode)
-    kind_ = RouterKind::least_load;
   for (int index = 0; index < count_; ++index) tree_[count_ + index] = index;
   for (std::size_t node = count_ - 1; node > 0; --node)
     tree_[node] = std::min(tree_[2 * node], tree_[2 * node + 1]);

@@ -92,7 +92,10 @@ std::string attention_type(const Value& text, int index) {
 
 Value translate_attention(const Value& text, int index) {
   ConfigLayer layer{text, attention_type(text, index)};
-  if (layer.type == "sliding_attention") layer.required("sliding_window", "window");
+  if (layer.type == "sliding_attention") {
+    const Value* own = per_layer(text, "sliding_window", index);
+    layer.entry.set("window", own != nullptr ? *own : text.at("sliding_window"));
+  }
   if (layer.type == "chunked_attention") {
     layer.required("attention_chunk_size", "window");
     layer.entry.set("chunked", true);

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "sim/model/layers.hpp"
 #include "sim/model/model.hpp"
 
 namespace rackcast {
@@ -43,17 +42,14 @@ void translate_windows(const Value& params, Value& config) {
   const std::vector<Value>& windows = params.at("sliding_window").items();
   config.erase("sliding_window");
   if (windows.empty()) return;
-  Value types = Value::list();
+  Value types;
+  Value each;
   for (int layer = 0; layer < params.at("n_layers").as_int(1, most_layers); ++layer) {
     const Value& window = windows[layer % windows.size()];
     types.push(window.is_null() ? "full_attention" : "sliding_attention");
-    if (window.is_null()) continue;
-    const Value* earlier = config.find("sliding_window");
-    if (earlier != nullptr && earlier->as_number() != window.as_number())
-      window.fail("windows of several sizes are not modelled");
-    config.set("sliding_window", window);
+    each.push(window);
   }
-  config.set("layer_types", std::move(types));
+  config.set("layer_types", types).set("sliding_window", each);
 }
 
 }  // namespace

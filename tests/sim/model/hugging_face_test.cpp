@@ -125,9 +125,10 @@ TEST(ParamsFile, GivesTheModelOfItsConfig) {
             load_model("mixtral-8x7b").layers);
   EXPECT_EQ(model(R"("vocab_size": 128256, "multiple_of": 1024, "ffn_dim_multiplier": 1.3)").layers,
             load_model("llama-3.1-8b").layers);
-  const Model windowed = model(mistral + R"(, "sliding_window": [null, 512])");
-  EXPECT_EQ(blocks_of<Mixer>(windowed.layers)[2].size("window"), 0);
-  EXPECT_EQ(blocks_of<Mixer>(windowed.layers)[3].size("window"), 512);
+  const Model windowed = model(mistral + R"(, "sliding_window": [null, 512, 1024])");
+  EXPECT_EQ(blocks_of<Mixer>(windowed.layers)[3].size("window"), 0);
+  EXPECT_EQ(blocks_of<Mixer>(windowed.layers)[4].size("window"), 512);
+  EXPECT_EQ(blocks_of<Mixer>(windowed.layers)[5].size("window"), 1024);
   EXPECT_TRUE(contains(error_of([&] { model(mistral + R"(, "moe_args": {})"); }), "moe_args"));
 }
 
