@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/estimate.hpp"
-#include "base/fitted_section.hpp"
+#include "base/io/fitted_section.hpp"
 #include "base/io/table.hpp"
 #include "base/parallel.hpp"
 #include "topologies/cluster.hpp"

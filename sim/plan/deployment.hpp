@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/shapes.hpp"
+#include "kernels/families/experts.hpp"
 #include "sim/model/model.hpp"
 
 namespace rackcast {
