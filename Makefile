@@ -11,6 +11,7 @@ all: configure
 configure:
 	@scripts/packages.sh build test
 	@cmake --preset release -DCMAKE_UNITY_BUILD=$(UNITY) --log-level=WARNING >/dev/null
+	@mkdir -p schema && ln -sf ../build/scenario.schema.json schema/
 
 demo: configure
 	cmake --build --preset release --target rackcast
@@ -47,4 +48,4 @@ gpu-check: all
 	scripts/gpu-check.sh
 
 clean:
-	rm -rf build build-*
+	rm -rf build build-* schema

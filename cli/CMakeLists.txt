@@ -4,6 +4,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(rackcast ${sources})
 rackcast_settings(rackcast)
 target_link_libraries(rackcast PRIVATE rackcast_report CLI11::CLI11 fmt::fmt)
+set(schema ${PROJECT_BINARY_DIR}/scenario.schema.json)
+add_custom_command(TARGET rackcast POST_BUILD COMMAND rackcast show schema > ${schema}
+                   BYPRODUCTS ${schema} VERBATIM)
 # The parser is slow to optimise. At -O0, though, the linker would give the whole program its slow
 # copies of the standard library's templates.
 if(NOT RACKCAST_SANITIZE)

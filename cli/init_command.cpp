@@ -50,7 +50,7 @@ std::string schema_line() {
   std::error_code unknown;
   const std::filesystem::path folder =
       std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path();
-  for (const char* place : {"../share/rackcast", "../schema"}) {
+  for (const char* place : {"../share/rackcast", "."}) {
     const std::string schema = (folder / place / "scenario.schema.json").lexically_normal();
     if (is_file(schema)) return "# yaml-language-server: $schema=" + schema + "\n";
   }

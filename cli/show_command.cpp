@@ -76,7 +76,7 @@ void show_cluster(const Value& name, const Arguments& arguments) {
       spec, spec.nodes.value_or(ceil_div(spec.gpus_per_domain, spec.gpus_per_node)));
   const Value profile =
       arguments.has("--profile") ? load_profile(*arguments.value("--profile")) : Value();
-  const Network network(cluster, profile.find("comm") != nullptr ? profile.at("comm") : Value());
+  const Network network(cluster, profile.or_null("comm"));
   if (const auto path = arguments.value("--dot")) write_file(*path, cluster_dot(*cluster));
   if (const auto path = arguments.value("--svg")) write_file(*path, cluster_svg(*cluster));
   print_result(arguments, cluster_summary(network), cluster_page(network));
@@ -130,7 +130,7 @@ int show(const Arguments& arguments) {
       return 0;
     case ShowKind::schema:
       if (!name.is_null()) throw InputError("there is one schema; write: rackcast show schema");
-      print(scenario_schema());
+      print(to_json(scenario_schema()));
       return 0;
   }
   print_as(arguments.format, document, [&] { return to_yaml(document); });

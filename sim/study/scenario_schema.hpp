@@ -2,13 +2,13 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <string_view>
+
+#include "base/value.hpp"
 
 namespace rackcast {
 
 std::span<const std::string_view> scenario_keys();
-/// As JSON, with about one line for each key.
-std::string scenario_schema();
+Value scenario_schema();
 
 }  // namespace rackcast

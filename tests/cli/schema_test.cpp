@@ -1,5 +1,4 @@
-// The schema is generated from the loaders' own tables. What is left to check is the copy in the
-// tree, and that its parts fit together.
+// The schema is generated from the loaders' own tables, so only its assembly is checked here.
 #include <set>
 
 #include "base/document.hpp"
@@ -21,10 +20,10 @@ void gather_references(const Value& part, std::set<std::string>& references) {
 
 Value printed_schema() { return parse_json(shell("rackcast show schema").out, "schema"); }
 
-TEST(Schema, TheCopyInTheTreeIsCurrent) {
-  EXPECT_TRUE(shell("rackcast show schema").out ==
-              read_text(source_path("schema/scenario.schema.json")))
-      << "run: rackcast show schema > schema/scenario.schema.json";
+TEST(Schema, TheStarterNamesTheCopyThatTheBuildWrote) {
+  const std::string copy = binary_path("scenario.schema.json");
+  EXPECT_TRUE(read_text(copy) == shell("rackcast show schema").out);
+  EXPECT_TRUE(contains(shell("rackcast init -").out, "/scenario.schema.json\n"));
 }
 
 TEST(Schema, DefinesJustThePartsThatItRefersTo) {
