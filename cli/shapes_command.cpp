@@ -43,16 +43,15 @@ void write_designs(const Arguments& arguments, const std::vector<KeptDesign>& de
 }
 
 std::optional<double> failing_gain(const Arguments& arguments) {
-  const auto text = arguments.value("--fail-above");
-  if (!text) return std::nullopt;
+  const Value given = option_value(arguments, "--fail-above");
+  if (given.is_null()) return std::nullopt;
   for (const std::string other : {"--gemm", "--search", "--versus"}) {
-    if (arguments.has(other))
-      throw InputError({"", 0, "--fail-above"}, "does not go with " + other + "; leave one out");
+    if (arguments.has(other)) given.fail("does not go with " + other + "; leave one out");
   }
-  const auto percent =
-      text->ends_with('%') ? parse_number(trim(text->substr(0, text->size() - 1))) : std::nullopt;
-  if (!percent || *percent < 0)
-    throw InputError({"", 0, "--fail-above"}, "give a percentage with its sign, such as 5%");
+  const std::string text = given.as_text();
+  const auto percent = parse_number(trim(text.substr(0, text.size() - 1)));
+  if (!text.ends_with('%') || !percent || *percent < 0)
+    given.fail("give a percentage with its sign, such as 5%");
   return *percent / 100;
 }
 

@@ -14,10 +14,8 @@ Value followed_by(Value fields, const Value& more) {
   return fields;
 }
 
-Value shapes_document(std::string_view kind, const Value& fields) {
-  return followed_by(
-      Value::map({{"format", shapes_format}, {"rackcast", rackcast_version()}, {"kind", kind}}),
-      fields);
+Value shapes_document(std::string_view kind) {
+  return Value::map({{"format", shapes_format}, {"rackcast", rackcast_version()}, {"kind", kind}});
 }
 
 Value dimension_fields(const Dimensions& dimensions) {
@@ -30,23 +28,23 @@ Value dimension_fields(const Dimensions& dimensions) {
 
 Value subject_fields(std::string_view kind, const ShapeSubject& subject) {
   const auto& [scenario, result] = subject;
-  return shapes_document(
-      kind, Value::map({{"model", subject.model().name},
-                        {"parameters", parameters(subject.model())},
-                        {"active_parameters", active_parameters(subject.model())},
-                        {"dimensions", dimension_fields(dimensions_of(subject.model()))},
-                        {"precision", name_of(scenario.system.precisions.weights)},
-                        {"gpu", subject.first_pool().gpu.name},
-                        {"cluster", scenario.system.cluster.name},
-                        {"gpus", result.plan.gpus},
-                        {"layout", subject.layout_text()},
-                        {"engine", subject.first_pool().engine.name},
-                        {"mean_input_tokens", scenario.workload.mean_input_tokens()},
-                        {"mean_output_tokens", scenario.workload.mean_output_tokens()},
-                        {"trace_summary", Value::list_of(result.trace_summary)},
-                        {"seed", scenario.seed},
-                        {"standing", name_of(result.standing)},
-                        {"warnings", Value::list_of(result.warnings.texts())}}));
+  return shapes_document(kind)
+      .set("model", subject.model().name)
+      .set("parameters", parameters(subject.model()))
+      .set("active_parameters", active_parameters(subject.model()))
+      .set("dimensions", dimension_fields(dimensions_of(subject.model())))
+      .set("precision", name_of(scenario.system.precisions.weights))
+      .set("gpu", subject.first_pool().gpu.name)
+      .set("cluster", scenario.system.cluster.name)
+      .set("gpus", result.plan.gpus)
+      .set("layout", subject.layout_text())
+      .set("engine", subject.first_pool().engine.name)
+      .set("mean_input_tokens", scenario.workload.mean_input_tokens())
+      .set("mean_output_tokens", scenario.workload.mean_output_tokens())
+      .set("trace_summary", Value::list_of(result.trace_summary))
+      .set("seed", scenario.seed)
+      .set("standing", name_of(result.standing))
+      .set("warnings", Value::list_of(result.warnings.texts()));
 }
 
 Value gemm_fields(const DiagnosedGemm& gemm) {
@@ -176,8 +174,8 @@ Value kept_design_fields(const KeptDesign& design) {
 }
 
 Value answer_fields(const GemmStudy& study) {
-  Value fields = shapes_document("gemm", Value::map({{"gpu", study.gpu}}));
-  fields.merge(gemm_fields(study.gemm));
+  Value fields =
+      followed_by(shapes_document("gemm").set("gpu", study.gpu), gemm_fields(study.gemm));
   fields.set("compute_bound_from_m", study.gemm.compute_bound_from_m);
   return study.curves ? fields.set("curves", gemm_curve_fields(*study.curves)) : fields;
 }
@@ -208,12 +206,11 @@ Value answer_fields(const ShapeDiagnosis& model) {
 }
 
 Value answer_fields(const ShapeComparison& both) {
-  return shapes_document(
-      "comparison",
-      Value::map({{"gain", both.gain},
-                  {"gap", Value::list_of(both.gap, gap_fields)},
-                  {"models", Value::list({answer_fields(both.first), answer_fields(both.second)})},
-                  {"warnings", Value::list_of(both.warnings.texts())}}));
+  return shapes_document("comparison")
+      .set("gain", both.gain)
+      .set("gap", Value::list_of(both.gap, gap_fields))
+      .set("models", Value::list({answer_fields(both.first), answer_fields(both.second)}))
+      .set("warnings", Value::list_of(both.warnings.texts()));
 }
 
 Value answer_fields(const ShapeSearch& search) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/parallel.hpp"
 #include "sim/study/shapes/design.hpp"
@@ -17,25 +18,22 @@ constexpr double most_shrinkage = 0.03;
 double touched_share(const ShapeBaseline& baseline, const System& changed, const Cost& after) {
   constexpr double least_shift = 0.02;
   const Cost& before = baseline.trial.gpu_time;
-  const auto shifts = [&](Part part) {
-    return std::abs((after[part] - before[part]).value) > least_shift * before[part].value;
-  };
   const LinearLayers layers = linear_layers(changed);
-  const auto layout_text = [](const System& system, std::size_t pool) {
-    return to_text(system.deployment.pools[pool].layout);
-  };
   double share = 0;
   for (const LinearLayer& layer : baseline.layers) {
-    const bool kept =
-        layout_text(changed, layer.pool) == layout_text(baseline.scenario.system, layer.pool) &&
-        std::ranges::any_of(layers, [&](const LinearLayer& other) {
-          return layer.same_matrix(other) && layer.count == other.count;
-        });
+    const auto layout_in = [&](const System& system) {
+      return to_text(system.deployment.pools[layer.pool].layout);
+    };
+    const bool kept = layout_in(changed) == layout_in(baseline.scenario.system) &&
+                      std::ranges::any_of(layers, [&](const LinearLayer& other) {
+                        return layer.same_matrix(other) && layer.count == other.count;
+                      });
     if (!kept) share += layer.share;
   }
   for (std::size_t index = 0; index < part_count; ++index) {
     const auto part = static_cast<Part>(index);
-    if (part != Part::linear && part != Part::experts && shifts(part))
+    if (part == Part::linear || part == Part::experts) continue;
+    if (std::abs((after[part] - before[part]).value) > least_shift * before[part].value)
       share += before[part] / before.total();
   }
   return std::min(share, 1.0);
@@ -55,10 +53,8 @@ std::optional<ShapeFinding> best_change(const ShapeBaseline& baseline, const Gui
     const double growth = size.total / budget.total - 1;
     const bool telling =
         gain >= least_gain || (concern.free_capacity && gain + std::max(growth, 0.0) > -least_gain);
-    if (telling && (!best || gain > best->gain + least_gain / 4)) {
-      best =
-          ShapeFinding{&guideline, concern.layers, concern.problem, change, *trial, gain, growth};
-    }
+    if (telling && (!best || gain > best->gain + least_gain / 4))
+      best = {&guideline, concern.layers, concern.problem, change, *trial, gain, growth};
   }
   if (best)
     best->touched_share = touched_share(baseline, best->change.system, best->trial.gpu_time);
@@ -116,12 +112,10 @@ ShapeReview review_shapes(const ShapeBaseline& baseline) {
   ShapeReview review{std::vector<ShapeReview::Check>(all.size())};
   parallel_for(all.size(),
                [&](std::size_t i) { review.checks[i] = check_guideline(baseline, all[i]); });
+  std::set<std::string> told;
   for (const ShapeReview::Check& check : review.checks) {
     for (const ShapeFinding& finding : check.findings) {
-      const bool told = std::ranges::any_of(review.findings, [&](const ShapeFinding& other) {
-        return other.change.text == finding.change.text;
-      });
-      if (!told) review.findings.push_back(finding);
+      if (told.insert(finding.change.text).second) review.findings.push_back(finding);
     }
   }
   std::ranges::stable_sort(review.findings, std::greater(), &ShapeFinding::gain);

@@ -113,10 +113,9 @@ bool LinearLayer::same_matrix(const LinearLayer& other) const {
 LinearLayers linear_layers(const System& system) {
   LinearLayers layers;
   for (std::size_t pool = 0; pool < system.deployment.pools.size(); ++pool) {
-    for (const Stage& stage :
-         cut_stages(system.model, system.precisions, system.deployment.pools[pool].layout)) {
+    const Layout& layout = system.deployment.pools[pool].layout;
+    for (const Stage& stage : cut_stages(system.model, system.precisions, layout))
       add_stage_layers(system, pool, stage, layers);
-    }
   }
   return layers;
 }

@@ -158,12 +158,12 @@ std::vector<SearchedDesign> draw_designs(const ScenarioSpec& scenario, const Sea
 
 /// The designs with a point that no point of the model, or of a design at least as deep, dominates.
 /// Depth stands in for accuracy, so a shallow design does not hide the best of the deeper ones.
-std::set<const SearchedDesign*> front_designs(const std::vector<SearchedDesign>& designs,
-                                              const SearchedDesign& original) {
+std::set<const SearchedDesign*> front_designs(const ShapeSearch& search) {
+  // The model's own points have no design.
   std::vector<std::pair<const ShapeTrial*, const SearchedDesign*>> points;
-  points.reserve(original.front.size() * (designs.size() + 1));
-  for (const ShapeTrial& trial : original.front) points.emplace_back(&trial, &original);
-  for (const SearchedDesign& design : designs) {
+  points.reserve(searched_loads * (search.designs.size() + 1));
+  for (const ShapeTrial& trial : search.front) points.emplace_back(&trial, nullptr);
+  for (const SearchedDesign& design : search.designs) {
     for (const ShapeTrial& trial : design.front) points.emplace_back(&trial, &design);
   }
   std::ranges::stable_sort(points, std::greater(), [](const auto& point) {
@@ -172,15 +172,14 @@ std::set<const SearchedDesign*> front_designs(const std::vector<SearchedDesign>&
   std::set<const SearchedDesign*> front;
   std::map<int, double> highest_by_depth;
   for (const auto& [trial, design] : points) {
-    const int depth = design == &original ? most_layers : design->dimensions.layers;
+    const int depth = design == nullptr ? most_layers : design->dimensions.layers;
     const double rate = trial->tokens_per_s_per_gpu;
     if (std::any_of(highest_by_depth.lower_bound(depth), highest_by_depth.end(),
                     [&](const auto& highest) { return highest.second >= rate; }))
       continue;
     highest_by_depth[depth] = rate;
-    front.insert(design);
+    if (design != nullptr) front.insert(design);
   }
-  front.erase(&original);
   return front;
 }
 
@@ -198,7 +197,7 @@ void set_gains(const std::vector<ShapeTrial>& before, SearchedDesign& design) {
 
 std::vector<KeptDesign> kept_designs(const ShapeSearch& search) {
   std::vector<KeptDesign> kept;
-  for (const SearchedDesign* design : front_designs(search.designs, {.front = search.front})) {
+  for (const SearchedDesign* design : front_designs(search)) {
     if (design->gain > 0)
       kept.push_back({*design, with_dimensions(search.model(), design->dimensions)});
   }

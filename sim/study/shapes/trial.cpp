@@ -8,10 +8,6 @@ namespace {
 
 constexpr int most_trial_clients = 8192;
 
-ShapeTrial run_trial(const ScenarioSpec& scenario, const Plan& plan) {
-  return summarise_trial(scenario, run_benchmark(scenario, plan));
-}
-
 std::optional<Plan> plan_if_feasible(const ScenarioSpec& scenario) {
   for (const PoolSpec& pool : scenario.system.deployment.pools) {
     if (find_fault(pool.layout, scenario.system.model)) return std::nullopt;
@@ -71,7 +67,7 @@ std::optional<ShapeTrial> try_system(ScenarioSpec scenario, const System& system
   scenario.system = system;
   const std::optional<Plan> plan = plan_if_feasible(scenario);
   if (!plan) return std::nullopt;
-  const ShapeTrial trial = run_trial(scenario, *plan);
+  const ShapeTrial trial = summarise_trial(scenario, run_benchmark(scenario, *plan));
   return trial.completed > 0 ? std::optional(trial) : std::nullopt;
 }
 
@@ -89,10 +85,9 @@ std::vector<ShapeTrial> trace_front(const ScenarioSpec& scenario, const System& 
   std::vector<ShapeTrial> front;
   for (int load = 0; load < loads; ++load) {
     const double clients = least * std::pow(most / least, load / (loads - 1.0));
-    const ShapeTrial trial =
-        run_trial(with_clients(changed, static_cast<int>(std::lround(clients))), *plan);
-    if (trial.completed == 0) return {};
-    front.push_back(trial);
+    const ScenarioSpec loaded = with_clients(changed, static_cast<int>(std::lround(clients)));
+    front.push_back(summarise_trial(loaded, run_benchmark(loaded, *plan)));
+    if (front.back().completed == 0) return {};
   }
   return front;
 }
