@@ -3,12 +3,9 @@
 
 #include "base/document.hpp"
 #include "base/io/files.hpp"
-#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "sim/report/measure/measurement_pages.hpp"
-#include "sim/report/text_table.hpp"
-#include "sim/study/measure/acceptance/acceptance.hpp"
 #include "sim/study/profile.hpp"
 
 namespace rackcast {
@@ -73,15 +70,12 @@ int accept_delivery(const Arguments& arguments) {
   const MeasurementOptions options = measurement_options(arguments);
   const Measurements measurements = read_measurements(arguments.values("FILE"), options);
   print_warnings(measurements.warnings.texts());
-  const Value verdict =
+  const AcceptanceResult result =
       check_acceptance(tests, option_value(arguments, "--candidate"), measurements, options);
-  const Value& rows = verdict.at("tests");
-  print_as(arguments.format, arguments.format == Format::csv ? rows : verdict, [&] {
-    return "Acceptance tests of " + printable(verdict.at("candidate").as_text()) + "\n" +
-           text_table(rows);
-  });
-  if (!verdict.at("accepted").as_bool())
-    throw Infeasible("not accepted: a test fails or is not measured");
+  print_result(arguments,
+               arguments.format == Format::csv ? describe(result.tests) : describe(result),
+               acceptance_page(result));
+  if (!result.accepted()) throw Infeasible("not accepted: a test fails or is not measured");
   return 0;
 }
 

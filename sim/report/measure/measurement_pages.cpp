@@ -98,6 +98,14 @@ Page validation_page(const Validation& validation) {
   return page;
 }
 
+Page acceptance_page(const AcceptanceResult& result) {
+  Page page;
+  page.title("Acceptance tests of " + result.candidate,
+             result.accepted() ? "Accepted." : "Not accepted.");
+  page.table(table_cells(describe(result.tests)));
+  return page;
+}
+
 Page fit_page(const FittedProfile& fitted, const std::string& path) {
   Page page;
   add_error_tables(describe(fitted), page);

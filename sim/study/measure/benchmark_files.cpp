@@ -78,7 +78,8 @@ class BenchmarkRow {
  public:
   BenchmarkRow(const BenchmarkResult& result, const Value& scenario, Warnings& warnings)
       : result_(result), scenario_(scenario), warnings_(warnings) {
-    cells_.set("client", result.client)
+    constexpr std::array clients{"vllm", "sglang", "aiperf"};
+    cells_.set("client", clients.at(static_cast<std::size_t>(result.client)))
         .set("dataset", result.dataset)
         .set("served_model", result.served_model);
     add_server();
@@ -103,19 +104,9 @@ class BenchmarkRow {
   /// The scenario's key for a column of the server's settings.
   static std::string key_of(const std::string& column) {
     constexpr std::array<std::string_view, 5> degrees{"replicas", "tp", "pp", "dp", "ep"};
+    if (column == "engine") return column;
     if (column == "kv_dtype") return "precision.kv";
     return (std::ranges::count(degrees, column) > 0 ? "deployment." : "engine.") + column;
-  }
-
-  void add_engine(const Value& reported) {
-    const Value* engine = scenario_.find("engine");
-    if (engine == nullptr) {
-      cells_.set("engine", reported);
-      return;
-    }
-    const std::string own = EngineSpec(*engine).scheduler();
-    if (own != reported.as_text())
-      warn("was run against " + reported.as_text() + ", but the scenario's engine is " + own);
   }
 
   void add_server() {
@@ -123,15 +114,17 @@ class BenchmarkRow {
     const bool pools = scenario_.find_path("deployment.prefill") != nullptr;
     for (const auto& [column, value] : result_.server.entries()) {
       const std::string key = key_of(column);
-      if (column == "engine") {
-        add_engine(value);
-      } else if (const Value* own = scenario_.find_path(key)) {
-        if (own->as_text() != value.as_text()) {
-          warn(fmt::format("reports {} {}, but the scenario's {} is used", key, value.as_text(),
-                           own->as_text()));
-        }
-      } else if (!pools) {
-        cells_.set(column, value);
+      const Value* own = scenario_.find_path(key);
+      const std::string reported = value.as_text();
+      if (own == nullptr) {
+        if (!pools || column == "engine") cells_.set(column, value);
+      } else if (column == "engine") {
+        if (const std::string engine = EngineSpec(*own).scheduler(); engine != reported)
+          warn(
+              fmt::format("was run against {}, but the scenario's engine is {}", reported, engine));
+      } else if (own->as_text() != reported) {
+        warn(fmt::format("reports {} {}, but the scenario's {} is used", key, reported,
+                         own->as_text()));
       }
     }
     if (result_.speculates && scenario_.find_path("engine.speculation") == nullptr)
@@ -171,18 +164,15 @@ class BenchmarkRow {
     }
   }
 
-  bool scenario_explains(const std::string& name, double mean) const {
-    const Value* own = scenario_.find_path("workload." + name + "_tokens");
-    return own != nullptr && is_near(read_lengths(*own, most_request_tokens).mean(), mean);
-  }
-
   /// For a file that has only totals. Nothing where the scenario's lengths have the same mean.
   std::optional<Lengths> assume_lengths(const std::string& name, double mean) {
-    if (scenario_explains(name, mean)) return std::nullopt;
-    // Replies of one length come from a synthetic data set, whose prompts are of one length too.
-    if (result_.output.mean == std::round(result_.output.mean) && result_.dataset != "sharegpt")
-      return even_around(mean, 0);
+    const Value* own = scenario_.find_path("workload." + name + "_tokens");
+    if (own != nullptr && is_near(read_lengths(*own, most_request_tokens).mean(), mean))
+      return std::nullopt;
     const bool chat = result_.dataset == "sharegpt";
+    // Replies of one length come from a synthetic data set, whose prompts are of one length too.
+    if (!chat && result_.output.mean == std::round(result_.output.mean))
+      return even_around(mean, 0);
     warn(fmt::format(
         "gives only the mean of its lengths, so they are taken as {}; for others, give the "
         "scenario's workload lengths of the same mean",

@@ -1,5 +1,4 @@
-#include "sim/study/measure/benchmark_results.hpp"
-
+// Reading what each benchmark client reports of a run.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,9 +8,12 @@
 #include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "sim/plan/engines/engine.hpp"
+#include "sim/study/measure/benchmark_files.hpp"
 
 namespace rackcast {
 namespace {
+
+using Client = BenchmarkResult::Client;
 
 constexpr double most_reported = 1e15;
 /// A gamma shape at which the gaps between arrivals are as good as even.
@@ -21,79 +23,33 @@ bool is_remark(std::string_view line) {
   return line.starts_with("//") || line.starts_with('#') || is_code_fence(line);
 }
 
-/// Cuts a text into its outermost JSON objects.
-class ObjectScanner {
- public:
-  ObjectScanner(std::string_view text, const std::string& path) : text_(text), path_(path) {}
-
-  std::optional<Value> next() {
-    skip_to_object();
-    if (at_ == text_.size()) return std::nullopt;
-    const int first_line = line_;
-    std::string object;
-    for (int depth = 0; at_ < text_.size() && (depth > 0 || object.empty());) {
-      const std::string_view token = take();
-      object += token;
-      depth += nesting(token);
-      // A value for every token would pass the limit on a document's size, and none is needed.
-      if (depth == 1 && (token == R"("itls")" || token == R"("generated_texts")"))
-        blank_list(object);
-    }
-    Value value = parse_json(object, path_, first_line);
-    value.set_place({path_, first_line, {}});
-    return value;
+/// Takes a whole string or one character off the text.
+std::string_view take_token(std::string_view& text) {
+  std::size_t end = 1;
+  if (text.front() == '"') {
+    while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+    ++end;
   }
+  const std::string_view token = text.substr(0, end);
+  text.remove_prefix(token.size());
+  return token;
+}
 
- private:
-  static int nesting(std::string_view token) {
-    if (token == "{" || token == "[") return 1;
-    return token == "}" || token == "]" ? -1 : 0;
+/// Takes the JSON object that opens the text. Two lists are left empty but for their line ends: a
+/// value for every token would pass the limit on a document's size, and none is needed.
+std::string take_object(std::string_view& text) {
+  std::string object;
+  bool unwanted = false;
+  for (int depth = 0; !text.empty() && (depth > 0 || object.empty());) {
+    const std::string_view token = take_token(text);
+    if (token == "}" || token == "]") --depth;
+    if (depth == 1 && token.starts_with('"'))
+      unwanted = token == R"("itls")" || token == R"("generated_texts")";
+    if (!unwanted || depth <= 1 || token == "\n") object += token;
+    if (token == "{" || token == "[") ++depth;
   }
-
-  /// A whole string or one character.
-  std::string_view take() {
-    const std::size_t start = at_++;
-    if (text_[start] == '"') {
-      while (at_ < text_.size() && text_[at_] != '"') at_ += text_[at_] == '\\' ? 2 : 1;
-      at_ = std::min(at_ + 1, text_.size());
-    }
-    if (text_[start] == '\n') ++line_;
-    return text_.substr(start, at_ - start);
-  }
-
-  void skip_to_object() {
-    while (at_ < text_.size() && text_[at_] != '{') {
-      const std::string_view rest = text_.substr(at_);
-      if (std::string_view("[], \t\n").find(rest.front()) != std::string_view::npos) {
-        take();
-        continue;
-      }
-      const std::string_view line = rest.substr(0, rest.find('\n'));
-      if (!is_remark(line)) {
-        throw InputError({path_, line_, {}},
-                         "expected a result in braces, but found " + in_quotes(line));
-      }
-      at_ += line.size();
-    }
-  }
-
-  /// Leaves the list that follows a key empty, but for its line ends.
-  void blank_list(std::string& object) {
-    const std::size_t opening = text_.find_first_not_of(": \t\n", at_);
-    if (opening == std::string_view::npos || text_[opening] != '[') return;
-    while (at_ <= opening) object += take();
-    for (int depth = 1; depth > 0 && at_ < text_.size();) {
-      const std::string_view token = take();
-      depth += nesting(token);
-      if (token == "\n" || depth == 0) object += token;
-    }
-  }
-
-  std::string_view text_;
-  const std::string& path_;
-  std::size_t at_ = 0;
-  int line_ = 1;
-};
+  return object;
+}
 
 /// Python's infinity, which JSON lacks, stands for "no limit" and is written bare or as text.
 std::optional<double> reported_number(const Value& map, std::string_view path) {
@@ -183,7 +139,7 @@ void read_client_latencies(const Value& record, Value& measured) {
 /// SGLang's client grew out of vLLM's, and the two still share most keys.
 BenchmarkResult read_client_result(const Value& record) {
   BenchmarkResult result{.place = record.place()};
-  result.client = record.find("total_output_tokens_retokenized") != nullptr ? "sglang" : "vllm";
+  if (record.find("total_output_tokens_retokenized") != nullptr) result.client = Client::sglang;
   result.dataset = lower_case(reported_text(record, "dataset_name"));
   result.served_model = reported_text(record, "model_id");
   result.rate = reported_number(record, "request_rate");
@@ -206,7 +162,7 @@ BenchmarkResult read_client_result(const Value& record) {
                     std::max(1.0, result.completed);
     lengths->spread = listed_spread(record, name + "_lens");
     // SGLang writes these whichever data set it plays.
-    if (result.client == "sglang" && result.dataset.starts_with("random"))
+    if (result.client == Client::sglang && result.dataset.starts_with("random"))
       lengths->nominal = reported_number(record, "random_" + name + "_len");
   }
   if (result.input.nominal) result.length_ratio = record.at("random_range_ratio").as_number(0, 1);
@@ -261,12 +217,11 @@ void read_aiperf_load(const Value& load, BenchmarkResult& result) {
 }
 
 BenchmarkResult read_aiperf_result(const Value& record, const Value& metrics) {
-  BenchmarkResult result{.place = record.place(), .client = "aiperf", .load_known = false};
+  BenchmarkResult result{.place = record.place(), .client = Client::aiperf, .load_known = false};
   if (const Value* load = record.find_path("input_config.loadgen")) read_aiperf_load(*load, result);
-  if (const Value* names = record.find_path("input_config.endpoint.model_names");
-      names != nullptr && !names->items().empty()) {
-    result.served_model = names->items().front().as_text();
-  }
+  const Value* names = record.find_path("input_config.endpoint.model_names");
+  if (names != nullptr && !names->items().empty())
+    result.served_model = names->items()[0].as_text();
   result.completed = metrics.at("request_count").at("avg").as_number(0, most_reported);
   result.failed = reported_number(metrics, "error_request_count.avg").value_or(0);
   result.input = read_aiperf_lengths(metrics.at("input_sequence_length"));
@@ -312,10 +267,24 @@ bool is_benchmark_file(const std::string& path) {
 std::vector<BenchmarkResult> read_benchmark_results(const std::string& path) {
   constexpr std::size_t most_bytes = 2'000'000'000;
   const std::string text = read_text(path, most_bytes);
-  ObjectScanner scanner(text, path);
   std::vector<BenchmarkResult> results;
-  while (const std::optional<Value> record = scanner.next())
-    results.push_back(read_benchmark_result(*record));
+  Place place{path, 1};
+  for (std::string_view rest = text; !rest.empty();) {
+    if (rest.front() == '{') {
+      const std::string object = take_object(rest);
+      Value record = parse_json(object, path, place.line);
+      record.set_place(place);
+      results.push_back(read_benchmark_result(record));
+      place.line += static_cast<int>(std::ranges::count(object, '\n'));
+    } else if (std::string_view("[], \t\n").find(rest.front()) != std::string_view::npos) {
+      if (take_token(rest) == "\n") ++place.line;
+    } else {
+      const std::string_view line = rest.substr(0, rest.find('\n'));
+      if (!is_remark(line))
+        throw InputError(place, "expected a result in braces, but found " + in_quotes(line));
+      rest.remove_prefix(line.size());
+    }
+  }
   return results;
 }
 

@@ -20,15 +20,14 @@ FittedProfile fit_profile(Measurements measurements, const MeasurementOptions& o
   std::vector<Table> comm;
   Value sources = Value::list();
   for (Measurements::File& file : measurements.files) {
-    Table& table = file.table;
-    sources.push(Value::map({{"file", file_name(table.file)}, {"rows", table.rows.size()}}));
-    if (file.kind == MeasurementKind::kernels || file.kind == MeasurementKind::comm)
-      (file.kind == MeasurementKind::kernels ? kernels : comm).push_back(std::move(table));
+    sources.push(
+        Value::map({{"file", file_name(file.table.file)}, {"rows", file.table.rows.size()}}));
+    if (file.kind == MeasurementKind::kernels) kernels.push_back(std::move(file.table));
+    if (file.kind == MeasurementKind::comm) comm.push_back(std::move(file.table));
   }
-  FittedProfile fitted;
+  FittedProfile fitted{Value::map(
+      {{"format", profile_format}, {"rackcast", rackcast_version()}, {"sources", sources}})};
   Value& profile = fitted.profile;
-  profile = Value::map(
-      {{"format", profile_format}, {"rackcast", rackcast_version()}, {"sources", sources}});
   const std::optional<ClusterSpec>& cluster = measurements.cluster;
   if (cluster) profile.set("cluster", without_hosts(describe(*cluster)));
   const auto keep = [&](std::string_view name, auto part, auto& errors) {
@@ -45,13 +44,11 @@ FittedProfile fit_profile(Measurements measurements, const MeasurementOptions& o
       kernels.empty() && comm.empty() ? nullptr : std::make_shared<const Value>(profile);
   std::vector<ServingRun> runs;
   for (const auto& [kind, table, faults] : measurements.files) {
-    if (kind != MeasurementKind::serving && kind != MeasurementKind::requests) continue;
-    const Value base = serving_base(options);
-    for (ServingRun& run : kind == MeasurementKind::serving
-                               ? read_serving_runs(table, base, below, options.progress)
-                               : std::vector{read_request_run(table, base, below)}) {
+    if (kind == MeasurementKind::requests)
+      runs.push_back(read_request_run(table, serving_base(options), below));
+    if (kind != MeasurementKind::serving) continue;
+    for (ServingRun& run : read_serving_runs(table, serving_base(options), below, options.progress))
       runs.push_back(std::move(run));
-    }
   }
   if (!runs.empty())
     keep("engines", ServingFit(runs, from_priors, options.progress).fitted(), fitted.engines);

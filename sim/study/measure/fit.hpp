@@ -19,11 +19,6 @@ struct FittedProfile {
 FittedProfile fit_profile(Measurements measurements, const MeasurementOptions& options,
                           bool from_priors = false);
 
-// Going: use fit_profile.
-inline Value fit(Measurements measurements, const MeasurementOptions& options) {
-  return fit_profile(std::move(measurements), options).profile;
-}
-
 /// The errors: a list of flat rows for each section that was fitted.
 Value describe(const FittedProfile& fitted);
 

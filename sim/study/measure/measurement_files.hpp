@@ -31,6 +31,10 @@ struct Measurements {
     MeasurementKind kind = MeasurementKind::kernels;
     Table table;
     std::vector<std::string> faults;  ///< Of a log: its wrong results and its broken rows.
+
+    bool times_hardware() const {
+      return kind == MeasurementKind::kernels || kind == MeasurementKind::comm;
+    }
   };
   std::vector<File> files;
   /// The options' cluster, or else the cluster.yaml that a calibration left beside the files.

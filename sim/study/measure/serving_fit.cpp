@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "base/math/least_squares.hpp"
 
@@ -262,21 +263,18 @@ std::vector<EngineTiming> ServingFit::solve(const std::function<bool(std::size_t
 
 std::vector<std::string> ServingFit::groups(Holdout holdout) const {
   std::vector<std::string> names(runs_.size());
-  std::map<std::string, int> folds;
+  std::set<std::string> deployments;
   for (std::size_t index = 0; index < runs_.size(); ++index) {
     const ServingRun& run = runs_[index];
     if (!run.plan) continue;
     if (holdout == Holdout::model) names[index] = run.scenario->system.model.name;
     if (holdout == Holdout::gpu) names[index] = last_pool(run).gpu.name;
-    if (holdout == Holdout::deployment) folds[names[index] = deployment_of(run)];
+    if (holdout == Holdout::deployment)
+      names[index] = *deployments.insert(deployment_of(run)).first;
   }
   // Deployments are dealt out in order of name, so each family is spread over the folds.
-  int dealt = 0;
-  for (auto& [name, fold] : folds) fold = dealt++ % deployment_folds;
-  for (std::string& name : names) {
-    if (const auto found = folds.find(name); found != folds.end())
-      name = std::to_string(found->second);
-  }
+  for (int dealt = 0; const std::string& deployment : deployments)
+    std::ranges::replace(names, deployment, std::to_string(dealt++ % deployment_folds));
   return names;
 }
 
@@ -287,10 +285,7 @@ ServingPredictions ServingFit::predictions(Holdout holdout) const {
   for (std::size_t engine = 0; engine < engines_.size(); ++engine) {
     for (const std::size_t run : engines_[engine].runs) {
       std::vector<EngineTiming>& fit = fits[names[run]];
-      if (fit.empty())
-        fit = solve([&](std::size_t other) {
-          return holdout == Holdout::none || names[other] != names[run];
-        });
+      if (fit.empty()) fit = solve([&](std::size_t other) { return names[other] != names[run]; });
       timings[run] = fit[engine];
     }
   }

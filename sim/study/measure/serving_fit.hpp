@@ -35,7 +35,7 @@ class ServingFit {
   /// `runs` must outlive this. Those without a plan or a measurement take no part in the fit.
   ServingFit(const std::vector<ServingRun>& runs, bool from_priors, Progress progress);
 
-  /// Full simulations, each under parameters fitted without the run's group.
+  /// Full simulations, each under parameters fitted without the run's group. Not for `none`.
   ServingPredictions predictions(Holdout holdout) const;
   /// The `engines` section of a profile.
   FittedSection<EngineErrors> fitted() const;

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "base/text.hpp"
+#include "base/io/row_reader.hpp"
 #include "sim/plan/engines/engine.hpp"
 
 namespace rackcast {
@@ -32,19 +32,14 @@ class RowScenario {
   const Value& document() const { return document_; }
 
  private:
-  std::optional<Value> text(std::string_view name) const {
+  std::optional<Value> text(std::string_view name) const { return read_cell(name, false); }
+  std::optional<Value> number(std::string_view name) const { return read_cell(name, true); }
+
+  std::optional<Value> read_cell(std::string_view name, bool is_number) const {
     const auto column = table_.find_column(name);
     if (!column || table_.rows[row_][*column].empty()) return std::nullopt;
-    Value cell(table_.rows[row_][*column]);
-    cell.set_place(table_.place(row_, *column));
-    return cell;
-  }
-
-  std::optional<Value> number(std::string_view name) const {
-    std::optional<Value> cell = text(name);
-    if (!cell) return std::nullopt;
-    Value value(table_.number(row_, table_.column(name)));
-    value.set_place(cell->place());
+    Value value = is_number ? Value(table_.number(row_, *column)) : table_.rows[row_][*column];
+    value.set_place(table_.place(row_, *column));
     return value;
   }
 
@@ -61,10 +56,8 @@ class RowScenario {
     // Published disaggregated runs do not state their KV type; 8 bits fit them best.
     if (!kv && disaggregated_ && weights && !weights->as_text().ends_with("16")) kv = "fp8";
     if (kv) {
-      const Value* known = document_.find("precision");
-      Value map = known == nullptr  ? Value::map()
-                  : known->is_map() ? *known
-                                    : Value::map({{"weights", *known}});
+      Value map = document_.or_null("precision");
+      if (!map.is_null() && !map.is_map()) map = Value::map({{"weights", map}});
       document_.set("precision", map.set("kv", *kv));
     }
   }
@@ -77,13 +70,10 @@ class RowScenario {
       copy_number(degree, (disaggregated_ ? "deployment.decode." : "deployment.") + degree);
       copy_number("prefill_" + degree, "deployment.prefill." + degree);
     }
-    const auto dp = number("dp");
-    const auto ep = number("ep");
+    const auto ways = [&](const char* degree) { return number(degree).value_or(0).as_number(); };
     const int widest = published_.widest_expert_split;
-    if (disaggregated_ && widest > 0 && dp && ep && ep->as_number() == 1 &&
-        dp->as_number() > widest) {
-      document_.set_path("deployment.decode.ep", *dp);
-    }
+    if (disaggregated_ && widest > 0 && ways("ep") == 1 && ways("dp") > widest)
+      copy_number("dp", "deployment.decode.ep");
   }
 
   /// Published disaggregated runs state no limits. A decode pool captures graphs for its whole
@@ -125,10 +115,9 @@ class RowScenario {
     if (!spelled.is_null()) return document_.set_path("workload." + key, spelled);
     const auto nominal = number(key);
     if (!nominal) return;
-    const auto ratio = number("length_ratio");
+    const Value ratio = number("length_ratio").value_or(1);
     const double longest = std::round(nominal->as_number(1, 1e9));
-    const double shortest =
-        std::max(1.0, std::floor(longest * (ratio ? ratio->as_number(0, 1) : 1)));
+    const double shortest = std::max(1.0, std::floor(longest * ratio.as_number(0, 1)));
     document_.set_path("workload." + key, Value::map({{"min", shortest}, {"max", longest}}));
   }
 
@@ -137,15 +126,14 @@ class RowScenario {
     const auto concurrency = number("concurrency");
     if (rate || concurrency) {
       // The row's load replaces the scenario's, whichever kind that is.
-      const Value* known = document_.find("workload");
-      Value workload = known != nullptr ? *known : Value::map();
+      Value workload = document_.or_null("workload");
       for (const char* key : {"rate", "concurrency", "schedule"}) workload.erase(key);
       if (concurrency) {
         for (const char* key : {"arrivals", "burstiness"}) workload.erase(key);
       }
       if (text("requests")) workload.erase("duration");
-      document_.set("workload", workload.set(concurrency ? "concurrency" : "rate",
-                                             concurrency ? *concurrency : *rate));
+      workload.set(concurrency ? "concurrency" : "rate", concurrency ? *concurrency : *rate);
+      document_.set("workload", workload);
     }
     copy_number("requests", "workload.requests");
     copy_number("burstiness", "workload.burstiness");
@@ -195,9 +183,8 @@ std::vector<ServingRun> read_serving_runs(const Table& table, const Value& base,
     ServingRun& run = runs[row];
     for (const auto& [name, field] :
          {std::pair{"ttft_ms", &run.ttft}, {"tpot_ms", &run.tpot}, {"e2e_ms", &run.e2e}}) {
-      const auto column = table.find_column(name);
-      const auto measured = column ? table.optional_number(row, *column) : std::nullopt;
-      if (measured && *measured > 0) *field = milliseconds(*measured);
+      if (const auto time = RowReader(table, row).number(name); time > 0)
+        *field = milliseconds(*time);
     }
     try {
       run.scenario =
@@ -234,11 +221,9 @@ ServingRun read_request_run(const Table& table, const Value& base,
   if (profile) run.scenario->system.profile = profile;
   run.plan = make_plan(*run.scenario);
   for (const auto& [name, field] : {std::pair{"ttft_ms", &run.ttft}, {"e2e_ms", &run.e2e}}) {
-    const auto column = table.find_column(name);
     Histogram sample;
-    for (std::size_t row = 0; column && row < table.rows.size(); ++row) {
-      if (const auto cell = table.optional_number(row, *column); cell && *cell > 0)
-        sample.add(*cell);
+    for (RowReader row(table); !row.at_end(); row.next()) {
+      if (const auto time = row.number(name); time > 0) sample.add(*time);
     }
     if (sample.count() > 0) *field = milliseconds(sample.mean());
   }

@@ -67,10 +67,9 @@ void validate_serving(Table& table, const std::vector<ServingRun>& runs, Holdout
   for (std::size_t row = 0; row < runs.size(); ++row) {
     std::vector<std::string>& cells = table.rows[row];
     const auto& prediction = predictions[row];
-    cells[status] = prediction       ? "ok"
-                    : runs[row].plan ? "every request is rejected"
-                                     : runs[row].reason;
+    cells[status] = runs[row].plan ? "every request is rejected" : runs[row].reason;
     if (!prediction) continue;
+    cells[status] = "ok";
     const auto write = [&](std::size_t first, Duration time, Band band) {
       for (const double factor : {1.0, band.low, band.high})
         cells[columns[first++]] = number_text(in_ms(time) * factor, predicted_digits);
@@ -124,14 +123,13 @@ Validation validate(Measurements measurements, const MeasurementOptions& options
   std::optional<ClusterSpec> cluster = measurements.cluster;
   if (const Value* fitted = options.profile.find("cluster"); fitted != nullptr && !cluster)
     cluster = load_cluster(*fitted);
+  const auto gpu = cluster ? std::optional(cluster->gpu) : std::nullopt;
   const auto profile =
       options.profile.is_null() ? nullptr : std::make_shared<const Value>(options.profile);
   const Value base = serving_base(options);
 
   Validation validation{.warnings = measurements.warnings};
-  for (Measurements::File& file : measurements.files) {
-    const MeasurementKind kind = file.kind;
-    Table table = std::move(file.table);
+  for (auto& [kind, table, faults] : measurements.files) {
     if (holdout != Holdout::none && kind != MeasurementKind::serving) {
       throw InputError({table.file},
                        "--holdout is for serving runs; `rackcast fit` prints the cross-validated "
@@ -140,9 +138,7 @@ Validation validate(Measurements measurements, const MeasurementOptions& options
     use_decimal_points(table);
     switch (kind) {
       case MeasurementKind::kernels:
-        add_latencies(table,
-                      predict_kernels(table, cluster ? std::optional(cluster->gpu) : std::nullopt,
-                                      options.profile.or_null("kernels")));
+        add_latencies(table, predict_kernels(table, gpu, options.profile.or_null("kernels")));
         break;
       case MeasurementKind::comm:
         add_latencies(table, predict_comm(table, cluster, options.profile.or_null("comm")));

@@ -5,6 +5,7 @@
 
 #include "base/document.hpp"
 #include "base/text.hpp"
+#include "sim/study/measure/acceptance/check.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {
@@ -80,7 +81,7 @@ Value checked(const Value& tests, const std::vector<std::string>& tables) {
   for (const std::string& table : tables)
     paths.push_back(
         scratch.write(fmt::format("{}.{}", paths.size(), table[0] == '#' ? "txt" : "csv"), table));
-  return check_acceptance(tests, {}, read_measurements(paths, {}), {});
+  return describe(check_acceptance(tests, {}, read_measurements(paths, {}), {}));
 }
 
 /// The tests that do not pass.

@@ -48,11 +48,8 @@ std::vector<GemmFloor> gemm_floors(const Pool& pool, Precision weights) {
   // The product that the calibrator's survey runs on every GPU.
   constexpr std::int64_t survey_side = 8192;
   const auto floor_of = [&](Precision precision, std::optional<std::int64_t> side) {
-    const Gemm gemm{.m = survey_side,
-                    .n = survey_side,
-                    .k = survey_side,
-                    .weights = precision,
-                    .quantises_input = false};
+    Gemm gemm{survey_side, survey_side, survey_side, precision};
+    gemm.quantises_input = false;
     const Estimate estimate = library_gemm(pool, gemm);
     const double tflops = achieved_rate(gemm, estimate.time).value / 1e12;
     return GemmFloor{floor_under(tflops, estimate.standing, 1), precision, side};
@@ -71,9 +68,10 @@ std::vector<AllReduceFloor> all_reduce_floors(const System& system) {
   constexpr Bytes message = gibibytes(1);
   constexpr double sampled_share = 0.15;
   const int nodes = system.cluster.nodes.value_or(1);
+  const auto sample =
+      static_cast<int>(std::bit_floor(static_cast<unsigned>(nodes * sampled_share)));
   std::vector<int> groups{1};
-  for (const int group :
-       {2, static_cast<int>(std::bit_floor(static_cast<unsigned>(nodes * sampled_share)))}) {
+  for (const int group : {2, sample}) {
     if (group > groups.back() && group <= nodes) groups.push_back(group);
   }
   if (system.cluster.gpus_per_node == 1) groups.erase(groups.begin());
@@ -84,9 +82,8 @@ std::vector<AllReduceFloor> all_reduce_floors(const System& system) {
                           number_text(message.value)});
     table.lines.push_back(0);
   }
-  const Value* fitted = system.profile ? system.profile->find("comm") : nullptr;
-  const std::vector<RowEstimate> answers =
-      predict_comm(table, system.cluster, fitted != nullptr ? *fitted : Value());
+  const std::vector<RowEstimate> answers = predict_comm(
+      table, system.cluster, system.profile ? system.profile->or_null("comm") : Value());
   std::vector<AllReduceFloor> floors;
   for (std::size_t row = 0; row < groups.size(); ++row) {
     const std::optional<Estimate>& estimate = answers[row].estimate;

@@ -1,7 +1,6 @@
-// The tests that a purchase must pass on delivery, and their check against its measurements.
+// The tests that a purchase must pass on delivery.
 #pragma once
 
-#include "sim/study/measure/measurement_files.hpp"
 #include "sim/study/size/result.hpp"
 
 namespace rackcast {
@@ -47,10 +46,5 @@ struct AcceptanceTests {
 std::vector<AcceptanceTests> acceptance_tests(const SizeResult& result);
 /// The file of `size --acceptance`. Its scenarios name files as the result's do.
 Value acceptance_document(const SizeResult& result);
-
-/// `candidate` names one in `tests`, or is null for the one with the measured GPU, else the winner.
-/// Gives `candidate`, `accepted`, and `tests`: rows whose `result` is pass, FAIL or not measured.
-Value check_acceptance(const Value& tests, const Value& candidate, const Measurements& measurements,
-                       const MeasurementOptions& options);
 
 }  // namespace rackcast

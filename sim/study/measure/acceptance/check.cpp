@@ -1,12 +1,9 @@
-// Acceptance tests set against a delivered cluster's measurements.
-#include <fmt/core.h>
+#include "sim/study/measure/acceptance/check.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "base/io/files.hpp"
 #include "base/text.hpp"
-#include "sim/study/measure/acceptance/rows.hpp"
 
 namespace rackcast {
 namespace {
@@ -14,18 +11,16 @@ namespace {
 /// The one that is named. Else the winner, unless the measured GPU is only another's.
 const Value& chosen_candidate(const Value& tests, const Value& name,
                               const Measurements& measurements) {
-  const std::vector<Value>& candidates = tests.at("candidates").items();
+  const Value& listed = tests.at("candidates");
+  const std::vector<Value>& candidates = listed.items();
   if (candidates.empty())
-    tests.at("candidates")
-        .fail("is empty: no candidate met the SLO, so there is nothing to accept");
+    listed.fail("is empty: no candidate met the SLO, so there is nothing to accept");
   std::vector<std::string> names;
   names.reserve(candidates.size());
   for (const Value& candidate : candidates) names.push_back(candidate.at("cluster").as_text());
-  const Value* wanted = name.is_null() ? tests.find("winner") : &name;
-  const Value& chosen =
-      candidates[wanted != nullptr
-                     ? wanted->as_choice(std::vector<std::string_view>(names.begin(), names.end()))
-                     : 0];
+  const std::vector<std::string_view> choices(names.begin(), names.end());
+  const Value& wanted = name.is_null() ? tests.or_null("winner") : name;
+  const Value& chosen = candidates[wanted.is_null() ? 0 : wanted.as_choice(choices)];
   const auto has_measured_gpu = [&](const Value& candidate) {
     return candidate.at("gpu").as_text() == measurements.cluster->gpu.preset;
   };
@@ -49,35 +44,24 @@ Value test_row_fields(const TestRow& row) {
 
 }  // namespace
 
-std::string DeliveredRow::text(std::string_view column) const {
-  const auto found = table->find_column(column);
-  return found ? table->rows[row][*found] : "";
-}
-
-std::optional<double> DeliveredRow::number(std::string_view column) const {
-  const auto found = table->find_column(column);
+std::optional<double> number_in(const RowReader& row, std::string_view column) {
   try {
-    return found ? table->optional_number(row, *found) : std::nullopt;
+    return row.number(column);
   } catch (const InputError&) {
-    if (parse_number(replace_all(table->rows[row][*found], ",", "."))) throw;  // It is ambiguous.
+    if (parse_number(replace_all(row.text(column), ",", "."))) throw;  // It is ambiguous.
     return std::nullopt;
   }
 }
 
-std::string DeliveredRow::place() const {
-  return text("where").empty() ? fmt::format("{}:{}", file_name(table->file), table->lines[row])
-                               : text("where");
-}
-
-Value check_acceptance(const Value& tests, const Value& candidate, const Measurements& measurements,
-                       const MeasurementOptions& options) {
+AcceptanceResult check_acceptance(const Value& tests, const Value& candidate,
+                                  const Measurements& measurements,
+                                  const MeasurementOptions& options) {
   tests.allow_keys({"format", "rackcast", "winner", "candidates"});
   if (tests.at("format").as_int(1, 1000) > acceptance_format)
     tests.at("format").fail("is from a later release; upgrade rackcast");
-  const auto summary =
-      std::ranges::find(measurements.files, MeasurementKind::serving, &Measurements::File::kind);
-  if (summary != measurements.files.end()) {
-    throw InputError({summary->table.file},
+  for (const Measurements::File& file : measurements.files) {
+    if (file.kind != MeasurementKind::serving) continue;
+    throw InputError({file.table.file},
                      "holds the means of whole runs, which cannot be held to an SLO; give a table "
                      "with a row for each request");
   }
@@ -88,10 +72,16 @@ Value check_acceptance(const Value& tests, const Value& candidate, const Measure
   TestRows rows;
   check_hardware(chosen, scenario.system.cluster, measurements, rows);
   check_service(chosen, scenario, measurements, options, rows);
+  return {chosen.at("cluster").as_text(), std::move(rows)};
+}
+
+Value describe(const TestRows& tests) { return Value::list_of(tests, test_row_fields); }
+
+Value describe(const AcceptanceResult& result) {
   return Value::map({{"format", acceptance_format},
-                     {"candidate", chosen.at("cluster")},
-                     {"accepted", std::ranges::all_of(rows, &TestRow::passes)},
-                     {"tests", Value::list_of(rows, test_row_fields)}});
+                     {"candidate", result.candidate},
+                     {"accepted", result.accepted()},
+                     {"tests", describe(result.tests)}});
 }
 
 }  // namespace rackcast

@@ -4,11 +4,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 
 #include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "sim/study/judge/judge.hpp"
-#include "sim/study/measure/acceptance/rows.hpp"
+#include "sim/study/measure/acceptance/check.hpp"
 #include "sim/study/measure/fit.hpp"
 #include "sim/study/size/nodes_down.hpp"
 
@@ -25,16 +26,16 @@ struct TestedRequest {
   std::optional<ServedRequest> served;  ///< Unset where it failed, did not finish or is corrupt.
 };
 
-std::optional<ServedRequest> served_of(const DeliveredRow& row, const TestedRequest& request) {
+std::optional<ServedRequest> served_of(const RowReader& row, const TestedRequest& request) {
   constexpr auto failures = std::to_array<std::string_view>(
       {"rejected", "failed", "error", "timeout", "cancelled", "canceled", "aborted"});
-  const double ttft = row.number("ttft_ms").value_or(0);
-  const double e2e = row.number("e2e_ms").value_or(0);
+  const double ttft = number_in(row, "ttft_ms").value_or(0);
+  const double e2e = number_in(row, "e2e_ms").value_or(0);
   const auto is_length = [](double tokens) { return tokens >= 1 && tokens <= most_request_tokens; };
-  if (!row.number("arrival_s") || !is_length(request.input_tokens) ||
+  if (!number_in(row, "arrival_s") || !is_length(request.input_tokens) ||
       !is_length(request.output_tokens) || ttft <= 0 || e2e < ttft ||
       (e2e == ttft && request.output_tokens > 1) ||
-      std::ranges::count(failures, lower_case(row.text("status"))) > 0)
+      std::ranges::count(failures, row.word("status")) > 0)
     return std::nullopt;
   return ServedRequest{.ttft = milliseconds(ttft),
                        .e2e = milliseconds(e2e),
@@ -46,13 +47,12 @@ std::optional<ServedRequest> served_of(const DeliveredRow& row, const TestedRequ
 std::vector<TestedRequest> requests_of(const Table& table) {
   std::vector<TestedRequest> requests;
   double first = HUGE_VAL;
-  for (std::size_t index = 0; index < table.rows.size(); ++index) {
-    const DeliveredRow row{&table, index};
-    TestedRequest request{row.number("arrival_s").value_or(-HUGE_VAL),
-                          std::max(0.0, row.number("input_tokens").value_or(0)),
-                          std::max(0.0, row.number("output_tokens").value_or(0))};
+  for (RowReader row(table); !row.at_end(); row.next()) {
+    TestedRequest request{number_in(row, "arrival_s").value_or(-HUGE_VAL),
+                          std::max(0.0, number_in(row, "input_tokens").value_or(0)),
+                          std::max(0.0, number_in(row, "output_tokens").value_or(0))};
     request.served = served_of(row, request);
-    first = std::min(first, row.number("arrival_s").value_or(HUGE_VAL));
+    first = std::min(first, number_in(row, "arrival_s").value_or(HUGE_VAL));
     requests.push_back(request);
   }
   for (TestedRequest& request : requests)
@@ -157,22 +157,18 @@ void check_load_test(const Table& table, const ScenarioSpec& scenario, Duration 
 /// own GPU alone, so another's would leave the sizing's prediction as it was.
 Value delivered_profile(Measurements measurements, const MeasurementOptions& options,
                         const ClusterSpec& bought) {
-  const auto has_bought_gpu = [&](const Value& profile) {
-    const Value* gpus = profile.find_path("kernels.gpus");
-    return gpus != nullptr && std::ranges::any_of(gpus->entries(), [&](const Value::Entry& entry) {
-             return is_gpu_named(entry.key, bought.gpu);
-           });
-  };
-  if (!options.profile.is_null())
-    return has_bought_gpu(options.profile) ? options.profile : Value();
-  std::erase_if(measurements.files, [](const Measurements::File& file) {
-    return file.kind != MeasurementKind::kernels && file.kind != MeasurementKind::comm;
-  });
-  if (std::ranges::count(measurements.files, MeasurementKind::kernels, &Measurements::File::kind) ==
-      0)
+  if (!options.profile.is_null()) {
+    const Value* gpus = options.profile.find_path("kernels.gpus");
+    const auto is_ours = [&](const auto& gpu) { return is_gpu_named(gpu.key, bought.gpu); };
+    if (gpus == nullptr || std::ranges::none_of(gpus->entries(), is_ours)) return {};
+    return options.profile;
+  }
+  std::vector<Measurements::File>& files = measurements.files;
+  std::erase_if(files, std::not_fn(&Measurements::File::times_hardware));
+  if (std::ranges::count(files, MeasurementKind::kernels, &Measurements::File::kind) == 0)
     return {};
   if (!measurements.cluster) measurements.cluster = bought;
-  return fit(std::move(measurements), options);
+  return fit_profile(std::move(measurements), options).profile;
 }
 
 void check_by_simulation(const ScenarioSpec& scenario, int nodes_down, const std::string& when,
@@ -190,17 +186,16 @@ void check_by_simulation(const ScenarioSpec& scenario, int nodes_down, const std
 }
 
 int nodes_down_in(const Table& table) {
-  double fewest = table.rows.empty() ? 0 : max_cluster_gpus;
-  for (std::size_t index = 0; index < table.rows.size(); ++index)
-    fewest = std::min(fewest, DeliveredRow{&table, index}.number("nodes_down").value_or(0));
+  double fewest = max_cluster_gpus;
+  for (RowReader row(table); !row.at_end(); row.next())
+    fewest = std::min(fewest, number_in(row, "nodes_down").value_or(0));
   return static_cast<int>(std::max(0.0, fewest));
 }
 
 }  // namespace
 
-void check_service(const Value& tests, const ScenarioSpec& agreed, const Measurements& measurements,
+void check_service(const Value& tests, ScenarioSpec scenario, const Measurements& measurements,
                    const MeasurementOptions& options, TestRows& rows) {
-  ScenarioSpec scenario = agreed;
   scenario.slo = with_limit_on_waiting(scenario.slo, scenario.workload);
   const Value* stated = tests.find("load_test_s");
   const Duration length = stated != nullptr ? seconds(stated->as_number(0)) : least_load_test;
@@ -219,13 +214,13 @@ void check_service(const Value& tests, const ScenarioSpec& agreed, const Measure
   // Tables that have already failed may not be fit to simulate on.
   const bool failed =
       std::ranges::any_of(rows, [](const TestRow& row) { return row.found && !row.passes(); });
-  Value profile;
+  scenario.system.profile = nullptr;
   try {
-    profile = delivered_profile(measurements, options, scenario.system.cluster);
+    const Value profile = delivered_profile(measurements, options, scenario.system.cluster);
+    if (!profile.is_null()) scenario.system.profile = std::make_shared<const Value>(profile);
   } catch (const InputError&) {
     if (!failed) throw;
   }
-  scenario.system.profile = profile.is_null() ? nullptr : std::make_shared<const Value>(profile);
   if (most_down < 0) check_by_simulation(scenario, 0, "", rows);
   if (nodes_down > 0) check_by_simulation(scenario, nodes_down, when(nodes_down), rows);
 }
