@@ -176,7 +176,7 @@ std::vector<ServingRun> read_serving_runs(const Table& table, const Value& base,
                                          "; give --scenario FILE with what the file leaves out");
     }
   }
-  // Loaded once, so that all rows share the profile.
+  // The first row that loads. The rest share its context and its profile.
   std::optional<ScenarioSpec> first;
   std::vector<ServingRun> runs(table.rows.size());
   const auto read = [&](std::size_t row) {
@@ -197,12 +197,14 @@ std::vector<ServingRun> read_serving_runs(const Table& table, const Value& base,
       run.reason = error.what();
     }
   };
-  if (runs.empty()) return runs;
-  read(0);
-  first = runs.front().scenario;
-  std::atomic<std::size_t> done = 1;
-  parallel_for(runs.size() - 1, [&](std::size_t row) {
-    read(row + 1);
+  std::size_t next = 0;
+  for (; !first && next < runs.size(); ++next) {
+    read(next);
+    first = runs[next].scenario;
+  }
+  std::atomic<std::size_t> done = next;
+  parallel_for(runs.size() - next, [&](std::size_t row) {
+    read(next + row);
     if (progress) progress("planning runs", ++done, runs.size());
   });
   return runs;
