@@ -79,6 +79,26 @@ TEST(ClusterSpec, OverridesKeepWhatTheyDoNotName) {
   EXPECT_EQ(built("{gpu: b200}").spec().scale_up.bandwidth, gigabytes_per_second(900));
 }
 
+TEST(ClusterSpec, AMapOverANamedGpuChangesThatGpu) {
+  const Scratch scratch;
+  const std::string own = scratch.write("own.yaml", "gpu: h100");
+  std::vector<Value> clusters{
+      Value::map({{"preset", own}, {"gpu", yaml("memory: 40 GiB")}}),
+      scratch.write("over.yaml", "{preset: own.yaml, gpu: {memory: 40 GiB}}")};
+  // As --set does it.
+  for (const Value& below : {Value(own), yaml("gpu: h100"), Value("hgx-h100")}) {
+    Value scenario = Value::map({{"cluster", below}});
+    scenario.set_path("cluster.gpu.memory", "40GiB");
+    clusters.push_back(scenario.at("cluster"));
+  }
+  for (const Value& cluster : clusters) {
+    Accelerator expected = load_accelerator("h100");
+    expected.memory = gibibytes(40);
+    EXPECT_EQ(to_yaml(describe(load_cluster(cluster).gpu)), to_yaml(describe(expected)))
+        << to_yaml(cluster);
+  }
+}
+
 TEST(ClusterSpec, FilesMayOverrideFilesButNotInACircle) {
   const Scratch scratch;
   scratch.write("base.yaml", "{preset: hgx-b200, nodes: 4}");
