@@ -4,14 +4,9 @@ namespace rackcast {
 namespace {
 
 std::string placed_message(const Place& place, const std::string& message) {
-  std::string text;
-  if (!place.file.empty()) {
-    text = place.file;
-    if (place.line > 0) text += ":" + std::to_string(place.line);
-    text += ": ";
-  }
-  if (!place.key.empty()) text += place.key + ": ";
-  return text + message;
+  const std::string line = place.line > 0 ? ":" + std::to_string(place.line) : "";
+  const std::string file = place.file.empty() ? "" : place.file + line + ": ";
+  return file + (place.key.empty() ? "" : place.key + ": ") + message;
 }
 
 }  // namespace

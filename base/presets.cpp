@@ -69,9 +69,8 @@ const Value& EmbeddedFile::document(const std::string& label) const {
 }
 
 std::vector<std::string_view> names_in(EmbeddedFolder folder) {
-  std::vector<std::string_view> names;
-  names.reserve(folder.size());
-  for (const EmbeddedFile& file : folder) names.push_back(file.name);
+  std::vector<std::string_view> names(folder.size());
+  std::ranges::transform(folder, names.begin(), &EmbeddedFile::name);
   return names;
 }
 

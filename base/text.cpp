@@ -1,85 +1,62 @@
 #include "base/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
-#include <boost/algorithm/string/find_iterator.hpp>
-#include <boost/algorithm/string/finder.hpp>
-#include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/locale/utf.hpp>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 namespace rackcast {
 namespace {
 
 bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+bool is_ascii_byte(char c) { return static_cast<signed char>(c) >= 0; }
 bool is_ascii_digit(char c) { return c >= '0' && c <= '9'; }
 char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
-/// The length of the blank, no-break space or stray byte-order mark at one end of `text`.
-template <typename EndsWith>
-std::size_t padding_length(char end, const EndsWith& has) {
-  if (static_cast<signed char>(end) >= 0) return is_blank(end) ? 1 : 0;
-  for (const std::string_view mark : {"\u00A0", "\u202F", "\u200B", "\uFEFF"}) {
-    if (has(mark)) return mark.size();
-  }
-  return 0;
-}
-
 std::optional<double> suffix_factor(std::string_view suffix) {
-  constexpr std::array<std::pair<std::string_view, double>, 6> factors{
-      {{"k", 1e3}, {"K", 1e3}, {"M", 1e6}, {"Ki", 1024}, {"ki", 1024}, {"Mi", 1024 * 1024}}};
-  for (const auto& [name, factor] : factors) {
-    if (suffix == name) return factor;
-  }
+  if (suffix == "k" || suffix == "K") return 1e3;
+  if (suffix == "M") return 1e6;
+  if (suffix == "Ki" || suffix == "ki") return 1024;
+  if (suffix == "Mi") return 1024 * 1024;
   return std::nullopt;
-}
-
-template <typename Predicate>
-std::vector<std::string_view> split_where(std::string_view text, const Predicate& is_separator) {
-  if (text.empty()) return {text};
-  std::vector<std::string_view> parts;
-  for (auto part = boost::make_split_iterator(text, boost::token_finder(is_separator)); !part.eof();
-       ++part)
-    parts.emplace_back(part->begin(), part->end());
-  return parts;
 }
 
 /// Edits, counting a swap of neighbours as one.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  std::vector<std::size_t> above = row;
+  std::vector edits(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  std::iota(edits[0].begin(), edits[0].end(), 0);
   for (std::size_t i = 1; i <= a.size(); ++i) {
-    const std::vector<std::size_t> two_above = above;
-    above = row;
-    row[0] = i;
+    edits[i][0] = i;
     for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t change = a[i - 1] == b[j - 1] ? 0 : 1;
-      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + change});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
-        row[j] = std::min(row[j], two_above[j - 2] + 1);
-      }
+      const std::size_t changed = edits[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
+      edits[i][j] = std::min({edits[i - 1][j] + 1, edits[i][j - 1] + 1, changed});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        edits[i][j] = std::min(edits[i][j], edits[i - 2][j - 2] + 1);
     }
   }
-  return row.back();
+  return edits.back().back();
 }
 
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  while (!text.empty()) {
-    const auto length = padding_length(text.front(), [&](auto m) { return text.starts_with(m); });
-    if (length == 0) break;
-    text.remove_prefix(length);
-  }
-  while (!text.empty()) {
-    const auto length = padding_length(text.back(), [&](auto m) { return text.ends_with(m); });
-    if (length == 0) break;
-    text.remove_suffix(length);
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+    if (text.empty() || (is_ascii_byte(text.front()) && is_ascii_byte(text.back()))) break;
+    // No-break spaces, spaces without width and stray byte-order marks.
+    for (const std::string_view mark : {"\u00A0", "\u202F", "\u200B", "\uFEFF"}) {
+      if (text.starts_with(mark)) text.remove_prefix(mark.size());
+      if (text.ends_with(mark)) text.remove_suffix(mark.size());
+    }
   }
   return text;
 }
@@ -93,7 +70,7 @@ std::string lower_case(std::string_view text) {
 std::string folded_name(std::string_view name) {
   std::string result = lower_case(name);
   std::erase_if(result, [](char c) {
-    return static_cast<signed char>(c) >= 0 && !is_ascii_digit(c) && (c < 'a' || c > 'z');
+    return is_ascii_byte(c) && !is_ascii_digit(c) && (c < 'a' || c > 'z');
   });
   return result;
 }
@@ -118,37 +95,20 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 
 std::string printable(std::string_view text, std::string_view kept) {
   std::string shown;
-  shown.reserve(text.size());
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::size_t plain = at;
-    while (at < text.size() && text[at] >= ' ' && text[at] <= '~') ++at;
-    shown += text.substr(plain, at - plain);
-    if (at == text.size()) break;
-    const auto byte = [&](std::size_t ahead) -> unsigned {
-      return at + ahead < text.size() ? static_cast<unsigned char>(text[at + ahead]) : 0;
-    };
-    unsigned code = byte(0);
-    std::size_t length = 1;
-    if (code == 0xC2 && byte(1) >= 0x80) {
-      code = byte(1);
-      length = 2;
-    } else if (code == 0xE2) {
-      code = 0x2000 | (byte(1) & 0x3F) << 6 | (byte(2) & 0x3F);
-      length = 3;
-    }
-    const bool is_control =
-        length == 1   ? code < 0x20 || code == 0x7F
-        : length == 2 ? code < 0xA0
-                      : (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-    if (!is_control || kept.find(text[at]) != std::string_view::npos) {
-      shown += text[at];
-      continue;
-    }
+  const char* copied = text.data();
+  const char* const end = copied + text.size();
+  for (const char* at = copied; at != end; ++at) {
+    const char* next = at;
+    const auto code = boost::locale::utf::utf_traits<char>::decode(next, end);
+    const bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0) ||
+                            (code >= 0x2028 && code <= 0x202E) ||
+                            (code >= 0x2066 && code <= 0x2069);
+    if (!is_control || kept.find(*at) != std::string_view::npos) continue;
     // As JSON and YAML write it, so that their strings stay the same strings.
-    shown += code == '\n' ? "\\n" : fmt::format("\\u{:04x}", code);
-    at += length - 1;
+    shown.append(copied, at).append(code == '\n' ? "\\n" : fmt::format("\\u{:04x}", code));
+    copied = next;
   }
-  return shown;
+  return shown.append(copied, end);
 }
 
 std::string in_quotes(std::string_view text) {
@@ -160,18 +120,20 @@ std::string in_quotes(std::string_view text) {
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
-  return split_where(text, [separator](char c) { return c == separator; });
+  std::vector<std::string_view> parts;
+  boost::split(parts, text, [separator](char c) { return c == separator; });
+  return parts;
 }
 
 std::vector<std::string_view> split_words(std::string_view text) {
-  std::vector<std::string_view> words = split_where(text, is_blank);
+  std::vector<std::string_view> words;
+  boost::split(words, text, is_blank);
   std::erase(words, std::string_view());
   return words;
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {
-  return boost::join(boost::make_iterator_range(parts.data(), parts.data() + parts.size()),
-                     separator);
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::optional<double> parse_number(std::string_view text) {
@@ -224,19 +186,15 @@ std::string counted(double count, std::string_view noun) {
 std::string suggest(std::string_view given, std::span<const std::string_view> names) {
   constexpr std::size_t longest_compared = 64;
   const std::string folded = folded_name(given.substr(0, longest_compared));
-  std::size_t least = std::clamp<std::size_t>(folded.size() / 3, 1, 3) + 1;
-  std::vector<std::string> nearest;
+  std::map<std::size_t, std::vector<std::string>> by_distance;
   for (const std::string_view name : names) {
-    const std::size_t distance =
-        edit_distance(folded, folded_name(name.substr(0, longest_compared)));
-    if (distance < least) nearest.clear();
-    if (distance < least || (distance == least && !nearest.empty())) {
-      least = distance;
-      nearest.push_back(in_quotes(name));
-    }
+    const std::string other = folded_name(name.substr(0, longest_compared));
+    by_distance[edit_distance(folded, other)].push_back(in_quotes(name));
   }
-  if (!nearest.empty()) return "did you mean " + join(nearest, " or ") + "?";
-  return "use one of: " + join(std::vector<std::string>(names.begin(), names.end()), ", ");
+  const auto nearest = by_distance.begin();
+  if (!names.empty() && nearest->first <= std::clamp<std::size_t>(folded.size() / 3, 1, 3))
+    return "did you mean " + join(nearest->second, " or ") + "?";
+  return fmt::format("use one of: {}", fmt::join(names, ", "));
 }
 
 }  // namespace rackcast

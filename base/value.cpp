@@ -100,11 +100,10 @@ Value Value::from_entries(std::vector<Entry> entries) {
 Value Value::from_plain(std::string spelling) {
   Value value(std::move(spelling));
   const std::string& text = value.text_;
-  if (text == "true" || text == "True" || text == "TRUE") {
+  const bool is_true = text == "true" || text == "True" || text == "TRUE";
+  if (is_true || text == "false" || text == "False" || text == "FALSE") {
     value.kind_ = Kind::boolean;
-    value.number_ = 1;
-  } else if (text == "false" || text == "False" || text == "FALSE") {
-    value.kind_ = Kind::boolean;
+    value.number_ = is_true ? 1 : 0;
   } else if (text.find_first_not_of("0123456789+-.eE") == std::string::npos) {
     if (const auto number = parse_number(text)) {
       value.kind_ = Kind::number;
@@ -155,13 +154,9 @@ std::int64_t Value::as_integer(std::int64_t low, std::int64_t high) const {
 
 std::size_t Value::as_choice(std::span<const std::string_view> names) const {
   const std::string given = as_text();
-  if (const auto exact = std::ranges::find(names, given); exact != names.end()) {
-    return exact - names.begin();
-  }
-  const std::string folded = folded_name(given);
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    if (folded_name(names[index]) == folded) return index;
-  }
+  auto found = std::ranges::find(names, given);
+  if (found == names.end()) found = std::ranges::find(names, folded_name(given), folded_name);
+  if (found != names.end()) return found - names.begin();
   fail(fmt::format("unknown value {}; {}", in_quotes(given), suggest(given, names)));
 }
 

@@ -90,29 +90,6 @@ HeaderScore header_score(std::string_view line, const Cells& cells,
   return {known, Content::words, filled};
 }
 
-/// What one column says about the decimal mark: above 0 a point, below 0 a comma.
-class MarkEvidence {
- public:
-  void add(std::string_view cell) {
-    if (const DecimalMark mark = decimal_mark_of(cell); mark != DecimalMark::unknown) {
-      proof_ += mark == DecimalMark::point ? 1 : -1;
-    } else if (cell != "0" && is_numeric_cell(cell)) {
-      const std::size_t sign = cell.find_first_of(".,");
-      if (sign == std::string_view::npos) ++plain_;
-      if (sign != std::string_view::npos) if_grouped_ += cell[sign] == ',' ? 1 : -1;
-    }
-  }
-
-  int proof() const { return proof_; }
-  /// Among several whole numbers, and with no cell of one or two decimals, 1.087 is whole too.
-  int hint() const { return plain_ >= 3 ? if_grouped_ : 0; }
-
- private:
-  int proof_ = 0;
-  int plain_ = 0;
-  int if_grouped_ = 0;
-};
-
 /// A row of the file's first lines. One with a line break in a quoted cell takes several.
 struct SampleRow {
   std::string text;
@@ -210,21 +187,31 @@ void CsvReader::find_header(std::span<const std::string> expected) {
 }
 
 void CsvReader::find_decimal_mark() {
-  std::vector<MarkEvidence> evidence(columns_.size());
-  for (const SampleRow& row :
-       rows_of(std::span(sample_).subspan(std::min<std::size_t>(lines_taken_, sample_.size())),
-               delimiter_)) {
-    split_record(row.text, delimiter_, cells_, unquoted_);
-    for (std::size_t column = 0; column < std::min(cells_.size(), columns_.size()); ++column) {
-      evidence[column].add(cells_[column]);
-    }
-  }
+  // Above 0 these speak for a point, and below 0 for a comma.
   int proof = 0;
   int hints = 0;
-  for (const MarkEvidence& column : evidence) {
-    proof += column.proof();
-    hints += column.hint();
+  struct Column {
+    int whole_numbers = 0;
+    int if_grouped = 0;
+  };
+  std::vector<Column> evidence(columns_.size());
+  const auto data = std::span(sample_).subspan(std::min<std::size_t>(lines_taken_, sample_.size()));
+  for (const SampleRow& row : rows_of(data, delimiter_)) {
+    split_record(row.text, delimiter_, cells_, unquoted_);
+    for (std::size_t column = 0; column < std::min(cells_.size(), columns_.size()); ++column) {
+      const std::string_view cell = cells_[column];
+      if (const DecimalMark mark = decimal_mark_of(cell); mark != DecimalMark::unknown) {
+        proof += mark == DecimalMark::point ? 1 : -1;
+      } else if (cell != "0" && is_numeric_cell(cell)) {
+        const std::size_t sign = cell.find_first_of(".,");
+        if (sign == std::string_view::npos) ++evidence[column].whole_numbers;
+        if (sign != std::string_view::npos)
+          evidence[column].if_grouped += cell[sign] == ',' ? 1 : -1;
+      }
+    }
   }
+  // Among several whole numbers, and with no cell of one or two decimals, 1.087 is whole too.
+  for (const Column& column : evidence) hints += column.whole_numbers >= 3 ? column.if_grouped : 0;
   const int verdict = proof != 0 || delimiter_ == ',' ? proof : hints;
   if (verdict < 0) mark_ = DecimalMark::comma;
   if (verdict == 0 && delimiter_ != ',') mark_ = DecimalMark::unknown;
@@ -262,14 +249,6 @@ bool CsvReader::next_record() {
   return true;
 }
 
-void CsvReader::check_width(std::size_t filled) const {
-  if (filled <= columns_.size()) return;
-  throw InputError({path_, row_line_, ""},
-                   fmt::format("{} cells, but the header on line {} names {} columns; put quotes "
-                               "around cells that hold a '{}'",
-                               filled, header_line_, columns_.size(), delimiter_));
-}
-
 bool CsvReader::next() {
   while (next_record()) {
     const bool has_each_cell = cells_.size() == columns_.size();
@@ -279,7 +258,13 @@ bool CsvReader::next() {
     const bool is_row = filled == columns_.size() || (has_each_cell && filled > 1);
     if (filled == 0 || (is_comment(cells_[0]) && !is_row)) continue;
     if (std::ranges::equal(cells_, columns_)) continue;
-    check_width(filled);
+    if (filled > columns_.size()) {
+      throw InputError(
+          {path_, row_line_, ""},
+          fmt::format("{} cells, but the header on line {} names {} columns; put quotes "
+                      "around cells that hold a '{}'",
+                      filled, header_line_, columns_.size(), delimiter_));
+    }
     cells_.resize(columns_.size());
     return true;
   }

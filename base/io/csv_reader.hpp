@@ -34,7 +34,6 @@ class CsvReader {
   bool next_record();
   void find_header(std::span<const std::string> expected);
   void find_decimal_mark();
-  void check_width(std::size_t filled) const;
 
   std::string path_;
   LineReader lines_;

@@ -84,32 +84,25 @@ int replace_whole(const std::string& path, const Parts& parts) {
 }
 
 /// Readers are far from whoever must know of them: a preset's file may name another.
-struct ReadWatches {
-  std::mutex mutex;
-  std::vector<const ReadWatch*> active;
-};
-
-ReadWatches& read_watches() {
-  static ReadWatches watches;
-  return watches;
-}
+std::vector<const ReadWatch*> read_watches;
+std::mutex read_watches_mutex;
 
 }  // namespace
 
 ReadWatch::ReadWatch(std::function<void(const std::string&)> watcher)
     : watcher_(std::move(watcher)) {
-  const std::lock_guard lock(read_watches().mutex);
-  read_watches().active.push_back(this);
+  const std::lock_guard lock(read_watches_mutex);
+  read_watches.push_back(this);
 }
 
 ReadWatch::~ReadWatch() {
-  const std::lock_guard lock(read_watches().mutex);
-  std::erase(read_watches().active, this);
+  const std::lock_guard lock(read_watches_mutex);
+  std::erase(read_watches, this);
 }
 
 void ReadWatch::announce(const std::string& path) {
-  const std::lock_guard lock(read_watches().mutex);
-  for (const ReadWatch* watch : read_watches().active) watch->watcher_(path);
+  const std::lock_guard lock(read_watches_mutex);
+  for (const ReadWatch* watch : read_watches) watch->watcher_(path);
 }
 
 std::string read_text(const std::string& path, std::size_t most_bytes) {

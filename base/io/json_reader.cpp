@@ -1,6 +1,7 @@
 // JSON into a Value, from nlohmann's events.
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "base/document.hpp"
 #include "base/io/document_builder.hpp"
@@ -8,31 +9,21 @@
 namespace rackcast {
 namespace {
 
-/// Counts the lines that the parser has consumed, which its events do not report.
-struct LineCountingIterator {
-  using iterator_category = std::input_iterator_tag;
-  using value_type = char;
-  using difference_type = std::ptrdiff_t;
-  using pointer = const char*;
-  using reference = const char&;
-
-  const char* at;
-  int* line;
-
-  reference operator*() const { return *at; }
-  LineCountingIterator& operator++() {
-    if (*at++ == '\n') ++*line;
-    return *this;
-  }
-  bool operator==(const LineCountingIterator& other) const { return at == other.at; }
-};
-
 struct JsonEvents {
   DocumentBuilder builder;
-  int line;
+  std::istringstream text;
+  int lines_counted = 0;
+  std::size_t bytes_counted = 0;
 
+  /// The events do not report their line, so it is found from what the parser has consumed.
+  int line() {
+    const std::size_t consumed = text.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in);
+    for (; bytes_counted < consumed; ++bytes_counted)
+      lines_counted += text.view()[bytes_counted] == '\n' ? 1 : 0;
+    return lines_counted;
+  }
   bool add(Value value) {
-    builder.add(std::move(value), line);
+    builder.add(std::move(value), line());
     return true;
   }
   bool null() { return add(Value()); }
@@ -43,14 +34,14 @@ struct JsonEvents {
     return add(Value::from_plain(std::to_string(number)));
   }
   bool number_float(double number, const std::string&) { return add(number); }
-  bool string(std::string& text) { return add(text); }
+  bool string(std::string& words) { return add(words); }
   bool binary(nlohmann::json::binary_t&) { return null(); }
   bool key(std::string& name) {
-    builder.key(name, line);
+    builder.key(name, line());
     return true;
   }
   bool open(Value::Kind kind) {
-    builder.open(kind, line);
+    builder.open(kind, line());
     return true;
   }
   bool start_object(std::size_t) { return open(Value::Kind::map); }
@@ -65,7 +56,7 @@ struct JsonEvents {
     const std::string_view message = error.what();
     const std::size_t dash = message.find(" - ");
     const std::size_t start = dash != std::string_view::npos ? dash + 3 : message.find("] ") + 2;
-    builder.fail(line, "not valid JSON: " + std::string(message.substr(start, longest_cause)));
+    builder.fail(line(), "not valid JSON: " + std::string(message.substr(start, longest_cause)));
   }
 };
 
@@ -121,11 +112,8 @@ std::string as_strict_json(std::string_view text) {
 }
 
 Value parse_json(std::string_view text, const std::string& file, int first_line) {
-  const std::string strict = as_strict_json(text);
-  JsonEvents events{DocumentBuilder(file), first_line};
-  const LineCountingIterator first{strict.data(), &events.line};
-  const LineCountingIterator last{strict.data() + strict.size(), &events.line};
-  nlohmann::json::sax_parse(first, last, &events);
+  JsonEvents events{DocumentBuilder(file), std::istringstream(as_strict_json(text)), first_line};
+  nlohmann::json::sax_parse(events.text, &events);
   return events.builder.take();
 }
 

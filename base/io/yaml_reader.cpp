@@ -21,12 +21,8 @@ constexpr std::size_t most_open_brackets = 10'000;
 
 /// Expands YAML's merge key: `<<: *defaults` supplies the keys that the map itself lacks.
 Value with_merge_keys(const Value& value) {
-  Value result = value;
-  if (value.is_list()) {
-    std::vector<Value> items;
-    for (const Value& item : value.items()) items.push_back(with_merge_keys(item));
-    result = Value::list(std::move(items));
-  } else if (value.is_map()) {
+  Value result = value.is_list() ? Value::list_of(value.items(), with_merge_keys) : value;
+  if (value.is_map()) {
     std::set<std::string> seen;
     std::vector<Value::Entry> entries;
     const auto keep_first = [&](const Value::Entry& entry) {
@@ -51,27 +47,23 @@ Value with_merge_keys(const Value& value) {
 /// before three digits is one if they start with 0, or if the list's other commas have a space.
 class GroupingCheck {
  public:
-  /// `at` is where the collection's next item starts in `text`.
-  void note_item(std::string_view text, std::size_t at) {
+  /// `at` is where the collection's next item starts in `text`. Empty until there is such a number.
+  std::string_view grouped_number(std::string_view text, std::size_t at) {
     constexpr std::string_view digits = "0123456789";
-    if (at < 2 || at > text.size() || items_++ == 0) return;
+    if (at < 2 || at > text.size() || items_++ == 0) return {};
     if (text[at - 1] != ',') spaced_ = true;
     const std::size_t start = text.find_last_not_of(digits, at - 2) + 1;
     const std::size_t end = std::min(text.find_first_not_of(digits, at), text.size());
     const bool is_grouped = text[at - 1] == ',' && end - at == 3 && start > 0 && start < at - 1 &&
                             at - 1 - start <= 3 && text[start - 1] != '.' && text[start] != '0';
-    if (!is_grouped || padded_) return;
-    padded_ = text[at] == '0';
-    if (padded_ || number_.empty()) number_ = text.substr(start, end - start);
+    if (is_grouped && text[at] == '0') return text.substr(start, end - start);
+    if (is_grouped && number_.empty()) number_ = text.substr(start, end - start);
+    return spaced_ ? number_ : "";
   }
-
-  /// Empty where there is none.
-  std::string_view grouped_number() const { return padded_ || spaced_ ? number_ : ""; }
 
  private:
   int items_ = 0;
   bool spaced_ = false;
-  bool padded_ = false;
   std::string_view number_;
 };
 
@@ -118,8 +110,11 @@ class YamlEvents : public YAML::EventHandler {
                   YAML::EmitterStyle::value style) override {
     open(Value::Kind::map, mark, anchor, style);
   }
-  void OnSequenceEnd() override { close(); }
-  void OnMapEnd() override { close(); }
+  void OnSequenceEnd() override { OnMapEnd(); }
+  void OnMapEnd() override {
+    remember(open_.back().anchor, builder_.close());
+    open_.pop_back();
+  }
 
  private:
   struct Collection {
@@ -134,15 +129,8 @@ class YamlEvents : public YAML::EventHandler {
     open_.push_back({anchor, style == YAML::EmitterStyle::Flow});
   }
 
-  void close() {
-    remember(open_.back().anchor, builder_.close());
-    open_.pop_back();
-  }
-
   void check_grouping(const YAML::Mark& mark) {
-    GroupingCheck& check = open_.back().grouping;
-    check.note_item(text_, mark.pos);
-    const std::string_view number = check.grouped_number();
+    const std::string_view number = open_.back().grouping.grouped_number(text_, mark.pos);
     if (number.empty()) return;
     builder_.fail(mark.line + 1,
                   fmt::format("{} is ambiguous, as a comma within brackets starts the next item; "
@@ -164,21 +152,15 @@ class YamlEvents : public YAML::EventHandler {
   bool has_merge_key_ = false;
 };
 
-void check_brackets(std::string_view text, const std::string& file) {
-  std::size_t open = 0;
-  for (const char c : text) {
-    if (c == '[' || c == '{') ++open;
-    if ((c == ']' || c == '}') && open > 0) --open;
-    if (open > most_open_brackets) {
-      throw InputError({file, 0, ""}, "nested deeper than the limit of 64 levels");
-    }
-  }
-}
-
 }  // namespace
 
 Value parse_yaml(std::string_view text, const std::string& file) {
-  check_brackets(text, file);
+  std::size_t open = 0;
+  for (const char c : text) {
+    if ((c == ']' || c == '}') && open > 0) --open;
+    if ((c == '[' || c == '{') && ++open > most_open_brackets)
+      throw InputError({file, 0, ""}, "nested deeper than the limit of 64 levels");
+  }
   std::istringstream stream{std::string(text)};
   try {
     YAML::Parser parser(stream);

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 
 #include "base/io/local_number.hpp"
 #include "base/text.hpp"
@@ -12,91 +12,58 @@ namespace rackcast {
 namespace {
 
 struct Unit {
-  std::string_view symbol;
+  std::string_view spellings;  ///< With spaces between them.
   double size;
 };
 
 /// Gives a unit's size in SI, or nothing for a unit of another kind.
 using UnitReader = std::optional<double> (*)(std::string_view symbol);
 
-std::optional<double> size_among(std::span<const Unit> units, std::string_view symbol) {
-  const auto found = std::ranges::find(units, symbol, &Unit::symbol);
-  return found == units.end() ? std::nullopt : std::optional(found->size);
-}
-
-/// The prefix of `symbol`, which must end in `base`, times `size`. No prefix here is below one, so
-/// its letter case carries no meaning.
-std::optional<double> prefixed(std::string_view symbol, std::string_view base, double size) {
-  constexpr std::array<Unit, 11> prefixes{{{"", 1},
-                                           {"k", 1e3},
-                                           {"m", 1e6},
-                                           {"g", 1e9},
-                                           {"t", 1e12},
-                                           {"p", 1e15},
-                                           {"ki", 0x1p10},
-                                           {"mi", 0x1p20},
-                                           {"gi", 0x1p30},
-                                           {"ti", 0x1p40},
-                                           {"pi", 0x1p50}}};
-  if (!symbol.ends_with(base)) return std::nullopt;
-  symbol.remove_suffix(base.size());
-  const auto factor = size_among(prefixes, lower_case(symbol));
-  return factor ? std::optional(*factor * size) : std::nullopt;
-}
-
-std::optional<double> prefixed_among(std::span<const Unit> bases, std::string_view symbol) {
-  for (const Unit& base : bases) {
-    if (const auto size = prefixed(symbol, base.symbol, base.size)) return size;
+std::optional<double> size_among(std::initializer_list<Unit> units, std::string_view symbol) {
+  for (const Unit& unit : units) {
+    if (std::ranges::count(split_words(unit.spellings), symbol) > 0) return unit.size;
   }
   return std::nullopt;
 }
 
+/// Also takes k, M, G, T and P before the unit, and Ki to Pi. None of these is below one, so their
+/// letter case carries no meaning.
+std::optional<double> prefixed_among(std::initializer_list<Unit> units, std::string_view symbol) {
+  const std::string prefix = lower_case(symbol.substr(0, 2));
+  const std::size_t power = std::string_view("kmgtp").find(prefix[0]) + 1;
+  if (power == 0) return size_among(units, symbol);
+  const bool binary = prefix.substr(1) == "i";
+  const auto size = size_among(units, symbol.substr(binary ? 2 : 1));
+  return size ? std::optional(*size * std::pow(binary ? 1024 : 1000, power)) : std::nullopt;
+}
+
 std::optional<double> time_unit(std::string_view symbol) {
-  constexpr std::array<Unit, 19> units{{{"ns", 1e-9},
-                                        {"us", 1e-6},
-                                        {"\u00B5s", 1e-6},
-                                        {"\u03BCs", 1e-6},
-                                        {"ms", 1e-3},
-                                        {"s", 1},
-                                        {"sec", 1},
-                                        {"second", 1},
-                                        {"seconds", 1},
-                                        {"min", 60},
-                                        {"minute", 60},
-                                        {"minutes", 60},
-                                        {"h", 3600},
-                                        {"hr", 3600},
-                                        {"hour", 3600},
-                                        {"hours", 3600},
-                                        {"d", 86400},
-                                        {"day", 86400},
-                                        {"days", 86400}}};
-  return size_among(units, lower_case(symbol));
+  return size_among({{"ns", 1e-9},
+                     {"us \u00B5s \u03BCs", 1e-6},
+                     {"ms", 1e-3},
+                     {"s sec second seconds", 1},
+                     {"min minute minutes", 60},
+                     {"h hr hour hours", 3600},
+                     {"d day days", 86400}},
+                    lower_case(symbol));
 }
 
 std::optional<double> size_unit(std::string_view symbol) {
-  constexpr std::array<Unit, 2> bases{{{"B", 1}, {"bytes", 1}}};
-  return prefixed_among(bases, symbol);
+  return prefixed_among({{"B bytes", 1}}, symbol);
 }
 
 std::optional<double> bandwidth_unit(std::string_view symbol) {
-  constexpr double bit = 0.125;
-  constexpr std::array<Unit, 5> bases{
-      {{"B/s", 1}, {"Bps", 1}, {"b/s", bit}, {"bps", bit}, {"bit/s", bit}}};
   // "gb/s" comes from typing in lower case, and so may stand for either.
   if (symbol.ends_with("b/s") && symbol != "kb/s" && symbol == lower_case(symbol)) return {};
-  return prefixed_among(bases, symbol);
+  return prefixed_among({{"B/s Bps", 1}, {"b/s bps bit/s", 1.0 / 8}}, symbol);
 }
 
 std::optional<double> flop_rate_unit(std::string_view symbol) {
-  constexpr std::array<Unit, 3> bases{{{"flops", 1}, {"flop/s", 1}, {"ops", 1}}};
-  return prefixed_among(bases, lower_case(symbol));
+  return prefixed_among({{"flops flop/s ops", 1}}, lower_case(symbol));
 }
 
 std::optional<double> power_unit(std::string_view symbol) {
-  constexpr std::array<Unit, 7> units{
-      {{"W", 1}, {"w", 1}, {"kW", 1e3}, {"kw", 1e3}, {"KW", 1e3}, {"MW", 1e6}, {"GW", 1e9}}};
-  return size_among(units, symbol);
+  return size_among({{"W w", 1}, {"kW kw KW", 1e3}, {"MW", 1e6}, {"GW", 1e9}}, symbol);
 }
 
 double amount_in_si(const Value& value, UnitReader unit_size, std::string_view wanted) {
