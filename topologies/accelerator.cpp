@@ -14,6 +14,8 @@ Tile read_tile(const Value& value) {
   return {value.items()[0].as_int(1, longest_side), value.items()[1].as_int(1, longest_side)};
 }
 
+Value describe_tile(Tile tile) { return Value::list({tile.rows, tile.columns}); }
+
 /// Whole mebibytes read as the driver prints them.
 Value describe_size(Bytes size) {
   const bool whole = static_cast<std::int64_t>(size.value) % (1 << 20) == 0;
@@ -34,10 +36,7 @@ const Settings<Accelerator>& gpu_settings() {
   static const Type<std::string> chip{one_of(names_in(gpu_presets())).read, text().write,
                                       schema::type(Value::list({"string", "null"}))};
   static const Type<Tile> tile{
-      read_tile,
-      [](Tile t) {
-        return Value::list({t.rows, t.columns});
-      },
+      read_tile, describe_tile,
       schema::any_of({schema::ref("number"), schema::list_of(schema::ref("number"))})};
   static const auto family = one_of(
       {"ampere", "ada", "hopper", "blackwell", "blackwell_rtx", "cdna3", "cdna4", "cpu", "other"});
@@ -66,21 +65,11 @@ const Settings<Accelerator>& gpu_settings() {
 }  // namespace
 
 std::optional<FlopRate> Accelerator::peak(Precision precision) const {
+  const Precision computed = activations_of(precision);
   FlopRate rate = peaks.bf16;
-  switch (activations_of(precision)) {
-    case Precision::fp8:
-    case Precision::fp8_block:
-      rate = peaks.fp8;
-      break;
-    case Precision::int8:
-      rate = peaks.int8;
-      break;
-    case Precision::nvfp4:
-      rate = peaks.fp4;
-      break;
-    default:
-      break;
-  }
+  if (computed == Precision::fp8 || computed == Precision::fp8_block) rate = peaks.fp8;
+  if (computed == Precision::int8) rate = peaks.int8;
+  if (computed == Precision::nvfp4) rate = peaks.fp4;
   return rate.value > 0 ? std::optional(rate) : std::nullopt;
 }
 

@@ -8,7 +8,6 @@
 
 #include "base/text.hpp"
 #include "topologies/fabric.hpp"
-#include "topologies/fabric_builders.hpp"
 
 namespace rackcast {
 namespace {

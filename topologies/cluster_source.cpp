@@ -1,5 +1,4 @@
-#include "topologies/cluster_source.hpp"
-
+// Gathers a cluster's settings from presets, files, topology dumps and overrides into one map.
 #include <fmt/core.h>
 
 #include <filesystem>
@@ -27,11 +26,10 @@ struct ClusterLayer {
 struct Layers {
   /// Outermost first: the user's map, the file or preset that it overrides, and so on.
   std::vector<ClusterLayer> all;
-  std::string preset;
   std::optional<Dump> dump;  ///< The topology dump at the bottom, if any.
 };
 
-Layers peel(const Value& spec, std::vector<std::string>& notes) {
+Layers peel(const Value& spec, ClusterSpec& cluster) {
   Layers layers;
   Value next = spec;
   for (std::size_t depth = 0; depth < 2 * max_preset_depth; ++depth) {
@@ -46,10 +44,10 @@ Layers peel(const Value& spec, std::vector<std::string>& notes) {
     const std::string path = path_beside(next.place().file, name);
     if (find_embedded(cluster_presets(), lower_case(name)) || !is_file(path)) {
       layers.all.push_back({resolve_preset(next, cluster_presets(), "cluster")});
-      layers.preset = lower_case(name);
+      cluster.preset = lower_case(name);
       return layers;
     }
-    if (Dump dump = read_dump(path, notes); is_topology_dump(dump)) {
+    if (Dump dump = read_dump(path, cluster.notes); is_topology_dump(dump)) {
       layers.dump.emplace(std::move(dump));
       return layers;
     }
@@ -161,10 +159,10 @@ ClusterLayer dumped_layer(const Dump& dump, const Value& overrides, ClusterSpec&
   const std::string& path = dump.path;
   const std::optional<DumpedNode> node = read_dumped_node(dump);
   const Value* named = overrides.find("gpu");
-  const auto gpu =
-      named != nullptr && is_whole_gpu(*named)
-          ? load_accelerator(*named)
-          : identify_gpu(path, node ? node->parts : std::set<std::string>(), cluster.unknown_gpu);
+  const bool is_given = named != nullptr && is_whole_gpu(*named);
+  const auto gpu = is_given ? load_accelerator(*named)
+                            : identify_gpu(path, node ? node->parts : std::set<std::string>(),
+                                           cluster.unknown_gpu);
   cluster.gpu = gpu.value_or(Accelerator{.name = "unknown"});
   Value map = node ? describe_node(*node, cluster.gpu) : Value::map({{"scale_out", path}});
   const auto note_unless = [&](std::string_view key, std::string_view what) {
@@ -175,7 +173,7 @@ ClusterLayer dumped_layer(const Dump& dump, const Value& overrides, ClusterSpec&
   };
   if (node && gpu) note_unless("scale_up", "how the GPUs are joined");
   if (node && gpu && node->nics != 0) note_unless("nics.bandwidth", "how fast the NICs are");
-  if (gpu && (named == nullptr || !is_whole_gpu(*named))) map.set("gpu", gpu->preset);
+  if (gpu && !is_given) map.set("gpu", gpu->preset);
   if (!gpu && node && node->links > 0) map.set_path("scale_out.kind", "rail");
   if (!gpu && map.find("scale_up") == nullptr)
     map.set("scale_up", Value::map({{"kind", "pcie"},
@@ -188,11 +186,10 @@ ClusterLayer dumped_layer(const Dump& dump, const Value& overrides, ClusterSpec&
 }  // namespace
 
 std::optional<Value> usual_server(const Accelerator& gpu) {
-  for (const std::string_view name : names_in(cluster_presets())) {
-    Value server = resolve_preset(Value(name), cluster_presets(), "cluster");
-    if (server.at("gpu").as_text() != gpu.preset) continue;
+  for (const EmbeddedFile& preset : cluster_presets()) {
+    Value server = resolve_preset(preset.name, cluster_presets(), "cluster");
     server.erase("name");
-    return server;
+    if (server.at("gpu").as_text() == gpu.preset) return server;
   }
   return std::nullopt;
 }
@@ -204,8 +201,7 @@ const Value& cluster_defaults() {
 const Value& dump_facts() { return topology_dump_facts().front().document("dump facts"); }
 
 Value resolve_cluster(const Value& spec, ClusterSpec& cluster) {
-  Layers layers = peel(spec, cluster.notes);
-  cluster.preset = layers.preset;
+  Layers layers = peel(spec, cluster);
   std::vector<std::string> fabric_notes;
   for (ClusterLayer& layer : layers.all) {
     if (const Value& file = layer.map.or_null("scale_out"); file.is_text())

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "topologies/cluster_settings.hpp"
-#include "topologies/cluster_source.hpp"
 
 namespace rackcast {
 namespace {
@@ -82,21 +81,17 @@ void read_link_ends(const Value& ends, Fault& fault) {
 
 Value link_ends(const Fault& fault) { return Value::list({fault.from, fault.to}); }
 
-struct FaultKind {
-  bool of_nodes = false;
-  bool dead = false;
-};
-
 /// The row for one of the four lists of faults. `part` names the node or link; a dead one is just
 /// that, and a slow one a map with its factor.
-Setting<ClusterSpec> fault_list(std::string_view key, const Setting<Fault>& part, FaultKind kind,
+Setting<ClusterSpec> fault_list(std::string_view key, const Setting<Fault>& part,
                                 std::string_view help) {
-  const bool dead = kind.dead;
+  const bool dead = key.starts_with("dead_");
+  const bool of_nodes = key.ends_with("_nodes");
   const Settings<Fault> slow{part,
                              {"factor", &Fault::factor, setting::number(1e-6, 1),
                               "Share of the speed that is left", setting::required}};
   const auto read = [=](const Value& given, ClusterSpec& spec) {
-    const bool alone = dead && kind.of_nodes && !given.is_list();
+    const bool alone = dead && of_nodes && !given.is_list();
     for (const Value& item : alone ? std::vector{given} : given.items()) {
       Fault fault{.place = dead ? given.place() : item.place()};
       if (dead) part.read(item, fault);
@@ -106,7 +101,7 @@ Setting<ClusterSpec> fault_list(std::string_view key, const Setting<Fault>& part
   const auto write = [=](const ClusterSpec& spec) {
     Value list;
     for (const Fault& fault : spec.faults) {
-      if (fault.node.has_value() == kind.of_nodes && (fault.factor == 0) == dead)
+      if (fault.node.has_value() == of_nodes && (fault.factor == 0) == dead)
         list.push(dead ? part.write(fault) : slow.describe(fault));
     }
     return list;
@@ -120,10 +115,10 @@ Settings<ClusterSpec> condition_settings(int nodes) {
   const Setting<Fault> node{"node", &Fault::node, whole(0, nodes - 1), "From 0", required};
   const Setting<Fault> link{"between",      pair_schema(), "The link's ends",
                             read_link_ends, link_ends,     required};
-  return {fault_list("dead_nodes", node, {.of_nodes = true, .dead = true}, "Nodes that are down"),
-          fault_list("slow_nodes", node, {.of_nodes = true}, "Nodes that are slow"),
-          fault_list("dead_links", link, {.dead = true}, "Links that are down"),
-          fault_list("slow_links", link, {}, "Links that are slow"),
+  return {fault_list("dead_nodes", node, "Nodes that are down"),
+          fault_list("slow_nodes", node, "Nodes that are slow"),
+          fault_list("dead_links", link, "Links that are down"),
+          fault_list("slow_links", link, "Links that are slow"),
           {"discovered", &ClusterSpec::discovered, unread(Value::map()),
            "What rackcast-calibrate found; not simulated"}};
 }
@@ -183,16 +178,13 @@ std::vector<PcieBranch> even_branches(const Value& host, const ClusterSpec& spec
 
 std::vector<PcieBranch> listed_branches(const Value& list, const ClusterSpec& spec) {
   std::vector<PcieBranch> branches = setting::list_of(branch_settings(spec).type()).read(list);
-  std::multiset<int> gpus;
-  std::multiset<int> nics;
-  for (const PcieBranch& branch : branches) {
-    gpus.insert(branch.gpus.begin(), branch.gpus.end());
-    nics.insert(branch.nics.begin(), branch.nics.end());
-  }
-  const auto each_once = [](const std::multiset<int>& seen, int count) {
+  const auto each_once = [&](std::vector<int> PcieBranch::*devices, int count) {
+    std::multiset<int> seen;
+    for (const PcieBranch& b : branches) seen.insert((b.*devices).begin(), (b.*devices).end());
     return std::ssize(seen) == count && std::ranges::adjacent_find(seen) == seen.end();
   };
-  if (!each_once(gpus, spec.gpus_per_node) || !each_once(nics, spec.nics_per_node) ||
+  if (!each_once(&PcieBranch::gpus, spec.gpus_per_node) ||
+      !each_once(&PcieBranch::nics, spec.nics_per_node) ||
       std::ssize(branches) > 2 * max_node_devices) {
     list.fail(fmt::format("the branches must hold each of the node's {} GPUs and {} NICs once",
                           spec.gpus_per_node, spec.nics_per_node));

@@ -6,6 +6,7 @@
 #include <boost/range/iterator_range_core.hpp>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 
 namespace rackcast {
 namespace {
@@ -20,40 +21,21 @@ NumberedGraph make_graph(const EdgeList& edges, const std::vector<int>& numbers,
           vertices};
 }
 
-/// Capacities are whole kB/s, since push-relabel needs exact arithmetic.
-class FlowNetwork {
- public:
-  void add(int from, int to, Bandwidth capacity) {
-    arcs_.emplace_back(from, to);
-    arcs_.emplace_back(to, from);
-    capacities_.push_back(std::llround(capacity.value / unit));
-    capacities_.push_back(0);
-  }
-
-  Bandwidth max_flow(int source, int sink, std::size_t vertices) const {
-    using Edge = NumberedGraph::edge_descriptor;
-    std::vector<int> numbers(arcs_.size());
-    for (std::size_t arc = 0; arc < arcs_.size(); ++arc) numbers[arc] = static_cast<int>(arc);
-    NumberedGraph graph = make_graph(arcs_, numbers, vertices);
-    std::vector<Edge> opposite(arcs_.size());
-    for (const Edge edge : boost::make_iterator_range(edges(graph))) {
-      opposite[graph[edge] ^ 1] = edge;
-    }
-    std::vector<std::int64_t> residuals(arcs_.size());
-    const auto arc_of = get(boost::edge_bundle, graph);
-    const std::int64_t flow = boost::push_relabel_max_flow(
-        graph, source, sink, boost::make_iterator_property_map(capacities_.begin(), arc_of),
-        boost::make_iterator_property_map(residuals.begin(), arc_of),
-        boost::make_iterator_property_map(opposite.begin(), arc_of),
-        get(boost::vertex_index, graph));
-    return Bandwidth(static_cast<double>(flow) * unit);
-  }
-
- private:
-  static constexpr double unit = 1e3;
-  EdgeList arcs_;
-  std::vector<std::int64_t> capacities_;
-};
+/// Arc `n ^ 1` is the opposite of arc `n`.
+std::int64_t max_flow(const EdgeList& arcs, const std::vector<std::int64_t>& capacities, int source,
+                      int sink) {
+  std::vector<int> numbers(arcs.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  NumberedGraph graph = make_graph(arcs, numbers, std::max(source, sink) + 1);
+  std::vector<NumberedGraph::edge_descriptor> opposite(arcs.size());
+  for (const auto edge : boost::make_iterator_range(edges(graph))) opposite[graph[edge] ^ 1] = edge;
+  std::vector<std::int64_t> residuals(arcs.size());
+  const auto by_arc = [&](auto& values) {
+    return boost::make_iterator_property_map(values.begin(), get(boost::edge_bundle, graph));
+  };
+  return boost::push_relabel_max_flow(graph, source, sink, by_arc(capacities), by_arc(residuals),
+                                      by_arc(opposite), get(boost::vertex_index, graph));
+}
 
 }  // namespace
 
@@ -70,11 +52,9 @@ Fabric::Fabric(const Wiring& wiring, int first_switch) : first_switch_(first_swi
     edges.emplace_back(link.from - first_switch, link.to - first_switch);
     links.push_back(id);
   }
-  graph_ = std::make_unique<Graph>(
+  graph_ = std::make_shared<Graph>(
       Graph{make_graph(edges, links, wiring.devices.size() - first_switch)});
 }
-
-Fabric::~Fabric() = default;
 
 std::span<const int> Fabric::links_from(int device) const {
   const auto [first, last] =
@@ -115,15 +95,20 @@ Bandwidth bisection_bandwidth(const Cluster& cluster) {
   // GPUs that all have scale-up links to each other do not use PCIe besides.
   const bool uses_pcie = cluster.spec().scale_up.kind == ScaleUpKind::pcie ||
                          cluster.spec().gpus_per_domain < cluster.spec().gpus_per_node;
-  FlowNetwork network;
+  // Capacities are whole kB/s, since push-relabel needs exact arithmetic.
+  constexpr Bandwidth unit(1e3);
+  EdgeList arcs;
+  std::vector<std::int64_t> capacities;
   for (const Link& link : cluster.links()) {
     const bool between = link.tier == Tier::nic || link.tier == Tier::fabric;
     const bool inside = link.tier == Tier::scale_up || (uses_pcie && !between);
-    if ((islands > 1 ? between : inside) && vertex(link.from) != vertex(link.to)) {
-      network.add(vertex(link.from), vertex(link.to), link.capacity);
-    }
+    if (!(islands > 1 ? between : inside) || vertex(link.from) == vertex(link.to)) continue;
+    arcs.emplace_back(vertex(link.from), vertex(link.to));
+    arcs.emplace_back(vertex(link.to), vertex(link.from));
+    capacities.push_back(std::llround(link.capacity / unit));
+    capacities.push_back(0);
   }
-  return network.max_flow(source, sink, devices.size() + 2);
+  return unit * static_cast<double>(max_flow(arcs, capacities, source, sink));
 }
 
 }  // namespace rackcast

@@ -1,4 +1,4 @@
-// The scale-out switches as a graph: distances for routing, and cuts.
+// The scale-out switches as a graph: their layout, distances for routing, and cuts.
 #pragma once
 
 #include <memory>
@@ -9,15 +9,15 @@
 
 namespace rackcast {
 
+/// Adds the switches after all other devices and connects the NICs, which follow the GPUs.
+void wire_fabric(const ClusterSpec& spec, int nodes, Wiring& wiring);
+
 /// Holds only the links that are alive. Switches go by their device numbers.
 class Fabric {
  public:
   static constexpr int unreachable = -1;
 
   Fabric(const Wiring& wiring, int first_switch);
-  ~Fabric();
-  Fabric(const Fabric&) = delete;
-  Fabric& operator=(const Fabric&) = delete;
 
   int first_switch() const { return first_switch_; }
   /// The links from a switch to other switches.
@@ -28,7 +28,7 @@ class Fabric {
  private:
   struct Graph;
   int first_switch_;
-  std::unique_ptr<Graph> graph_;
+  std::shared_ptr<const Graph> graph_;
 };
 
 /// The most that the first half of the islands can send to the second at once (a maximum flow).

@@ -3,7 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/text.hpp"
-#include "topologies/cluster_source.hpp"
+#include "topologies/cluster_settings.hpp"
 
 namespace rackcast {
 namespace {

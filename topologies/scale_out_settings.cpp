@@ -1,6 +1,7 @@
 // A cluster's `scale_out` map, read and written.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <set>
@@ -19,16 +20,13 @@ setting::Type<Duration> link_latency() { return setting::quantity<Duration>("us"
 Settings<GraphSwitch> switch_settings(int last_nic) {
   using namespace setting;
   using Port = std::pair<int, int>;
-  const Type<Port> port{[=](const Value& pair) {
-                          if (pair.items().size() != 2)
-                            pair.fail("give a node and its NIC, as in [12, 0]");
-                          return Port{pair.items()[0].as_int(0, max_cluster_gpus),
-                                      pair.items()[1].as_int(0, last_nic)};
-                        },
-                        [](Port pair) {
-                          return Value::list({pair.first, pair.second});
-                        },
-                        pair_schema()};
+  const auto read_port = [=](const Value& pair) {
+    const std::vector<Value>& both = pair.items();
+    if (both.size() != 2) pair.fail("give a node and its NIC, as in [12, 0]");
+    return Port{both[0].as_int(0, max_cluster_gpus), both[1].as_int(0, last_nic)};
+  };
+  const auto describe_port = [](Port pair) { return Value::list({pair.first, pair.second}); };
+  const Type<Port> port{read_port, describe_port, pair_schema()};
   const Type<std::string> name{text().read, text().write,
                                schema::type(Value::list({"string", "number"}))};
   return {
@@ -117,15 +115,12 @@ void read_graph(const Value& map, int nics_per_node, ScaleOut& out) {
     }
     for (const auto& [node, nic] : added.ports) plug(node, nic);
   }
-  const auto number_of = [&](const Value& name) {
-    if (const auto found = numbers.find(name.as_text()); found != numbers.end()) {
-      return found->second;
-    }
-    std::vector<std::string_view> names;
-    names.reserve(out.switches.size());
-    for (const GraphSwitch& known : out.switches) names.emplace_back(known.name);
-    name.fail(
-        fmt::format("unknown switch '{}'; {}", name.as_text(), suggest(name.as_text(), names)));
+  const auto number_of = [&](const Value& end) {
+    const std::string name = end.as_text();
+    if (const auto found = numbers.find(name); found != numbers.end()) return found->second;
+    std::vector<std::string_view> names(out.switches.size());
+    std::ranges::transform(out.switches, names.begin(), &GraphSwitch::name);
+    end.fail(fmt::format("unknown switch '{}'; {}", name, suggest(name, names)));
   };
   if (map.find("links") == nullptr) return;
   for (const Value& item : map.at("links").items()) {

@@ -8,7 +8,6 @@
 #include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "topologies/cluster_settings.hpp"
-#include "topologies/cluster_source.hpp"
 #include "topologies/dumps/dump.hpp"
 
 namespace rackcast {
@@ -16,16 +15,13 @@ namespace {
 
 constexpr std::size_t most_cables = 200'000;
 
-/// With its numbers padded, so that node9 sorts before node10.
+/// With its numbers padded to 12 digits, so that node9 sorts before node10.
 std::string natural_key(std::string_view name) {
-  constexpr std::size_t width = 12;
-  std::string key;
-  while (!name.empty()) {
-    const std::size_t digits = std::min(name.find_first_not_of("0123456789"), name.size());
-    if (digits > 0 && digits < width) key.append(width - digits, '0');
-    key += name.substr(0, std::max<std::size_t>(digits, 1));
-    name.remove_prefix(std::max<std::size_t>(digits, 1));
-  }
+  static const RE2 number(R"(\d+)");
+  static const RE2 spare_zeros(R"(0{0,12}(\d{12,}))");
+  std::string key(name);
+  RE2::GlobalReplace(&key, number, R"(000000000000\0)");
+  RE2::GlobalReplace(&key, spare_zeros, R"(\1)");
   return key;
 }
 

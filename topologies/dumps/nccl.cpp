@@ -23,23 +23,26 @@ bool has_class(pugi::xml_node element, const char* attribute, std::string_view p
   return std::string_view(element.attribute(attribute).value()).starts_with(prefix);
 }
 
-struct PciDevice {
+struct PciGpu {
   pugi::xml_node element;
+  std::string bus;
   std::size_t branch = 0;
 };
 
 struct PciTree {
   std::vector<PcieBranch> branches;
-  std::vector<PciDevice> gpus;
-  std::vector<PciDevice> nics;
+  std::vector<PciGpu> gpus;
+  std::vector<pugi::xml_node> nics;
 
   /// Nested switches count as one: their devices meet without the CPU.
   void gather(pugi::xml_node element, int depth) {
     const std::string_view name = element.name();
     if (name == "nic" || has_class(element, "class", network_class)) {
-      nics.push_back({element, branches.size() - 1});
+      branches.back().nics.push_back(static_cast<int>(nics.size()));
+      nics.push_back(element);
     } else if (has_class(element, "class", display_class) || !element.child("gpu").empty()) {
-      gpus.push_back({element, branches.size() - 1});
+      gpus.push_back(
+          {element, lower_case(element.attribute("busid").value()), branches.size() - 1});
     } else if (name == "pci" && depth < deepest_tree) {
       branches.back().switched = true;
       for (const pugi::xml_node child : element.children()) gather(child, depth + 1);
@@ -58,27 +61,23 @@ PciTree read_tree(pugi::xml_node system) {
     ++socket;
   }
   // CUDA's numbers where the file has them, else the order of the bus.
-  std::ranges::stable_sort(tree.gpus, {}, [](const PciDevice& gpu) {
-    return std::pair(gpu.element.child("gpu").attribute("dev").as_int(),
-                     lower_case(gpu.element.attribute("busid").value()));
+  std::ranges::stable_sort(tree.gpus, {}, [](const PciGpu& gpu) {
+    return std::pair(gpu.element.child("gpu").attribute("dev").as_int(), gpu.bus);
   });
   for (int gpu = 0; gpu < std::ssize(tree.gpus); ++gpu) {
     tree.branches[tree.gpus[gpu].branch].gpus.push_back(gpu);
-  }
-  for (int nic = 0; nic < std::ssize(tree.nics); ++nic) {
-    tree.branches[tree.nics[nic].branch].nics.push_back(nic);
   }
   return tree;
 }
 
 /// That of the NICs beside the GPUs, which are the fastest; a NIC's ports add up.
-std::optional<Bandwidth> fastest_nic(const std::vector<PciDevice>& nics) {
+std::optional<Bandwidth> fastest_nic(const std::vector<pugi::xml_node>& nics) {
   constexpr double bytes_per_megabit = 1e6 / 8;
   double fastest = 0;
-  for (const PciDevice& nic : nics) {
-    const bool wrapped = !nic.element.child("nic").empty();
+  for (const pugi::xml_node nic : nics) {
+    const bool wrapped = !nic.child("nic").empty();
     double megabits = 0;
-    for (const auto net : (wrapped ? nic.element.child("nic") : nic.element).children("net")) {
+    for (const auto net : (wrapped ? nic.child("nic") : nic).children("net")) {
       megabits += net.attribute("speed").as_double();
     }
     fastest = std::max(fastest, megabits);
@@ -86,11 +85,9 @@ std::optional<Bandwidth> fastest_nic(const std::vector<PciDevice>& nics) {
   return fastest > 0 ? std::optional(Bandwidth(fastest * bytes_per_megabit)) : std::nullopt;
 }
 
-void read_nvlinks(const std::vector<PciDevice>& gpus, const Dump& dump, DumpedNode& node) {
+void read_nvlinks(const std::vector<PciGpu>& gpus, const Dump& dump, DumpedNode& node) {
   std::map<std::string, int> by_bus;
-  for (int gpu = 0; gpu < node.gpus; ++gpu) {
-    by_bus[lower_case(gpus[gpu].element.attribute("busid").value())] = gpu;
-  }
+  for (int gpu = 0; gpu < node.gpus; ++gpu) by_bus[gpus[gpu].bus] = gpu;
   std::vector<std::vector<int>> between(node.gpus, std::vector<int>(node.gpus));
   std::vector<int> to_switches(node.gpus);
   bool peerless = false;
@@ -155,7 +152,7 @@ DumpedNode read_nccl_xml(const Dump& dump) {
                   .branches = tree.branches,
                   .nic_bandwidth = fastest_nic(tree.nics)};
   read_nvlinks(tree.gpus, dump, node);
-  for (const PciDevice& gpu : tree.gpus) {
+  for (const PciGpu& gpu : tree.gpus) {
     const unsigned vendor = gpu.element.attribute("vendor").as_uint();
     const unsigned device = gpu.element.attribute("device").as_uint();
     if (vendor != 0 && device != 0) node.parts.insert(fmt::format("{:04x}:{:04x}", vendor, device));

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "topologies/cluster_settings.hpp"
-#include "topologies/cluster_source.hpp"
 #include "topologies/dumps/dump.hpp"
 
 namespace rackcast {

@@ -1,22 +1,15 @@
 #include "topologies/dumps/pasted_text.hpp"
 
+#include <re2/re2.h>
+
+#include "base/text.hpp"
+
 namespace rackcast {
 
 std::string unpasted(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '\x1b') continue;
-    if (text[at] == '[') {
-      const std::size_t end = text.find_first_not_of("0123456789;", at + 1);
-      if (end != std::string::npos && text[end] == 'm') {
-        at = end;
-        continue;
-      }
-    }
-    const bool hard_space = text.compare(at, 2, "\xc2\xa0") == 0;
-    plain += hard_space ? ' ' : text[at];
-    if (hard_space) ++at;
-  }
+  static const RE2 terminal_code(R"(\x1b|\[[0-9;]*m)");
+  std::string plain = replace_all(text, "\u00A0", " ");
+  RE2::GlobalReplace(&plain, terminal_code, "");
   return plain;
 }
 

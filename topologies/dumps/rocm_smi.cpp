@@ -7,8 +7,7 @@
 namespace rackcast {
 
 bool is_rocm_smi(const std::string& text) {
-  const std::string lowered = lower_case(text);
-  return lowered.find("between two gpus") != std::string::npos;
+  return lower_case(text).find("between two gpus") != std::string::npos;
 }
 
 DumpedNode read_rocm_smi(const Dump& dump) {
