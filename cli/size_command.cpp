@@ -7,7 +7,6 @@
 #include "cli/console.hpp"
 #include "cli/launcher.hpp"
 #include "sim/report/size/size_report.hpp"
-#include "sim/report/size/workbook.hpp"
 #include "sim/study/measure/acceptance/acceptance.hpp"
 #include "sim/study/scenario_files.hpp"
 
@@ -20,12 +19,6 @@ int report_infeasible(const SizeResult& result) {
     fmt::print(stderr, "rackcast: infeasible: {}\n", printable(sized.name + ": " + sized.reason));
   constexpr int infeasible_status = 3;
   return infeasible_status;
-}
-
-void save_winning_scenario(const SizeResult& result, const std::string& path) {
-  if (const SizedCandidate* winner = result.winner())
-    return write_file(path, to_yaml(relocated(sized_document(winner->minimum), path)));
-  print_warnings(std::vector{"there is no winner, so " + path + " is not written"});
 }
 
 int size_scenario(const Arguments& arguments) {
@@ -43,15 +36,19 @@ int size_scenario(const Arguments& arguments) {
     }
   };
   const auto save = [&](const std::string& option, const std::function<std::string()>& content) {
-    if (const auto path = arguments.value(option)) attempt([&] { write_file(*path, content()); });
+    if (const auto file = arguments.value(option)) attempt([&] { write_file(*file, content()); });
   };
   save("--html", [&] { return size_html(result, document); });
   save("--xlsx", [&] { return size_xlsx(result); });
   save("--acceptance", [&] {
     return to_yaml(relocated(acceptance_document(result), *arguments.value("--acceptance")));
   });
-  if (const auto path = arguments.value("--scenario"))
-    attempt([&] { save_winning_scenario(result, *path); });
+  const auto path = arguments.value("--scenario");
+  if (const SizedCandidate* winner = result.winner()) {
+    save("--scenario", [&] { return to_yaml(relocated(sized_document(winner->minimum), *path)); });
+  } else if (path) {
+    print_warnings(std::vector{"there is no winner, so " + *path + " is not written"});
+  }
   attempt([&] {
     print(arguments.format == Format::json
               ? to_json(relocated(describe(result), *arguments.value("SCENARIO")))

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
-#include <cmath>
+#include <functional>
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"
@@ -14,23 +15,8 @@
 namespace rackcast {
 namespace {
 
-/// The what-ifs, the highest load, the curve and the remedies, which run side by side.
-constexpr std::size_t follow_up_count = what_if_count + 3;
-
-void follow_up(std::size_t task, const SizingOptions& options, SizedCandidate& sized) {
-  if (task < what_if_count) {
-    sized.what_ifs.at(task) = purchase_if(sized, options, static_cast<WhatIf>(task));
-  } else if (task == what_if_count) {
-    sized.highest_load = highest_load(sized, options);
-  } else if (task == what_if_count + 1) {
-    sized.curve = load_curve(sized);
-  } else {
-    sized.remedies = remedies(sized, options);
-    sized.starved = starvation(*sized.run, sized.scenario.system);
-  }
-}
-
 void warn_about(const SizedCandidate& sized, const Warnings& shared, Warnings& warnings) {
+  using enum Warning::Kind;
   if (!sized.found()) return;
   const auto warn = [&](Warning::Kind kind, const std::string& text) {
     warnings.add(kind, sized.name + ": " + text);
@@ -42,21 +28,19 @@ void warn_about(const SizedCandidate& sized, const Warnings& shared, Warnings& w
   const double late = sized.run->bands.ttft.high;
   if (late > 2 * sized.run->bands.tpot.high &&
       std::ranges::count(sized.minimum.slo.limits, Metric::ttft, &Limit::metric) > 0) {
-    warn(Warning::Kind::evidence,
+    warn(evidence,
          fmt::format("one in ten measured servers of this kind had a mean TTFT over {} times the "
                      "prediction, mostly from stalls that more GPUs would not cure; have the SLO "
                      "demonstrated",
                      number_text(late, 2)));
   }
   const Prices& prices = sized.prices;
-  if (!prices.note.empty()) warn(Warning::Kind::price, prices.note);
+  if (!prices.note.empty()) warn(price, prices.note);
   if (!sized.cost.total) {
-    warn(
-        Warning::Kind::price,
-        fmt::format("its cost is unknown and it is not ranked; give it prices.{}", prices.basis()));
+    warn(price, fmt::format("its cost is unknown and it is not ranked; give it prices.{}",
+                            prices.basis()));
   }
-  if (!prices.rented && sized.cost.assumed > 0)
-    warn(Warning::Kind::price, sized.cost.missing.front());
+  if (!prices.rented && sized.cost.assumed > 0) warn(price, sized.cost.missing.front());
 }
 
 std::string summary_of(const SizeResult& result) {
@@ -76,7 +60,7 @@ std::string summary_of(const SizeResult& result) {
   const std::string but = rejections.empty() ? "" : " But " + rejections + ".";
   if (!winner->unit.million_output) return text + "; the cost is unknown." + but;
   text += fmt::format(" for ${} a year, or ${} a million output tokens.{}",
-                      with_commas(std::round(*winner->cost.total)),
+                      with_commas(*winner->cost.total),
                       number_text(*winner->unit.million_output, 3), but);
   std::vector<std::string> unpriced;
   for (const SizedCandidate& other : result.candidates) {
@@ -99,6 +83,7 @@ SizeResult answer(const SizingQuestion& question, const Progress& progress) {
       .options = options, .scenario = question.common(), .warnings = question.warnings};
   result.seeds = static_cast<int>(Trials(result.scenario, options.policy).seeds().size());
   result.candidates.resize(question.candidates.size());
+  constexpr std::size_t follow_up_count = 7;
   std::atomic<std::size_t> done = 0;
   const std::size_t jobs = question.candidates.size() + (question.present ? 1 : 0);
   // A search takes about as long as all that follows it.
@@ -113,13 +98,24 @@ SizeResult answer(const SizingQuestion& question, const Progress& progress) {
     }
     SizedCandidate& sized = result.candidates[index];
     sized = size_candidate(question.candidates[index], options);
-    if (sized.found()) require_checkable_caps(sized, sized.cost, options);
+    if (!sized.found()) return advance(2 * follow_up_count);
+    require_checkable_caps(sized, sized.cost, options);
     advance(follow_up_count);
+    const Band& slowness = sized.run->bands.tpot;
+    const std::array<std::function<void()>, follow_up_count> follow_ups{
+        [&] { sized.if_faster = purchase_if(sized, options, slowness.low, 1); },
+        [&] { sized.if_slower = purchase_if(sized, options, slowness.high, 1); },
+        [&] { sized.at_half_load = purchase_if(sized, options, 1, 0.5); },
+        [&] { sized.at_double_load = purchase_if(sized, options, 1, 2); },
+        [&] { sized.highest_load = highest_load(sized, options); },
+        [&] { sized.curve = load_curve(sized); },
+        [&] { sized.remedies = remedies(sized, options); }};
     parallel_for(follow_up_count, [&](std::size_t task) {
-      if (sized.found()) follow_up(task, options, sized);
+      follow_ups.at(task)();
       advance(1);
     });
-    if (sized.found()) derive_figures(sized, options);
+    sized.starved = starvation(*sized.run, sized.scenario.system);
+    derive_figures(sized, options);
   });
   for (const SizedCandidate& sized : result.candidates)
     warn_about(sized, question.warnings, result.warnings);

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 #include <map>
 
 #include "base/text.hpp"
@@ -13,32 +12,26 @@
 namespace rackcast {
 namespace {
 
-using Sized = const SizedCandidate&;
-
-/// One line of a table that has a column for each candidate.
-struct CandidateLine {
+/// One line of a candidate's column.
+struct LabelledCell {
   std::string label;
-  std::function<std::string(Sized)> cell;
+  std::string text;
   bool stressed = false;
 };
-
-/// A line of the figure that `part` and `member` lead to.
-template <typename Part, typename Member>
-CandidateLine figure_line(const std::string& label, Part part, Member member,
-                          std::string (*text)(Figure) = usd_text) {
-  return {label, [=](Sized one) { return text(one.*part.*member); }};
-}
+using LabelledCells = std::vector<LabelledCell>;
 
 /// Lines that are unknown throughout are named underneath.
 void add_columns(const ShownCandidates& shown, Page& page, const std::string& corner,
-                 const std::vector<CandidateLine>& lines) {
+                 LabelledCells (*column_of)(const SizedCandidate&)) {
   CellRows rows{{corner}};
   for (const SizedCandidate* one : shown) rows.front().push_back(one->name);
   std::vector<std::string> unknown;
   std::size_t stressed = 0;
-  for (const CandidateLine& line : lines) {
+  const LabelledCells lines = column_of(*shown.front());
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    const LabelledCell& line = lines[index];
     std::vector<std::string> row{line.label};
-    for (const SizedCandidate* one : shown) row.push_back(line.cell(*one));
+    for (const SizedCandidate* one : shown) row.push_back(column_of(*one)[index].text);
     if (std::ranges::count(row, unknown_text) == std::ssize(shown)) {
       unknown.push_back(lower_case(line.label.substr(0, 1)) + line.label.substr(1));
       continue;
@@ -49,6 +42,49 @@ void add_columns(const ShownCandidates& shown, Page& page, const std::string& co
   page.table(rows, stressed);
   if (!unknown.empty())
     page.note("Unknown for every candidate, which is not zero: " + join(unknown, "; ") + ".");
+}
+
+LabelledCells money_column(const SizedCandidate& one) {
+  return {{"Basis", cost_basis_words(one)},
+          {"Purchase", usd_text(one.cost.purchase)},
+          {"A year, if owned", usd_text(one.cost.own)},
+          {"A year, if rented", usd_text(one.cost.rent)},
+          {"Cost a year", usd_text(one.cost.total), true},
+          {"Months until buying beats renting", amount_text(one.cost.break_even_months)}};
+}
+
+LabelledCells detail_column(const SizedCandidate& one) {
+  return {{"Depreciation a year", usd_text(one.cost.depreciation)},
+          {"Hosting a year", usd_text(one.cost.hosting)},
+          {"Electricity a year", usd_text(one.cost.electricity)},
+          {"Licences a year", usd_text(one.cost.licences)},
+          {"Assumed for unquoted parts, a year", usd_text(one.cost.assumed)},
+          {"A GPU-hour", usd_text(one.unit.gpu_hour)},
+          {"A million output tokens", usd_text(one.unit.million_output)},
+          {"A million input tokens", usd_text(one.unit.million_input)},
+          {"A million tokens of either kind", usd_text(one.unit.million_tokens)},
+          {"A million output tokens at the highest load",
+           usd_text(one.unit.million_output_at_highest_load)}};
+}
+
+LabelledCells site_column(const SizedCandidate& one) {
+  return {{"Power, kW", amount_text(one.cost.kw)},
+          {"Racks", amount_text(one.racking.racks)},
+          {"Power a rack, kW", amount_text(one.racking.kw_per_rack)},
+          {"Joules an output token", amount_text(one.unit.joules_per_output_token)},
+          {"Output tokens a second a MW", amount_text(one.unit.output_tokens_per_s_per_mw)},
+          {"Network cards", amount_text(one.purchase.equipment.nics)},
+          {"Gb/s a network card", amount_text(one.cluster().nic_bandwidth.value * 8 / 1e9)},
+          {"Switches", amount_text(one.purchase.equipment.switches)}};
+}
+
+LabelledCells count_column(const SizedCandidate& one) {
+  return {{"The fewest that meet the SLO", amount_text(gpus_of(one.minimum.system.deployment))},
+          {"With growth and headroom", amount_text(gpus_of(one.planned))},
+          {"With spares", amount_text(gpus_of(one.purchase.deployment))},
+          {"In whole nodes or racks", amount_text(one.purchase.equipment.gpus), true},
+          {"Highest load, with every node in use",
+           one.highest_load ? load_text(one.scenario.workload, *one.highest_load) : "none"}};
 }
 
 }  // namespace
@@ -62,17 +98,8 @@ std::string cost_basis_words(const SizedCandidate& one) {
 
 /// The parts of a cost and its sources give a vendor's quote away, so only the file has them.
 void add_money_section(const ShownCandidates& shown, Page& page) {
-  constexpr auto cost = &SizedCandidate::cost;
-  constexpr auto unit = &SizedCandidate::unit;
   page.heading("Money and power");
-  add_columns(shown, page, "US dollars",
-              {{"Basis", cost_basis_words},
-               figure_line("Purchase", cost, &YearlyCost::purchase),
-               figure_line("A year, if owned", cost, &YearlyCost::own),
-               figure_line("A year, if rented", cost, &YearlyCost::rent),
-               {"Cost a year", [](Sized one) { return usd_text(one.cost.total); }, true},
-               figure_line("Months until buying beats renting", cost,
-                           &YearlyCost::break_even_months, amount_text)});
+  add_columns(shown, page, "US dollars", money_column);
   std::vector<std::string> remarks;
   std::map<std::string, std::vector<std::string>> sources;
   for (const SizedCandidate* one : shown) {
@@ -84,51 +111,16 @@ void add_money_section(const ShownCandidates& shown, Page& page) {
   }
   page.bullets(remarks);
   Page& detail = page.detail();
-  add_columns(shown, detail, "In detail",
-              {figure_line("Depreciation a year", cost, &YearlyCost::depreciation),
-               figure_line("Hosting a year", cost, &YearlyCost::hosting),
-               figure_line("Electricity a year", cost, &YearlyCost::electricity),
-               figure_line("Licences a year", cost, &YearlyCost::licences),
-               figure_line("Assumed for unquoted parts, a year", cost, &YearlyCost::assumed),
-               figure_line("A GPU-hour", unit, &UnitCosts::gpu_hour),
-               figure_line("A million output tokens", unit, &UnitCosts::million_output),
-               figure_line("A million input tokens", unit, &UnitCosts::million_input),
-               figure_line("A million tokens of either kind", unit, &UnitCosts::million_tokens),
-               figure_line("A million output tokens at the highest load", unit,
-                           &UnitCosts::million_output_at_highest_load)});
+  add_columns(shown, detail, "In detail", detail_column);
   detail.note("Each cost for a million tokens carries the whole bill, so they do not add up.");
   for (const auto& [source, names] : sources)
     detail.note(fmt::format("Prices of {}: {}", join(names, ", "), source));
-  add_columns(
-      shown, page, "Site",
-      {figure_line("Power, kW", cost, &YearlyCost::kw, amount_text),
-       {"Racks",
-        [](Sized one) { return amount_text(one.racking ? Figure(one.racking->racks) : Figure()); }},
-       {"Power a rack, kW",
-        [](Sized one) { return amount_text(one.racking.value_or(Racking()).kw_per_rack); }},
-       figure_line("Joules an output token", unit, &UnitCosts::joules_per_output_token,
-                   amount_text),
-       figure_line("Output tokens a second a MW", unit, &UnitCosts::output_tokens_per_s_per_mw,
-                   amount_text),
-       {"Network cards", [](Sized one) { return amount_text(one.purchase.equipment.nics); }},
-       {"Gb/s a network card",
-        [](Sized one) { return amount_text(one.cluster().nic_bandwidth.value * 8 / 1e9); }},
-       {"Switches", [](Sized one) { return amount_text(one.purchase.equipment.switches); }}});
+  add_columns(shown, page, "Site", site_column);
 }
 
 void add_count_section(const ShownCandidates& shown, Page& page) {
   page.heading("Why this many");
-  add_columns(
-      shown, page, "GPUs",
-      {{"The fewest that meet the SLO",
-        [](Sized one) { return amount_text(gpus_of(one.minimum.system.deployment)); }},
-       {"With growth and headroom", [](Sized one) { return amount_text(gpus_of(one.planned)); }},
-       {"With spares", [](Sized one) { return amount_text(gpus_of(one.purchase.deployment)); }},
-       {"In whole nodes or racks",
-        [](Sized one) { return amount_text(one.purchase.equipment.gpus); }, true},
-       {"Highest load, with every node in use", [](Sized one) {
-          return one.highest_load ? load_text(one.scenario.workload, *one.highest_load) : "none";
-        }}});
+  add_columns(shown, page, "GPUs", count_column);
   const auto time = [](const std::optional<Duration>& one) { return one ? to_text(*one) : "-"; };
   CellRows rows{
       {"One replica fewer fails", "Layout", "Limit broken", "Allowed", "Simulated", "Seed"}};

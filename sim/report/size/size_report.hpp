@@ -1,4 +1,4 @@
-// A sizing as a page, and as a row for each candidate.
+// A sizing as a page, as a row for each candidate, and as a workbook.
 #pragma once
 
 #include <string>
@@ -14,5 +14,7 @@ Page size_page(const SizeResult& result);
 /// shows none of these, and they take time to draw for a large purchase.
 std::string size_html(const SizeResult& result, const Value& scenario_document);
 std::string size_csv(const SizeResult& result);
+/// The bytes of an Excel file whose costs are live formulas.
+std::string size_xlsx(const SizeResult& result);
 
 }  // namespace rackcast

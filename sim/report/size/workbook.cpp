@@ -1,5 +1,4 @@
-#include "sim/report/size/workbook.hpp"
-
+// A sizing as an Excel workbook whose costs are live formulas.
 #include <fmt/core.h>
 #include <xlsxwriter.h>
 
@@ -15,6 +14,7 @@
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
 #include "sim/report/size/formula.hpp"
+#include "sim/report/size/size_report.hpp"
 #include "sim/report/size/size_sections.hpp"
 #include "sim/study/profile.hpp"
 
@@ -85,84 +85,76 @@ void write_text(lxw_worksheet* sheet, int row, int column, const std::string& te
   worksheet_write_string(sheet, row, column, valid_utf8(text).c_str(), format);
 }
 
-std::string cell_name(int row, int column) {
-  std::array<char, LXW_MAX_CELL_NAME_LENGTH> name{};
-  lxw_rowcol_to_cell(name.data(), row, column);
-  return name.data();
-}
-
-/// Fills one candidate's column from the top, with the labels in the first column.
-class CandidateColumn {
- public:
-  CandidateColumn(Workbook& book, lxw_worksheet* sheet, int column, std::string name)
-      : book_(book), sheet_(sheet), column_(column), name_(std::move(name)) {}
+/// Fills one candidate's column from the top, with the labels in the first column. Unless told
+/// otherwise, it shows numbers whole and formulas in dollars.
+struct CandidateColumn {
+  Workbook& book;
+  lxw_worksheet* sheet;
+  int column;
+  std::string name;
+  int row = 0;
 
   void heading(const std::string& label) {
-    if (row_ > 0) ++row_;
-    write_text(sheet_, row_, column_, name_, book_.format(CellLook::heading, "@"));
+    if (row > 0) ++row;
+    write_text(sheet, row, column, name, book.format(CellLook::heading, "@"));
     finish(label, CellLook::heading);
   }
 
   /// Returns the cell's name.
   std::string words(const std::string& label, const std::string& text,
                     CellLook look = CellLook::prose) {
-    write_text(sheet_, row_, column_, text, book_.format(look, "@"));
+    write_text(sheet, row, column, text, book.format(look, "@"));
     return finish(label, CellLook::plain);
   }
 
-  Formula number(const std::string& label, Figure value, const char* digits,
+  Formula number(const std::string& label, Figure value, const char* digits = whole_number,
                  CellLook look = CellLook::plain) {
     if (value) {
-      worksheet_write_number(sheet_, row_, column_, *value, book_.format(look, digits));
+      worksheet_write_number(sheet, row, column, *value, book.format(look, digits));
     } else {
-      write_text(sheet_, row_, column_, std::string(unknown_text), book_.format(look, digits));
+      write_text(sheet, row, column, std::string(unknown_text), book.format(look, digits));
     }
     return Formula::cell(finish(label, CellLook::plain), value);
   }
-  Formula input(const std::string& label, Figure value, const char* digits) {
+  Formula input(const std::string& label, Figure value, const char* digits = whole_number) {
     return number(label, value, digits, CellLook::input);
   }
 
-  Formula formula(const std::string& label, const Formula& formula, const char* digits,
+  Formula formula(const std::string& label, const Formula& formula, const char* digits = dollars,
                   CellLook look = CellLook::plain) {
+    const std::string text = formula.text();
+    lxw_format* format = book.format(look, digits);
     if (formula.value()) {
-      worksheet_write_formula_num(sheet_, row_, column_, formula.text().c_str(),
-                                  book_.format(look, digits), *formula.value());
+      worksheet_write_formula_num(sheet, row, column, text.c_str(), format, *formula.value());
     } else {
-      worksheet_write_formula_str(sheet_, row_, column_, formula.text().c_str(),
-                                  book_.format(look, digits), unknown_text.data());
+      worksheet_write_formula_str(sheet, row, column, text.c_str(), format, unknown_text.data());
     }
     return Formula::cell(finish(label, look), formula.value());
   }
 
- private:
+  /// Labels the row and moves on. Returns the name of the row's cell.
   std::string finish(const std::string& label, CellLook look) {
-    write_text(sheet_, row_, 0, label, book_.format(look));
-    return cell_name(row_++, column_);
+    write_text(sheet, row, 0, label, book.format(look));
+    std::array<char, LXW_MAX_CELL_NAME_LENGTH> cell{};
+    lxw_rowcol_to_cell(cell.data(), row++, column);
+    return cell.data();
   }
-
-  Workbook& book_;
-  lxw_worksheet* sheet_;
-  int column_;
-  std::string name_;
-  int row_ = 0;
 };
 
-void write_costs(CandidateColumn& column, const SizedCandidate& sized, double mean_load) {
+void write_costs(CandidateColumn column, const SizedCandidate& sized, double mean_load) {
   const Order& order = sized.purchase.order;
   const Prices& prices = sized.prices;
   column.heading("Purchase and load (blue cells may be changed)");
-  const Formula nodes = column.input("Nodes", order.owned.nodes, whole_number);
+  const Formula nodes = column.input("Nodes", order.owned.nodes);
   const Formula filling = column.input("Of them, only to fill a rack (not rented)",
-                                       order.owned.nodes - order.rented.nodes, whole_number);
-  const Formula gpus_per_node =
-      column.input("GPUs a node", sized.cluster().gpus_per_node, whole_number);
-  const Formula nics = column.input("NICs", order.owned.nics, whole_number);
-  const Formula switches = column.input("Switches", order.owned.switches, whole_number);
-  const Formula output = column.input("Output tokens a second (simulated)",
-                                      sized.unit.output_tokens_per_s, whole_number);
-  const Formula input = column.input("Input tokens a second (simulated)",
-                                     sized.unit.input_tokens_per_s, whole_number);
+                                       order.owned.nodes - order.rented.nodes);
+  const Formula gpus_per_node = column.input("GPUs a node", sized.cluster().gpus_per_node);
+  const Formula nics = column.input("NICs", order.owned.nics);
+  const Formula switches = column.input("Switches", order.owned.switches);
+  const Formula output =
+      column.input("Output tokens a second (simulated)", sized.unit.output_tokens_per_s);
+  const Formula input =
+      column.input("Input tokens a second (simulated)", sized.unit.input_tokens_per_s);
   const Formula utilisation = column.input("Utilisation", mean_load, percentage);
 
   column.heading("Prices, US dollars");
@@ -210,29 +202,26 @@ void write_costs(CandidateColumn& column, const SizedCandidate& sized, double me
   const Formula gpus = column.formula(
       "GPUs", Formula::if_text(basis_cell, basis, "rent", rented_gpus, owned_gpus), whole_number);
   const Formula kw = column.formula("Power, kW", gpus * kw_per_gpu, decimal_number);
-  const Formula servers_cost = column.formula("Servers", nodes * server, dollars);
-  const Formula nics_cost = column.formula("All NICs", Formula::count_times(nics, nic), dollars);
+  const Formula servers_cost = column.formula("Servers", nodes * server);
+  const Formula nics_cost = column.formula("All NICs", Formula::count_times(nics, nic));
   const Formula switches_cost =
-      column.formula("All switches", Formula::count_times(switches, network_switch), dollars);
-  const Formula purchase =
-      column.formula("Purchase", servers_cost + nics_cost + switches_cost, dollars);
-  const Formula depreciation = column.formula("Depreciation a year", purchase / years, dollars);
-  column.formula("Hosting a year", owned_gpus * kw_per_gpu * hosting_rate * 12, dollars);
-  column.formula("Electricity a year", owned_gpus * kw_per_gpu * hours_per_year * tariff, dollars);
-  column.formula("Licences a year", gpus * licence, dollars);
+      column.formula("All switches", Formula::count_times(switches, network_switch));
+  const Formula purchase = column.formula("Purchase", servers_cost + nics_cost + switches_cost);
+  const Formula depreciation = column.formula("Depreciation a year", purchase / years);
+  column.formula("Hosting a year", owned_gpus * kw_per_gpu * hosting_rate * 12);
+  column.formula("Electricity a year", owned_gpus * kw_per_gpu * hours_per_year * tariff);
+  column.formula("Licences a year", gpus * licence);
   const Formula quoted =
       column.formula("A year, from quotes, before licences",
                      (servers_cost + nics * any_nic + switches * any_switch) / years +
-                         owned_gpus * any_kw * (any_hosting * 12 + any_tariff * hours_per_year),
-                     dollars);
+                         owned_gpus * any_kw * (any_hosting * 12 + any_tariff * hours_per_year));
   const Formula unlicensed =
       column.formula("A year, if owned, before licences",
-                     Formula::either(quoted, owned_gpus * hours_per_year * own_rate), dollars);
-  const Formula owned = column.formula(
-      "A year, if owned", unlicensed + owned_gpus * Formula::or_zero(licence), dollars);
+                     Formula::either(quoted, owned_gpus * hours_per_year * own_rate));
+  const Formula owned =
+      column.formula("A year, if owned", unlicensed + owned_gpus * Formula::or_zero(licence));
   const Formula rented = column.formula(
-      "A year, if rented", rented_gpus * (rent_rate * hours_per_year + Formula::or_zero(licence)),
-      dollars);
+      "A year, if rented", rented_gpus * (rent_rate * hours_per_year + Formula::or_zero(licence)));
   const Formula yearly =
       column.formula("Cost a year", Formula::if_text(basis_cell, basis, "rent", rented, owned),
                      dollars, CellLook::result);
@@ -251,7 +240,7 @@ void write_costs(CandidateColumn& column, const SizedCandidate& sized, double me
   column.words("Verdict", sized.feasible() ? "meets the SLO" : sized.reason);
 }
 
-void write_service(CandidateColumn& column, const SizedCandidate& sized) {
+void write_service(CandidateColumn column, const SizedCandidate& sized) {
   // To the clock's nanosecond, as in the run's document.
   const auto p99_ms = [&](Metric metric) {
     const std::optional<Spread>& spread = sized.run->latency(metric);
@@ -265,14 +254,13 @@ void write_service(CandidateColumn& column, const SizedCandidate& sized) {
   column.words("Precision", sized.precision_text());
   column.words("Limit that sets the count", sized.limit);
   column.words("Timing", std::string(name_of(sized.run->standing)));
-  column.number("GPUs to buy", sized.purchase.equipment.gpus, whole_number);
-  column.number("Low end of the 80% band", sized.low.gpus, whole_number);
-  column.number("High end of the 80% band", sized.high ? Figure(sized.high->gpus) : Figure(),
-                whole_number);
+  column.number("GPUs to buy", sized.purchase.equipment.gpus);
+  column.number("Low end of the 80% band", sized.low.gpus);
+  column.number("High end of the 80% band", sized.high ? Figure(sized.high->gpus) : Figure());
   column.number("Time to first token, p99, ms", p99_ms(Metric::ttft), decimal_number);
   column.number("Time per output token, p99, ms", p99_ms(Metric::tpot), decimal_number);
   column.number("Highest load within the SLO, requests a second", highest_rate, decimal_number);
-  column.number("Racks", sized.racking ? Figure(sized.racking->racks) : Figure(), whole_number);
+  column.number("Racks", sized.racking.racks);
 }
 
 void write_summary(Workbook& book, lxw_worksheet* sheet, const SizeResult& result) {
@@ -310,10 +298,8 @@ std::string size_xlsx(const SizeResult& result) {
   int columns = 0;
   for (const SizedCandidate& sized : result.candidates) {
     if (!sized.found()) continue;
-    CandidateColumn cost_column(book, costs, ++columns, sized.name);
-    write_costs(cost_column, sized, result.options.utilisation);
-    CandidateColumn service_column(book, service, columns, sized.name);
-    write_service(service_column, sized);
+    write_costs({book, costs, ++columns, sized.name}, sized, result.options.utilisation);
+    write_service({book, service, columns, sized.name}, sized);
   }
   for (lxw_worksheet* sheet : {costs, service}) {
     worksheet_set_column(sheet, 0, 0, 48, nullptr);

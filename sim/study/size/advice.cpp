@@ -55,8 +55,8 @@ double routed_share(const Pool& pool) {
 
 /// The one-pool deployment on so many nodes that sustains the highest load with the options' nodes
 /// down, behind the scenario's router.
-std::optional<LoadLimit> find_strongest(const ScenarioSpec& scenario, const SizingOptions& options,
-                                        int nodes) {
+std::optional<PresentOption> find_strongest(const ScenarioSpec& scenario,
+                                            const SizingOptions& options, int nodes) {
   const TrialPolicy policy = options.policy_with_nodes_down();
   SearchSpace space = options.space;
   space.router = scenario.system.deployment.router;
@@ -64,12 +64,12 @@ std::optional<LoadLimit> find_strongest(const ScenarioSpec& scenario, const Sizi
   const ClusterSpec& cluster = scenario.system.cluster;
   const int gpus = nodes * cluster.gpus_per_node;
   PoolSettings settings(scenario, space);
-  while (settings.next_size() && *settings.next_size() <= std::min(gpus, settings.usual_size()))
-    settings.widen(*settings.next_size());
+  while (settings.next_size() <= std::min(gpus, settings.usual_size()))
+    settings.widen(settings.next_size());
 
   // Each setting fills the nodes, and stands here with the load that its bound allows.
-  std::vector<LoadLimit> bounded;
-  const double rate = settings.demand().rate;
+  std::vector<PresentOption> bounded;
+  const double rate = settings.demand.rate;
   for (const PoolSetting& setting : settings.of(Phase::both)) {
     Deployment deployment =
         with_replicas({{setting.pool}, space.router}, 0, gpus / setting.pool.layout.replica_gpus());
@@ -78,9 +78,9 @@ std::optional<LoadLimit> find_strongest(const ScenarioSpec& scenario, const Sizi
     if (!setting.fails_at_any_count)
       bounded.push_back({deployment, replicas * setting.bound.rate / (rate > 0 ? rate : 1)});
   }
-  std::ranges::stable_sort(bounded, std::greater(), &LoadLimit::load);
-  std::optional<LoadLimit> best;
-  for (const LoadLimit& bound : bounded) {
+  std::ranges::stable_sort(bounded, std::greater(), &PresentOption::load);
+  std::optional<PresentOption> best;
+  for (const PresentOption& bound : bounded) {
     constexpr double usual_share_of_bound = 0.7;
     const double wanted = best       ? best->load * load_step
                           : rate > 0 ? bound.load * usual_share_of_bound
@@ -88,28 +88,27 @@ std::optional<LoadLimit> find_strongest(const ScenarioSpec& scenario, const Sizi
     if (rate > 0 && bound.load < wanted) break;
     if (best && !Trials(scenario, policy, wanted).screen(bound.deployment).may_be_met()) continue;
     const auto load = highest_load(scenario, policy, bound.deployment, wanted, Rigour::glance);
-    if (load && (!best || *load > best->load)) best = LoadLimit{bound.deployment, *load};
+    if (load && (!best || *load > best->load)) best = PresentOption{bound.deployment, *load};
   }
-  const auto proved =
-      best ? highest_load(scenario, policy, best->deployment, best->load, Rigour::proof)
-           : std::nullopt;
-  return proved ? std::optional(LoadLimit{best->deployment, *proved}) : std::nullopt;
+  if (!best) return std::nullopt;
+  const auto proved = highest_load(scenario, policy, best->deployment, best->load, Rigour::proof);
+  return proved ? std::optional(PresentOption{best->deployment, *proved}) : std::nullopt;
 }
 
 std::string present_text(const Candidate& present, const SizingOptions& options,
                          const PresentReview& review, const std::string& rejections,
                          const std::string& broken) {
   const Workload& workload = present.scenario.workload;
-  std::string text =
-      workload.is_batch() ? fmt::format(
-                                "All requests arrive at once, so there is no highest load to find, "
-                                "and the present cluster {} the SLO",
-                                review.is_enough ? "meets" : "misses")
-      : review.load ? fmt::format("The present cluster sustains up to {} within the SLO",
-                                  load_text(workload, *review.load))
-                    : fmt::format("{} the SLO at any load",
-                                  present.fixed_layout ? "The present deployment does not meet"
-                                                       : "No layout on the present cluster meets");
+  std::string text = present.fixed_layout
+                         ? "The present deployment does not meet the SLO at any load"
+                         : "No layout on the present cluster meets the SLO at any load";
+  if (workload.is_batch()) {
+    text = "All requests arrive at once, so there is no highest load to find, and the present ";
+    text += review.is_enough ? "cluster meets the SLO" : "cluster misses the SLO";
+  } else if (review.load) {
+    text = "The present cluster sustains up to " + load_text(workload, *review.load) +
+           " within the SLO";
+  }
   if (options.nodes_down > 0) text += " with " + nodes_down_text(options.nodes_down);
   if (!rejections.empty()) text += " (" + rejections + ")";
   if (!broken.empty()) return text + ", but " + broken + ".";
@@ -122,8 +121,8 @@ std::string present_text(const Candidate& present, const SizingOptions& options,
         text, load_text(workload, options.planned_load()));
   }
   return fmt::format("{}; with {} ({}) it would sustain {}, and nothing would need to be bought.",
-                     text, enough->change, to_text(enough->limit.deployment),
-                     load_text(workload, enough->limit.load));
+                     text, enough->change, to_text(enough->deployment),
+                     load_text(workload, enough->load));
 }
 
 /// Finds the highest load as the cluster is, and with each change that raises it.
@@ -132,30 +131,31 @@ void find_present_loads(const Candidate& present, const SizingOptions& options,
   const int nodes = review.equipment.nodes;
   const ScenarioSpec& scenario = present.scenario;
   const TrialPolicy policy = options.policy_with_nodes_down();
-  const auto covers = [&](const ScenarioSpec& tried, const LoadLimit& limit) {
+  const auto covers = [&](const ScenarioSpec& tried, const PresentOption& limit) {
     // The highest load is found in steps, so the planned one is tried itself.
     return limit.load * load_step > options.planned_load() &&
            Trials(tried, policy, options.planned_load()).passes(limit.deployment, Rigour::proof);
   };
-  const std::optional<LoadLimit> strongest = find_strongest(scenario, options, nodes);
+  const auto offer = [&](const Variant& variant, const std::optional<PresentOption>& found) {
+    if (!found || found->load <= review.load) return;
+    review.options.push_back(
+        {found->deployment, found->load, variant.change, covers(variant.scenario, *found)});
+  };
+  const std::optional<PresentOption> strongest = find_strongest(scenario, options, nodes);
   if (present.fixed_layout) {
     review.deployment = scenario.system.deployment;
     review.load = highest_load(scenario, policy, *review.deployment,
                                strongest ? strongest->load : 1, Rigour::proof);
-    if (strongest && strongest->load > review.load)
-      review.options.push_back({"another layout", *strongest, covers(scenario, *strongest)});
+    offer({"another layout", scenario}, strongest);
   } else if (strongest) {
     review.deployment = strongest->deployment;
     review.load = strongest->load;
   }
   const std::optional<double> load = scenario.workload.is_batch() ? 1 : review.load;
   review.is_enough = review.deployment && load && covers(scenario, {*review.deployment, *load});
-  for (const Variant& variant :
-       review.is_enough ? std::vector<Variant>() : lower_precisions(scenario)) {
-    const auto limit = find_strongest(variant.scenario, options, nodes);
-    if (limit && limit->load > review.load)
-      review.options.push_back({variant.change, *limit, covers(variant.scenario, *limit)});
-  }
+  if (review.is_enough) return;
+  for (const Variant& variant : lower_precisions(scenario))
+    offer(variant, find_strongest(variant.scenario, options, nodes));
 }
 
 }  // namespace
@@ -240,7 +240,7 @@ PresentReview review_present(const Candidate& present, const SizingOptions& opti
     const Trials trials(scenario, options.policy_with_nodes_down());
     review.met = trials.passes(*review.deployment, Rigour::proof);
     try {
-      const ScenarioSpec deployed = trials.scenario_for(*review.deployment, scenario.seed);
+      const ScenarioSpec deployed = trials.scenario_for(*review.deployment);
       const RunResult result =
           run(deployed, make_plan(deployed), {}, {.finds_sustained_rate = false});
       review.starved = starvation(result, scenario.system);

@@ -3,26 +3,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.hpp"
 
 namespace rackcast {
 
-std::optional<Racking> racking_of(const Equipment& equipment, const YearlyCost& cost,
-                                  const ClusterSpec& cluster, const SizingOptions& options) {
+Racking racking_of(const Equipment& equipment, const YearlyCost& cost, const ClusterSpec& cluster,
+                   const SizingOptions& options) {
   constexpr double usual_rack_kw = 40;
   constexpr double most_nodes = 1000;
   const double node_kw = cost.kw.value_or(0) / equipment.nodes;
-  Racking racking{cluster.gpus_per_domain / cluster.gpus_per_node};
-  if (racking.nodes_per_rack <= 1) {
-    if (node_kw <= 0) return std::nullopt;
-    racking.nodes_per_rack = static_cast<int>(
+  int nodes = cluster.gpus_per_domain / cluster.gpus_per_node;
+  if (nodes <= 1) {
+    if (node_kw <= 0) return {};
+    nodes = static_cast<int>(
         std::clamp(options.rack_kw.value_or(usual_rack_kw) / node_kw + 1e-9, 1.0, most_nodes));
   }
-  racking.racks = ceil_div(equipment.nodes, racking.nodes_per_rack);
-  if (cost.kw) racking.kw_per_rack = node_kw * std::min(equipment.nodes, racking.nodes_per_rack);
-  return racking;
+  return {nodes, ceil_div(equipment.nodes, nodes),
+          cost.kw ? std::optional(node_kw * std::min(equipment.nodes, nodes)) : std::nullopt};
 }
 
 std::string broken_cap(const Equipment& equipment, const YearlyCost& cost,
@@ -30,24 +28,21 @@ std::string broken_cap(const Equipment& equipment, const YearlyCost& cost,
   const auto over = [](const std::optional<double>& amount, const std::optional<double>& cap) {
     return amount && cap && *amount > *cap * (1 + 1e-9);
   };
-  const auto whole = [](const std::optional<double>& amount) {
-    return with_commas(std::round(*amount));
-  };
   if (over(cost.outlay, options.budget))
-    return fmt::format("it costs ${} to buy, over the budget of ${}", whole(cost.outlay),
-                       whole(options.budget));
+    return fmt::format("it costs ${} to buy, over the budget of ${}", with_commas(*cost.outlay),
+                       with_commas(*options.budget));
   if (over(cost.total, options.yearly_budget)) {
-    return fmt::format("it costs ${} a year, over the budget of ${}", whole(cost.total),
-                       whole(options.yearly_budget));
+    return fmt::format("it costs ${} a year, over the budget of ${}", with_commas(*cost.total),
+                       with_commas(*options.yearly_budget));
   }
   if (over(cost.kw, options.power_cap_kw))
     return fmt::format("it draws {:.1f} kW, over the power cap of {} kW", *cost.kw,
                        number_text(*options.power_cap_kw));
-  const std::optional<Racking> racking = racking_of(equipment, cost, cluster, options);
-  if (!racking || !over(racking->kw_per_rack, options.rack_kw)) return "";
+  const Racking racking = racking_of(equipment, cost, cluster, options);
+  if (!over(racking.kw_per_rack, options.rack_kw)) return "";
   return fmt::format("{} draws {:.1f} kW and cannot be split, over the rack_power of {} kW",
-                     racking->nodes_per_rack > 1 ? "one scale-up domain" : "one node",
-                     *racking->kw_per_rack, number_text(*options.rack_kw));
+                     racking.nodes_per_rack > 1 ? "one scale-up domain" : "one node",
+                     *racking.kw_per_rack, number_text(*options.rack_kw));
 }
 
 void require_checkable_caps(const Candidate& candidate, const YearlyCost& cost,

@@ -5,16 +5,16 @@
 
 namespace rackcast {
 
+/// Where the rack is not the cluster's unit, the site's power for each rack decides. Whatever needs
+/// a power that is unknown is unset.
 struct Racking {
-  int nodes_per_rack = 0;
-  int racks = 0;
+  std::optional<int> nodes_per_rack;
+  std::optional<int> racks;
   std::optional<double> kw_per_rack;  ///< Of the fullest.
 };
 
-/// Where the rack is not the cluster's unit, the site's power for each rack decides. Nothing where
-/// that needs a power that is unknown.
-std::optional<Racking> racking_of(const Equipment& equipment, const YearlyCost& cost,
-                                  const ClusterSpec& cluster, const SizingOptions& options);
+Racking racking_of(const Equipment& equipment, const YearlyCost& cost, const ClusterSpec& cluster,
+                   const SizingOptions& options);
 
 /// Which cap the equipment breaks; empty for none.
 std::string broken_cap(const Equipment& equipment, const YearlyCost& cost,

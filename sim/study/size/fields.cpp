@@ -95,14 +95,32 @@ Value hardware_fields(const SizedCandidate& sized) {
   const ClusterSpec& cluster = sized.cluster();
   return Value::map({{"gpus_per_node", cluster.gpus_per_node},
                      {"gpus_per_domain", cluster.gpus_per_domain},
-                     {"nodes_per_rack", member_of(sized.racking, &Racking::nodes_per_rack)},
-                     {"racks", member_of(sized.racking, &Racking::racks)},
+                     {"nodes_per_rack", sized.racking.nodes_per_rack},
+                     {"racks", sized.racking.racks},
                      {"nics", sized.purchase.equipment.nics},
                      {"nic_gbps", cluster.nic_bandwidth.value * 8 / 1e9},
                      {"switches", sized.purchase.equipment.switches},
                      {"scale_out", name_of(cluster.scale_out.kind)},
                      {"oversubscription", cluster.scale_out.oversubscription},
                      {"gpu_memory_gb", cluster.gpu.memory.value / 1e9}});
+}
+
+Value price_fields(const Prices& prices) {
+  return Value::map({{"date", prices.date},
+                     {"source", prices.source},
+                     {"basis", prices.basis()},
+                     {"server_usd", prices.server},
+                     {"nic_usd", prices.nic},
+                     {"switch_usd", prices.network_switch},
+                     {"depreciation_years", prices.depreciation_years},
+                     {"hosting_usd_per_kw_month", prices.hosting_per_kw_month},
+                     {"electricity_usd_per_kwh", prices.electricity_per_kwh},
+                     {"licences_usd_per_gpu_year", prices.licences_per_gpu_year},
+                     {"own_usd_per_gpu_hour", prices.own_per_gpu_hour},
+                     {"rent_usd_per_gpu_hour", prices.rent_per_gpu_hour},
+                     {"rent_term_years", prices.rent_years},
+                     {"assumed_kw_per_gpu", prices.assumed_kw_per_gpu},
+                     {"kw_per_gpu", prices.kw_per_gpu}});
 }
 
 Value cost_fields(const SizedCandidate& sized) {
@@ -187,11 +205,11 @@ Value candidate_fields(const SizedCandidate& sized, int nodes_down) {
       .set("run", describe(*sized.run))
       .set("curve", curve_fields(sized))
       .set("hardware", hardware_fields(sized))
-      .set("prices", describe(sized.prices))
+      .set("prices", price_fields(sized.prices))
       .set("cost", cost_fields(sized))
       .set("power",
            Value::map({{"kw", sized.cost.kw},
-                       {"kw_per_rack", member_of(sized.racking, &Racking::kw_per_rack)},
+                       {"kw_per_rack", sized.racking.kw_per_rack},
                        {"joules_per_output_token", sized.unit.joules_per_output_token},
                        {"output_tokens_per_s_per_mw", sized.unit.output_tokens_per_s_per_mw}}))
       .set("starved", Value::list_of(sized.starved, starvation_fields))
@@ -202,8 +220,8 @@ Value candidate_fields(const SizedCandidate& sized, int nodes_down) {
 Value present_fields(const PresentReview& present, const Workload& workload, int nodes_down) {
   const auto option_fields = [&](const PresentOption& option) {
     return Value::map({{"change", option.change},
-                       {"layout", to_text(option.limit.deployment)},
-                       {"max_load", load_fields(workload, option.limit.load)},
+                       {"layout", to_text(option.deployment)},
+                       {"max_load", load_fields(workload, option.load)},
                        {"meets_load", option.is_enough}});
   };
   return Value::map({{"cluster", present.name},

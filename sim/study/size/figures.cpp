@@ -42,9 +42,9 @@ UnitCosts unit_costs(const SizedCandidate& sized, double utilisation) {
 
 void derive_figures(SizedCandidate& sized, const SizingOptions& options) {
   const Equipment& bought = sized.purchase.equipment;
-  const auto& fast = sized.purchase_if(WhatIf::faster);
+  const auto& fast = sized.if_faster;
   sized.low = fast && fast->equipment.gpus < bought.gpus ? fast->equipment : bought;
-  if (const auto& slow = sized.purchase_if(WhatIf::slower))
+  if (const auto& slow = sized.if_slower)
     sized.high = slow->equipment.gpus > bought.gpus ? slow->equipment : bought;
   sized.unit = unit_costs(sized, options.utilisation);
   sized.racking = racking_of(bought, sized.cost, sized.cluster(), options);

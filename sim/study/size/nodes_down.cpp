@@ -1,7 +1,5 @@
 #include "sim/study/size/nodes_down.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -31,10 +29,6 @@ std::vector<ScenarioSpec> with_nodes_down(const ScenarioSpec& scenario, int node
     }
   }
   return failing;
-}
-
-std::string nodes_down_text(int nodes_down) {
-  return fmt::format("{} node{} down", nodes_down, nodes_down == 1 ? "" : "s");
 }
 
 }  // namespace rackcast

@@ -89,24 +89,20 @@ const Settings<Prices>& price_settings() {
 /// maps override earlier ones.
 void read_prices(const Value& map, bool users, Prices& prices) {
   map.allow_keys(price_settings().keys());
+  const bool was_quoted = prices.is_quoted();
   Value given = Value::map();
   for (const auto& [key, value] : map.entries()) {
-    if (is_from_preset(value, "prices") != users) given.set(key, value);
+    if (value.is_null() || is_from_preset(value, "prices") == users) continue;
+    given.set(key, value);
+    if (users) prices.users_keys.insert(key);
   }
-  const auto states = [&](std::string_view key) { return users && given.find(key) != nullptr; };
   // A preset's source and term must not vouch for a price that the user has replaced.
-  const bool owning = states("own") || states("server");
-  if ((owning || states("rent")) && !prices.quotes_owning && !prices.quotes_rent) {
-    if (!prices.has_users_source)
+  if (prices.is_quoted() && !was_quoted) {
+    if (!prices.users_keys.contains("source"))
       prices.source = "the scenario's own prices, and otherwise " + prices.source;
     prices.note.clear();
   }
-  if (states("rent") && !prices.has_users_term) prices.rent_years.reset();
-  prices.quotes_owning |= owning;
-  prices.quotes_rent |= states("rent");
-  prices.has_users_term |= states("rent_term");
-  prices.has_users_source |= states("source");
-  prices.states_basis |= states("basis");
+  if (prices.quotes_rent() && !prices.users_keys.contains("rent_term")) prices.rent_years.reset();
   prices = price_settings().read(given, prices);
 }
 
@@ -114,14 +110,12 @@ bool is_name_of(const std::string& name, const Accelerator& gpu) {
   return equal_ignoring_case(name, gpu.name) || equal_ignoring_case(name, gpu.preset);
 }
 
-/// The price list, and the scenario's keys beside it.
-std::array<Value, 2> shared_levels(const Value& shared) {
-  Value spec = shared.is_null()  ? Value::map()
-               : shared.is_map() ? shared
-                                 : Value::map({{"preset", shared}});
+/// The price list, the scenario's keys beside it, and a candidate's own, which may be null.
+std::array<Value, 3> price_levels(const Value& shared, const Value& own) {
+  Value spec = shared.is_map() ? shared : Value::map({{"preset", shared}});
   const Value preset = spec.find("preset") != nullptr ? spec.at("preset") : Value(usual_prices);
   spec.erase("preset");
-  return {resolve_preset(preset, price_presets(), "prices"), spec};
+  return {resolve_preset(preset, price_presets(), "prices"), spec, own};
 }
 
 /// The server's quote, with each other part at its own quote or as assumed.
@@ -176,16 +170,16 @@ Value prices_schema() { return schema::preset(price_presets(), price_settings().
 Prices load_prices(const Value& shared, const Value& own, const Accelerator& gpu) {
   if (const Value* nested = own.find("preset"))
     nested->fail("candidates share one price list; name it in the scenario's `prices`");
-  const auto [list, spec] = shared_levels(shared);
+  const auto levels = price_levels(shared, own);
   Prices prices{.date = "undated",
                 .source = "the price list",
                 .assumed_kw_per_gpu = AssumedPrices::power_over_tdp * gpu.power.value / 1000};
   // Whatever the user says, at any level, outranks all that a shipped list does.
   for (const bool users : {false, true}) {
-    for (const Value* level : {&list, &spec, &own}) {
-      if (level->is_null()) continue;
-      read_prices(*level, users, prices);
-      const Value* gpus = level->find("gpus");
+    for (const Value& level : levels) {
+      if (level.is_null()) continue;
+      read_prices(level, users, prices);
+      const Value* gpus = level.find("gpus");
       if (gpus == nullptr) continue;
       for (const auto& [name, listed] : gpus->entries()) {
         listed.allow_keys(price_settings().keys());
@@ -198,50 +192,20 @@ Prices load_prices(const Value& shared, const Value& own, const Accelerator& gpu
 
 void check_priced_gpus(const Value& shared, const Value& own, const Accelerator& gpu,
                        std::span<const Accelerator> all) {
-  const auto [list, spec] = shared_levels(shared);
-  for (const Value* level : {&list, &spec, &own}) {
-    const Value* gpus = level->find("gpus");
-    if (gpus == nullptr) continue;
-    for (const Value::Entry& entry : gpus->entries()) {
+  const auto levels = price_levels(shared, own);
+  for (const Value& level : levels) {
+    if (level.find("gpus") == nullptr) continue;
+    for (const Value::Entry& entry : level.at("gpus").entries()) {
       const auto is_named = [&](const Accelerator& one) { return is_name_of(entry.key, one); };
-      if (level == &own ? is_named(gpu)
-                        : std::ranges::any_of(all, is_named) ||
-                              find_embedded(gpu_presets(), lower_case(entry.key)))
-        continue;
+      const bool is_known =
+          std::ranges::any_of(all, is_named) || find_embedded(gpu_presets(), lower_case(entry.key));
+      if (&level == &levels.back() ? is_named(gpu) : is_known) continue;
       entry.value.fail(fmt::format(
           "{} names no GPU here, so its prices would not be used; write a GPU's name, such as {}, "
           "or give them as a candidate's own `prices`",
           in_quotes(entry.key), in_quotes(gpu.name)));
     }
   }
-}
-
-void choose_bases(std::span<Prices* const> all) {
-  const bool only_rents = std::ranges::any_of(all, &Prices::quotes_rent) &&
-                          std::ranges::none_of(all, &Prices::quotes_owning);
-  for (Prices* prices : all) {
-    if (prices->states_basis) continue;
-    prices->rented =
-        !prices->quotes_owning && (prices->rented || prices->quotes_rent || only_rents);
-  }
-}
-
-Value describe(const Prices& prices) {
-  return Value::map({{"date", prices.date},
-                     {"source", prices.source},
-                     {"basis", prices.basis()},
-                     {"server_usd", prices.server},
-                     {"nic_usd", prices.nic},
-                     {"switch_usd", prices.network_switch},
-                     {"depreciation_years", prices.depreciation_years},
-                     {"hosting_usd_per_kw_month", prices.hosting_per_kw_month},
-                     {"electricity_usd_per_kwh", prices.electricity_per_kwh},
-                     {"licences_usd_per_gpu_year", prices.licences_per_gpu_year},
-                     {"own_usd_per_gpu_hour", prices.own_per_gpu_hour},
-                     {"rent_usd_per_gpu_hour", prices.rent_per_gpu_hour},
-                     {"rent_term_years", prices.rent_years},
-                     {"assumed_kw_per_gpu", prices.assumed_kw_per_gpu},
-                     {"kw_per_gpu", prices.kw_per_gpu}});
 }
 
 YearlyCost yearly_cost(const Order& order, const Prices& prices) {
@@ -282,11 +246,10 @@ std::string buy_or_rent(const Order& order, const Prices& prices, const YearlyCo
   const std::string owning = fmt::format("owning {} GPUs", order.owned.gpus);
   const double ratio = *cost.own / *cost.rent;
   if (cost.break_even_share) {
-    return fmt::format(
-        "{} {} renting {} on demand{}", owning, ratio < 1 ? "beats" : "costs more than",
-        order.rented.gpus,
-        ratio < 1 ? fmt::format(" if they are needed for over {:.3g}% of the year", 100 * ratio)
-                  : ", even all year round");
+    const std::string renting = fmt::format("renting {} on demand", order.rented.gpus);
+    if (ratio >= 1) return owning + " costs more than " + renting + ", even all year round";
+    return fmt::format("{} beats {} if they are needed for over {:.3g}% of the year", owning,
+                       renting, 100 * ratio);
   }
   const std::string term =
       !prices.rent_years ? "all year, on a term that is not stated (prices.rent_term)"

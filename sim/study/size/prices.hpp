@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 
@@ -17,13 +18,8 @@ struct Prices {
   std::string date;
   std::string source;
   std::string note;
-  bool rented = false;  ///< Else owned.
-  /// What is the user's own, and not a shipped list's.
-  bool states_basis = false;
-  bool quotes_rent = false;
-  bool quotes_owning = false;
-  bool has_users_source = false;
-  bool has_users_term = false;
+  bool rented = false;               ///< Else owned.
+  std::set<std::string> users_keys;  ///< Those that the user gives, and not a shipped list.
 
   std::optional<double> own_per_gpu_hour;
   std::optional<double> rent_per_gpu_hour;
@@ -40,6 +36,9 @@ struct Prices {
   std::optional<double> licences_per_gpu_year;
 
   const char* basis() const { return rented ? "rent" : "own"; }
+  bool quotes_rent() const { return users_keys.contains("rent"); }
+  bool quotes_owning() const { return users_keys.contains("own") || users_keys.contains("server"); }
+  bool is_quoted() const { return quotes_rent() || quotes_owning(); }
 };
 
 /// What stands in beside a server's quote for the parts that have none. They are round figures of
@@ -60,10 +59,6 @@ Prices load_prices(const Value& shared, const Value& own, const Accelerator& gpu
 /// prices, that is not its `gpu`.
 void check_priced_gpus(const Value& shared, const Value& own, const Accelerator& gpu,
                        std::span<const Accelerator> all);
-/// Where no `basis` is stated the user's quotes choose: all are rented if only rents are quoted,
-/// and otherwise each one whose only quote is a rent.
-void choose_bases(std::span<Prices* const> all);
-Value describe(const Prices& prices);
 
 namespace setting {
 /// "300k USD", "$2.50/h": dollars for each `per` ("", "h", "kWh", "kW/month", "year").

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/text.hpp"
@@ -19,12 +18,9 @@ SearchOutcome search_candidate(const Candidate& candidate, const Trials& trials,
   const Deployment& given = candidate.scenario.system.deployment;
   SearchOutcome outcome{.layouts = 1, .settings = 1};
   const Deployment even = with_replicas(with_replicas(given, 0, 1), given.pools.size() - 1, 1);
-  const ClusterSpec& cluster = candidate.cluster();
-  const int gpus =
-      std::min(options.space.most_gpus,
-               cluster.nodes ? *cluster.nodes * cluster.gpus_per_node : max_cluster_gpus);
+  const int gpus = options.space.most_gpus_on(candidate.cluster());
   const int most = std::clamp(gpus / gpus_of(even), 1, trials.most_useful_replicas());
-  const Finding finding = trials.test(even, trials.seeds().front(), Rigour::lenient);
+  const Finding finding = trials.glance(even);
   if (finding.may_be_met() || !(finding.fails_at_any_count || trials.fails_when_idle(even))) {
     const auto passing = [&](Rigour rigour) {
       return [&, rigour](int count) { return trials.passes(scaled_to(even, count), rigour); };
@@ -41,56 +37,39 @@ SearchOutcome search_candidate(const Candidate& candidate, const Trials& trials,
   return outcome;
 }
 
-std::vector<Deployment> one_fewer(const Deployment& deployment) {
-  std::vector<Deployment> smaller;
-  for (std::size_t pool = 0; pool < deployment.pools.size(); ++pool) {
-    if (const int replicas = deployment.pools[pool].layout.replicas; replicas > 1)
-      smaller.push_back(with_replicas(deployment, pool, replicas - 1));
-  }
-  return smaller;
-}
-
 /// A seed on which the deployment passes and one replica fewer fails in either pool. Where the two
 /// pools fail on different seeds, further ones are tried, and failing that the seed shows the first
 /// pool's shortfall.
-std::uint64_t deciding_seed(const Trials& trials, const Deployment& deployment) {
+std::uint64_t deciding_seed(const Trials& trials, const Deployment& deployment,
+                            const std::vector<Shortfall>& smaller) {
   constexpr int further_seeds = 20;
-  const std::vector<Deployment> smaller = one_fewer(deployment);
   std::vector<std::uint64_t> seeds = trials.seeds();
   for (int further = 0; further < further_seeds; ++further) seeds.push_back(seeds.back() + 1);
-  const auto fails = [&](const Deployment& tried, std::uint64_t seed) {
-    return !trials.test(tried, seed, Rigour::proof).met;
-  };
   for (const std::uint64_t seed : seeds) {
-    if (std::ranges::all_of(smaller, [&](const Deployment& fewer) { return fails(fewer, seed); }) &&
-        !fails(deployment, seed))
-      return seed;
+    const auto fails = [&](const Shortfall& fewer) { return trials.fails(fewer.deployment, seed); };
+    if (std::ranges::all_of(smaller, fails) && !trials.fails(deployment, seed)) return seed;
   }
-  return *std::ranges::find_if(seeds,
-                               [&](std::uint64_t seed) { return fails(smaller.front(), seed); });
+  return *std::ranges::find_if(
+      seeds, [&](std::uint64_t seed) { return trials.fails(smaller.front().deployment, seed); });
 }
 
-/// Nothing where it meets the SLO on every seed.
-std::optional<Shortfall> shortfall_of(const Trials& trials, const Deployment& deployment,
-                                      Phase pool, std::uint64_t preferred) {
+/// Fills in how the shortfall's deployment fails. False where it meets the SLO on every seed.
+bool explain_shortfall(const Trials& trials, std::uint64_t preferred, Shortfall& shortfall) {
   std::vector<std::uint64_t> seeds = trials.seeds();
   seeds.insert(seeds.begin(), preferred);
   const auto failed = std::ranges::find_if(
-      seeds, [&](std::uint64_t seed) { return !trials.test(deployment, seed, Rigour::proof).met; });
-  if (failed == seeds.end()) return std::nullopt;
-  Shortfall shortfall{.pool = pool,
-                      .deployment = deployment,
-                      .seed = *failed,
-                      .limit = "memory",
-                      .reason = "the longest requests do not fit in memory"};
-  const Finding finding = trials.test(deployment, *failed, Rigour::proof);
+      seeds, [&](std::uint64_t seed) { return trials.fails(shortfall.deployment, seed); });
+  if (failed == seeds.end()) return false;
+  shortfall.seed = *failed;
+  shortfall.limit = "memory";
+  shortfall.reason = "the longest requests do not fit in memory";
+  const Finding finding = trials.test(shortfall.deployment, *failed, Rigour::proof);
   const Verdict& verdict = finding.verdict;
-  if (verdict.limits.empty()) return shortfall;  // It does not start.
+  if (verdict.limits.empty()) return true;  // It does not start.
   const LimitCheck& check = verdict.tightest();
   shortfall.requests = finding.requests;
   shortfall.allowed = check.limit.limit;
-  if (verdict.rejects_too_many() || (!verdict.saturated && std::isinf(check.ratio())))
-    return shortfall;
+  if (verdict.rejects_too_many() || (!verdict.saturated && std::isinf(check.ratio()))) return true;
   shortfall.reason = finding.reason;
   shortfall.limit = "capacity";
   for (const LimitCheck& missed : verdict.limits) {
@@ -101,33 +80,35 @@ std::optional<Shortfall> shortfall_of(const Trials& trials, const Deployment& de
     shortfall.allowed = missed.limit.limit;
     shortfall.observed = missed.observed;
   }
-  return shortfall;
+  return true;
 }
 
 /// Runs the minimum, and finds what keeps it from being smaller.
 void gather_evidence(const Trials& trials, const Deployment& deployment, SizedCandidate& sized) {
-  const std::uint64_t seed = deciding_seed(trials, deployment);
-  sized.minimum = trials.scenario_for(deployment, seed);
+  std::vector<Shortfall> one_fewer;
+  for (std::size_t pool = 0; pool < deployment.pools.size(); ++pool) {
+    if (const int count = deployment.pools[pool].layout.replicas; count > 1)
+      one_fewer.push_back(
+          {deployment.pools[pool].phase, with_replicas(deployment, pool, count - 1)});
+  }
+  sized.minimum = trials.scenario_for(deployment);
+  sized.minimum.seed = deciding_seed(trials, deployment, one_fewer);
   sized.run = run(sized.minimum);
   std::vector<std::string> reasons;
-  const auto try_smaller = [&](const Deployment& smaller, Phase pool, const std::string& words) {
-    const std::optional<Shortfall> shortfall = shortfall_of(trials, smaller, pool, seed);
-    if (!shortfall) return;
-    if (reasons.empty()) sized.limit = shortfall->limit;
-    reasons.push_back(words + ", " + shortfall->reason);
-    if (most_replicas(deployment) > 1) sized.one_fewer.push_back(*shortfall);
+  const auto try_smaller = [&](Shortfall shortfall, const std::string& words) {
+    if (!explain_shortfall(trials, sized.minimum.seed, shortfall)) return;
+    if (reasons.empty()) sized.limit = shortfall.limit;
+    reasons.push_back(words + ", " + shortfall.reason);
+    if (!one_fewer.empty()) sized.one_fewer.push_back(std::move(shortfall));
   };
-  for (std::size_t index = 0; index < deployment.pools.size(); ++index) {
-    const PoolSpec& pool = deployment.pools[index];
-    if (pool.layout.replicas == 1) continue;
-    try_smaller(with_replicas(deployment, index, pool.layout.replicas - 1), pool.phase,
-                pool.phase == Phase::both
-                    ? "with one replica fewer"
-                    : fmt::format("with one {} replica fewer", name_of(pool.phase)));
+  for (const Shortfall& fewer : one_fewer) {
+    try_smaller(fewer, fewer.pool == Phase::both
+                           ? "with one replica fewer"
+                           : fmt::format("with one {} replica fewer", name_of(fewer.pool)));
   }
   const std::optional<Deployment>& smaller = sized.search.next_smaller;
   if (reasons.empty() && smaller && gpus_of(*smaller) < gpus_of(deployment)) {
-    try_smaller(*smaller, Phase::both,
+    try_smaller({Phase::both, *smaller},
                 fmt::format("on the most promising smaller layout ({})", to_text(*smaller)));
   }
   sized.limit_text = join(reasons, "; ");
@@ -150,8 +131,7 @@ RunResult withstand_failures(const Trials& trials, int nodes_down, Deployment& s
   std::optional<RunResult> worst;
   for (std::size_t pool = 0; pool < spared.pools.size(); ++pool) {
     for (int added = 0;; ++added, ++spared.pools[pool].layout.replicas) {
-      const ScenarioSpec failing =
-          with_nodes_down(trials.scenario_for(spared, trials.seeds().front()), nodes_down)[pool];
+      const ScenarioSpec failing = with_nodes_down(trials.scenario_for(spared), nodes_down)[pool];
       RunResult result = run(failing, make_plan(failing), {}, {.finds_sustained_rate = false});
       if (!result.verdict.met() && added < most_additions) continue;
       if (!result.verdict.met()) throw Infeasible(reasons_of(result.verdict, result.plan).front());
@@ -239,12 +219,7 @@ SizedCandidate size_candidate(const Candidate& candidate, const SizingOptions& o
 }
 
 std::optional<Purchase> purchase_if(const SizedCandidate& sized, const SizingOptions& options,
-                                    WhatIf change) {
-  const Band& band = sized.run->bands.tpot;
-  const double slower = change == WhatIf::faster   ? band.low
-                        : change == WhatIf::slower ? band.high
-                                                   : 1;
-  const double load = change == WhatIf::half_load ? 0.5 : change == WhatIf::double_load ? 2 : 1;
+                                    double slower, double load) {
   // Hardware that is k times as slow is the same hardware on a clock that runs k times as fast.
   ScenarioSpec scenario = sized.scenario;
   for (Limit& limit : scenario.slo.limits) limit.limit = limit.limit / slower;
@@ -271,8 +246,7 @@ std::optional<Purchase> purchase_if(const SizedCandidate& sized, const SizingOpt
 std::optional<double> highest_load(const SizedCandidate& sized, const SizingOptions& options) {
   const Deployment all = filled(sized);
   // Nothing is bought by this figure, so it is that of `run` on the first seed.
-  TrialPolicy policy = options.policy;
-  policy.seeds = 1;
+  const TrialPolicy policy{.seeds = 1, .most_requests = options.policy.most_requests};
   return highest_load(sized.scenario, policy, all,
                       options.planned_load() * gpus_of(all) / gpus_of(sized.planned),
                       Rigour::proof);

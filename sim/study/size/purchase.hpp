@@ -14,9 +14,10 @@ Equipment equipment_of(const ClusterSpec& cluster, int nodes);
 
 /// The purchase's deployment with as many replicas as its GPUs hold.
 Deployment filled(const SizedCandidate& sized);
-/// Nothing where no layout then meets the SLO.
+/// With steps that take `slower` times as long, at `load` times the planned load. Nothing where no
+/// layout then meets the SLO.
 std::optional<Purchase> purchase_if(const SizedCandidate& sized, const SizingOptions& options,
-                                    WhatIf change);
+                                    double slower, double load);
 std::optional<double> highest_load(const SizedCandidate& sized, const SizingOptions& options);
 /// From a light load to an overload.
 std::vector<CurvePoint> load_curve(const SizedCandidate& sized);

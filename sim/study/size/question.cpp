@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "base/settings.hpp"
@@ -14,8 +13,6 @@
 
 namespace rackcast {
 namespace {
-
-constexpr std::size_t most_candidates = 100;
 
 /// The values to try: one, or a list.
 setting::Type<std::vector<int>> choices_up_to(int most) {
@@ -95,7 +92,7 @@ Candidate load_candidate(const Value& item, Value document, const Value& prices,
     if (const Value* own = item.find(key)) document.set(key, *own);
     cluster.erase(key);
   }
-  if (const Value* own = item.find("prices")) candidate.own_prices = *own;
+  candidate.own_prices = item.or_null("prices");
   cluster.erase("prices");
   if (const Value* inner = item.find("cluster")) {
     item.allow_keys(candidate_settings().keys());
@@ -112,14 +109,15 @@ Candidate load_candidate(const Value& item, Value document, const Value& prices,
   return candidate;
 }
 
-void load_candidates(const Value& list, const Value& base, SizingQuestion& question) {
+void load_candidates(const Value& list, const Value& base, const Value& prices,
+                     std::vector<Candidate>& candidates) {
+  constexpr std::size_t most_candidates = 100;
   const std::vector<Value> items = list.is_list() ? list.items() : std::vector{list};
   if (items.empty() || items.size() > most_candidates)
     list.fail(fmt::format("list from 1 to {} clusters", most_candidates));
-  std::vector<Candidate>& candidates = question.candidates;
   for (const Value& item : items) {
     Candidate candidate = load_candidate(
-        item, base, question.prices, candidates.empty() ? nullptr : &candidates.front().scenario);
+        item, base, prices, candidates.empty() ? nullptr : &candidates.front().scenario);
     for (const PoolSpec& pool : candidate.scenario.system.deployment.pools) {
       if (!pool.layout.gpus.empty())
         item.at("deployment").fail("`size` counts the replicas, so they cannot be placed by hand");
@@ -156,11 +154,9 @@ void settle_load(ScenarioSpec& scenario, Warnings& warnings) {
   scenario.slo = with_limit_on_waiting(scenario.slo, scenario.workload);
   Limit& last = scenario.slo.limits.back();
   if (!std::exchange(last.implied, false)) return;
-  warnings.add(
-      Warning::Kind::input,
-      fmt::format(
-          "the SLO does not limit waiting, so {} within {} was added to rule out a growing queue",
-          to_text(last), to_text(last.limit)));
+  warnings.add(Warning::Kind::input, "the SLO does not limit waiting, so " + to_text(last) +
+                                         " within " + to_text(last.limit) +
+                                         " was added to rule out a growing queue");
 }
 
 /// Refuses a margin that the load cannot be scaled by.
@@ -182,20 +178,28 @@ void check_planned_load(const Value& sizing, const SizingQuestion& question) {
   }
 }
 
-void settle_prices(SizingQuestion& question) {
-  std::vector<Prices*> prices;
+/// Where no `basis` is stated the user's quotes choose: all are rented if only rents are quoted,
+/// and otherwise each one whose only quote is a rent.
+void settle_prices(const Value& shared, SizingQuestion& question) {
   std::vector<Accelerator> gpus;
-  for (Candidate* candidate : question.all()) {
-    prices.push_back(&candidate->prices);
-    gpus.push_back(candidate->cluster().gpu);
-  }
-  choose_bases(prices);
+  bool any_rent = false;
+  bool any_owning = false;
   for (const Candidate* candidate : question.all()) {
+    gpus.push_back(candidate->cluster().gpu);
+    any_rent |= candidate->prices.quotes_rent();
+    any_owning |= candidate->prices.quotes_owning();
+  }
+  for (Candidate* candidate : question.all()) {
+    Prices& prices = candidate->prices;
+    if (!prices.users_keys.contains("basis")) {
+      prices.rented = !prices.quotes_owning() &&
+                      (prices.rented || prices.quotes_rent() || (any_rent && !any_owning));
+    }
     const ClusterSpec& cluster = candidate->cluster();
-    check_priced_gpus(question.prices, candidate->own_prices, cluster.gpu, gpus);
+    check_priced_gpus(shared, candidate->own_prices, cluster.gpu, gpus);
     const Equipment node{1, cluster.gpus_per_node, cluster.nics_per_node};
     const bool is_present = question.present && candidate == &*question.present;
-    require_checkable_caps(*candidate, yearly_cost({node, node}, candidate->prices),
+    require_checkable_caps(*candidate, yearly_cost({node, node}, prices),
                            is_present ? question.options.without_budget() : question.options);
   }
 }
@@ -220,19 +224,18 @@ Value deployment_document(const Deployment& deployment) {
 Value sizing_schema() { return sizing_settings().schema(); }
 
 Value candidate_schema() {
-  const Value nested = Value::map({{"required", Value::list({"cluster"})}});
-  Value with_cluster = candidate_settings().schema();
-  with_cluster.merge(nested);
+  const Value required = Value::list({"cluster"});
   return schema::any_of(
-      {schema::described(schema::type("string"), "A cluster's preset or file"), with_cluster,
-       schema::described(schema::type("object").set("not", nested),
+      {schema::described(schema::type("string"), "A cluster's preset or file"),
+       candidate_settings().schema().set("required", required),
+       schema::described(schema::type("object").set("not", Value::map({{"required", required}})),
                          "A cluster's own keys, with any of the above beside them")});
 }
 
 SizingQuestion load_question(const Value& document) {
   const Value sizing = document.find("sizing") != nullptr ? document.at("sizing") : Value::map();
   SizingQuestion question{.options = sizing_settings().read(sizing, {.place = sizing.place()})};
-  if (const Value* prices = document.find("prices")) question.prices = *prices;
+  const Value& prices = document.or_null("prices");
   if (document.find("slo") == nullptr || load_slo(document.at("slo")).limits.empty()) {
     document.fail(
         "`size` needs an `slo`, such as {ttft: {p99: 2 s}, tpot: {p99: 50 ms}} or "
@@ -241,12 +244,11 @@ SizingQuestion load_question(const Value& document) {
   Value base = document;
   for (const char* key : {"sweep", "candidates", "sizing", "prices", "cluster", "deployment"})
     base.erase(key);
-  if (const Value* list = document.find("candidates")) load_candidates(*list, base, question);
+  if (const Value* list = document.find("candidates"))
+    load_candidates(*list, base, prices, question.candidates);
   if (const Value* cluster = document.find("cluster")) {
-    if (const Value* deployment = document.find("deployment");
-        deployment != nullptr && deployment->is_map())
-      base.set("deployment", *deployment);
-    Candidate present = load_candidate(*cluster, base, question.prices, nullptr);
+    if (document.or_null("deployment").is_map()) base.set("deployment", document.at("deployment"));
+    Candidate present = load_candidate(*cluster, base, prices, nullptr);
     if (present.fixed_layout || present.scenario.system.cluster.nodes)
       question.present = std::move(present);
   }
@@ -259,7 +261,7 @@ SizingQuestion load_question(const Value& document) {
   question.warnings.add_notes(question.common().workload.notes);
   for (Candidate* candidate : question.all()) settle_load(candidate->scenario, question.warnings);
   check_planned_load(sizing, question);
-  settle_prices(question);
+  settle_prices(prices, question);
   return question;
 }
 

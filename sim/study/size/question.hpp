@@ -27,6 +27,9 @@ struct SearchSpace {
   RouterKind router = RouterKind::least_load;
 
   bool has_pools(int count) const { return std::ranges::count(pools, count) > 0; }
+  int most_gpus_on(const ClusterSpec& cluster) const {
+    return cluster.nodes ? std::min(most_gpus, *cluster.nodes * cluster.gpus_per_node) : most_gpus;
+  }
 };
 
 /// How hard a deployment is tested.
@@ -71,13 +74,11 @@ struct Candidate {
   Prices prices;
 
   const ClusterSpec& cluster() const { return scenario.system.cluster; }
-  /// "fp8 weights, fp8 KV"
-  std::string precision_text() const;
+  std::string precision_text() const;  ///< "fp8 weights, fp8 KV"
 };
 
 struct SizingQuestion {
   SizingOptions options;
-  Value prices;
   std::vector<Candidate> candidates;
   std::optional<Candidate> present;  ///< The scenario's own cluster.
   Warnings warnings;

@@ -37,9 +37,9 @@ Ranking ranked(const SizeResult& result, const PricesOf& prices_of,
 
 }  // namespace
 
-std::optional<std::size_t> Ranking::winner() const {
-  if (feasible.empty() || (feasible.size() > 1 && !costs[feasible.front()])) return std::nullopt;
-  return feasible.front();
+const SizedCandidate* SizeResult::winner(const Ranking& by) const {
+  if (by.feasible.empty() || (by.feasible.size() > 1 && !by.costs[by.feasible[0]])) return nullptr;
+  return &candidates[by.feasible[0]];
 }
 
 std::optional<double> Ranking::margin() const {
@@ -64,9 +64,8 @@ void rank_candidates(SizeResult& result) {
         return prices;
       }));
   // A shipped list says nothing about a price that the user has been quoted.
-  const bool quoted = std::ranges::any_of(result.candidates, [](const Candidate& candidate) {
-    return candidate.prices.quotes_owning || candidate.prices.quotes_rent;
-  });
+  const bool quoted = std::ranges::any_of(
+      result.candidates, [](const Candidate& candidate) { return candidate.prices.is_quoted(); });
   for (const std::string_view preset : names_in(quoted ? EmbeddedFolder() : price_presets())) {
     const auto listed = [&](const Candidate& candidate) {
       return load_prices(Value::map({{"preset", preset}, {"basis", rented ? "rent" : "own"}}), {},
@@ -79,20 +78,16 @@ void rank_candidates(SizeResult& result) {
       add(fmt::format("prices of {}", preset), "price", ranked(result, listed));
   }
 
-  const auto what_if = [&](WhatIf of_winner, WhatIf of_others) {
-    return ranked(result, &Candidate::prices, [&](const SizedCandidate& sized) {
-      return sized.purchase_if(&sized == winner ? of_winner : of_others);
-    });
+  const auto recount = [&](const char* name, const char* kind, const PurchaseOf& purchase_of) {
+    add(name, kind, ranked(result, &Candidate::prices, purchase_of));
   };
-  using enum WhatIf;
-  add("half the load", "load", what_if(half_load, half_load));
-  add("twice the load", "load", what_if(double_load, double_load));
-  add("all at the fast end of their error bands", "model_error", what_if(faster, faster));
-  add("all at the slow end of their error bands", "model_error", what_if(slower, slower));
-  if (result.candidates.size() > 1) {
-    add("the winner at its slow end, the others at their fast ends", "model_error",
-        what_if(slower, faster));
-  }
+  recount("half the load", "load", &SizedCandidate::at_half_load);
+  recount("twice the load", "load", &SizedCandidate::at_double_load);
+  recount("all at the fast end of their error bands", "model_error", &SizedCandidate::if_faster);
+  recount("all at the slow end of their error bands", "model_error", &SizedCandidate::if_slower);
+  if (result.candidates.size() == 1) return;
+  recount("the winner at its slow end, the others at their fast ends", "model_error",
+          [&](const auto& sized) { return &sized == winner ? sized.if_slower : sized.if_faster; });
 }
 
 }  // namespace rackcast

@@ -1,7 +1,6 @@
 // What `size` finds. The JSON document, the page, the workbook and the acceptance tests read it.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,11 +30,6 @@ struct Purchase {
   Order order;            ///< In whole nodes or racks.
   Equipment equipment;    ///< Of the order, what the candidate's prices ask for.
 };
-
-/// The cases in which each candidate is counted again. The first two are the ends of the 80% error
-/// band on its speed.
-enum class WhatIf : std::uint8_t { faster, slower, half_load, double_load };
-inline constexpr std::size_t what_if_count = 4;
 
 /// The minimum deployment at a multiple of the stated load.
 struct CurvePoint {
@@ -96,7 +90,12 @@ struct SizedCandidate : Candidate {
   Purchase purchase;
   std::optional<RunResult> degraded;  ///< The purchase at the planned load with nodes down.
 
-  std::array<std::optional<Purchase>, what_if_count> what_ifs;  ///< Unset where nothing passes.
+  /// Counted again at the ends of the 80% error band on its speed, and at other loads. Unset where
+  /// nothing passes.
+  std::optional<Purchase> if_faster;
+  std::optional<Purchase> if_slower;
+  std::optional<Purchase> at_half_load;
+  std::optional<Purchase> at_double_load;
   std::optional<double> highest_load;  ///< With every node in use, over the stated load.
   std::vector<CurvePoint> curve;
   std::vector<Starvation> starved;
@@ -104,27 +103,20 @@ struct SizedCandidate : Candidate {
   std::vector<PoolLaunch> launches;
   YearlyCost cost;
   UnitCosts unit;
-  std::optional<Racking> racking;
+  Racking racking;
   /// What is bought at the ends of the error band. At the slow end no layout may meet the SLO.
   Equipment low;
   std::optional<Equipment> high;
 
   bool found() const { return run.has_value(); }
   bool feasible() const { return reason.empty(); }
-  const std::optional<Purchase>& purchase_if(WhatIf change) const {
-    return what_ifs.at(static_cast<std::size_t>(change));
-  }
 };
 
-struct LoadLimit {
-  Deployment deployment;
-  double load = 0;  ///< As a multiple of the scenario's.
-};
-
-/// Another layout or precision on the present cluster's nodes.
+/// A layout or precision on the present cluster's nodes.
 struct PresentOption {
+  Deployment deployment;
+  double load = 0;  ///< The highest, as a multiple of the scenario's.
   std::string change;
-  LoadLimit limit;
   bool is_enough = false;
 };
 
@@ -147,8 +139,6 @@ struct Ranking {
   std::vector<std::optional<double>> costs;
   std::vector<std::size_t> feasible;  ///< The cheapest first, and those without a price last.
 
-  /// Nothing where none is feasible, or several are and none has a price.
-  std::optional<std::size_t> winner() const;
   /// The share by which the runner-up costs more.
   std::optional<double> margin() const;
 };
@@ -171,10 +161,8 @@ struct SizeResult {
   std::string summary;
   Warnings warnings;
 
-  /// Null where the ranking has none.
-  const SizedCandidate* winner(const Ranking& by) const {
-    return by.winner() ? &candidates[*by.winner()] : nullptr;
-  }
+  /// Null where none is feasible, or several are and none has a price.
+  const SizedCandidate* winner(const Ranking& by) const;
   const SizedCandidate* winner() const { return winner(ranking); }
   /// Whether a candidate is feasible or, with none listed, the present cluster sustains some load.
   bool has_answer() const {

@@ -1,6 +1,4 @@
 // The workbook's formulas, against the sizing's own arithmetic.
-#include "sim/report/size/workbook.hpp"
-
 #include <fmt/core.h>
 
 #include "base/text.hpp"

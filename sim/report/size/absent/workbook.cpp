@@ -1,5 +1,5 @@
 // Takes the place of ../workbook.cpp in a build without libxlsxwriter.
-#include "sim/report/size/workbook.hpp"
+#include "sim/report/size/size_report.hpp"
 
 namespace rackcast {
 

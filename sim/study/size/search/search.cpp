@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
+#include <map>
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"
@@ -38,9 +38,7 @@ class CheapestSearch {
         cluster_(trials.scenario().system.cluster),
         nodes_down_(nodes_down),
         settings_(trials.scenario(), space),
-        most_gpus_(std::min(space.most_gpus, cluster_.nodes
-                                                 ? *cluster_.nodes * cluster_.gpus_per_node
-                                                 : space.most_gpus)) {}
+        most_gpus_(space.most_gpus_on(cluster_)) {}
 
   /// The ceiling starts a little above the lowest bound and doubles until something under it
   /// passes. From then on it lies just below the best so far.
@@ -49,19 +47,19 @@ class CheapestSearch {
     constexpr int rounds_at_usual_size = 2;
     constexpr int most_rounds = 7;
     int ceiling = most_gpus_;
-    while (settings_.next_size() && *settings_.next_size() <= ceiling &&
-           (*settings_.next_size() <= settings_.usual_size() || lowest_bound() > most_gpus_)) {
-      settings_.widen(*settings_.next_size());
+    while (settings_.next_size() <= ceiling &&
+           (settings_.next_size() <= settings_.usual_size() || lowest_bound() > most_gpus_)) {
+      settings_.widen(settings_.next_size());
       ceiling = static_cast<int>(std::min<double>(most_gpus_, lowest_bound() * first_margin));
     }
     for (int round = 0; !best_; ++round, ceiling = std::min(2 * ceiling, most_gpus_)) {
       settings_.widen(std::min(ceiling, settings_.usual_size()
                                             << std::clamp(round - rounds_at_usual_size, 0, 2)));
       ceiling_ = ceiling;
-      search_one_pool();
+      for (const Deployment& found : cheapest_pools(Phase::both, ceiling_)) accept(found);
       if (space_.has_pools(2)) search_two_pools();
       const bool is_last = ceiling == most_gpus_ || lowest_bound() > most_gpus_ ||
-                           (round == most_rounds && settings_.demand().rate > 0);
+                           (round == most_rounds && settings_.demand.rate > 0);
       if (is_last && round > rounds_at_usual_size + 1) break;
     }
     return outcome();
@@ -114,8 +112,7 @@ class CheapestSearch {
     };
     if (most < 1) return std::nullopt;
     // Where even the most are close, they settle it sooner than a bisection does.
-    const Finding top =
-        trials.test(with_replicas(deployment, pool, most), trials.seeds().front(), Rigour::lenient);
+    const Finding top = trials.glance(with_replicas(deployment, pool, most));
     if ((top.is_close() || !top.met) && !passing(rigour)(most)) return std::nullopt;
     auto count = least_passing(1, most, most, passing(Rigour::lenient));
     if (count && rigour == Rigour::all_seeds) {
@@ -127,24 +124,6 @@ class CheapestSearch {
     return count ? std::optional(with_replicas(deployment, pool, *count)) : std::nullopt;
   }
 
-  std::vector<PoolSetting*> by_least_cost(Phase phase) {
-    std::vector<std::pair<int, PoolSetting*>> ranked;
-    for (PoolSetting& setting : settings_.of(phase)) {
-      if (!setting.fails_at_any_count) ranked.emplace_back(least_cost(setting), &setting);
-    }
-    std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
-    std::vector<PoolSetting*> order;
-    order.reserve(ranked.size());
-    for (const auto& entry : ranked) order.push_back(entry.second);
-    return order;
-  }
-
-  /// A limit on the batch that saves no decode replica would only repeat the trials of pairs.
-  static bool repeats_a_layout(const Deployment& found, const std::vector<Deployment>& kept) {
-    return std::ranges::any_of(
-        kept, [&](const Deployment& other) { return to_text(other) == to_text(found); });
-  }
-
   /// Branch and bound over one phase's settings. Each is tried once, with as many replicas as would
   /// still improve on what is kept; only one that passes is bisected.
   std::vector<Deployment> cheapest_pools(Phase phase, int ceiling) {
@@ -153,14 +132,18 @@ class CheapestSearch {
                              : settings <= small_space_settings ? settings
                                                                 : pool_finalists;
     const Trials& trials = phase == Phase::prefill ? prefill_trials_ : trials_;
-    const std::vector<PoolSetting*> order = by_least_cost(phase);
+    std::multimap<int, PoolSetting*> order;  // By least cost, and then as they are listed.
+    for (PoolSetting& setting : settings_.of(phase)) {
+      if (!setting.fails_at_any_count) order.emplace(least_cost(setting), &setting);
+    }
     std::vector<Deployment> kept;
     for (auto next = order.begin(); next != order.end();) {
       std::vector<std::pair<PoolSetting*, int>> wave;
       for (; next != order.end() && wave.size() < probe_wave; ++next) {
-        if (least_cost(**next) > ceiling) continue;
-        const int most = affordable(deployment_of(**next, 1), 0, ceiling);
-        if (most >= (*next)->least_replicas) wave.emplace_back(*next, most);
+        const auto [least, setting] = *next;
+        if (least > ceiling) continue;
+        const int most = affordable(deployment_of(*setting, 1), 0, ceiling);
+        if (most >= setting->least_replicas) wave.emplace_back(setting, most);
       }
       std::vector<Finding> findings(wave.size());
       parallel_for(wave.size(), [&](std::size_t index) {
@@ -173,10 +156,11 @@ class CheapestSearch {
         const Deployment one = deployment_of(*setting, 1);
         const auto found = fewest(trials, one, 0, affordable(one, 0, ceiling),
                                   phase == Phase::decode ? Rigour::lenient : Rigour::all_seeds);
-        if (!found || (phase == Phase::decode && repeats_a_layout(*found, kept))) continue;
+        // A limit on the batch that saves no decode replica would only repeat the trials of pairs.
+        const auto repeats = [&](const Deployment& old) { return to_text(old) == to_text(*found); };
+        if (!found || (phase == Phase::decode && std::ranges::any_of(kept, repeats))) continue;
         kept.push_back(*found);
-        std::ranges::stable_sort(kept, {},
-                                 [&](const Deployment& deployment) { return cost(deployment); });
+        std::ranges::stable_sort(kept, {}, [&](const Deployment& each) { return cost(each); });
         kept.resize(std::min(kept.size(), keep));
         if (kept.size() == keep) ceiling = cost(kept.back()) - 1;
       }
@@ -210,10 +194,6 @@ class CheapestSearch {
     ceiling_ = cost(deployment) - 1;
   }
 
-  void search_one_pool() {
-    for (const Deployment& found : cheapest_pools(Phase::both, ceiling_)) accept(found);
-  }
-
   /// Each pool is taken to need as many replicas beside the other as may pass alone.
   void search_two_pools() {
     const std::vector<Deployment> decodes =
@@ -244,8 +224,8 @@ class CheapestSearch {
   }
 
   std::string reason() {
-    if (settings_.smallest_fit() == 0) {
-      if (!settings_.refusal().empty()) return settings_.refusal();
+    if (settings_.smallest_fit == 0) {
+      if (!settings_.refusal.empty()) return settings_.refusal;
       return fmt::format("no layout of up to {} GPUs holds the model and one request",
                          std::min(most_gpus_, settings_.usual_size()));
     }
@@ -269,7 +249,8 @@ class CheapestSearch {
   }
 
   SearchOutcome outcome() {
-    SearchOutcome outcome{.smallest_fit = settings_.smallest_fit(), .layouts = settings_.layouts()};
+    SearchOutcome outcome{.smallest_fit = settings_.smallest_fit,
+                          .layouts = settings_.fitting_layouts};
     if (best_) {
       outcome.best = trimmed(trials_, *best_, Rigour::all_seeds);
     } else {

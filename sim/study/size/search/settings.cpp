@@ -100,31 +100,27 @@ PoolSpec pool_with(Phase phase, const Layout& layout, const BatchLimits& limits,
 }  // namespace
 
 PoolSettings::PoolSettings(const ScenarioSpec& scenario, const SearchSpace& space)
-    : scenario_(scenario),
+    : demand(demand_of(scenario)),
+      scenario_(scenario),
       space_(space),
-      demand_(demand_of(scenario)),
       layouts_(layouts_in(space, scenario.system.model)) {
   if (layouts_.empty())
-    refusal_ = "the model cannot be split in any of the ways that `sizing` lists";
-}
-
-std::optional<int> PoolSettings::next_size() const {
-  return next_ < layouts_.size() ? std::optional(layouts_[next_].replica_gpus()) : std::nullopt;
+    refusal = "the model cannot be split in any of the ways that `sizing` lists";
 }
 
 int PoolSettings::usual_size() const {
   constexpr int dense_gpus = 16;
   constexpr int routed_gpus = 64;
-  if (space_.replica_gpus || smallest_fit_ == 0)
+  if (space_.replica_gpus || smallest_fit == 0)
     return space_.replica_gpus.value_or(largest_replica);
   return std::max(has_routed_experts(scenario_.system.model) ? routed_gpus : dense_gpus,
-                  2 * smallest_fit_);
+                  2 * smallest_fit);
 }
 
 /// Nothing where the layout does not hold the model. Throws Infeasible for any other obstacle.
 std::vector<PoolSetting> PoolSettings::settings_for(const Layout& layout) const {
   const std::int64_t longest = scenario_.workload.longest_input();
-  const auto typical = std::llround(demand_.input + demand_.output);
+  const auto typical = std::llround(demand.input + demand.output);
   System system = scenario_.system;
   const EngineSettings engine = shape_pool(system, {.layout = layout}, longest).engine;
   // The smallest budget leaves the most memory, so its KV room bounds that of the others.
@@ -135,26 +131,22 @@ std::vector<PoolSetting> PoolSettings::settings_for(const Layout& layout) const 
   if (memory.kv <= Bytes() || !memory.holds(typical)) return {};
   system.cluster.faults.clear();
   const Plan plan = make_plan(system, {longest, typical, typical});
-  ReplicaBounds bounds(plan, plan.pools.front(), demand_, scenario_.slo.limits);
+  ReplicaBounds bounds(plan, plan.pools.front(), demand, scenario_.slo.limits);
 
   std::vector<PoolSetting> settings;
   for (const Phase phase : {Phase::both, Phase::prefill, Phase::decode}) {
     if (!space_.has_pools(phase == Phase::both ? 1 : 2)) continue;
     const EngineSettings usual =
-        phase == Phase::both
-            ? engine
-            : shape_pool(system, {.phase = phase, .layout = layout}, longest).engine;
+        phase == Phase::both ? engine : shape_pool(system, {phase, layout}, longest).engine;
     for (const int tokens : token_budgets(scenario_, space_, usual, phase)) {
       const ReplicaBound at_usual = bounds.at(phase, {tokens, usual.max_batch_size});
       for (const int size : batch_sizes(scenario_, space_, usual.max_batch_size, at_usual, phase)) {
         const ReplicaBound bound =
             size == usual.max_batch_size ? at_usual : bounds.at(phase, {tokens, size});
-        const double least =
-            bound.rate > 0
-                ? std::clamp<double>(std::ceil(demand_.rate / bound.rate), 1, space_.most_gpus + 1)
-                : 1;
-        settings.push_back({pool_with(phase, layout, {tokens, size}, usual), bound,
-                            static_cast<int>(least), bound.rate == 0});
+        const double needed = bound.rate > 0 ? std::ceil(demand.rate / bound.rate) : 1;
+        const auto least = static_cast<int>(std::clamp<double>(needed, 1, space_.most_gpus + 1));
+        settings.push_back(
+            {pool_with(phase, layout, {tokens, size}, usual), bound, least, bound.rate == 0});
       }
     }
   }
@@ -163,7 +155,7 @@ std::vector<PoolSetting> PoolSettings::settings_for(const Layout& layout) const 
 
 void PoolSettings::widen(int replica_gpus) {
   const std::size_t first = next_;
-  while (next_size() && *next_size() <= replica_gpus) ++next_;
+  while (next_size() <= replica_gpus) ++next_;
   std::vector<std::vector<PoolSetting>> found(next_ - first);
   std::vector<std::string> refusals(found.size());
   parallel_for(found.size(), [&](std::size_t index) {
@@ -176,10 +168,10 @@ void PoolSettings::widen(int replica_gpus) {
     }
   });
   for (std::size_t index = 0; index < found.size(); ++index) {
-    if (refusal_.empty()) refusal_ = refusals[index];
+    if (refusal.empty()) refusal = refusals[index];
     if (found[index].empty()) continue;
-    ++fitting_layouts_;
-    if (smallest_fit_ == 0) smallest_fit_ = layouts_[first + index].replica_gpus();
+    ++fitting_layouts;
+    if (smallest_fit == 0) smallest_fit = layouts_[first + index].replica_gpus();
     for (PoolSetting& setting : found[index]) of(setting.pool.phase).push_back(std::move(setting));
   }
 }

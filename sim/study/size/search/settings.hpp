@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <climits>
 
 #include "sim/study/judge/replica_bounds.hpp"
 #include "sim/study/size/question.hpp"
@@ -22,35 +23,30 @@ class PoolSettings {
   /// Both must outlive this. `scenario` holds the load to be served.
   PoolSettings(const ScenarioSpec& scenario, const SearchSpace& space);
 
-  /// The GPUs of the next layout; nothing once there is none.
-  std::optional<int> next_size() const;
+  /// The GPUs of the next layout; more than any cluster has once there is none.
+  int next_size() const {
+    return next_ < layouts_.size() ? layouts_[next_].replica_gpus() : INT_MAX;
+  }
   /// Takes in every layout of up to so many GPUs.
   void widen(int replica_gpus);
   /// Larger replicas are tried only where none up to this size will do.
   int usual_size() const;
 
-  std::vector<PoolSetting>& of(Phase phase) {
-    return settings_.at(static_cast<std::size_t>(phase));
-  }
-  const Demand& demand() const { return demand_; }
-  /// The GPUs of the smallest layout that holds the model; 0 while there is none.
-  int smallest_fit() const { return smallest_fit_; }
-  int layouts() const { return fitting_layouts_; }
-  /// Why the first layout that was refused outright cannot run.
-  const std::string& refusal() const { return refusal_; }
+  std::vector<PoolSetting>& of(Phase phase) { return settings_[static_cast<std::size_t>(phase)]; }
+
+  const Demand demand;
+  int fitting_layouts = 0;
+  int smallest_fit = 0;  ///< The GPUs of the smallest layout that holds the model; 0 for none yet.
+  std::string refusal;   ///< Why the first layout that was refused outright cannot run.
 
  private:
   std::vector<PoolSetting> settings_for(const Layout& layout) const;
 
   const ScenarioSpec& scenario_;
   const SearchSpace& space_;
-  Demand demand_;
   std::vector<Layout> layouts_;
   std::size_t next_ = 0;
   std::array<std::vector<PoolSetting>, 3> settings_;
-  int smallest_fit_ = 0;
-  int fitting_layouts_ = 0;
-  std::string refusal_;
 };
 
 }  // namespace rackcast

@@ -73,10 +73,9 @@ int Trials::most_useful_replicas() const {
   return static_cast<int>(std::clamp<double>(peak_over_mean * open, least, max_cluster_gpus));
 }
 
-ScenarioSpec Trials::scenario_for(const Deployment& deployment, std::uint64_t seed) const {
+ScenarioSpec Trials::scenario_for(const Deployment& deployment) const {
   ScenarioSpec scenario = scenario_;
   scenario.system.deployment = deployment;
-  scenario.seed = seed;
   return scenario;
 }
 
@@ -116,14 +115,16 @@ Finding Trials::test(const Deployment& deployment, std::uint64_t seed, Rigour ri
         (rigour != Rigour::proof || !known->second.verdict.cut_short))
       return known->second;
   }
-  Finding finding = simulate(scenario_for(deployment, seed), rigour, policy_.nodes_down);
+  ScenarioSpec scenario = scenario_for(deployment);
+  scenario.seed = seed;
+  Finding finding = simulate(scenario, rigour, policy_.nodes_down);
   const std::lock_guard lock(mutex_);
   return findings_[key] = std::move(finding);
 }
 
 bool Trials::passes(const Deployment& deployment, Rigour rigour) const {
-  if (rigour == Rigour::lenient) return test(deployment, seeds_.front(), rigour).may_be_met();
-  if (rigour == Rigour::glance) return test(deployment, seeds_.front(), rigour).met;
+  if (rigour == Rigour::lenient) return glance(deployment).may_be_met();
+  if (rigour == Rigour::glance) return glance(deployment).met;
   if (!test(deployment, seeds_[hardest_seed_], rigour).met) return false;
   std::vector<Finding> findings(seeds_.size());
   parallel_for(seeds_.size(), [&](std::size_t index) {
@@ -140,18 +141,18 @@ Finding Trials::screen(const Deployment& deployment) const {
   constexpr double lighter = 0.85;
   const int replicas = most_replicas(deployment);
   if (replicas >= 3 * copy_replicas && !scenario_.workload.is_batch()) {
-    ScenarioSpec copy = scenario_for(scaled_to(deployment, copy_replicas), seeds_.front());
+    ScenarioSpec copy = scenario_for(scaled_to(deployment, copy_replicas));
     copy.workload = scale_load(copy.workload, lighter * copy_replicas / replicas);
-    if (Finding finding = simulate(copy, Rigour::lenient, 0); !finding.may_be_met()) return finding;
+    if (Finding finding = simulate(copy, Rigour::glance, 0); !finding.may_be_met()) return finding;
   }
-  return test(deployment, seeds_.front(), Rigour::lenient);
+  return glance(deployment);
 }
 
 bool Trials::fails_when_idle(const Deployment& deployment) const {
   constexpr std::int64_t requests = 1000;
   // A high percentile of so few requests may lie this far above that of a whole run.
   constexpr double sampling_margin = 1.15;
-  ScenarioSpec alone = scenario_for(scaled_to(deployment, 1), seeds_.front());
+  ScenarioSpec alone = scenario_for(scaled_to(deployment, 1));
   alone.system.cluster.faults.clear();
   const bool is_whole = !alone.workload.until_steady && alone.workload.requests <= requests;
   // The start of a trace need not be like the rest.
@@ -206,13 +207,11 @@ Deployment trimmed(const Trials& trials, Deployment deployment, Rigour rigour) {
   for (int before = 0; before != gpus_of(deployment);) {
     before = gpus_of(deployment);
     for (std::size_t pool = 0; pool < deployment.pools.size(); ++pool) {
-      const int replicas = deployment.pools[pool].layout.replicas;
+      int& replicas = deployment.pools[pool].layout.replicas;
       const auto passes = [&](int count) {
         return trials.passes(with_replicas(deployment, pool, count), rigour);
       };
-      deployment =
-          with_replicas(deployment, pool,
-                        least_passing(1, replicas - 1, replicas - 1, passes).value_or(replicas));
+      replicas = least_passing(1, replicas - 1, replicas - 1, passes).value_or(replicas);
     }
   }
   return deployment;

@@ -44,10 +44,15 @@ class Trials {
   /// With more, most replicas would serve nothing.
   int most_useful_replicas() const;
 
-  ScenarioSpec scenario_for(const Deployment& deployment, std::uint64_t seed) const;
+  /// On the first seed.
+  ScenarioSpec scenario_for(const Deployment& deployment) const;
   Finding test(const Deployment& deployment, std::uint64_t seed, Rigour rigour) const;
+  Finding glance(const Deployment& tried) const { return test(tried, seeds_[0], Rigour::glance); }
+  bool fails(const Deployment& tried, std::uint64_t seed) const {
+    return !test(tried, seed, Rigour::proof).met;
+  }
   bool passes(const Deployment& deployment, Rigour rigour) const;
-  /// A lenient test, unless a small copy of a large pool already fails at a lighter load.
+  /// A glance, unless a small copy of a large pool already fails at a lighter load.
   Finding screen(const Deployment& deployment) const;
   /// Whether it is too slow even for one request at a time.
   bool fails_when_idle(const Deployment& deployment) const;
