@@ -84,7 +84,8 @@ Outcome run_collective(const Backend& backend, const Participants& who, const Co
 
   call(0);  // NCCL also makes its connections in this first call, outside any graph.
   const std::string fault = check_output(backend, who.group, task.op, receive, count);
-  for (const std::string& note : who.together.gather(fault.empty() ? "" : name + ": " + fault)) {
+  const std::string own_note = fault.empty() ? "" : name + ": " + fault;
+  for (const std::string& note : who.together.gather(own_note)) {
     if (!note.empty()) return {.kind = Outcome::Kind::wrong, .note = note};
   }
   const auto slowest = [&](Duration time) { return who.together.slowest(time); };

@@ -119,7 +119,8 @@ void warn_of_gaps(const Table& table, Warnings& warnings) {
 
 }  // namespace
 
-Validation validate(Measurements measurements, const MeasurementOptions& options, Holdout holdout) {
+Validation validate(const Measurements& measurements, const MeasurementOptions& options,
+                    Holdout holdout) {
   std::optional<ClusterSpec> cluster = measurements.cluster;
   if (const Value* fitted = options.profile.find("cluster"); fitted != nullptr && !cluster)
     cluster = load_cluster(*fitted);
