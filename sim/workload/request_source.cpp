@@ -130,9 +130,8 @@ struct RequestSource::State {
   void send_turn(Session session, Request& request) {
     session.next_turn(request);
     const bool thinks = workload.classes[request.request_class].think_time.value > 0;
-    if (session.turns_left() > 0 || (workload.concurrency && thinks)) {
+    if (session.turns_left() > 0 || (workload.concurrency && thinks))
       awaiting_reply.emplace(request.id, session);
-    }
   }
 
   void send_later_turn(const Session& session, Request& request) {

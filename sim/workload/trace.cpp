@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "base/io/files.hpp"
 #include "sim/workload/traces/formats.hpp"
-#include "sim/workload/traces/records/survey.hpp"
 
 namespace rackcast {
 
@@ -26,14 +24,10 @@ std::optional<double> TraceSummary::rate() const {
 Trace read_trace(const TraceOptions& options, std::size_t held_bytes) {
   traces::Collector collector(options, held_bytes);
   traces::read_logs(collector);
-  if (collector.clock().misread_dates()) {
-    TraceOptions day_first = options;
-    day_first.date_order = DateOrder::day_first;
-    return read_trace(day_first, held_bytes);
-  }
-  Trace trace = collector.finish();
-  traces::survey(trace);
-  return trace;
+  if (!collector.clock.misread_dates()) return collector.finish();
+  TraceOptions day_first = options;
+  day_first.date_order = DateOrder::day_first;
+  return read_trace(day_first, held_bytes);
 }
 
 std::shared_ptr<const Trace> TraceCache::get(const TraceOptions& options) {
@@ -55,17 +49,6 @@ void TraceCursor::advance() {
   const Trace::StoredRow& stored = rows_.at(taken_++ % size_);
   row_ = stored.row;
   hashes_ = hash_ids_.at(stored.first_hash, stored.hash_count);
-}
-
-Replay replay_of(std::shared_ptr<const Trace> trace, std::int64_t requests) {
-  TraceSummary summary = trace->summary;
-  if (requests < summary.rows) {
-    summary = {};
-    for (TraceCursor cursor(*trace); summary.rows < requests; summary.add(cursor.row())) {
-      cursor.advance();
-    }
-  }
-  return {std::move(trace), summary};
 }
 
 }  // namespace rackcast

@@ -78,9 +78,8 @@ struct TraceSurvey {
   Duration busiest_length;
   double busiest_rate = 0;
   std::int64_t sessions = 0;
-  double cached_tokens = 0;  ///< As the log counts them.
-  double reusable_tokens =
-      0;  ///< Those, or what a cache without a limit would hold by the hash ids.
+  double cached_tokens = 0;    ///< As the log counts them.
+  double reusable_tokens = 0;  ///< Those, or what a limitless cache would hold by the hash ids.
 };
 
 struct Trace {
@@ -152,7 +151,5 @@ struct Replay {
   std::shared_ptr<const Trace> trace;
   TraceSummary summary;  ///< Of its first rows, or of all where they are played or repeated.
 };
-
-Replay replay_of(std::shared_ptr<const Trace> trace, std::int64_t requests);
 
 }  // namespace rackcast

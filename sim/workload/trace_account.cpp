@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <cmath>
 
 #include "base/io/files.hpp"
@@ -126,9 +125,8 @@ Value describe(const Trace& trace) {
                              {"first_line", rows.first.line}}));
   }
   const auto timed = [&](Value value) { return has_clock(trace) ? std::move(value) : Value(); };
-  const std::vector<std::string> lines = trace_lines(trace);
   return Value::map(
-      {{"summary", Value::list_of(lines)},
+      {{"summary", Value::list_of(trace_lines(trace))},
        {"formats", Value::list_of(reading.formats)},
        {"files", reading.files},
        {"columns", columns},

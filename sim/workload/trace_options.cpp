@@ -7,7 +7,6 @@
 #include <filesystem>
 
 #include "base/io/files.hpp"
-#include "sim/workload/traces/records/block_size.hpp"
 #include "sim/workload/traces/time/timestamp.hpp"
 #include "sim/workload/workload_settings.hpp"
 
@@ -15,8 +14,8 @@ namespace rackcast {
 namespace {
 
 constexpr std::array<std::string_view, 7> time_unit_names{"ns", "us", "ms", "s", "min", "h", "d"};
-constexpr std::array<std::int64_t, 7> time_unit_sizes{
-    1, 1'000, 1'000'000, 1'000'000'000, 60'000'000'000, 3'600'000'000'000, 86'400'000'000'000};
+constexpr std::array<std::int64_t, 7> time_unit_sizes{1,         1'000,   1'000'000, second_ns,
+                                                      minute_ns, hour_ns, day_ns};
 
 std::string read_trace_path(const Value& trace) {
   std::string path = path_beside(trace.place().file, trace.as_text());
@@ -81,7 +80,7 @@ const Settings<TraceOptions>& trace_settings() {
        "Of a trace's times that name none, such as +01:00", omit_default},
       {"date_order", &Options::date_order, choice<DateOrder>({"day_first", "month_first"}),
        "Of a trace's dates"},
-      {"block_tokens", &Options::block_tokens, whole(1, traces::largest_block),
+      {"block_tokens", &Options::block_tokens, whole(1, largest_trace_block),
        "Tokens for each of a trace's hash ids", omit_default},
       {"input_includes_cached", &Options::input_includes_cached, flag(),
        "Whether a trace's input count includes its cached tokens"},

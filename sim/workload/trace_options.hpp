@@ -9,6 +9,12 @@
 
 namespace rackcast {
 
+inline constexpr std::int64_t second_ns = 1'000'000'000;
+inline constexpr std::int64_t minute_ns = 60 * second_ns;
+inline constexpr std::int64_t hour_ns = 60 * minute_ns;
+inline constexpr std::int64_t day_ns = 24 * hour_ns;
+inline constexpr int largest_trace_block = 1 << 20;
+
 /// The keys of `columns`.
 inline constexpr auto trace_column_keys = std::to_array<std::string_view>(
     {"arrival", "input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "hash_ids",

@@ -74,9 +74,8 @@ std::int64_t Workload::longest_input() const {
 
 std::int64_t Workload::longest_request() const {
   std::int64_t longest = replay ? replay->summary.longest_request : 0;
-  for (const RequestClass& kind : classes) {
+  for (const RequestClass& kind : classes)
     longest = std::max(longest, longest_prompt(kind) + kind.output.high);
-  }
   return longest;
 }
 
@@ -167,12 +166,14 @@ Workload with_requests(Workload workload, std::int64_t requests) {
   }
   workload.requests = requests;
   workload.until_steady = false;
-  if (workload.replay) {
-    const std::shared_ptr<const Trace>& trace = workload.replay->trace;
-    const bool whole = requests >= overlaid_rows(trace->summary.rows, workload.scale);
-    workload.replay = std::make_shared<const Replay>(replay_of(
-        trace, whole ? trace->summary.rows : overlaid_rows(requests, 1 / workload.scale)));
-  }
+  if (!workload.replay) return workload;
+  const Trace& trace = *workload.replay->trace;
+  const bool whole = requests >= overlaid_rows(trace.summary.rows, workload.scale);
+  const std::int64_t rows =
+      whole ? trace.summary.rows : overlaid_rows(requests, 1 / workload.scale);
+  TraceSummary played = rows < trace.summary.rows ? TraceSummary() : trace.summary;
+  for (TraceCursor cursor(trace); played.rows < rows; played.add(cursor.row())) cursor.advance();
+  workload.replay = std::make_shared<const Replay>(Replay{workload.replay->trace, played});
   return workload;
 }
 

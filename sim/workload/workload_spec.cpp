@@ -20,33 +20,28 @@ constexpr std::int64_t usual_requests_per_client = 10;
 
 using ArrivalKind = Arrivals::Kind;
 
-/// The load and the run's length. These keys depend on each other, so the functions below read
-/// them.
-Settings<Workload> load_settings() {
-  const Value number = schema::ref("number");
-  const Value time = schema::ref("quantity");
-  return {{"rate", request_rate(least_rate).schema, "Requests a second, or such as 720/min"},
-          {"concurrency", number, "Clients of a closed loop"},
-          {"requests", number, "The run's length; without one, a run lasts until it is steady"},
-          {"duration", time, "The run's length as a time"},
-          {"warmup", schema::any_of({number, time}), "Requests, or a time, that are not measured"},
-          {"speedup", number, "Plays a trace this many times faster"},
-          {"scale", number, "So many times a trace's users, each behaving as its own do"},
-          {"repeat", schema::type("boolean"), "Plays a trace again until `requests` is reached"},
-          {"classes", request_classes_schema(), "Kinds of request, by name"}};
-}
-
-/// All that one `workload` map holds.
+/// What the keys of one `workload` map set, besides the load.
 struct WorkloadParts {
-  Workload load;
   RequestClass requests;
   Arrivals arrivals;
   TraceOptions trace;
 };
 
 const Settings<WorkloadParts>& workload_settings() {
-  static const auto table = load_settings().inside(&WorkloadParts::load) +
-                            request_settings().inside(&WorkloadParts::requests) +
+  static const Value number = schema::ref("number");
+  static const Value time = schema::ref("quantity");
+  // The keys of the load and of the run's length depend on each other, so functions read them.
+  static const Settings<WorkloadParts> load{
+      {"rate", request_rate(least_rate).schema, "Requests a second, or such as 720/min"},
+      {"concurrency", number, "Clients of a closed loop"},
+      {"requests", number, "The run's length; without one, a run lasts until it is steady"},
+      {"duration", time, "The run's length as a time"},
+      {"warmup", schema::any_of({number, time}), "Requests, or a time, that are not measured"},
+      {"speedup", number, "Plays a trace this many times faster"},
+      {"scale", number, "So many times a trace's users, each behaving as its own do"},
+      {"repeat", schema::type("boolean"), "Plays a trace again until `requests` is reached"},
+      {"classes", request_classes_schema(), "Kinds of request, by name"}};
+  static const auto table = load + request_settings().inside(&WorkloadParts::requests) +
                             arrival_settings().inside(&WorkloadParts::arrivals) +
                             trace_settings().inside(&WorkloadParts::trace);
   return table;
@@ -85,9 +80,8 @@ void read_load(const Value& spec, const Trace* trace, Workload& workload) {
     refuse_any(spec, {"schedule"}, "needs `arrivals: poisson` or `arrivals: uniform`");
   if (kind == ArrivalKind::trace && !timed) spec.at("arrivals").fail("needs a trace with times");
   if (kind == ArrivalKind::trace) require_times(*trace, /*with_unit=*/rate == nullptr);
-  if (kind != ArrivalKind::trace || rate != nullptr) {
+  if (kind != ArrivalKind::trace || rate != nullptr)
     refuse_any(spec, {"speedup"}, "needs a trace that keeps its own times, and no `rate`");
-  }
   if (kind == ArrivalKind::all_at_once) {
     if (!is_endless(rate)) refuse_any(spec, {"rate"}, "cannot hold when all arrive at once");
   } else if (rate != nullptr) {
@@ -116,8 +110,7 @@ void read_scale(const Value& spec, Workload& workload) {
   if (workload.keeps_trace_times()) {
     workload.scale = factor;
     if (workload.cycle()->requests > most_requests)
-      scale->fail(
-          fmt::format("makes more requests than the limit of {}", with_commas(most_requests)));
+      scale->fail("makes more requests than the limit of " + with_commas(most_requests));
     return;
   }
   if (workload.is_batch())
@@ -135,9 +128,8 @@ std::int64_t requests_within(const Value& span, const Workload& workload) {
   const auto rate = workload.offered_rate();
   if (!rate) span.fail("a time needs an arrival rate; give a number of requests instead");
   const double time = at_mean_rate(workload.arrivals.schedule, span.as_duration()).value;
-  if (workload.arrivals.kind != ArrivalKind::trace) {
+  if (workload.arrivals.kind != ArrivalKind::trace)
     return std::llround(std::min<double>(*rate * time, most_requests + 1));
-  }
   const TraceSummary& played = workload.replay->summary;
   const double trace_ns = time * 1e9 * *rate / workload.scale / *played.rate();
   TraceCursor cursor(*workload.replay->trace);
@@ -152,10 +144,8 @@ std::int64_t requests_within(const Value& span, const Workload& workload) {
 
 std::int64_t usual_length(const Workload& workload) {
   if (workload.replay) return overlaid_rows(workload.replay->summary.rows, workload.scale);
-  if (!workload.arrivals.schedule.empty()) {
-    const double cycle = *workload.rate * cycle_length(workload.arrivals.schedule).value;
-    return std::llround(std::clamp<double>(cycle, 1, most_requests));
-  }
+  if (const auto cycle = workload.cycle())
+    return std::llround(std::clamp<double>(cycle->requests, 1, most_requests));
   return std::max(usual_requests, usual_requests_per_client * workload.concurrency.value_or(0));
 }
 
@@ -166,9 +156,8 @@ std::int64_t read_length(const Value& spec, Workload& workload) {
     requests = count->as_integer(1, most_requests);
   } else if (const Value* duration = spec.find("duration")) {
     requests = requests_within(*duration, workload);
-    if (requests < 1 || requests > most_requests) {
+    if (requests < 1 || requests > most_requests)
       duration->fail(fmt::format("must bring from 1 to {} requests", with_commas(most_requests)));
-    }
   }
   if (!workload.replay) return requests;
   const Trace& trace = *workload.replay->trace;
@@ -210,9 +199,8 @@ void check_pace(const Value& spec, const Workload& workload) {
         "these rows all have one time, which no rate can stretch; add "
         "`arrivals: poisson`");
   }
-  if (rate && seconds(static_cast<double>(workload.requests - 1) / *rate) > longest_run) {
+  if (rate && seconds(static_cast<double>(workload.requests - 1) / *rate) > longest_run)
     spec.fail("the arrivals span more than the limit of 10 years; check the rate or the times");
-  }
   const double sessions = rate.value_or(0) * workload.mean_think_time().value;
   if (sessions > most_users) {
     spec.fail(
@@ -220,9 +208,8 @@ void check_pace(const Value& spec, const Workload& workload) {
                     with_commas(std::round(sessions)), with_commas(most_users)));
   }
   const auto has_turns = [](const RequestClass& kind) { return kind.turns.high > 1; };
-  if (!workload.concurrency && std::ranges::none_of(workload.classes, has_turns)) {
+  if (!workload.concurrency && std::ranges::none_of(workload.classes, has_turns))
     refuse_any(spec, {"think_time"}, "has no effect without `turns` or `concurrency`");
-  }
 }
 
 }  // namespace

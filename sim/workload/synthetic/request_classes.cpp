@@ -76,17 +76,15 @@ void read_request_classes(const Value& spec, Workload& workload) {
   const Value* classes = spec.find("classes");
   if (classes == nullptr) return workload.classes.push_back(read_class(spec, spec));
   for (const auto& [name, item] : named_classes(*classes)) {
-    if (workload.classes.size() == most_classes) {
+    if (workload.classes.size() == most_classes)
       classes->fail(fmt::format("more classes than the limit of {}", most_classes));
-    }
     if (std::ranges::count(workload.class_names, name) > 0) item.fail("two classes have this name");
     item.allow_keys(class_settings().keys());
     workload.class_names.push_back(name);
     workload.classes.push_back(read_class(item, spec));
   }
-  if (std::ranges::none_of(workload.classes, [](const auto& kind) { return kind.share > 0; })) {
+  if (std::ranges::none_of(workload.classes, [](const auto& kind) { return kind.share > 0; }))
     classes->fail("expected at least one class with a share above 0");
-  }
 }
 
 void describe_request_classes(const Workload& workload, Value& spec) {

@@ -1,44 +1,18 @@
 #include "sim/workload/synthetic/sessions.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 namespace rackcast {
-namespace {
-
-template <typename Items, typename Weight>
-int draw_index(const Items& items, const Weight& weight_of, Random& random) {
-  double total = 0;
-  for (const auto& item : items) total += std::invoke(weight_of, item);
-  double left = random.uniform() * total;
-  int chosen = 0;
-  for (int index = 0; index < std::ssize(items) && left >= 0; ++index) {
-    const double weight = std::invoke(weight_of, items[index]);
-    if (weight > 0) chosen = index;
-    left -= weight;
-  }
-  return chosen;
-}
-
-}  // namespace
-
-int draw_weighted(std::span<const double> weights, Random& random) {
-  return draw_index(weights, std::identity(), random);
-}
-
-Session::Session(const RequestClass& kind, int class_index, std::uint64_t seed, std::int64_t number)
-    : seed_(mix_bits(mix_bits(seed) + static_cast<std::uint64_t>(number))),
-      number_(number),
-      class_index_(class_index),
-      kind_(&kind) {}
 
 Session::Session(std::span<const RequestClass> classes, std::uint64_t seed, std::int64_t number,
                  std::int64_t turn_limit)
-    : Session(classes.front(), 0, seed, number) {
+    : seed_(mix_bits(mix_bits(seed) + static_cast<std::uint64_t>(number))),
+      number_(number),
+      kind_(classes.data()) {
   if (classes.size() > 1) {
     Random random = stream(TrafficStream::classes, 0);
-    class_index_ = draw_index(classes, &RequestClass::share, random);
+    class_index_ = draw_weighted(classes, random, &RequestClass::share);
     kind_ = &classes[class_index_];
   }
   if (kind_->turns.high > 1) {
@@ -51,7 +25,8 @@ Session Session::under_way(std::span<const RequestClass> classes, int class_inde
                            std::uint64_t seed, std::int64_t number) {
   // A length that almost never has such a turn must not hold the run up.
   constexpr int most_draws = 100'000;
-  Session session(classes[class_index], class_index, seed, number);
+  Session session(classes.subspan(class_index, 1), seed, number, 1);
+  session.class_index_ = class_index;
   const Lengths& turns = session.kind_->turns;
   Random random = session.stream(TrafficStream::turns, 0);
   int turn = 0;

@@ -19,7 +19,19 @@ enum class TrafficStream : std::uint8_t {
 };
 
 /// An index drawn in proportion to its weight, of which one is above 0.
-int draw_weighted(std::span<const double> weights, Random& random);
+template <typename Items, typename Weight = std::identity>
+int draw_weighted(const Items& items, Random& random, const Weight& weight_of = {}) {
+  double total = 0;
+  for (const auto& item : items) total += std::invoke(weight_of, item);
+  double left = random.uniform() * total;
+  int chosen = 0;
+  for (int index = 0; index < std::ssize(items) && left >= 0; ++index) {
+    const double weight = std::invoke(weight_of, items[index]);
+    if (weight > 0) chosen = index;
+    left -= weight;
+  }
+  return chosen;
+}
 
 /// Its draws depend only on the seed and its number, never on how the server behaves, so
 /// deployments are compared on the same requests.
@@ -43,7 +55,6 @@ class Session {
   bool stays(double share) const;
 
  private:
-  Session(const RequestClass& kind, int class_index, std::uint64_t seed, std::int64_t number);
   Random stream(TrafficStream purpose, int turn) const;
 
   std::uint64_t seed_;

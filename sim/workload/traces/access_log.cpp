@@ -16,18 +16,13 @@ const RE2& line_start() {
   return pattern;
 }
 
-std::string_view view_of(re2::StringPiece piece) { return {piece.data(), piece.size()}; }
-
 /// The next word, whose quoted parts may hold blanks.
 std::string_view take_word(std::string_view& rest) {
   bool quoted = false;
   std::size_t end = 0;
   for (; end < rest.size() && (quoted || (rest[end] != ' ' && rest[end] != '\t')); ++end) {
-    if (rest[end] == '\\') {
-      ++end;
-    } else if (rest[end] == '"') {
-      quoted = !quoted;
-    }
+    if (rest[end] == '"') quoted = !quoted;
+    if (rest[end] == '\\') ++end;
   }
   const std::string_view word = rest.substr(0, end);
   rest.remove_prefix(std::min(end + 1, rest.size()));
@@ -42,7 +37,7 @@ bool is_access_log(std::string_view start) {
   int lines = 0;
   for (const std::string_view line : split(start.substr(0, 4096), '\n')) {
     if (trim(line).empty() || trim(line).starts_with('#') || ++lines > most_title_lines) continue;
-    re2::StringPiece text(line.data(), line.size());
+    re2::StringPiece text(line);
     if (RE2::Consume(&text, line_start()) &&
         line.substr(0, line.find('[')).find_first_of(",;\t") == std::string_view::npos)
       return true;
@@ -61,24 +56,22 @@ void read_access_log(LogFile& file, Collector& collector) {
   const Column leading_time{"the line's start", Field::arrival, Trait::mostly_duration, 50'000};
   std::map<std::string, std::optional<Column>, std::less<>> columns;
   Record record;
-  record.file = &file.path;
   bool has_tokens = false;
   for (std::string_view line; file.lines.next(line);) {
     line = trim(line);
     if (line.empty() || line.starts_with('#') || is_code_fence(line)) continue;
     if (columns.size() > most_names) columns.clear();
-    record.clear();
-    record.line = file.lines.line_number();
-    re2::StringPiece rest(line.data(), line.size());
+    record.start(file.path, file.lines.line_number());
+    re2::StringPiece rest(line);
     std::array<re2::StringPiece, 3> parts;
     if (RE2::Consume(&rest, line_start(), parts.data(), &parts[1], &parts[2])) {
-      record.offer(time, view_of(parts[0]));
-      record.offer(route, view_of(parts[1]));
-      record.offer(status, view_of(parts[2]));
-      line = view_of(rest);
+      record.offer(time, parts[0]);
+      record.offer(route, parts[1]);
+      record.offer(status, parts[2]);
+      line = rest;
     } else if (line[0] >= '0' && line[0] <= '9') {
       static const RE2 stamp(R"((\S+(?: \d\d:\S+)?))");
-      if (RE2::Consume(&rest, stamp, parts.data())) record.offer(leading_time, view_of(parts[0]));
+      if (RE2::Consume(&rest, stamp, parts.data())) record.offer(leading_time, parts[0]);
     }
     while (!line.empty()) {
       const std::string_view word = take_word(line);
@@ -87,7 +80,7 @@ void read_access_log(LogFile& file, Collector& collector) {
       const std::string_view name = word.substr(0, equals);
       auto known = columns.find(name);
       if (known == columns.end())
-        known = columns.emplace(name, collector.columns().match(name)).first;
+        known = columns.emplace(name, collector.columns.match(name)).first;
       std::string_view value = word.substr(equals + 1);
       if (value.ends_with(',')) value.remove_suffix(1);
       if (value.size() > 1 && value.starts_with('"')) value = value.substr(1, value.size() - 2);
@@ -96,11 +89,10 @@ void read_access_log(LogFile& file, Collector& collector) {
     has_tokens = has_tokens || record.mentions_tokens();
     collector.add(record);
   }
-  if (!has_tokens && collector.reading().files == 1) {
+  if (!has_tokens && collector.trace.reading.files == 1)
     throw InputError({file.path},
                      "is an access log without token counts; log them as prompt_tokens=N "
                      "completion_tokens=N, or name yours with workload.columns");
-  }
 }
 
 }  // namespace rackcast::traces

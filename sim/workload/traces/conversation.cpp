@@ -78,10 +78,8 @@ struct ConversationReader {
         read(*inner, origin + origin_of(entry, *inner, last_request), depth + 1);
       } else if (entry.is_object()) {
         last_request = seconds_at(entry, "t").value_or(last_request);
-        frame.record = Record();
+        frame.record.start(*outer.file, outer.line);
         frame.lists.clear();
-        frame.record.file = outer.file;
-        frame.record.line = outer.line;
         frame.record.turn = {std::llround(origin * 1e9), session, salt};
         frame.record.inherit(outer, Field::block_size);
         fields.fill(entry.get_object().value_unsafe(), keys, frame);
@@ -93,8 +91,8 @@ struct ConversationReader {
 
 }  // namespace
 
-bool read_conversation(simdjson::dom::object object, const JsonRecord& outer, LogFile& file,
-                       JsonFields& fields, Collector& collector) {
+bool read_conversation(simdjson::dom::object object, const JsonRecord& outer, JsonFields& fields,
+                       Collector& collector) {
   const std::optional<array> listed = requests_of(object);
   if (!listed || listed->size() == 0 || !seconds_at(*listed->begin(), "t")) return false;
   const array requests = *listed;
@@ -102,7 +100,7 @@ bool read_conversation(simdjson::dom::object object, const JsonRecord& outer, Lo
       outer.lists, [&](const JsonList& one) { return one.objects.begin() == requests.begin(); });
   if (list == outer.lists.end()) return false;
   collector.note_format("conversations");
-  const int number = file.conversations_before++;
+  const int number = collector.conversations++;
   std::string_view scope;
   const bool is_global =
       object["hash_id_scope"].get(scope) == simdjson::SUCCESS && scope == "global";

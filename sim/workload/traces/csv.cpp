@@ -12,23 +12,23 @@ bool is_labelled_total(std::span<const std::string_view> cells, const Record& re
   const std::string_view label = *std::ranges::find_if_not(cells, &std::string_view::empty);
   constexpr std::size_t longest_label = 40;
   if (label.size() > longest_label || (label[0] >= '0' && label[0] <= '9')) return false;
-  const auto words = {"total",   "totals", "grandtotal", "subtotal",
-                      "average", "mean",   "summe",      "gesamt"};
-  return std::ranges::find(words, folded_name(label)) != words.end() || label.ends_with(" Total");
+  return label.ends_with(" Total") ||
+         is_among(folded_name(label), {"total", "totals", "grandtotal", "subtotal", "average",
+                                       "mean", "summe", "gesamt"});
 }
 
 }  // namespace
 
 void read_csv(LogFile& file, Collector& collector) {
-  CsvReader reader(std::move(file.lines), file.path, known_column_names(collector.options()));
+  CsvReader reader(std::move(file.lines), file.path, known_column_names(collector.trace.options));
   collector.note_format("CSV");
   std::vector<std::pair<std::size_t, Column>> columns;
-  FoundColumns found(collector.options());  // Each file of a folder needs its own.
-  std::optional<std::size_t> date;          // Where date and time are two columns.
+  FoundColumns found(collector.trace);  // Each file of a folder needs its own.
+  std::optional<std::size_t> date;      // Where date and time are two columns.
   for (std::size_t index = 0; index < reader.columns().size(); ++index) {
     const std::string& name = reader.columns()[index];
     if (folded_name(name) == "date") date = index;
-    collector.columns().match(name);
+    collector.columns.match(name);
     const auto column = found.match(name);
     if (!column) continue;
     for (const auto& [earlier, other] : columns) {
@@ -42,12 +42,10 @@ void read_csv(LogFile& file, Collector& collector) {
   found.require(file.path);
 
   Record record;
-  record.file = &file.path;
   record.decimal_mark = reader.decimal_mark();
   std::string date_and_time;
   while (reader.next()) {
-    record.clear();
-    record.line = reader.line();
+    record.start(file.path, reader.line());
     for (const auto& [index, column] : columns) {
       std::string_view cell = reader.cells()[index];
       if (date && column.field == Field::arrival && column.alias == "time" && cell.find(':') <= 2)

@@ -6,23 +6,16 @@
 
 namespace rackcast::traces {
 
-struct LogFiles {
-  std::vector<std::string> paths;  ///< In order of name.
-  int others = 0;                  ///< Files in the folder that are no logs.
-};
-
-/// `path` itself, or the logs anywhere under that folder.
-LogFiles log_files(const std::string& path);
+/// Reads the file that the collector's options name, or the logs anywhere under that folder.
 void read_logs(Collector& collector);
 
 /// No line has been taken yet.
 struct LogFile {
   const std::string& path;
   LineReader lines;
-  int conversations_before = 0;  ///< In this log; the reader adds its own.
 };
 
-// Each `is_` function is given the start of a file.
+// Each format has a row in formats.cpp. Its `is_` function is given the start of a file.
 bool is_json(std::string_view start);
 void read_json(LogFile& file, Collector& collector);
 bool is_prometheus(std::string_view start);

@@ -1,6 +1,4 @@
 // A log as JSON: an object a line, a list of objects, or objects that list the records within them.
-#include <fmt/core.h>
-
 #include <deque>
 
 #include "base/document.hpp"
@@ -50,12 +48,12 @@ class JsonLog {
     while (find_object()) {
       line_ = file_.lines.line_number();
       // Most logs have one object on each line.
-      const bool is_whole_line =
-          rest_.size() == line_bytes_ && rest_.ends_with('}') && parse(rest_) == simdjson::SUCCESS;
-      if (is_whole_line) {
+      if (rest_.size() == line_bytes_ && rest_.ends_with('}') &&
+          parse(rest_) == simdjson::SUCCESS) {
         rest_ = {};
-      } else {
-        parse_or_refuse(take_object());
+      } else if (const std::string_view text = take_object(); parse(text) != simdjson::SUCCESS) {
+        if (const auto error = parse(as_strict_json(text)); error != simdjson::SUCCESS)
+          refuse(fmt::format("not valid JSON: {}", simdjson::error_message(error)));
       }
       read_object(object_, fields_.root(), 0);
     }
@@ -79,8 +77,8 @@ class JsonLog {
   std::string_view take_object() {
     BracketDepth brackets;
     gathered_.clear();
-    for (std::size_t end = 0; rest_.starts_with('{') || !gathered_.empty();) {
-      end = brackets.find_end(rest_);
+    while (rest_.starts_with('{') || !gathered_.empty()) {
+      const std::size_t end = brackets.find_end(rest_);
       gathered_.append(rest_.substr(0, end)).push_back('\n');
       if (end != unfinished) {
         rest_.remove_prefix(end);
@@ -102,29 +100,19 @@ class JsonLog {
     return parser_.parse(text.data(), text.size()).get(object_);
   }
 
-  void parse_or_refuse(std::string_view text) {
-    if (parse(text) == simdjson::SUCCESS) return;
-    if (const auto error = parse(as_strict_json(text)); error != simdjson::SUCCESS)
-      refuse(fmt::format("not valid JSON: {}", simdjson::error_message(error)));
-  }
-
   /// Returns whether it, or a record within it, has token counts. One that lists such records only
   /// sums them up.
   bool read_object(simdjson::dom::object object, JsonKey& root, std::size_t depth) {
     if (frames_.size() == depth) frames_.emplace_back();
     JsonRecord& frame = frames_[depth];
     Record& record = frame.record;
-    record.clear();
-    record.file = &file_.path;
-    record.line = line_;
-    record.listed_hashes = {};
+    record.start(file_.path, line_);
     frame.lists.clear();
     for (const Field field : {Field::arrival, Field::end, Field::session, Field::block_size}) {
       if (depth > 0) record.inherit(frames_[depth - 1].record, field);
     }
     fields_.fill(object, root, frame);
-    if (!frame.lists.empty() && read_conversation(object, frame, file_, fields_, collector_))
-      return true;
+    if (!frame.lists.empty() && read_conversation(object, frame, fields_, collector_)) return true;
     bool lists_requests = false;
     for (const JsonList& list : frame.lists) {
       if (record.has(Field::input) && !list.is_at_top) continue;

@@ -74,13 +74,14 @@ JsonKey* JsonFields::key_under(JsonKey& parent, std::string_view name) {
   key->path = parent.path.empty() ? std::string(name) : parent.path + "." + std::string(name);
   key->name = name;
   key->depth = parent.depth + 1;
-  key->column = collector_.columns().match(key->path);
+  key->column = collector_.columns.match(key->path);
   key->is_foreign =
       is_foreign_key(name) &&
-      std::ranges::none_of(collector_.options().columns, [&](const std::string& chosen) {
+      std::ranges::none_of(collector_.trace.options.columns, [&](const std::string& chosen) {
         return folded_name(chosen).starts_with(folded_name(key->path));
       });
   if (++key_count_ > 10 * most_remembered_keys && !key->column) return nullptr;
+  name = key->name;
   return parent.keys.emplace(name, std::move(key)).first->second.get();
 }
 
@@ -112,15 +113,15 @@ void JsonFields::take_list(simdjson::dom::array list, JsonKey& key, JsonRecord& 
   const element first = *list.begin();
   if (key.column && key.column->field == Field::hashes) {
     out.record.offer(*key.column, {});
-    out.hashes.clear();
+    BlockHashes& hashes = out.record.listed_hashes;
+    hashes.clear();
     for (const element id : list) {
       if (std::uint64_t number = 0; id.get(number) == simdjson::SUCCESS) {
-        out.hashes.push_back(number);
+        hashes.push_back(number);
       } else {
-        append_hash_ids(scalar_text(id, key.digits), out.hashes);
+        append_hash_ids(scalar_text(id, key.digits), hashes);
       }
     }
-    out.record.listed_hashes = out.hashes;
   } else if (is_attribute(first)) {
     for (const element item : list) {
       JsonKey* named =

@@ -11,20 +11,13 @@ namespace rackcast::traces {
 
 /// A key as it has been met in a log's records, with those under it. Its meaning is looked up once.
 struct JsonKey {
-  struct Hash {
-    using is_transparent = void;
-    std::size_t operator()(std::string_view text) const {
-      return std::hash<std::string_view>()(text);
-    }
-  };
-
   std::string name;
   std::string path;  ///< From the record; empty for the record itself.
   int depth = 0;     ///< From the outermost object.
   bool is_foreign = false;
   std::optional<Column> column;
   std::array<char, 40> digits{};  ///< Of its number in the current record.
-  std::unordered_map<std::string, std::unique_ptr<JsonKey>, Hash, std::equal_to<>> keys;
+  std::unordered_map<std::string_view, std::unique_ptr<JsonKey>> keys;  ///< By their own `name`.
   /// Records repeat their keys in one order, so this is tried first: the key that last followed.
   JsonKey* next = nullptr;
   JsonKey* first = nullptr;        ///< Likewise among `keys`.
@@ -40,7 +33,6 @@ struct JsonList {
 
 struct JsonRecord {
   Record record;
-  BlockHashes hashes;
   std::vector<JsonList> lists;
 };
 
@@ -64,7 +56,7 @@ class JsonFields {
 };
 
 /// Reads a conversation with its `requests`, if the object is one. `outer` holds its own fields.
-bool read_conversation(simdjson::dom::object object, const JsonRecord& outer, LogFile& file,
-                       JsonFields& fields, Collector& collector);
+bool read_conversation(simdjson::dom::object object, const JsonRecord& outer, JsonFields& fields,
+                       Collector& collector);
 
 }  // namespace rackcast::traces

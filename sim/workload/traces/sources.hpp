@@ -1,7 +1,6 @@
 // What each kind of source writes beside its requests, and how it repeats them.
 #pragma once
 
-#include "sim/workload/trace.hpp"
 #include "sim/workload/traces/usage.hpp"
 
 namespace rackcast::traces {

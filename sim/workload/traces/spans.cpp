@@ -1,6 +1,4 @@
 // OpenTelemetry's GenAI spans. A span around calls to a model may repeat or sum their usage.
-#include <algorithm>
-
 #include "base/text.hpp"
 #include "sim/workload/traces/sources.hpp"
 
@@ -9,10 +7,9 @@ namespace rackcast::traces {
 std::optional<Omission> span_omission(const Record& record) {
   if (!record.has(Field::operation)) return std::nullopt;
   // The last three are OpenInference's kinds of span.
-  const auto around_calls = {"invoke_agent", "invoke_workflow", "create_agent", "execute_tool",
-                             "agent",        "chain",           "tool"};
-  if (std::ranges::find(around_calls, lower_case(record.text(Field::operation))) ==
-      around_calls.end())
+  if (!is_among(lower_case(record.text(Field::operation)),
+                {"invoke_agent", "invoke_workflow", "create_agent", "execute_tool", "agent",
+                 "chain", "tool"}))
     return std::nullopt;
   return record.has(Field::input) ? Omission::total : Omission::other;
 }

@@ -1,14 +1,12 @@
 #include "sim/workload/traces/usage.hpp"
 
-#include <fmt/core.h>
-
 namespace rackcast::traces {
 
 /// The user knows best, then a total that adds them, then whose names the counts have, then the
 /// rows.
 bool UsageReader::cached_lies_beside(const Record& record, const Usage& usage,
                                      std::int64_t written) {
-  if (includes_cached_) return !*includes_cached_;
+  if (const auto includes = trace_.options.input_includes_cached) return !*includes;
   const std::int64_t cache = usage.cached + written;
   const std::int64_t both = *usage.input + usage.output.value_or(0);
   const std::optional<std::int64_t> total = record.count(Field::total);
@@ -35,15 +33,13 @@ Usage UsageReader::read(const Record& record) {
                                              record.count(Field::long_cache_write).value_or(0));
   if (usage.cached + written > 0 && cached_lies_beside(record, usage, written)) {
     *usage.input += usage.cached + written;
-    added_cached_ = true;
+    trace_.reading.cached_added = true;
   }
-  if (usage.cached > *usage.input && !includes_cached_) {
-    throw InputError(
-        record.place(Field::cached),
-        fmt::format("{} cached tokens cannot be among the {} of {}; set "
-                    "workload.input_includes_cached to false if that column leaves them out",
-                    usage.cached, *usage.input, record.column(Field::input)->name));
-  }
+  if (usage.cached > *usage.input && !trace_.options.input_includes_cached)
+    record.fail(Field::cached,
+                "{} cached tokens cannot be among the {} of {}; set "
+                "workload.input_includes_cached to false if that column leaves them out",
+                usage.cached, *usage.input, record.column(Field::input)->name);
   if (const std::int64_t reasoning = record.count(Field::reasoning).value_or(0); reasoning > 0) {
     const std::int64_t with_reasoning = usage.output.value_or(0) + reasoning;
     if (record.trait(Field::reasoning) == Trait::beside_output ||

@@ -1,6 +1,7 @@
 // The usage fields of OpenAI, Anthropic, Bedrock, Gemini and their imitators, as one set of counts.
 #pragma once
 
+#include "sim/workload/trace.hpp"
 #include "sim/workload/traces/records/record.hpp"
 
 namespace rackcast::traces {
@@ -13,22 +14,19 @@ struct Usage {
 
 class UsageReader {
  public:
-  explicit UsageReader(const TraceOptions& options)
-      : includes_cached_(options.input_includes_cached) {}
+  explicit UsageReader(Trace& trace) : trace_(trace) {}
 
   Usage read(const Record& record);
   /// After the last record. Refuses counts that no row has settled.
   void conclude() const;
-  bool added_cached() const { return added_cached_; }
 
  private:
   bool cached_lies_beside(const Record& record, const Usage& usage, std::int64_t written);
 
-  std::optional<bool> includes_cached_;
+  Trace& trace_;
   std::optional<Place> first_unsettled_;
   bool shown_beside_ = false;
   bool shown_within_ = false;
-  bool added_cached_ = false;
 };
 
 }  // namespace rackcast::traces

@@ -1,7 +1,5 @@
 #include "sim/workload/traces/records/buckets.hpp"
 
-#include <fmt/core.h>
-
 #include <numeric>
 
 #include "base/math/random.hpp"
@@ -22,6 +20,8 @@ namespace {
 }  // namespace
 
 void check_summed_requests(const Place& place, double requests) {
+  // Each takes room in a temporary file, which a few rows of sums could otherwise fill.
+  constexpr double most_summed_requests = 100'000'000;
   if (requests <= most_summed_requests) return;
   throw InputError(
       place,
@@ -33,15 +33,14 @@ std::optional<std::int64_t> Buckets::requests_summed_in(const Record& record) co
   const Column* column = record.column(Field::requests);
   const std::optional<std::int64_t> requests = record.count(Field::requests);
   const bool is_doubtful = column != nullptr && column->trait == Trait::maybe_requests;
-  if (is_doubtful && requests.value_or(1) != 1) {
-    throw InputError(record.place(Field::requests),
-                     "may count the requests whose tokens a row sums; if so name it with "
-                     "workload.columns.requests, and if not set that to none");
-  }
+  if (is_doubtful && requests.value_or(1) != 1)
+    record.fail(Field::requests,
+                "may count the requests whose tokens a row sums; if so name it with "
+                "workload.columns.requests, and if not set that to none");
   if (column != nullptr && !is_doubtful) {
     if (!requests)
-      throw InputError(record.place(Field::requests),
-                       "this row has no count of its requests; fill it in or remove the row");
+      record.fail(Field::requests,
+                  "this row has no count of its requests; fill it in or remove the row");
     // Some logs of single requests count each as one.
     return requests == 1 && buckets_.empty() ? std::nullopt : requests;
   }
@@ -68,36 +67,33 @@ void Buckets::conclude() const {
 void Buckets::add(const Record& record, const Bucket& bucket) {
   constexpr std::size_t most_buckets = 2'000'000;
   const std::int64_t input = bucket.usage.input.value_or(0);
-  if (input < bucket.requests) {
-    throw InputError(record.place(Field::requests),
-                     fmt::format("{} requests cannot have {} input tokens in all; set "
-                                 "workload.columns.requests to none if a row is one request",
-                                 bucket.requests, input));
-  }
+  if (input < bucket.requests)
+    record.fail(Field::requests,
+                "{} requests cannot have {} input tokens in all; set "
+                "workload.columns.requests to none if a row is one request",
+                bucket.requests, input);
   if (std::max(input, bucket.usage.output.value_or(0)) / bucket.requests >= most_request_tokens)
-    throw InputError(record.place(Field::input),
-                     "the mean request is past the limit of 10^9 tokens");
+    record.fail(Field::input, "the mean request is past the limit of 10^9 tokens");
   check_summed_requests(record.place(Field::requests),
                         static_cast<double>(requests_ += bucket.requests));
   if (buckets_.size() == most_buckets)
-    throw InputError(
-        record.place(Field::requests),
-        fmt::format("more rows of sums than the limit of {}", with_commas(most_buckets)));
+    record.fail(Field::requests, "more rows of sums than the limit of {}",
+                with_commas(most_buckets));
   buckets_.push_back(bucket);
 }
 
-Tick Buckets::expand(const ClockFacts* clock, Sorter& sorter) {
+void Buckets::expand(Trace& trace, const ClockFacts& clock, Sorter& sorter) {
   std::ranges::stable_sort(buckets_, {}, [](const Bucket& bucket) { return bucket.row.ns; });
   std::int64_t grid = 0;
   for (const Bucket& bucket : buckets_)
     grid = std::gcd(grid, bucket.row.ns - buckets_.front().row.ns);
   constexpr std::int64_t busy_requests_per_s = 2;
-  Tick widest;
+  std::int64_t& widest = trace.reading.tick_ns;
   Random random(0);
   for (const Bucket& bucket : buckets_) {
     const std::int64_t width =
         options_.tick_ns.value_or(bucket.width_ns > 0 ? bucket.width_ns : grid);
-    widest.ns = std::max(widest.ns, width);
+    widest = std::max(widest, width);
     // Many replies of one length end in waves that a router then follows, which real ones do not.
     const bool is_busy =
         bucket.requests > std::max<std::int64_t>(busy_requests_per_s * (width / second_ns), 100);
@@ -124,13 +120,12 @@ Tick Buckets::expand(const ClockFacts* clock, Sorter& sorter) {
       sorter.add({row});
     }
   }
-  if (clock != nullptr && !options_.tick_ns && (widest.ns == 0 || widest.ns > longest_tick_ns)) {
-    widest.too_coarse = too_coarse_error(
-        clock->place, widest.ns == 0
-                          ? "the sums have one time and no end"
-                          : "the usage is summed over " + to_text(duration_of(widest.ns)));
-  }
-  return widest;
+  if (!trace.timed || options_.tick_ns || trace.unusable_times) return;
+  if (widest == 0)
+    trace.unusable_times = too_coarse_error(clock.place, "the sums have one time and no end");
+  if (widest > longest_tick_ns)
+    trace.unusable_times =
+        too_coarse_error(clock.place, "the usage is summed over " + to_text(duration_of(widest)));
 }
 
 }  // namespace rackcast::traces

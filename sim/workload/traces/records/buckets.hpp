@@ -1,15 +1,10 @@
 // Usage that was summed over spans of time, as requests with the same totals.
 #pragma once
 
-#include <vector>
-
 #include "sim/workload/traces/records/sorter.hpp"
 #include "sim/workload/traces/usage.hpp"
 
 namespace rackcast::traces {
-
-/// Each takes room in a temporary file, which a few rows of sums could otherwise fill.
-inline constexpr std::int64_t most_summed_requests = 100'000'000;
 
 struct Bucket {
   TraceRow row;               ///< Its start, session and class.
@@ -31,9 +26,9 @@ class Buckets {
   /// Refuses single requests that all span the same whole minutes, as sums do.
   void conclude() const;
   bool empty() const { return buckets_.empty(); }
-  /// Gives each request about its bucket's mean lengths, and a random time in it. Returns the
-  /// widest.
-  Tick expand(const ClockFacts* clock, Sorter& sorter);
+  /// Gives each request about its bucket's mean lengths, and a random time in it. The widest bucket
+  /// is the trace's tick.
+  void expand(Trace& trace, const ClockFacts& clock, Sorter& sorter);
 
  private:
   const TraceOptions& options_;

@@ -1,7 +1,5 @@
 #include "sim/workload/traces/records/collector.hpp"
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "base/text.hpp"
@@ -15,31 +13,21 @@ constexpr std::int64_t most_rows = 1'000'000'000;
 
 std::int32_t token_count(const Record& record, Field field, std::int64_t tokens) {
   if (tokens > most_request_tokens)
-    throw InputError(
-        record.place(field),
-        fmt::format("expected a whole number from 0 to {}, found {}", most_request_tokens, tokens));
+    record.fail(field, "expected a whole number from 0 to {}, found {}", most_request_tokens,
+                tokens);
   return static_cast<std::int32_t>(tokens);
 }
 
 }  // namespace
 
-Collector::Collector(const TraceOptions& options, std::size_t held_bytes)
-    : trace_{.options = options, .hashes = Spool<std::uint64_t>(held_bytes)},
-      held_bytes_(held_bytes),
-      columns_(trace_.options),
-      clock_(options),
-      usage_(options),
-      buckets_(trace_.options),
-      sorter_(held_bytes) {}
-
 void Collector::note_format(std::string_view format) {
-  std::vector<std::string>& formats = trace_.reading.formats;
+  std::vector<std::string>& formats = trace.reading.formats;
   if (std::ranges::find(formats, format) == formats.end()) formats.emplace_back(format);
 }
 
 void Collector::omit(Omission why, const Record& record, int rows) {
   if (rows == 0) return;
-  TraceReading::Omitted& omitted = trace_.reading.omitted[why];
+  TraceReading::Omitted& omitted = trace.reading.omitted[why];
   if (omitted.rows == 0) omitted.first = {*record.file, record.line};
   omitted.rows += rows;
 }
@@ -55,13 +43,18 @@ void Collector::add(const Record& record, bool within) {
     return;
   }
   if (suspected_total_) sorter_.add(std::exchange(suspected_total_, std::nullopt)->first);
-  const bool is_sum = is_sum_of_the_rest(record, usage);
+  // A spreadsheet's last row, whatever its label.
+  const bool is_sum = !record.has_time() && requests_ >= (trace.timed ? 2 : 3) &&
+                      static_cast<double>(*usage.input) == input_sum_ &&
+                      static_cast<double>(usage.output.value_or(0)) == output_sum_;
   // Without times, a request may equal the sum by chance, so only the last row is taken for one.
-  if (is_sum && (trace_.timed || !buckets_.empty() || usage.input > most_request_tokens))
+  if (is_sum && (trace.timed || !buckets_.empty() || usage.input > most_request_tokens))
     return omit(Omission::total, record);
   if (const auto requests = buckets_.requests_summed_in(record)) {
     if (requests == 0) return omit(Omission::other, record);
-    add_sums(record, usage, *requests);
+    const TraceRow row = labelled_row(record);
+    buckets_.add(record, {row, clock.end(record).value_or(row.ns) - row.ns, *requests, usage});
+    columns.note_used(record, Field::end);
   } else {
     add_request(record, usage, is_sum);
   }
@@ -73,28 +66,21 @@ void Collector::add(const Record& record, bool within) {
 std::optional<Omission> Collector::settle_uncounted(const Record& record, Usage& usage) {
   const std::int64_t requests = record.count(Field::requests).value_or(1);
   if (requests > 1)
-    throw InputError(record.place(Field::input),
-                     "these requests have no count of their tokens; fill it in or remove the row");
+    record.fail(Field::input,
+                "these requests have no count of their tokens; fill it in or remove the row");
   if (requests == 0) return Omission::other;
-  if (options().uncounted_rows != UncountedRows::fill || !last_usage_.input)
+  if (trace.options.uncounted_rows != UncountedRows::fill || !last_usage_.input)
     return Omission::uncounted;
   if (usage.input.value_or(0) == 0) usage = {last_usage_.input, usage.output, last_usage_.cached};
   if (usage.output.value_or(0) == 0) usage.output = last_usage_.output;
-  ++trace_.reading.filled;
+  ++trace.reading.filled;
   return std::nullopt;
 }
 
-/// A spreadsheet's last row, whatever its label.
-bool Collector::is_sum_of_the_rest(const Record& record, const Usage& usage) const {
-  return !record.has_time() && requests_ >= (trace_.timed ? 2 : 3) &&
-         static_cast<double>(*usage.input) == input_sum_ &&
-         static_cast<double>(usage.output.value_or(0)) == output_sum_;
-}
-
 void Collector::note_timing(bool timed, const Record& record) {
-  trace_.timed = trace_.timed || timed;
+  trace.timed = trace.timed || timed;
   if (!timed && !first_untimed_) first_untimed_ = record.place(Field::arrival);
-  if (trace_.timed && first_untimed_)
+  if (trace.timed && first_untimed_)
     throw InputError(*first_untimed_,
                      "this row has no arrival time while others do; fill it in or remove the row");
 }
@@ -102,56 +88,47 @@ void Collector::note_timing(bool timed, const Record& record) {
 TraceRow Collector::labelled_row(const Record& record) {
   TraceRow row;
   note_timing(record.has(Field::arrival), record);
-  if (trace_.timed) row.ns = clock_.arrival(record);
+  if (trace.timed) row.ns = clock.arrival(record);
   if (record.turn) {
     row.session = record.turn->session;
   } else if (record.has(Field::session) || is_agent_log(record)) {
-    row.session = static_cast<std::int64_t>(
-        hash_of_label(record.has(Field::session) ? record.text(Field::session) : *record.file) >>
-        1);
+    const std::string_view label =
+        record.has(Field::session) ? record.text(Field::session) : *record.file;
+    row.session = static_cast<std::int64_t>(hash_of_label(label) >> 1);
   }
-  std::vector<std::string>& names = trace_.class_names;
+  std::vector<std::string>& names = trace.class_names;
   const bool is_first = requests_++ == 0;
-  if (requests_ > most_rows)
-    throw InputError(record.place(Field::input), "more requests than the limit of 10^9");
+  if (requests_ > most_rows) record.fail(Field::input, "more requests than the limit of 10^9");
   if (names.empty() && record.column(Field::group) == nullptr) return row;
   if (names.empty() && !is_first) names.emplace_back("other");
   const std::string_view name = record.has(Field::group) ? record.text(Field::group) : "other";
   row.request_class = static_cast<std::int32_t>(std::ranges::find(names, name) - names.begin());
   if (row.request_class < std::ssize(names)) return row;
   if (names.size() == most_classes)
-    throw InputError(record.place(Field::group),
-                     fmt::format("more classes than the limit of {}", most_classes));
+    record.fail(Field::group, "more classes than the limit of {}", most_classes);
   names.emplace_back(name);
   return row;
-}
-
-void Collector::add_sums(const Record& record, const Usage& usage, std::int64_t requests) {
-  Bucket bucket{.row = labelled_row(record), .requests = requests, .usage = usage};
-  bucket.width_ns = clock_.end(record).value_or(bucket.row.ns) - bucket.row.ns;
-  buckets_.add(record, bucket);
-  columns_.note_used(record, Field::end);
 }
 
 void Collector::add_request(const Record& record, const Usage& usage, bool may_be_total) {
   if (usage.output > 0) last_usage_ = usage;
   Trace::StoredRow stored{.row = labelled_row(record),
-                          .first_hash = trace_.hashes.size(),
+                          .first_hash = trace.hashes.size(),
                           .cancelled = usage.output > 0 ? 0U : 1U};
   TraceRow& row = stored.row;
   row.input_tokens = token_count(record, Field::input, *usage.input);
   // A cancelled request's prefill ends with its first token.
   row.output_tokens = std::max(1, token_count(record, Field::output, usage.output.value_or(0)));
   row.cached_tokens = static_cast<std::int32_t>(std::min(usage.cached, *usage.input - 1));
-  columns_.note_used(record, Field::group);
-  buckets_.note_single(record, row.ns, clock_);
+  columns.note_used(record, Field::group);
+  buckets_.note_single(record, row.ns, clock);
 
-  hashes_.assign(record.listed_hashes.begin(), record.listed_hashes.end());
+  hashes_ = record.listed_hashes;
   append_hash_ids(record.text(Field::hashes), hashes_);
   if (!hashes_.empty()) {
     for (std::uint64_t& id : hashes_) id ^= record.turn ? record.turn->hash_salt : 0;
     stored.hash_count = static_cast<std::uint32_t>(hashes_.size());
-    trace_.hashes.append(hashes_);
+    trace.hashes.append(hashes_);
     block_size_.add(record, row, std::ssize(hashes_));
   }
   if (may_be_total) {
@@ -163,9 +140,9 @@ void Collector::add_request(const Record& record, const Usage& usage, bool may_b
   omit(Omission::repeat, record, repeats_.add(stored, links));
 }
 
-void Collector::add_made(const TraceRow& row, bool timed, const Place& place) {
+void Collector::add_made(const TraceRow& row, bool timed, const std::string& path) {
   Record record;
-  record.file = &place.file;
+  record.file = &path;
   note_timing(timed, record);
   output_sum_ += row.output_tokens;
   sorter_.add({row});
@@ -175,15 +152,14 @@ void Collector::check_omissions(std::size_t requests) const {
   // Fewer than this change no answer by more than chance does.
   constexpr std::int64_t least_rows = 10;
   constexpr double least_share = 0.01;
-  const auto uncounted = trace_.reading.omitted.find(Omission::uncounted);
-  if (requests == 0 || output_sum_ == 0) {
+  const auto uncounted = trace.reading.omitted.find(Omission::uncounted);
+  if (requests == 0 || output_sum_ == 0)
     throw InputError(
-        {options().path},
+        {trace.options.path},
         fmt::format("holds no request with counts of its input and output tokens among {}; name "
                     "those columns with workload.columns",
-                    columns_.listed()));
-  }
-  if (uncounted == trace_.reading.omitted.end() || options().uncounted_rows) return;
+                    columns.listed()));
+  if (uncounted == trace.reading.omitted.end() || trace.options.uncounted_rows) return;
   const auto& [rows, first] = uncounted->second;
   if (rows < least_rows || static_cast<double>(rows) <= least_share * static_cast<double>(requests))
     return;
@@ -197,32 +173,31 @@ void Collector::check_omissions(std::size_t requests) const {
 }
 
 Trace Collector::finish() {
-  columns_.require(options().path);
+  columns.require(trace.options.path);
   usage_.conclude();
   buckets_.conclude();
   if (suspected_total_) {
-    TraceReading::Omitted& totals = trace_.reading.omitted[Omission::total];
+    TraceReading::Omitted& totals = trace.reading.omitted[Omission::total];
     if (totals.rows++ == 0) totals.first = suspected_total_->second;
   }
-  repeats_.flush();
-  const ClockFacts clock = clock_.conclude();
-  Tick tick = buckets_.empty() ? Tick() : buckets_.expand(trace_.timed ? &clock : nullptr, sorter_);
+  repeats_.keep_latest(0);
+  const ClockFacts facts = clock.conclude(trace);
+  if (!buckets_.empty()) {
+    buckets_.expand(trace, facts, sorter_);
+    note_format("sums that give only mean lengths");
+  }
   check_omissions(sorter_.size());
-  trace_.block_tokens = block_size_.conclude(options());
-  trace_.rows = sorter_.finish();
-  if (trace_.timed && buckets_.empty())
-    tick = options().tick_ns ? Tick{*options().tick_ns} : find_tick(trace_.rows, clock);
-  if (const std::int64_t spread = buckets_.empty() ? tick.ns : 0; spread > 0 || clock.divisor > 1)
-    trace_.rows = spread_ties(trace_.rows, clock.divisor, spread, held_bytes_);
-
-  if (!buckets_.empty()) note_format("sums that give only mean lengths");
-  trace_.unsettled_unit = clock.unsettled_unit;
-  trace_.unusable_times = clock.not_times ? clock.not_times : tick.too_coarse;
-  trace_.reading.columns = columns_.used();
-  trace_.reading.time_unit = clock.unit;
-  trace_.reading.tick_ns = tick.ns;
-  trace_.reading.cached_added = usage_.added_cached();
-  return std::move(trace_);
+  trace.block_tokens = block_size_.conclude(trace.options);
+  trace.rows = sorter_.finish();
+  std::int64_t tick_ns = 0;
+  if (trace.timed && buckets_.empty()) {
+    tick_ns = trace.options.tick_ns ? *trace.options.tick_ns : find_tick(trace, facts);
+    trace.reading.tick_ns = tick_ns;
+  }
+  if (tick_ns > 0 || facts.divisor > 1)
+    trace.rows = spread_ties(trace.rows, facts.divisor, tick_ns, held_bytes_);
+  survey(trace);
+  return std::move(trace);
 }
 
 }  // namespace rackcast::traces

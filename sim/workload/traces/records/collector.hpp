@@ -11,12 +11,14 @@ namespace rackcast::traces {
 
 class Collector {
  public:
-  Collector(const TraceOptions& options, std::size_t held_bytes);
+  Trace trace;  ///< As far as it is known before `finish`.
+  FoundColumns columns{trace};
+  Clock clock{trace.options};
+  int conversations = 0;  ///< Read so far, from all the files.
 
-  const TraceOptions& options() const { return trace_.options; }
-  const Clock& clock() const { return clock_; }
-  FoundColumns& columns() { return columns_; }
-  TraceReading& reading() { return trace_.reading; }
+  Collector(const TraceOptions& options, std::size_t held_bytes)
+      : trace{.options = options, .hashes = Spool<std::uint64_t>(held_bytes)},
+        held_bytes_(held_bytes) {}
 
   void note_format(std::string_view format);
 
@@ -24,27 +26,22 @@ class Collector {
   void add(const Record& record, bool within = false);
   void omit(Omission why, const Record& record, int rows = 1);
   /// For a format that makes its requests itself.
-  void add_made(const TraceRow& row, bool timed, const Place& place);
+  void add_made(const TraceRow& row, bool timed, const std::string& path);
 
   Trace finish();
 
  private:
-  bool is_sum_of_the_rest(const Record& record, const Usage& usage) const;
   std::optional<Omission> settle_uncounted(const Record& record, Usage& usage);
   void note_timing(bool timed, const Record& record);
   TraceRow labelled_row(const Record& record);
   void add_request(const Record& record, const Usage& usage, bool may_be_total);
-  void add_sums(const Record& record, const Usage& usage, std::int64_t requests);
   void check_omissions(std::size_t requests) const;
 
-  Trace trace_;
   std::size_t held_bytes_;
-  FoundColumns columns_;
-  Clock clock_;
-  UsageReader usage_;
+  UsageReader usage_{trace};
   BlockSize block_size_;
-  Buckets buckets_;
-  Sorter sorter_;
+  Buckets buckets_{trace.options};
+  Sorter sorter_{held_bytes_};
   RepeatFilter repeats_{sorter_};
 
   BlockHashes hashes_;
@@ -56,5 +53,8 @@ class Collector {
   /// A row that equals the sum of those above it, which is their total if it is the last.
   std::optional<std::pair<Trace::StoredRow, Place>> suspected_total_;
 };
+
+/// Fills `summary`, `survey` and the count of cancelled requests.
+void survey(Trace& trace);
 
 }  // namespace rackcast::traces

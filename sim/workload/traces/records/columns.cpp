@@ -1,8 +1,5 @@
 #include "sim/workload/traces/records/columns.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "base/text.hpp"
 
 namespace rackcast::traces {
@@ -35,19 +32,17 @@ constexpr auto column_aliases = std::to_array<Aliases>({
 
     {Field::input, Trait::whole_prompt,
      "prompttokens prompttoken prompttokencount tokencountprompt genaiusageinputtokens "
-     "llminputtoken "
-     "contexttokens numprefilltokens requesttokens inputlength inputlen promptlen promptlength "
-     "prefilltokens numprompttokens inputsequencelength promptsize isl"},
+     "llminputtoken contexttokens numprefilltokens requesttokens inputlength inputlen promptlen "
+     "promptlength prefilltokens numprompttokens inputsequencelength promptsize isl"},
     {Field::input, Trait::none, "inputtokens inputtokencount numinputtokens inputtoks tokensin"},
     {Field::input, Trait::uncached, "uncachedinputtokens"},
     {Field::input, Trait::maybe_text, "input in"},
     {Field::output, Trait::none,
      "outputtokens genaiusageoutputtokens generatedtokens numdecodetokens responsetokens "
-     "outputlength "
-     "completiontokens completiontoken tokencountcompletion llmoutputtoken outputlen "
-     "responselength "
-     "decodetokens numoutputtokens numgeneratedtokens outputtoks outputsequencelength "
-     "outputtokencount generationtokencount candidatestokencount tokensout tokensize osl"},
+     "outputlength completiontokens completiontoken tokencountcompletion llmoutputtoken outputlen "
+     "responselength decodetokens numoutputtokens numgeneratedtokens outputtoks "
+     "outputsequencelength outputtokencount generationtokencount candidatestokencount tokensout "
+     "tokensize osl"},
     {Field::output, Trait::maybe_text, "output out"},
 
     {Field::cached, Trait::within_input,
@@ -87,48 +82,25 @@ constexpr auto column_aliases = std::to_array<Aliases>({
     {Field::parent_span, Trait::none, "parentspanid parentid"},
 });
 
-constexpr auto unit_suffixes =
-    std::to_array<std::pair<std::string_view, std::string_view>>({{"utc", ""},
-                                                                  {"unix", ""},
-                                                                  {"epoch", ""},
-                                                                  {"ns", "ns"},
-                                                                  {"us", "us"},
-                                                                  {"\u00B5s", "us"},
-                                                                  {"ms", "ms"},
-                                                                  {"millis", "ms"},
-                                                                  {"milliseconds", "ms"},
-                                                                  {"s", "s"},
-                                                                  {"sec", "s"},
-                                                                  {"secs", "s"},
-                                                                  {"seconds", "s"},
-                                                                  {"min", "min"},
-                                                                  {"minutes", "min"},
-                                                                  {"h", "h"},
-                                                                  {"hours", "h"}});
-
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 /// The unit of the suffix, 0 for one without a unit, and nothing for any other text.
 std::optional<std::int64_t> suffix_unit(std::string_view suffix) {
-  const auto* found =
-      std::ranges::find(unit_suffixes, suffix, [](const auto& pair) { return pair.first; });
-  return found == unit_suffixes.end() ? std::nullopt : std::optional(time_unit_ns(found->second));
+  if (is_among(suffix, {"utc", "unix", "epoch"})) return 0;
+  if (suffix == "ns") return 1;
+  if (is_among(suffix, {"us", "\u00B5s"})) return time_unit_ns("us");
+  if (is_among(suffix, {"ms", "millis", "milliseconds"})) return time_unit_ns("ms");
+  if (is_among(suffix, {"s", "sec", "secs", "seconds"})) return second_ns;
+  if (is_among(suffix, {"min", "minutes"})) return minute_ns;
+  if (is_among(suffix, {"h", "hours"})) return hour_ns;
+  return std::nullopt;
 }
 
-struct KnownColumn : Column {
-  bool only_at_top = false;
-};
-
 /// Every alias with its place in the table.
-const std::vector<KnownColumn>& alias_columns() {
-  static const std::vector<KnownColumn> columns = [] {
-    std::vector<KnownColumn> all;
-    for (const Aliases& aliases : column_aliases) {
-      for (const std::string_view alias : split_words(aliases.names))
-        all.push_back({{"", aliases.field, aliases.trait, static_cast<int>(all.size()), alias},
-                       aliases.only_at_top});
+const std::vector<Column>& alias_columns() {
+  static const std::vector<Column> columns = [] {
+    std::vector<Column> all;
+    for (const auto& [field, trait, names, only_at_top] : column_aliases) {
+      for (const std::string_view alias : split_words(names))
+        all.push_back({"", field, trait, static_cast<int>(all.size()), alias, 0, only_at_top});
     }
     return all;
   }();
@@ -140,7 +112,7 @@ std::optional<Column> match_keys(std::span<const std::string> above,
                                  std::span<const std::string> keys, const TraceOptions& options) {
   const std::string joined = join(keys, "");
   const std::string dotted = join(keys, ".");
-  for (const KnownColumn& known : alias_columns()) {
+  for (const Column& known : alias_columns()) {
     const auto index = static_cast<std::size_t>(known.field);
     if (index < options.columns.size() && !options.columns[index].empty()) continue;
     if (known.only_at_top && !above.empty()) continue;
@@ -160,9 +132,9 @@ std::optional<Column> match_keys(std::span<const std::string> above,
     Column column = known;
     column.rank += nesting_rank * static_cast<int>(above.size());
     column.unit_ns = *unit;
-    for (const auto& [alias, name] : {std::pair{"minute", "min"}, {"hour", "h"}, {"day", "d"}}) {
-      if (known.alias == alias) column.unit_ns = time_unit_ns(name);
-    }
+    if (known.alias == "minute") column.unit_ns = minute_ns;
+    if (known.alias == "hour") column.unit_ns = hour_ns;
+    if (known.alias == "day") column.unit_ns = day_ns;
     return column;
   }
   return std::nullopt;
@@ -191,26 +163,11 @@ std::optional<Column> chosen_column(std::string_view name, const TraceOptions& o
 }  // namespace
 
 bool is_foreign_key(std::string_view key) {
-  return is_among(folded_name(key), {"cost",
-                                     "costs",
-                                     "costbreakdown",
-                                     "costdetails",
-                                     "pricing",
-                                     "limit",
-                                     "limits",
-                                     "ratelimits",
-                                     "totals",
-                                     "totaltokenusage",
-                                     "turntokenusage",
-                                     "threadtokenusage",
-                                     "modelusage",
-                                     "tooluseresult",
-                                     "content",
-                                     "arguments",
-                                     "parameters",
-                                     "modelparameters",
-                                     "modelmapinformation",
-                                     "inputbodyjson"});
+  static const auto foreign = split_words(
+      "cost costs costbreakdown costdetails pricing limit limits ratelimits totals totaltokenusage "
+      "turntokenusage threadtokenusage modelusage tooluseresult content arguments parameters "
+      "modelparameters modelmapinformation inputbodyjson");
+  return std::ranges::count(foreign, folded_name(key)) > 0;
 }
 
 std::optional<Column> match_column(std::string_view name, const TraceOptions& options) {

@@ -1,8 +1,7 @@
 // What a log's columns mean: the names that each field goes by, and what each name implies.
 #pragma once
 
-#include <optional>
-#include <string>
+#include <algorithm>
 #include <vector>
 
 #include "sim/workload/trace_options.hpp"
@@ -62,7 +61,12 @@ struct Column {
   int rank = 0;              ///< Of several columns for one field, the lowest is taken.
   std::string_view alias;    ///< The folded name that it matched, unless it was chosen.
   std::int64_t unit_ns = 0;  ///< Where the name of a time has one.
+  bool only_at_top = false;  ///< The alias means something else as a nested key.
 };
+
+inline bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
 
 /// `name` has dots between nested keys.
 std::optional<Column> match_column(std::string_view name, const TraceOptions& options);

@@ -1,11 +1,6 @@
 #include "sim/workload/traces/records/found_columns.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <utility>
-
-#include "base/text.hpp"
 
 namespace rackcast::traces {
 
@@ -19,19 +14,17 @@ std::optional<Column> FoundColumns::match(std::string_view name) {
   const std::string_view shown = name.substr(0, longest_listed);
   if (names_.size() < most_listed && std::ranges::find(names_, shown) == names_.end())
     names_.emplace_back(shown);
-  auto column = match_column(name, options_);
+  auto column = match_column(name, trace_.options);
   if (column) is_found_.at(static_cast<std::size_t>(column->field)) = true;
   return column;
 }
 
-std::string FoundColumns::listed() const { return join(names_, ", "); }
-
 void FoundColumns::require(const std::string& path) const {
   for (std::size_t index = 0; index < trace_column_keys.size(); ++index) {
     const auto field = static_cast<Field>(index);
-    const std::string& chosen = options_.columns[index];
+    const std::string& chosen = trace_.options.columns[index];
     const bool needed = field == Field::input || field == Field::output ||
-                        (!chosen.empty() && !is_turned_off(options_, field));
+                        (!chosen.empty() && !is_turned_off(trace_.options, field));
     if (!needed || is_found_[index] || is_used_[index]) continue;
     const std::string_view key = trace_column_keys[index];
     throw InputError(
@@ -52,7 +45,8 @@ void FoundColumns::note_used(const Record& record, Field last) {
 
 void FoundColumns::note_used(Field field, std::string_view name) {
   const auto index = static_cast<std::size_t>(field);
-  if (!std::exchange(is_used_.at(index), true)) used_.emplace_back(trace_column_keys[index], name);
+  if (!std::exchange(is_used_.at(index), true))
+    trace_.reading.columns.emplace_back(trace_column_keys[index], name);
 }
 
 }  // namespace rackcast::traces

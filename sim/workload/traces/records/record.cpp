@@ -29,6 +29,13 @@ bool parts_ids(char c) {
 
 }  // namespace
 
+void Record::start(const std::string& path, int line_number) {
+  file = &path;
+  line = line_number;
+  listed_hashes.clear();
+  cells_.fill({});
+}
+
 void Record::offer(const Column& column, std::string_view text) {
   int rank = column.rank;
   const bool is_label = column.field == Field::group;
@@ -49,7 +56,7 @@ void Record::offer(const Column& column, std::string_view text) {
   }
   Cell& kept = cells_[static_cast<std::size_t>(column.field)];
   if (kept.column == &column && kept.rank < inherited_rank)
-    throw InputError(place(column.field), "appears twice; keep one");
+    fail(column.field, "appears twice; keep one");
   if (kept.column == nullptr || rank < kept.rank) kept = {text, &column, rank};
 }
 

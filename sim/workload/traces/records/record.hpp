@@ -1,7 +1,7 @@
 // One entry of a log, in whichever format it was written: the text of each field that it has.
 #pragma once
 
-#include <span>
+#include <fmt/core.h>
 
 #include "base/io/local_number.hpp"
 #include "sim/workload/traces/records/columns.hpp"
@@ -21,10 +21,11 @@ class Record {
   const std::string* file = nullptr;
   int line = 0;
   DecimalMark decimal_mark = DecimalMark::point;
-  std::span<const std::uint64_t> listed_hashes;  ///< In place of the text of Field::hashes.
+  std::vector<std::uint64_t> listed_hashes;  ///< In place of the text of Field::hashes.
   std::optional<Turn> turn;
 
-  void clear() { cells_.fill({}); }
+  /// Empties it for the entry at this place.
+  void start(const std::string& path, int line_number);
   /// Keeps the text unless the field has a better column's.
   void offer(const Column& column, std::string_view text);
   /// Takes a field from the record that this one lies in, until it is offered its own.
@@ -39,6 +40,10 @@ class Record {
   Trait trait(Field field) const { return has(field) ? column(field)->trait : Trait::none; }
   Place place(Field field) const {
     return {*file, line, column(field) != nullptr ? column(field)->name : ""};
+  }
+  template <typename... Args>
+  [[noreturn]] void fail(Field field, fmt::format_string<Args...> why, Args&&... args) const {
+    throw InputError(place(field), fmt::format(why, std::forward<Args>(args)...));
   }
   /// Nothing where there is no value. Fails on anything but a whole number of at least 0.
   std::optional<std::int64_t> count(Field field) const {

@@ -1,11 +1,10 @@
-#include "sim/workload/traces/records/survey.hpp"
-
+// One pass over a trace's requests, for its totals and for what `show trace` prints.
 #include <bit>
 #include <deque>
 
 #include "base/math/histogram.hpp"
 #include "base/math/random.hpp"
-#include "sim/workload/traces/time/ticks.hpp"
+#include "sim/workload/traces/records/collector.hpp"
 
 namespace rackcast::traces {
 namespace {
@@ -38,37 +37,26 @@ class SeenHashes {
 };
 
 /// The most requests in any window, moved along in hundredths of its length.
-class BusiestWindow {
- public:
-  explicit BusiestWindow(std::int64_t length_ns)
-      : step_ns_(std::max<std::int64_t>(1, length_ns / steps)) {}
-
-  void add(std::int64_t ns) {
-    const std::int64_t step = ns / step_ns_;
-    if (counts_.empty() || counts_.back().first != step) counts_.emplace_back(step, 0);
-    ++counts_.back().second;
-    ++within_;
-    for (; counts_.front().first <= step - steps; counts_.pop_front())
-      within_ -= counts_.front().second;
-    if (within_ <= most_) return;
-    most_ = within_;
-    start_ns_ = std::max<std::int64_t>(0, step - steps + 1) * step_ns_;
-  }
-
-  void report(TraceSurvey& survey) const {
-    survey.busiest_start = duration_of(start_ns_);
-    survey.busiest_length = duration_of(steps * step_ns_);
-    survey.busiest_rate = static_cast<double>(most_) / survey.busiest_length.value;
-  }
-
- private:
+struct BusiestWindow {
   static constexpr std::int64_t steps = 100;
 
-  std::int64_t step_ns_;
-  std::deque<std::pair<std::int64_t, std::int64_t>> counts_;
-  std::int64_t within_ = 0;
-  std::int64_t most_ = 0;
-  std::int64_t start_ns_ = 0;
+  std::int64_t step_ns;
+  std::deque<std::pair<std::int64_t, std::int64_t>> counts;  ///< By step, in the latest window.
+  std::int64_t within = 0;
+  std::int64_t most = 0;
+  std::int64_t start_ns = 0;
+
+  void add(std::int64_t ns) {
+    const std::int64_t step = ns / step_ns;
+    if (counts.empty() || counts.back().first != step) counts.emplace_back(step, 0);
+    ++counts.back().second;
+    ++within;
+    for (; counts.front().first <= step - steps; counts.pop_front())
+      within -= counts.front().second;
+    if (within <= most) return;
+    most = within;
+    start_ns = std::max<std::int64_t>(0, step - steps + 1) * step_ns;
+  }
 };
 
 /// A round length that parts the span into at most 24.
@@ -110,7 +98,8 @@ void survey(Trace& trace) {
   const std::int64_t period_ns = period_for(span_ns);
   // A short last period joins the one before it.
   survey.rates.resize(std::max<std::int64_t>(1, (span_ns + period_ns / 2) / period_ns));
-  BusiestWindow busiest(span_ns >= 2 * minute_ns ? minute_ns : second_ns);
+  const std::int64_t window_ns = span_ns >= 2 * minute_ns ? minute_ns : second_ns;
+  BusiestWindow busiest{window_ns / BusiestWindow::steps};
   constexpr std::size_t exact_lengths = 4096;
   Histogram inputs(exact_lengths);
   Histogram outputs(exact_lengths);
@@ -134,12 +123,13 @@ void survey(Trace& trace) {
   survey.input = tokens_of(inputs);
   survey.output = tokens_of(outputs);
   survey.period = duration_of(period_ns);
-  busiest.report(survey);
+  survey.busiest_start = duration_of(busiest.start_ns);
+  survey.busiest_length = duration_of(window_ns);
+  survey.busiest_rate = static_cast<double>(busiest.most) / survey.busiest_length.value;
   const std::int64_t last_period_ns = span_ns - (std::ssize(survey.rates) - 1) * period_ns;
-  for (double& rate : survey.rates)
-    rate /=
-        (&rate == &survey.rates.back() && span_ns > 0 ? duration_of(last_period_ns) : survey.period)
-            .value;
+  survey.rates.back() /= duration_of(span_ns > 0 ? last_period_ns : period_ns).value;
+  for (double& rate : std::span(survey.rates).first(survey.rates.size() - 1))
+    rate /= survey.period.value;
 }
 
 }  // namespace rackcast::traces

@@ -1,8 +1,5 @@
 #include "sim/workload/traces/time/clock.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -79,11 +76,9 @@ Clock::Time Clock::read_number(const Record& record, Field field, double number)
   }
   if (time.unit_ns == 0 && record.turn) time.unit_ns = second_ns;
   const std::int64_t unit_ns = time.unit_ns != 0 ? time.unit_ns : second_ns;
-  if (std::abs(number) * static_cast<double>(unit_ns) > most_trace_ns) {
-    throw InputError(
-        record.place(field),
-        in_quotes(cell) + " is over 140 years; set workload.time_unit to this column's unit");
-  }
+  if (std::abs(number) * static_cast<double>(unit_ns) > most_trace_ns)
+    record.fail(field, "{} is over 140 years; set workload.time_unit to this column's unit",
+                in_quotes(cell));
   if (time.unit_ns != 0 && is_unix_time(number, unit_ns)) time.kind = Kind::wall_clock;
   time.ns =
       exact_ns(cell, number, unit_ns).value_or(std::llround(number * static_cast<double>(unit_ns)));
@@ -113,11 +108,10 @@ std::int64_t Clock::arrival(const Record& record) {
     if ((last_ && !last_->date) || cell.find_first_not_of("0123456789,") == std::string_view::npos)
       LocalNumber(cell, record.decimal_mark, false)
           .refuse(record.place(Field::arrival), -1e300, 1e300);
-    throw InputError(
-        record.place(Field::arrival),
-        fmt::format("{} is not a whole date and time; write seconds, or a time such as "
-                    "2024-05-12 18:15:46.680 (a spreadsheet may have cut it short)",
-                    in_quotes(cell)));
+    record.fail(Field::arrival,
+                "{} is not a whole date and time; write seconds, or a time such as "
+                "2024-05-12 18:15:46.680 (a spreadsheet may have cut it short)",
+                in_quotes(cell));
   }
   if (time->date) note_date_order(*time->date, record);
   if (last_) {
@@ -142,8 +136,6 @@ std::optional<std::int64_t> Clock::end(const Record& record) {
 
 void Clock::note_first(const Record& record, const Time& time) {
   first_place_ = record.place(Field::arrival);
-  earliest_ns_ = latest_ns_ = time.ns;
-  step_ns_ = time.step_ns;
   if (time.kind != Kind::own_origin) return;
   const std::string_view name = record.column(Field::arrival)->alias;
   const std::string_view input =
@@ -155,34 +147,29 @@ void Clock::note_first(const Record& record, const Time& time) {
   has_hashes_ = record.column(Field::hashes) != nullptr;
   maybe_duration_ = record.trait(Field::arrival) == Trait::maybe_duration;
   const double number = static_cast<double>(time.ns) / second_ns;
-  if (time.unit_ns == 0 && may_be_spreadsheet_date(number)) {
-    throw InputError(first_place_, fmt::format("{} may be seconds or a spreadsheet's date; set "
-                                               "workload.time_unit to s or to d",
-                                               number_text(number)));
-  }
+  if (time.unit_ns == 0 && may_be_spreadsheet_date(number))
+    record.fail(Field::arrival,
+                "{} may be seconds or a spreadsheet's date; set workload.time_unit to s or to d",
+                number_text(number));
 }
 
 void Clock::check_step(const Record& record, const Time& time) const {
-  const auto refuse = [&](const std::string& why) {
-    throw InputError(record.place(Field::arrival), why);
-  };
-  if (time.kind != last_->kind ||
-      (time.kind == Kind::own_origin && time.unit_ns != last_->unit_ns)) {
-    refuse(
-        fmt::format("{} is another kind of time than those before it, which start on line {}; "
-                    "correct or remove the row",
-                    in_quotes(record.text(Field::arrival)), first_place_.line));
-  }
+  if (time.kind != last_->kind || (time.kind == Kind::own_origin && time.unit_ns != last_->unit_ns))
+    record.fail(Field::arrival,
+                "{} is another kind of time than those before it, which start on line {}; "
+                "correct or remove the row",
+                in_quotes(record.text(Field::arrival)), first_place_.line);
   const std::int64_t step = std::abs(time.ns - last_->ns);
   if (time.kind == Kind::time_of_day && step > day_ns / 2)
-    refuse("the time jumps by over 12 hours, perhaps past midnight; write the date too");
+    record.fail(Field::arrival,
+                "the time jumps by over 12 hours, perhaps past midnight; write the date too");
   // Zones lie at least half an hour apart, so neighbours this near each other are in the same one.
   const auto is_local = [](const Time& one) { return one.date && !one.date->has_zone; };
-  if (!zone_ns_ && is_local(time) != is_local(*last_) && step > 20 * minute_ns) {
-    refuse(
+  if (!zone_ns_ && is_local(time) != is_local(*last_) && step > 20 * minute_ns)
+    record.fail(
+        Field::arrival,
         "only some times have a zone, and the clock jumps between those and the others; set "
         "workload.time_zone to the zone of the others");
-  }
 }
 
 void Clock::note_date_order(const Timestamp& stamp, const Record& record) {
@@ -191,9 +178,9 @@ void Clock::note_date_order(const Timestamp& stamp, const Record& record) {
     misread_dates_ = first_ambiguous_date_ && order_ == DateOrder::day_first;
     dates_ = TimestampParser(order_);
   } else if (stamp.proves && stamp.proves != order_) {
-    throw InputError(record.place(Field::arrival),
-                     "this date has its day and month the other way round from the rest; write "
-                     "dates as 2024-05-12");
+    record.fail(Field::arrival,
+                "this date has its day and month the other way round from the rest; write "
+                "dates as 2024-05-12");
   }
   if (!stamp.ambiguous_date || second_ambiguous_date_) return;
   if (!first_ambiguous_date_) first_ambiguous_date_ = stamp.ambiguous_date;
@@ -202,42 +189,40 @@ void Clock::note_date_order(const Timestamp& stamp, const Record& record) {
     second_ambiguous_date_ = record.place(Field::arrival);
 }
 
-void Clock::settle_unit(ClockFacts& facts) const {
+void Clock::settle_unit(ClockFacts& facts, Trace& trace) const {
   // As milliseconds, a smaller span would make a log of under a tenth of a second.
   constexpr std::int64_t least_doubtful_span = 100;
   const bool has_decimals = step_ns_ < second_ns;
-  facts.unit = "s";
   if (layout_ == Layout::mooncake && all_whole_ && (has_hashes_ || !has_decimals)) {
-    facts.unit = "ms";
+    trace.reading.time_unit = "ms";
     facts.divisor = 1000;
     facts.step_ns = std::max<std::int64_t>(1, step_ns_ / facts.divisor);
   } else if (layout_ == Layout::unknown && !has_decimals &&
              latest_ns_ - earliest_ns_ >= least_doubtful_span * second_ns) {
-    facts.unit = "";
-    facts.unsettled_unit.emplace(
+    trace.reading.time_unit = "";
+    trace.unsettled_unit.emplace(
         first_place_, fmt::format("whole numbers from {} to {} may be seconds or milliseconds; set "
                                   "workload.time_unit to their unit",
                                   earliest_ns_ / second_ns, latest_ns_ / second_ns));
   }
 }
 
-ClockFacts Clock::conclude() const {
-  if (!order_ && second_ambiguous_date_) {
+ClockFacts Clock::conclude(Trace& trace) const {
+  if (!order_ && second_ambiguous_date_)
     throw InputError(*second_ambiguous_date_,
                      "the dates may be day first or month first; set "
                      "workload.date_order to day_first or month_first");
-  }
   if (!last_) return {};
   // A spreadsheet's days are dates too.
   ClockFacts facts{.is_wall_clock = last_->kind != Kind::own_origin || last_->unit_ns == day_ns,
                    .step_ns = step_ns_,
                    .place = first_place_};
   if (last_->kind != Kind::own_origin) return facts;
-  facts.unit = unit_name(last_->unit_ns);
-  if (last_->unit_ns == 0) settle_unit(facts);
+  trace.reading.time_unit = unit_name(last_->unit_ns);
+  if (last_->unit_ns == 0) settle_unit(facts, trace);
   if (maybe_duration_ && falls_ > 0 && rises_ > 0 &&
       4 * std::min(rises_, falls_) >= rises_ + falls_) {
-    facts.not_times.emplace(
+    trace.unusable_times.emplace(
         first_place_,
         "these numbers rise and fall from row to row, as durations do; name the column "
         "of arrival times with workload.columns.arrival, or add `rate` and `arrivals: poisson`");

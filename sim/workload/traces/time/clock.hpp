@@ -1,6 +1,7 @@
 // A log's times as nanoseconds: dates, Unix times, or numbers from an origin of its own.
 #pragma once
 
+#include "sim/workload/trace.hpp"
 #include "sim/workload/traces/records/record.hpp"
 #include "sim/workload/traces/time/timestamp.hpp"
 
@@ -11,10 +12,7 @@ struct ClockFacts {
   bool is_wall_clock = false;
   std::int64_t step_ns = 1;  ///< Of the finest digit written, after dividing.
   std::int64_t divisor = 1;  ///< For the times as read, whose unit only the whole log settles.
-  std::string unit;          ///< Of numbers from the log's own origin.
-  std::optional<InputError> unsettled_unit;
-  std::optional<InputError> not_times;
-  Place place;  ///< Of the first time.
+  Place place;               ///< Of the first time.
 };
 
 class Clock {
@@ -27,8 +25,9 @@ class Clock {
 
   /// Whether dates read so far turned out to be day first, so the log must be read again.
   bool misread_dates() const { return misread_dates_; }
-  /// After the last record. Refuses dates that stayed ambiguous.
-  ClockFacts conclude() const;
+  /// After the last record. Refuses dates that stayed ambiguous, and leaves other doubts in
+  /// `trace`.
+  ClockFacts conclude(Trace& trace) const;
 
  private:
   enum class Kind : std::uint8_t { wall_clock, time_of_day, own_origin };
@@ -48,7 +47,7 @@ class Clock {
   void note_first(const Record& record, const Time& time);
   void check_step(const Record& record, const Time& time) const;
   void note_date_order(const Timestamp& stamp, const Record& record);
-  void settle_unit(ClockFacts& facts) const;
+  void settle_unit(ClockFacts& facts, Trace& trace) const;
 
   std::int64_t unit_ns_;
   std::optional<std::int64_t> zone_ns_;
@@ -62,9 +61,9 @@ class Clock {
   bool maybe_duration_ = false;
   std::int64_t rises_ = 0;
   std::int64_t falls_ = 0;
-  std::int64_t earliest_ns_ = 0;
-  std::int64_t latest_ns_ = 0;
-  std::int64_t step_ns_ = 0;
+  std::int64_t earliest_ns_ = INT64_MAX;
+  std::int64_t latest_ns_ = INT64_MIN;
+  std::int64_t step_ns_ = INT64_MAX;
   bool all_whole_ = true;
 
   bool misread_dates_ = false;

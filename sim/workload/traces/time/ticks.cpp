@@ -1,7 +1,5 @@
 #include "sim/workload/traces/time/ticks.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 #include <numeric>
 
@@ -16,25 +14,17 @@ constexpr std::int64_t least_tick_ns = 10'000'000;
 /// Fewer rows may have been typed, with their ties on purpose.
 constexpr std::size_t least_telling_rows = 20;
 
-/// Calls `visit` with the first row and the count of each run of rows that share a time.
+/// Calls `visit` for each run of rows that share a time: with its first row, their count, and the
+/// gap to the next run, which is 0 for the last.
 template <typename Visit>
 void for_each_time(const Rows& rows, const Visit& visit) {
   Rows::Reader reader(rows);
   for (std::size_t first = 0, last = 0; first < rows.size(); first = last) {
     const std::int64_t ns = reader.at(first).row.ns;
     while (last < rows.size() && reader.at(last).row.ns == ns) ++last;
-    const std::optional<std::int64_t> next =
-        last < rows.size() ? std::optional(reader.at(last).row.ns) : std::nullopt;
-    visit(first, last - first, next ? std::optional(*next - ns) : std::nullopt);
+    visit(first, last - first, last < rows.size() ? reader.at(last).row.ns - ns : 0);
   }
 }
-
-struct TieCounts {
-  std::size_t times = 0;
-  std::size_t tied_times = 0;
-  std::size_t fewest = SIZE_MAX;
-  std::size_t most = 0;
-};
 
 /// The shortest gap, where many gaps are that long. A log that is flushed on a timer has such a
 /// grid too, give or take a millisecond.
@@ -43,9 +33,9 @@ std::int64_t grid_of(const Rows& rows, std::int64_t divisor) {
   constexpr double slack = 1.02;
   Histogram gaps;
   std::int64_t common = 0;  // Divides all gaps.
-  for_each_time(rows, [&](std::size_t, std::size_t, std::optional<std::int64_t> gap) {
-    if (!gap) return;
-    const std::int64_t ns = *gap / divisor;
+  for_each_time(rows, [&](std::size_t, std::size_t, std::int64_t gap) {
+    if (gap == 0) return;
+    const std::int64_t ns = gap / divisor;
     gaps.add(static_cast<double>(ns));
     common = std::gcd(common, ns);
   });
@@ -69,38 +59,36 @@ InputError too_coarse_error(const Place& place, const std::string& finding) {
               "to the span that each time stands for (0 if it is exact)"};
 }
 
-Tick find_tick(const Rows& rows, const ClockFacts& clock) {
-  TieCounts ties;
-  for_each_time(rows, [&](std::size_t, std::size_t count, std::optional<std::int64_t>) {
-    ++ties.times;
-    ties.tied_times += count > 1 ? 1 : 0;
-    ties.fewest = std::min(ties.fewest, count);
-    ties.most = std::max(ties.most, count);
+std::int64_t find_tick(Trace& trace, const ClockFacts& clock) {
+  constexpr std::size_t least_times = 5;
+  constexpr std::size_t least_ticks = 3;
+  std::size_t times = 0;
+  std::size_t tied_times = 0;
+  std::size_t fewest = SIZE_MAX;
+  std::size_t most = 0;
+  for_each_time(trace.rows, [&](std::size_t, std::size_t count, std::int64_t) {
+    ++times;
+    tied_times += count > 1 ? 1 : 0;
+    fewest = std::min(fewest, count);
+    most = std::max(most, count);
   });
-  const bool ties_are_usual =
-      rows.size() >= least_telling_rows && 10 * ties.tied_times >= ties.times;
-  const std::int64_t grid = ties_are_usual ? grid_of(rows, clock.divisor) : 0;
-  Tick tick;
-  if (clock.is_wall_clock) {
-    tick.ns = std::max(clock.step_ns, grid);
-  } else if (constexpr std::size_t least_times = 5; ties.times >= least_times && ties_are_usual) {
-    // Equal bursts at even intervals were made up.
-    tick.ns = ties.fewest < ties.most || grid == clock.step_ns ? grid : 0;
-  }
+  const bool ties_are_usual = trace.rows.size() >= least_telling_rows && 10 * tied_times >= times;
+  const std::int64_t grid = ties_are_usual ? grid_of(trace.rows, clock.divisor) : 0;
+  // Equal bursts at even intervals were made up.
+  const bool is_real = times >= least_times && (fewest < most || grid == clock.step_ns);
+  if (!clock.is_wall_clock && !is_real) return 0;
+  const std::int64_t tick = clock.is_wall_clock ? std::max(clock.step_ns, grid) : grid;
   const auto refuse = [&](const std::string& finding) {
-    tick.too_coarse = too_coarse_error(clock.place, finding);
+    if (!trace.unusable_times) trace.unusable_times = too_coarse_error(clock.place, finding);
+    return 0;
   };
-  if (tick.ns > longest_tick_ns) {
-    refuse(fmt::format("the times move in steps of {}", to_text(duration_of(tick.ns))));
-  } else if (constexpr std::size_t least_ticks = 3;
-             tick.ns > minute_ns && ties.times < least_ticks) {
-    refuse(fmt::format("the whole log lies within {} steps of {}", ties.times,
-                       to_text(duration_of(tick.ns))));
-  } else if (clock.is_wall_clock && ties_are_usual && ties.times == 1 && tick.ns < minute_ns) {
-    refuse("all rows have the same time");
-  }
-  if (tick.ns <= least_tick_ns || ties.tied_times == 0 || tick.too_coarse) tick.ns = 0;
-  return tick;
+  const std::string step = to_text(duration_of(tick));
+  if (tick > longest_tick_ns) return refuse("the times move in steps of " + step);
+  if (tick > minute_ns && times < least_ticks)
+    return refuse(fmt::format("the whole log lies within {} steps of {}", times, step));
+  if (ties_are_usual && times == 1 && tick < minute_ns)
+    return refuse("all rows have the same time");
+  return tick > least_tick_ns && tied_times > 0 ? tick : 0;
 }
 
 Rows spread_ties(const Rows& rows, std::int64_t divisor, std::int64_t tick_ns,
@@ -108,8 +96,8 @@ Rows spread_ties(const Rows& rows, std::int64_t divisor, std::int64_t tick_ns,
   Rows spread(held_bytes);
   Rows::Reader reader(rows);
   Random random(0);
-  for_each_time(rows, [&](std::size_t first, std::size_t count, std::optional<std::int64_t> gap) {
-    const auto span = static_cast<double>(gap ? std::min(tick_ns, *gap / divisor) : tick_ns);
+  for_each_time(rows, [&](std::size_t first, std::size_t count, std::int64_t gap) {
+    const auto span = static_cast<double>(gap > 0 ? std::min(tick_ns, gap / divisor) : tick_ns);
     double left = 1;  // Of the span. Each draw is the least of as many uniform ones as rows remain.
     for (std::size_t index = 0; index < count; ++index) {
       if (index > 0) left *= std::pow(1 - random.uniform(), 1 / static_cast<double>(count - index));

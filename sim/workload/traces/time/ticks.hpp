@@ -1,7 +1,6 @@
 // A coarse clock: finding its tick, and spreading the requests that it gave one time.
 #pragma once
 
-#include "sim/workload/trace.hpp"
 #include "sim/workload/traces/time/clock.hpp"
 
 namespace rackcast::traces {
@@ -11,13 +10,9 @@ using Rows = Spool<Trace::StoredRow>;
 /// A longer tick hides the day's peak, which sets a purchase.
 inline constexpr std::int64_t longest_tick_ns = hour_ns;
 
-struct Tick {
-  std::int64_t ns = 0;  ///< 0 where requests of one time did arrive together.
-  std::optional<InputError> too_coarse;
-};
-
-/// `rows` are in order, with their times as read.
-Tick find_tick(const Rows& rows, const ClockFacts& clock);
+/// The trace's rows are in order, with their times as read. 0 where requests of one time did arrive
+/// together, and where the tick is so coarse that it sets `unusable_times`.
+std::int64_t find_tick(Trace& trace, const ClockFacts& clock);
 /// With the clock's divisor applied. The first request of a time keeps it, and the others follow in
 /// their order, at random within the tick, as independent users would.
 Rows spread_ties(const Rows& rows, std::int64_t divisor, std::int64_t tick_ns,

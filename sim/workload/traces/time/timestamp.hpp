@@ -1,20 +1,11 @@
 // Dates and times as logs and spreadsheets spell them.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
 #include <unordered_map>
 
 #include "sim/workload/trace_options.hpp"
 
 namespace rackcast::traces {
-
-inline constexpr std::int64_t second_ns = 1'000'000'000;
-inline constexpr std::int64_t minute_ns = 60 * second_ns;
-inline constexpr std::int64_t hour_ns = 60 * minute_ns;
-inline constexpr std::int64_t day_ns = 24 * hour_ns;
 
 struct Timestamp {
   std::int64_t ns = 0;       ///< Since 1970 in UTC, or since midnight where there is no date.
