@@ -119,8 +119,7 @@ void warn_of_gaps(const Table& table, Warnings& warnings) {
 
 }  // namespace
 
-Validation validate(const Measurements& measurements, const MeasurementOptions& options,
-                    Holdout holdout) {
+Validation validate(Measurements measurements, const MeasurementOptions& options, Holdout holdout) {
   std::optional<ClusterSpec> cluster = measurements.cluster;
   if (const Value* fitted = options.profile.find("cluster"); fitted != nullptr && !cluster)
     cluster = load_cluster(*fitted);
@@ -129,7 +128,7 @@ Validation validate(const Measurements& measurements, const MeasurementOptions& 
       options.profile.is_null() ? nullptr : std::make_shared<const Value>(options.profile);
   const Value base = serving_base(options);
 
-  Validation validation{.warnings = measurements.warnings};
+  Validation validation{.warnings = std::move(measurements.warnings)};
   for (auto& [kind, table, faults] : measurements.files) {
     if (holdout != Holdout::none && kind != MeasurementKind::serving) {
       throw InputError({table.file},

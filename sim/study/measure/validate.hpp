@@ -15,7 +15,7 @@ struct Validation {
 
 /// With a `holdout`, engine timing is fitted afresh to the serving rows, and each is predicted
 /// by a fit that did not see its group.
-Validation validate(const Measurements& measurements, const MeasurementOptions& options,
+Validation validate(Measurements measurements, const MeasurementOptions& options,
                     Holdout holdout = Holdout::none);
 
 /// All tables as one, with the union of their columns.
