@@ -11,57 +11,56 @@
 namespace rackcast {
 namespace {
 
+std::vector<double> even_ticks(double low, double high) {
+  constexpr double most_steps = 6;
+  low = std::min(low, 0.0);
+  if (high <= low) high += 1;
+  const double decade = std::pow(10, std::floor(std::log10((high - low) / most_steps)));
+  double step = decade;
+  for (const double factor : {2, 5, 10}) {
+    if ((high - low) / step > most_steps) step = decade * factor;
+  }
+  std::vector<double> ticks;
+  for (auto index = static_cast<int>(std::floor(low / step)); index <= std::ceil(high / step);
+       ++index)
+    ticks.push_back(index * step);
+  return ticks;
+}
+
+std::vector<double> log_ticks(double low, double high) {
+  const bool sparse = high / low > 200;
+  std::vector<double> ticks;
+  for (auto power = static_cast<int>(std::floor(std::log10(low)));; ++power) {
+    for (const double factor : {1, 2, 5}) {
+      if (sparse && factor > 1) break;
+      const double tick = factor * std::pow(10, power);
+      if (tick <= low) ticks.clear();
+      ticks.push_back(tick);
+      if (ticks.size() > 1 && tick >= high) return ticks;
+    }
+  }
+}
+
 /// Maps values to pixels between round ends.
-class AxisScale {
- public:
-  AxisScale(const ChartAxis& axis, double low, double high, double from, double to)
-      : logarithmic_(axis.logarithmic), from_(from), to_(to) {
-    if (logarithmic_) {
-      lay_log_ticks(low, high);
-    } else {
-      lay_even_ticks(std::min(low, 0.0), high > std::min(low, 0.0) ? high : high + 1);
-    }
-  }
+struct AxisScale {
+  bool logarithmic = false;
+  std::vector<double> ticks;
+  double from = 0;
+  double to = 0;
 
-  const std::vector<double>& ticks() const { return ticks_; }
   double operator()(double value) const {
-    return from_ + (to_ - from_) * (warp(value) - warp(ticks_.front())) /
-                       (warp(ticks_.back()) - warp(ticks_.front()));
+    const auto warp = [&](double one) { return logarithmic ? std::log(one) : one; };
+    const double first = warp(ticks.front());
+    return from + (to - from) * (warp(value) - first) / (warp(ticks.back()) - first);
   }
-
- private:
-  double warp(double value) const { return logarithmic_ ? std::log(value) : value; }
-
-  void lay_even_ticks(double low, double high) {
-    constexpr double most_steps = 6;
-    const double decade = std::pow(10, std::floor(std::log10((high - low) / most_steps)));
-    double step = decade;
-    for (const double factor : {2, 5, 10}) {
-      if ((high - low) / step > most_steps) step = decade * factor;
-    }
-    const auto last = static_cast<int>(std::ceil(high / step));
-    for (auto index = static_cast<int>(std::floor(low / step)); index <= last; ++index)
-      ticks_.push_back(index * step);
-  }
-
-  void lay_log_ticks(double low, double high) {
-    const bool sparse = high / low > 200;
-    for (auto power = static_cast<int>(std::floor(std::log10(low)));
-         ticks_.size() < 2 || ticks_.back() < high; ++power) {
-      for (const double factor : {1, 2, 5}) {
-        const double tick = factor * std::pow(10, power);
-        if ((sparse && factor > 1) || (ticks_.size() > 1 && ticks_.back() >= high)) break;
-        if (tick <= low) ticks_.clear();
-        ticks_.push_back(tick);
-      }
-    }
-  }
-
-  bool logarithmic_;
-  double from_;
-  double to_;
-  std::vector<double> ticks_;
 };
+
+AxisScale scale_of(const ChartAxis& axis, const std::vector<double>& values, double from,
+                   double to) {
+  const auto [low, high] = std::ranges::minmax(values);
+  return {axis.logarithmic, axis.logarithmic ? log_ticks(low, high) : even_ticks(low, high), from,
+          to};
+}
 
 std::string colour_class(int colour) {
   return colour == chart_grey ? "grey" : fmt::format("c{}", colour % chart_colours);
@@ -71,115 +70,84 @@ std::string tick_text(double value) {
   return std::abs(value) >= 1e6 ? number_text(value / 1e6, 4) + "M" : amount_text(value);
 }
 
-class Plot {
- public:
-  Plot(const Chart& chart, const std::vector<ChartPoint>& points, double width)
-      : chart_(chart),
-        width_(width),
-        x_(chart.x, std::ranges::min(points, {}, &ChartPoint::x).x,
-           std::ranges::max(points, {}, &ChartPoint::x).x, left, width - right),
-        y_(chart.y, std::ranges::min(points, {}, &ChartPoint::y).y,
-           std::ranges::max(points, {}, &ChartPoint::y).y, height - bottom, top) {}
+constexpr double chart_height = 320;
 
-  std::string svg() const {
-    std::string marks;
-    for (const ChartSeries& series : chart_.series) marks += series_svg(series);
-    return fmt::format("<svg viewBox=\"0 0 {} {}\" role=\"img\" aria-label=\"{}\">\n{}{}{}</svg>",
-                       width_, height, escape_html(chart_.caption), axes(), marks, labels());
+std::string axes_svg(const Chart& chart, const AxisScale& x, const AxisScale& y) {
+  std::string text;
+  for (const double tick : x.ticks) {
+    text += fmt::format(
+        R"(<path class="grid" d="M{0:.1f} {1}V{2}"/><text x="{0:.1f}" y="{3}" text-anchor="middle">{4}</text>)",
+        x(tick), y.to, y.from, y.from + 16, tick_text(tick));
   }
-
- private:
-  static constexpr double height = 320;
-  static constexpr double left = 68;
-  static constexpr double right = 22;
-  static constexpr double top = 14;
-  static constexpr double bottom = 44;
-
-  std::string axes() const {
-    std::string text;
-    for (const double tick : x_.ticks()) {
-      text += fmt::format(
-          R"(<path class="grid" d="M{0:.1f} {1}V{2}"/><text x="{0:.1f}" y="{3}" text-anchor="middle">{4}</text>)",
-          x_(tick), top, height - bottom, height - bottom + 16, tick_text(tick));
-    }
-    for (const double tick : y_.ticks()) {
-      text += fmt::format(
-          R"(<path class="grid" d="M{1} {0:.1f}H{2}"/><text x="{3}" y="{0:.1f}" dy="4" text-anchor="end">{4}</text>)",
-          y_(tick), left, width_ - right, left - 6, tick_text(tick));
-    }
-    text += fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)",
-                        (left + width_ - right) / 2, height - 8, escape_html(chart_.x.title));
-    return text + fmt::format(
-                      "<text transform=\"translate(12 {}) rotate(-90)\" "
-                      "text-anchor=\"middle\">{}</text>\n",
-                      (top + height - bottom) / 2, escape_html(chart_.y.title));
+  for (const double tick : y.ticks) {
+    text += fmt::format(
+        R"(<path class="grid" d="M{1} {0:.1f}H{2}"/><text x="{3}" y="{0:.1f}" dy="4" text-anchor="end">{4}</text>)",
+        y(tick), x.from, x.to, x.from - 6, tick_text(tick));
   }
+  text += fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", (x.from + x.to) / 2,
+                      chart_height - 8, escape_html(chart.x.title));
+  text += fmt::format(
+      R"svg(<text transform="translate(12 {}) rotate(-90)" text-anchor="middle">{}</text>)svg",
+      (y.from + y.to) / 2, escape_html(chart.y.title));
+  return text + "\n";
+}
 
-  std::string series_svg(const ChartSeries& series) const {
-    using Style = ChartSeries::Style;
-    using Mark = ChartPoint::Mark;
-    std::string line;
-    std::string dots;
+std::string series_svg(const ChartSeries& series, const AxisScale& x, const AxisScale& y) {
+  using Style = ChartSeries::Style;
+  using Mark = ChartPoint::Mark;
+  std::string line;
+  std::string dots;
+  for (const ChartPoint& point : series.points) {
+    line += fmt::format("{:.1f},{:.1f} ", x(point.x), y(point.y));
+    if (series.style == Style::guide) continue;
+    const char* look = point.mark == Mark::ringed    ? "ringed"
+                       : point.mark == Mark::hollow  ? "hollow"
+                       : series.style == Style::line ? "unseen"
+                                                     : "";
+    const double radius = point.mark == Mark::ringed ? 6 : series.colour == chart_grey ? 2.5 : 3.5;
+    dots +=
+        fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"{}\" class=\"{}\" data-tip=\"{}\"/>\n",
+                    x(point.x), y(point.y), radius, look, escape_html(point.detail));
+  }
+  if (series.style == Style::dots) line.clear();
+  return fmt::format("<g class=\"{}\"><polyline class=\"{}\" points=\"{}\"/>\n{}</g>\n",
+                     colour_class(series.colour), series.style == Style::guide ? "guide" : "", line,
+                     dots);
+}
+
+/// Earlier labels win where two would overlap.
+std::string labels_svg(const Chart& chart, const AxisScale& x, const AxisScale& y, double width) {
+  constexpr double letter_width = 7;
+  constexpr double line_height = 13;
+  constexpr double gap = 9;
+  struct Box {
+    double left;
+    double right;
+    double y;
+  };
+  std::vector<Box> taken;
+  std::string text;
+  for (const ChartSeries& series : chart.series) {
     for (const ChartPoint& point : series.points) {
-      line += fmt::format("{:.1f},{:.1f} ", x_(point.x), y_(point.y));
-      if (series.style == Style::guide) continue;
-      const char* look = point.mark == Mark::ringed    ? "ringed"
-                         : point.mark == Mark::hollow  ? "hollow"
-                         : series.style == Style::line ? "unseen"
-                                                       : "";
-      const double radius = point.mark == Mark::ringed    ? 6
-                            : series.colour == chart_grey ? 2.5
-                                                          : 3.5;
-      dots += fmt::format(
-          "<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"{}\" class=\"{}\" data-tip=\"{}\"/>\n",
-          x_(point.x), y_(point.y), radius, look, escape_html(point.detail));
+      if (point.label.empty()) continue;
+      const double length = letter_width * static_cast<double>(point.label.size());
+      const bool flipped = x(point.x) + gap + length > width;
+      const double anchor = x(point.x) + (flipped ? -gap : gap);
+      const Box box{flipped ? anchor - length : anchor, flipped ? anchor : anchor + length,
+                    y(point.y)};
+      const auto overlaps = [&](const Box& other) {
+        return box.left < other.right && other.left < box.right &&
+               std::abs(box.y - other.y) < line_height;
+      };
+      if (std::ranges::any_of(taken, overlaps)) continue;
+      taken.push_back(box);
+      text += fmt::format(
+          "<text class=\"label\" x=\"{:.1f}\" y=\"{:.1f}\" dy=\"4\" text-anchor=\"{}\">{}</text>\n",
+          anchor, box.y, flipped ? "end" : "start", escape_html(point.label));
     }
-    if (series.style == Style::dots) line.clear();
-    return fmt::format("<g class=\"{}\"><polyline class=\"{}\" points=\"{}\"/>\n{}</g>\n",
-                       colour_class(series.colour), series.style == Style::guide ? "guide" : "",
-                       line, dots);
   }
-
-  /// Earlier labels win where two would overlap.
-  std::string labels() const {
-    constexpr double letter_width = 7;
-    constexpr double line_height = 13;
-    constexpr double gap = 9;
-    struct Box {
-      double left;
-      double right;
-      double y;
-    };
-    std::vector<Box> taken;
-    std::string text;
-    for (const ChartSeries& series : chart_.series) {
-      for (const ChartPoint& point : series.points) {
-        if (point.label.empty()) continue;
-        const double length = letter_width * static_cast<double>(point.label.size());
-        const bool flipped = x_(point.x) + gap + length > width_;
-        const double anchor = x_(point.x) + (flipped ? -gap : gap);
-        const Box box{flipped ? anchor - length : anchor, flipped ? anchor : anchor + length,
-                      y_(point.y)};
-        if (std::ranges::any_of(taken, [&](const Box& other) {
-              return box.left < other.right && other.left < box.right &&
-                     std::abs(box.y - other.y) < line_height;
-            }))
-          continue;
-        taken.push_back(box);
-        text += fmt::format(
-            "<text class=\"label\" x=\"{:.1f}\" y=\"{:.1f}\" dy=\"4\" "
-            "text-anchor=\"{}\">{}</text>\n",
-            anchor, box.y, flipped ? "end" : "start", escape_html(point.label));
-      }
-    }
-    return text;
-  }
-
-  const Chart& chart_;
-  double width_;
-  AxisScale x_;
-  AxisScale y_;
-};
+  return text;
+}
 
 }  // namespace
 
@@ -231,23 +199,33 @@ std::string chart_html(Chart chart, bool half_width) {
   const auto shows = [](const ChartAxis& axis, double value) {
     return std::isfinite(value) && (value > 0 || !axis.logarithmic);
   };
-  std::vector<ChartPoint> points;
+  std::vector<double> xs;
+  std::vector<double> ys;
   std::string legend;
   for (ChartSeries& series : chart.series) {
     std::erase_if(series.points, [&](const ChartPoint& point) {
       return !shows(chart.x, point.x) || !shows(chart.y, point.y);
     });
-    for (const ChartPoint& point : series.points) points.push_back({point.x, point.y});
+    for (const ChartPoint& point : series.points) {
+      xs.push_back(point.x);
+      ys.push_back(point.y);
+    }
     if (!series.name.empty() && !series.points.empty())
       legend += legend_entry(series.name, series.colour);
   }
-  if (points.empty()) return {};
-  constexpr double page_width = 952;
-  constexpr double column_width = 464;
-  return fmt::format(
-      "<figure><figcaption>{}</figcaption>\n{}<div class=\"legend\">{}</div></figure>\n",
-      escape_html(chart.caption), Plot(chart, points, half_width ? column_width : page_width).svg(),
-      legend);
+  if (xs.empty()) return {};
+  const double width = half_width ? 464 : 952;
+  // The margins hold the ticks and the titles.
+  const AxisScale x = scale_of(chart.x, xs, 68, width - 22);
+  const AxisScale y = scale_of(chart.y, ys, chart_height - 44, 14);
+  std::string marks = axes_svg(chart, x, y);
+  for (const ChartSeries& series : chart.series) marks += series_svg(series, x, y);
+  return fmt::format(R"(<figure><figcaption>{0}</figcaption>
+<svg viewBox="0 0 {1} {2}" role="img" aria-label="{0}">
+{3}{4}</svg><div class="legend">{5}</div></figure>
+)",
+                     escape_html(chart.caption), width, chart_height, marks,
+                     labels_svg(chart, x, y, width), legend);
 }
 
 }  // namespace rackcast

@@ -44,11 +44,11 @@ std::string parameter_text(Figure count) {
 
 std::string spaced(std::string_view name) { return replace_all(name, "_", " "); }
 
-std::string escape_html(std::string_view text) {
+std::string escape_html(std::string_view text, std::string_view special) {
   std::string escaped;
   for (const char letter : text) {
-    const bool special = std::string_view("&<>\"'").find(letter) != std::string_view::npos;
-    escaped += special ? fmt::format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
+    const bool plain = special.find(letter) == std::string_view::npos;
+    escaped += plain ? std::string(1, letter) : fmt::format("&#{};", static_cast<int>(letter));
   }
   return escaped;
 }

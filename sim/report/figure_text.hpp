@@ -25,7 +25,7 @@ std::string parameter_text(Figure count);
 /// A field's name as words: "tensor collectives".
 std::string spaced(std::string_view name);
 
-/// Safe in an element and in a quoted attribute.
-std::string escape_html(std::string_view text);
+/// With the usual `special` characters, safe in an element and in a quoted attribute.
+std::string escape_html(std::string_view text, std::string_view special = "&<>\"'");
 
 }  // namespace rackcast

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "base/presets.hpp"
+#include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
 #include "sim/report/page.hpp"
-#include "sim/report/text_table.hpp"
 
 namespace rackcast {
 
@@ -14,26 +14,17 @@ EmbeddedFolder report_assets();
 
 namespace {
 
-std::string tagged(std::string_view tag, std::string_view style, const std::string& text) {
-  return fmt::format("<{0}{1}>{2}</{0}>", tag,
-                     style.empty() ? "" : fmt::format(" class=\"{}\"", style), escape_html(text));
+/// `selector` is a tag, with any class after a dot: "p.note".
+std::string tagged(std::string_view selector, const std::string& text) {
+  const std::vector<std::string_view> parts = split(selector, '.');
+  const std::string style = parts.size() > 1 ? fmt::format(" class=\"{}\"", parts[1]) : "";
+  return fmt::format("<{0}{1}>{2}</{0}>", parts[0], style, escape_html(text));
 }
 
 std::string markup(const Page::Text& words) {
-  // The tag and the class of each Role.
-  constexpr auto looks = std::to_array<std::pair<const char*, const char*>>({{"h1", ""},
-                                                                             {"p", "subtitle"},
-                                                                             {"p", "answer"},
-                                                                             {"p", "answer"},
-                                                                             {"p", "answer"},
-                                                                             {"h2", "chapter"},
-                                                                             {"h2", ""},
-                                                                             {"h3", ""},
-                                                                             {"p", ""},
-                                                                             {"p", "note"},
-                                                                             {"pre", ""}});
-  const auto [tag, style] = looks.at(static_cast<std::size_t>(words.role));
-  return tagged(tag, style, words.text) + "\n";
+  constexpr std::array by_role{"h1", "p.subtitle", "p.answer", "p.answer", "p.answer", "h2.chapter",
+                               "h2", "h3",         "p",        "p.note",   "pre"};
+  return tagged(by_role.at(static_cast<std::size_t>(words.role)), words.text) + "\n";
 }
 
 std::string markup(const Page::Table& table) {
@@ -42,8 +33,9 @@ std::string markup(const Page::Table& table) {
   std::string html = "<div class=\"scroll\"><table>\n";
   for (std::size_t row = 0; row < rows.size(); ++row) {
     html += row == 0 ? "<thead><tr>" : row == table.stressed ? "<tr class=\"stressed\">" : "<tr>";
+    const std::string cell = row == 0 ? "th" : "td";
     for (std::size_t column = 0; column < amounts.size(); ++column) {
-      html += tagged(row == 0 ? "th" : "td", column > 0 && amounts[column] ? "amount" : "",
+      html += tagged(column > 0 && amounts[column] ? cell + ".amount" : cell,
                      column < rows[row].size() ? rows[row][column] : "");
     }
     html += row == 0 ? "</tr></thead>\n" : "</tr>\n";
@@ -53,14 +45,14 @@ std::string markup(const Page::Table& table) {
 
 std::string markup(const Page::Bullets& bullets) {
   std::string html = "<ul>\n";
-  for (const std::string& item : bullets.items) html += tagged("li", "", item) + "\n";
+  for (const std::string& item : bullets.items) html += tagged("li", item) + "\n";
   return html + "</ul>\n";
 }
 
 std::string markup(const std::vector<KeyFigure>& figures) {
   std::string html = "<div class=\"figures\">\n";
   for (const KeyFigure& figure : figures)
-    html += "<div>" + tagged("b", "", figure.value) + tagged("span", "", figure.label) + "</div>\n";
+    html += "<div>" + tagged("b", figure.value) + tagged("span", figure.label) + "</div>\n";
   return html + "</div>\n";
 }
 
@@ -73,10 +65,11 @@ std::string markup(const std::vector<Chart>& charts) {
 std::string markup(const Chart& chart) { return markup(std::vector{chart}); }
 
 std::string markup(const Page::Bars& figure) {
-  const auto& [legend, bars, longest] = figure;
+  const auto& [legend, bars] = figure;
+  const double longest = figure.longest();
   std::string html = "<figure><div class=\"bars\">\n";
   for (const PageBar& bar : bars) {
-    html += tagged("span", "", bar.label) + "<div>";
+    html += tagged("span", bar.label) + "<div>";
     for (std::size_t part = 0; part < bar.parts.size(); ++part) {
       if (bar.parts[part] <= 0) continue;
       const std::string tip =
@@ -86,7 +79,7 @@ std::string markup(const Page::Bars& figure) {
                           part % chart_colours, 100 * bar.parts[part] / longest,
                           escape_html(bar.label + "\n" + tip));
     }
-    html += "</div>" + tagged("span", "amount", bar.text) + "\n";
+    html += "</div>" + tagged("span.amount", bar.text) + "\n";
   }
   html += "</div><div class=\"legend\">";
   for (std::size_t part = 0; part < legend.size(); ++part)
@@ -96,13 +89,13 @@ std::string markup(const Page::Bars& figure) {
 
 std::string markup(const Page::Drawing& drawing) {
   return fmt::format("<figure class=\"drawing\">{}{}</figure>\n", drawing.svg,
-                     tagged("p", "note", drawing.caption));
+                     tagged("p.note", drawing.caption));
 }
 
 std::string markup(const Page& page) {
   std::string html;
   for (const Page::Element& element : page.elements())
-    html += std::visit([](const auto& content) { return markup(content); }, element.content);
+    html += std::visit([](const auto& content) { return markup(content); }, element);
   return html;
 }
 
@@ -111,7 +104,7 @@ std::string markup(const Page& page) {
 std::string to_html(const Page& page) {
   std::string title;
   for (const Page::Element& element : page.elements()) {
-    const auto* words = std::get_if<Page::Text>(&element.content);
+    const auto* words = std::get_if<Page::Text>(&element);
     if (words != nullptr && words->role == Page::Text::Role::title) title = words->text;
   }
   return fmt::format(R"(<!DOCTYPE html>

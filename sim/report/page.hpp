@@ -1,6 +1,7 @@
 // A report's content, laid out once and shown as terminal text or as a self-contained HTML file.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <list>
 #include <numeric>
@@ -57,59 +58,74 @@ class Page {
   struct Bars {
     std::vector<std::string> legend;
     std::vector<PageBar> bars;
-    double longest = 0;
+
+    double longest() const { return std::ranges::max(bars, {}, &PageBar::length).length(); }
   };
   struct Drawing {
     std::string svg;
     std::string caption;
   };
   /// A page within a page is detail.
-  struct Element;
+  using Element = std::variant<Text, Table, Bullets, Bars, Chart, std::vector<KeyFigure>,
+                               std::vector<Chart>, Drawing, Page>;
 
-  void title(const std::string& title, const std::string& subtitle);
+  void title(const std::string& title, const std::string& subtitle) {
+    add(Text::Role::title, title);
+    add(Text::Role::subtitle, subtitle);
+  }
   /// The conclusion, set apart.
   void answer(const std::string& text) { add(Text::Role::answer, text); }
   /// An answer of yes or no. In a terminal it is the first line, unwrapped, in green or red.
-  void verdict(const std::string& text, bool met);
+  void verdict(const std::string& text, bool met) {
+    add(met ? Text::Role::met : Text::Role::missed, text);
+  }
   /// A heading that starts a printed page.
   void chapter(const std::string& text) { add(Text::Role::chapter, text); }
   void heading(const std::string& text) { add(Text::Role::heading, text); }
   void subheading(const std::string& text) { add(Text::Role::subheading, text); }
   void paragraph(const std::string& text) { add(Text::Role::paragraph, text); }
   void note(const std::string& text) { add(Text::Role::note, text); }
-  void notes(const std::vector<std::string>& texts);
+  void notes(const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) note(text);
+  }
   /// Lines to copy, which are never wrapped.
   void listing(const std::string& text) { add(Text::Role::listing, text); }
-  void bullets(std::vector<std::string> items);
+  void bullets(std::vector<std::string> items) {
+    if (!items.empty()) elements_.emplace_back(Bullets{std::move(items)});
+  }
   /// `stressed` is a row to pick out, or 0. A header without rows is left out.
-  void table(CellRows rows, std::size_t stressed = 0);
+  void table(CellRows rows, std::size_t stressed = 0) {
+    if (rows.size() > 1) elements_.emplace_back(Table{std::move(rows), stressed});
+  }
   /// A table too wordy for a terminal, where its first two cells head a list of the rest.
-  void records(CellRows rows);
+  void records(CellRows rows) { elements_.emplace_back(Table{std::move(rows), 0, true}); }
   /// With a legend the bars are stacked, and only HTML shows them.
-  void bars(std::vector<std::string> legend, std::vector<PageBar> bars);
+  void bars(std::vector<std::string> legend, std::vector<PageBar> bars) {
+    if (std::ranges::none_of(bars, [](const PageBar& bar) { return bar.length() > 0; })) return;
+    Page& place = legend.empty() ? *this : detail();
+    place.elements_.emplace_back(Bars{std::move(legend), std::move(bars)});
+  }
   /// A chart that a terminal also shows, as a scatter of characters.
-  void plot(Chart chart);
+  void plot(Chart chart) { elements_.emplace_back(std::move(chart)); }
 
   /// What is added to the returned page stands at this place, in HTML only. The reference stays
   /// valid as this page grows. Figures, charts and drawings are always detail.
-  Page& detail();
-  void figures(std::vector<KeyFigure> figures);
-  void charts(std::vector<Chart> charts);
+  Page& detail() { return std::get<Page>(elements_.emplace_back(Page())); }
+  void figures(std::vector<KeyFigure> figures) { elements_.emplace_back(std::move(figures)); }
+  void charts(std::vector<Chart> charts) { elements_.emplace_back(std::move(charts)); }
   /// `svg` is markup, whose maker has escaped its text.
-  void drawing(const std::string& svg, const std::string& caption);
+  void drawing(const std::string& svg, const std::string& caption) {
+    elements_.emplace_back(Drawing{svg, caption});
+  }
 
   const std::list<Element>& elements() const { return elements_; }
 
  private:
-  void add(Text::Role role, const std::string& text);
+  void add(Text::Role role, const std::string& text) {
+    if (!text.empty()) elements_.emplace_back(Text{role, text});
+  }
 
   std::list<Element> elements_;
-};
-
-struct Page::Element {
-  std::variant<Text, Table, Bullets, Bars, Chart, std::vector<KeyFigure>, std::vector<Chart>,
-               Drawing, Page>
-      content;
 };
 
 /// The only control characters in it are line ends and, with `colour`, its own styles.

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.hpp"
 #include "sim/study/profile.hpp"
 #include "sim/study/run_result.hpp"
 
@@ -52,13 +51,6 @@ Value finite_ms(const std::optional<Duration>& time) {
   return time && std::isfinite(time->value) ? Value(reported_ms(*time)) : Value();
 }
 
-Value worst_window_fields(const Verdict& verdict) {
-  if (verdict.limits.empty()) return {};
-  const LimitCheck* worst = verdict.tightest_in_a_window();
-  return Value::map({{"start_s", worst != nullptr ? worst->window->start.value : 0},
-                     {"met", std::ranges::all_of(verdict.limits, &LimitCheck::met)}});
-}
-
 Value slo_fields(const RunResult& result) {
   const Verdict& verdict = result.verdict;
   const Value limits = Value::list_of(result.shown_limits(), [](const LimitCheck& check) {
@@ -68,11 +60,14 @@ Value slo_fields(const RunResult& result) {
                        {"steady_ms", finite_ms(check.steady)},
                        {"met", check.met()}});
   });
+  const LimitCheck* worst = verdict.tightest_in_a_window();
+  const Value window = Value::map({{"start_s", worst != nullptr ? worst->window->start.value : 0},
+                                   {"met", std::ranges::all_of(verdict.limits, &LimitCheck::met)}});
   return Value::map({{"met", verdict.met()},
                      {"attainment", result.attainment},
                      {"limits", limits},
                      {"reasons", Value::list_of(reasons_of(verdict, result.plan))},
-                     {"worst_window", worst_window_fields(verdict)},
+                     {"worst_window", verdict.limits.empty() ? Value() : window},
                      {"rejected_share", verdict.rejected_share()},
                      {"sustained_requests_per_s", verdict.sustained_rate}});
 }
@@ -173,12 +168,11 @@ Value describe(const RunResult& result) {
   Value pools;
   for (std::size_t pool = 0; pool < outcome.pools.size(); ++pool)
     pools.push(pool_fields(result.plan.pools[pool], outcome.pools[pool], result.use_of(pool)));
-  Value links = Value::list();
-  for (const LinkShare& link : result.busiest_links) {
-    links.push(Value::map({{"link", link.name},
-                           {"bytes", std::round(link.carried.value)},
-                           {"utilisation", link.utilisation}}));
-  }
+  const Value links = Value::list_of(result.busiest_links, [](const LinkShare& link) {
+    return Value::map({{"link", link.name},
+                       {"bytes", std::round(link.carried.value)},
+                       {"utilisation", link.utilisation}});
+  });
   fields.set("pools", pools).set("classes", class_fields(result)).set("busiest_links", links);
   fields.set("trace_summary", Value::list_of(result.trace_summary));
   return fields.set("warnings", Value::list_of(result.warnings.texts()));

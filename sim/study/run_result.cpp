@@ -80,13 +80,12 @@ void gather_warnings(const ScenarioSpec& scenario, RunResult& result) {
   warnings.add_notes(scenario.workload.notes);
   warnings.add(result.plan.warnings);
   for (std::size_t reason = 0; reason < metrics.requests.rejections.size(); ++reason) {
-    if (const std::int64_t count = metrics.requests.rejections.at(reason); count > 0) {
-      warnings.add(
-          Warning::Kind::rejections,
-          fmt::format("{} of {} requests rejected: {}", with_commas(static_cast<double>(count)),
-                      with_commas(static_cast<double>(metrics.requests.arrived)),
-                      rejection_cause(static_cast<Rejection>(reason), result.plan)));
-    }
+    const auto count = static_cast<double>(metrics.requests.rejections.at(reason));
+    if (count == 0) continue;
+    warnings.add(Warning::Kind::rejections,
+                 fmt::format("{} of {} requests rejected: {}", with_commas(count),
+                             with_commas(static_cast<double>(metrics.requests.arrived)),
+                             rejection_cause(static_cast<Rejection>(reason), result.plan)));
   }
   if (result.verdict.saturated) {
     warnings.add(
@@ -188,10 +187,9 @@ std::string rejections_of(const RunResult& result) {
 std::string headline(const RunResult& result) {
   const Verdict& verdict = result.verdict;
   const std::vector<std::string> reasons = reasons_of(verdict, result.plan);
-  std::string text = verdict.limits.empty()
-                         ? verdict.met() ? "The load is served" : "The load is NOT served"
-                     : verdict.met() ? "SLO met"
-                                     : "SLO MISSED";
+  std::string text = verdict.met() ? "SLO met" : "SLO MISSED";
+  if (verdict.limits.empty())
+    text = verdict.met() ? "The load is served" : "The load is NOT served";
   if (!reasons.empty()) text += ": " + reasons.front();
   if (const std::string rejections = rejections_of(result);
       !rejections.empty() && text.find(rejections) == std::string::npos)

@@ -5,47 +5,40 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
+
 namespace rackcast {
 namespace {
 
-class TraceWriter {
- public:
-  void name(std::string_view what, int process, int thread, const std::string& name) {
-    add(fmt::format(R"({{"ph":"M","name":"{}_name","pid":{},"tid":{},"args":{{"name":"{}"}}}})",
-                    what, process, thread, name));
-  }
-  void slice(std::string_view name, std::string_view category, int process, int thread,
-             std::int64_t start_ns, std::int64_t end_ns, const std::string& arguments = {}) {
-    add(fmt::format(
-        R"({{"ph":"X","name":"{}","cat":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{{}}}}})",
-        name, category, process, thread, static_cast<double>(start_ns) / 1e3,
-        static_cast<double>(end_ns - start_ns) / 1e3, arguments));
-  }
-  std::string finish() const {
-    return "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n" + events_ + "\n]}\n";
-  }
+std::string name_event(std::string_view what, int process, int thread, const std::string& name) {
+  return fmt::format(R"({{"ph":"M","name":"{}_name","pid":{},"tid":{},"args":{{"name":"{}"}}}})",
+                     what, process, thread, name);
+}
 
- private:
-  void add(const std::string& event) { events_ += (events_.empty() ? "" : ",\n") + event; }
-
-  std::string events_;
-};
+std::string slice_event(std::string_view name, std::string_view category, int process, int thread,
+                        Instant start, Instant end, const std::string& arguments = {}) {
+  return fmt::format(
+      R"({{"ph":"X","name":"{}","cat":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{{}}}}})",
+      name, category, process, thread, static_cast<double>(start.ns) / 1e3,
+      static_cast<double>(end.ns - start.ns) / 1e3, arguments);
+}
 
 /// Layers interleave a step's parts; the trace shows each part's sum as one slice.
-void write_step(const StepSpan& step, int process, TraceWriter& trace) {
-  const std::int64_t end = (step.start + step.cost.total()).ns;
+void add_step(const StepSpan& step, int process, std::vector<std::string>& events) {
+  const Instant end = step.start + step.cost.total();
   const char* kind = step.prompt_tokens == 0 ? "decode" : step.decodes == 0 ? "prefill" : "mixed";
-  trace.slice(kind, "step", process, step.stage, step.start.ns, end,
-              fmt::format(R"("decodes":{},"prompt_tokens":{})", step.decodes, step.prompt_tokens));
+  events.push_back(slice_event(
+      kind, "step", process, step.stage, step.start, end,
+      fmt::format(R"("decodes":{},"prompt_tokens":{})", step.decodes, step.prompt_tokens)));
   Instant at = step.start;
   for (std::size_t index = 0; index < part_count; ++index) {
     const auto part = static_cast<Part>(index);
     if (step.cost[part] == Duration()) continue;
     const bool collective = part == Part::tensor_collectives || part == Part::expert_exchange ||
                             part == Part::context_exchange;
-    const Instant next = std::min(at + step.cost[part], Instant{end});
-    trace.slice(name_of(part), collective ? "collective" : "compute", process, step.stage, at.ns,
-                next.ns);
+    const Instant next = std::min(at + step.cost[part], end);
+    events.push_back(slice_event(name_of(part), collective ? "collective" : "compute", process,
+                                 step.stage, at, next));
     at = next;
   }
 }
@@ -73,38 +66,38 @@ void write_requests_csv(const RunResult& result, const TextSink& sink) {
 
 std::string timeline_json(const RunResult& result) {
   const Timeline& timeline = result.outcome.timeline;
-  TraceWriter trace;
+  std::vector<std::string> events;
+  const auto first_pool_replicas = static_cast<int>(result.plan.pools.front().replicas.size());
   std::set<std::pair<int, int>> named;
   for (const StepSpan& step : timeline.steps) {
-    const int process =
-        1 + step.replica +
-        (step.pool > 0 ? static_cast<int>(result.plan.pools.front().replicas.size()) : 0);
+    const int process = 1 + step.replica + (step.pool > 0 ? first_pool_replicas : 0);
     if (named.emplace(process, step.stage).second) {
       const Phase phase = result.plan.pools[step.pool].phase;
-      trace.name(
-          "process", process, 0,
-          fmt::format("{}replica {}", phase == Phase::both ? "" : std::string(name_of(phase)) + " ",
-                      step.replica));
-      trace.name("thread", process, step.stage, fmt::format("stage {}", step.stage));
+      const std::string role = phase == Phase::both ? "" : std::string(name_of(phase)) + " ";
+      events.push_back(
+          name_event("process", process, 0, fmt::format("{}replica {}", role, step.replica)));
+      events.push_back(
+          name_event("thread", process, step.stage, fmt::format("stage {}", step.stage)));
     }
-    write_step(step, process, trace);
+    add_step(step, process, events);
   }
 
   // Transfers overlap, so each takes the first lane that is free.
   std::vector<TransferSpan> transfers = timeline.transfers;
   std::ranges::stable_sort(transfers, {}, &TransferSpan::start);
   std::vector<Instant> lanes;
-  if (!transfers.empty()) trace.name("process", 0, 0, "network");
+  if (!transfers.empty()) events.push_back(name_event("process", 0, 0, "network"));
   for (const TransferSpan& transfer : transfers) {
     auto lane = std::ranges::find_if(lanes, [&](Instant free) { return free <= transfer.start; });
     if (lane == lanes.end()) lane = lanes.emplace(lane);
     *lane = transfer.end;
-    trace.slice(transfer.is_kv ? "kv transfer" : "pipeline send", "transfer", 0,
-                static_cast<int>(lane - lanes.begin()), transfer.start.ns, transfer.end.ns,
-                fmt::format(R"("from_gpu":{},"to_gpu":{},"bytes":{:.0f})", transfer.from_gpu,
-                            transfer.to_gpu, transfer.size.value));
+    events.push_back(
+        slice_event(transfer.is_kv ? "kv transfer" : "pipeline send", "transfer", 0,
+                    static_cast<int>(lane - lanes.begin()), transfer.start, transfer.end,
+                    fmt::format(R"("from_gpu":{},"to_gpu":{},"bytes":{:.0f})", transfer.from_gpu,
+                                transfer.to_gpu, transfer.size.value)));
   }
-  return trace.finish();
+  return "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n" + join(events, ",\n") + "\n]}\n";
 }
 
 }  // namespace rackcast

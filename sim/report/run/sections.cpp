@@ -14,20 +14,16 @@
 namespace rackcast {
 namespace {
 
-constexpr std::array<std::string_view, metric_count> metric_words{
-    "time to first token", "gap between tokens", "time per output token", "time for a whole reply"};
-
 std::string words_of(Metric metric) {
-  return std::string(metric_words.at(static_cast<std::size_t>(metric)));
+  constexpr std::array<const char*, metric_count> words{"time to first token", "gap between tokens",
+                                                        "time per output token",
+                                                        "time for a whole reply"};
+  return words.at(static_cast<std::size_t>(metric));
 }
 
-std::string capitalised(std::string text) {
-  text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
-  return text;
-}
-
-Chart distribution_chart(Metric metric, const Histogram& sample, const Slo& slo) {
-  Chart chart{capitalised(words_of(metric)), {"Milliseconds"}, {"Requests at or under it, %"}};
+Chart distribution_chart(const char* caption, Metric metric, const Tally& tally, const Slo& slo) {
+  const Histogram& sample = tally.latency(metric);
+  Chart chart{caption, {"Milliseconds"}, {"Requests at or under it, %"}};
   if (sample.count() == 0) return chart;
   ChartSeries curve{"simulated", 0, ChartSeries::Style::line};
   for (int percent = 0; percent <= 100; ++percent) {
@@ -60,8 +56,8 @@ std::string limit_words(const Limit& limit) {
 
 void add_latency_section(const Slo& slo, const RunResult& result, Page& page) {
   const Metrics& metrics = result.outcome.metrics;
-  page.charts({distribution_chart(Metric::ttft, metrics.measured.latency(Metric::ttft), slo),
-               distribution_chart(Metric::tpot, metrics.measured.latency(Metric::tpot), slo)});
+  page.charts({distribution_chart("Time to first token", Metric::ttft, metrics.measured, slo),
+               distribution_chart("Time per output token", Metric::tpot, metrics.measured, slo)});
   CellRows rows{{"", "mean", "p50", "p90", "p99", "max", "80% band of the mean"}};
   const auto add = [&](const std::string& name, const std::optional<Spread>& spread,
                        const Band* band = nullptr) {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "sim/report/figure_text.hpp"
 #include "sim/report/show/cluster_report.hpp"
 
 namespace rackcast {
@@ -34,6 +35,7 @@ struct Bundle {
 struct Drawing {
   std::string title;
   std::vector<Box> boxes;
+  std::map<Row, std::vector<int>> rows;  ///< The boxes in each.
   std::map<std::pair<int, int>, Bundle> bundles;
 };
 
@@ -43,25 +45,23 @@ std::string_view colour_of(const Bundle& bundle) {
   return bundle.has_dead ? "#d62728" : colours.at(static_cast<std::size_t>(bundle.tier));
 }
 
-Row row_of(const Device& device, const std::map<int, Row>& named_rows, int number) {
-  constexpr std::array rows{Row::gpu,  Row::nic,   Row::host, Row::host, Row::scale_up,
-                            Row::leaf, Row::spine, Row::core, Row::leaf, Row::core};
-  const auto named = named_rows.find(number);
-  return named != named_rows.end() ? named->second : rows.at(static_cast<std::size_t>(device.kind));
-}
-
 /// A switch of a user's graph stands one row above the lowest device that it serves.
-std::map<int, Row> place_named_switches(const Cluster& cluster) {
-  std::map<int, Row> rows;
-  for (const auto& [tier, row] : {std::pair(Tier::nic, Row::leaf), {Tier::fabric, Row::spine}}) {
-    for (const Link& link : cluster.links()) {
-      if (link.tier != tier || cluster.devices()[link.to].kind != DeviceKind::named_switch)
-        continue;
-      const auto below = rows.find(link.from);
-      if (tier == Tier::nic || (below != rows.end() && below->second == Row::leaf)) {
-        rows.emplace(link.to, row);
-      }
-    }
+std::vector<Row> device_rows(const Cluster& cluster) {
+  constexpr std::array by_kind{Row::gpu,  Row::nic,   Row::host, Row::host, Row::scale_up,
+                               Row::leaf, Row::spine, Row::core, Row::leaf, Row::core};
+  std::vector<Row> rows;
+  for (const Device& device : cluster.devices())
+    rows.push_back(by_kind.at(static_cast<std::size_t>(device.kind)));
+  const auto named = [&](int device) {
+    return cluster.devices()[device].kind == DeviceKind::named_switch;
+  };
+  for (const Link& link : cluster.links()) {
+    if (link.tier == Tier::nic && named(link.to)) rows[link.to] = Row::leaf;
+  }
+  for (const Link& link : cluster.links()) {
+    const bool over_leaf =
+        link.tier == Tier::fabric && named(link.from) && rows[link.from] == Row::leaf;
+    if (over_leaf && named(link.to) && rows[link.to] == Row::core) rows[link.to] = Row::spine;
   }
   return rows;
 }
@@ -69,7 +69,7 @@ std::map<int, Row> place_named_switches(const Cluster& cluster) {
 Drawing sketch(const Cluster& cluster) {
   const int per_node = cluster.spec().gpus_per_node;
   const int detailed = std::max(1, most_detailed_gpus / per_node);
-  const std::map<int, Row> named_rows = place_named_switches(cluster);
+  const std::vector<Row> rows = device_rows(cluster);
   Drawing drawing;
   std::map<int, int> node_boxes;
   std::map<Row, int> switches_in_row;
@@ -77,7 +77,7 @@ Drawing sketch(const Cluster& cluster) {
   bool partial = false;
   for (int number = 0; number < std::ssize(cluster.devices()); ++number) {
     const Device& device = cluster.devices()[number];
-    const Row row = row_of(device, named_rows, number);
+    const Row row = rows[number];
     const bool own_domain = row == Row::scale_up && cluster.gpus_per_island() == per_node;
     const int node =
         own_domain ? cluster.node_of(device.index * cluster.spec().gpus_per_domain) : device.node;
@@ -91,6 +91,13 @@ Drawing sketch(const Cluster& cluster) {
     if (box_of[number] != next) continue;
     drawing.boxes.push_back(node < detailed ? Box{cluster.device_name(number), row, dead}
                                             : Box{fmt::format("node{}", node), Row::nic, dead});
+    drawing.rows[drawing.boxes.back().row].push_back(next);
+  }
+  // Whole nodes follow the NICs of those drawn in full.
+  if (drawing.rows.contains(Row::nic)) {
+    std::ranges::stable_partition(drawing.rows[Row::nic], [&](int box) {
+      return drawing.boxes[box].label.find('/') != std::string::npos;
+    });
   }
   for (std::size_t id = 0; id < cluster.links().size(); id += 2) {
     const Link& link = cluster.links()[id];
@@ -106,39 +113,17 @@ Drawing sketch(const Cluster& cluster) {
   return drawing;
 }
 
-std::string dot_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
-  }
-  return quoted + '"';
+std::string without_controls(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return letter < ' '; }, ' ');
+  return text;
 }
 
-std::string svg_text(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (c == '<' || c == '>' || c == '&') {
-      escaped += fmt::format("&#{};", static_cast<int>(c));
-    } else {
-      escaped += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
-    }
-  }
-  return escaped;
+std::string dot_string(const std::string& text) {
+  return '"' + replace_all(replace_all(without_controls(text), "\\", "\\\\"), "\"", "\\\"") + '"';
 }
 
-std::map<Row, std::vector<int>> boxes_by_row(const Drawing& drawing) {
-  std::map<Row, std::vector<int>> rows;
-  for (int box = 0; box < std::ssize(drawing.boxes); ++box) {
-    rows[drawing.boxes[box].row].push_back(box);
-  }
-  // Whole nodes follow the NICs of those drawn in full.
-  std::ranges::stable_partition(rows[Row::nic], [&](int box) {
-    return drawing.boxes[box].label.find('/') != std::string::npos;
-  });
-  std::erase_if(rows, [](const auto& row) { return row.second.empty(); });
-  return rows;
-}
+std::string svg_text(const std::string& text) { return escape_html(without_controls(text), "&<>"); }
 
 }  // namespace
 
@@ -148,7 +133,7 @@ std::string cluster_dot(const Cluster& cluster) {
       "graph cluster {{\n  label={};\n  rankdir=BT;\n  node [shape=box, fontsize=10];\n"
       "  edge [fontsize=8];\n",
       dot_string(drawing.title));
-  for (const auto& [row, boxes] : boxes_by_row(drawing)) {
+  for (const auto& [row, boxes] : drawing.rows) {
     dot += "  { rank=same;\n";
     for (const int box : boxes) {
       dot += fmt::format("    n{} [label={}{}];\n", box, dot_string(drawing.boxes[box].label),
@@ -172,14 +157,12 @@ std::string cluster_svg(const Cluster& cluster) {
   constexpr double row_pitch = 100;
   constexpr double least_width = 640;
   const Drawing drawing = sketch(cluster);
-  const std::map<Row, std::vector<int>> rows = boxes_by_row(drawing);
   double width = least_width;
-  for (const auto& [row, boxes] : rows) {
+  for (const auto& [row, boxes] : drawing.rows)
     width = std::max(width, column * static_cast<double>(boxes.size()));
-  }
   std::vector<std::pair<double, double>> centres(drawing.boxes.size());
   double height = 0;
-  for (const auto& [row, boxes] : rows) {
+  for (const auto& [row, boxes] : drawing.rows) {
     height += row_pitch;
     const double pitch = width / static_cast<double>(boxes.size());
     for (int at = 0; at < std::ssize(boxes); ++at)

@@ -39,8 +39,10 @@ struct TierRow {
   Bandwidth slowest;  ///< Of the living links.
 };
 
-std::vector<TierRow> tier_rows(const Cluster& cluster) {
-  std::map<std::tuple<Tier, DeviceKind, DeviceKind>, TierRow> by_ends;
+using TierRows = std::map<std::tuple<Tier, DeviceKind, DeviceKind>, TierRow>;
+
+TierRows tier_rows(const Cluster& cluster) {
+  TierRows by_ends;
   for (std::size_t id = 0; id < cluster.links().size(); id += 2) {
     const Link& link = cluster.links()[id];
     const DeviceKind from = cluster.devices()[link.from].kind;
@@ -55,10 +57,7 @@ std::vector<TierRow> tier_rows(const Cluster& cluster) {
       row.slowest = link.capacity;
     }
   }
-  std::vector<TierRow> rows;
-  rows.reserve(by_ends.size());
-  for (const auto& [ends, row] : by_ends) rows.push_back(row);
-  return rows;
+  return by_ends;
 }
 
 /// The switches that NICs are plugged into.
@@ -68,11 +67,12 @@ std::size_t leaves_of(const Cluster& cluster) {
     if (device.kind == DeviceKind::nic && device.port >= 0)
       leaves.insert(cluster.links()[device.port].to);
   }
-  return cluster.switches() == 0 ? 0 : std::min<std::size_t>(leaves.size(), cluster.switches());
+  return std::min<std::size_t>(leaves.size(), cluster.switches());
 }
 
 /// The living GPUs of the first node, of the first island, and of all the cluster.
 std::vector<Group> shown_groups(const Cluster& cluster) {
+  if (!cluster.spec().unknown_gpu.empty()) return {};
   Group living;
   const int per_node = cluster.spec().gpus_per_node;
   const int most = std::max(1, largest_shown_group / per_node) * per_node;
@@ -80,7 +80,6 @@ std::vector<Group> shown_groups(const Cluster& cluster) {
     if (!cluster.is_dead(gpu)) living.push_back(gpu);
   }
   std::vector<Group> groups;
-  if (!cluster.spec().unknown_gpu.empty()) return groups;
   for (const int wanted : {per_node, cluster.gpus_per_island(), most}) {
     const Group group(living.begin(), living.begin() + std::min<int>(wanted, std::ssize(living)));
     if (group.size() > 1 && (groups.empty() || groups.back() != group)) groups.push_back(group);
@@ -153,7 +152,8 @@ std::string scale_out_words(const Cluster& cluster) {
 Value cluster_summary(const Network& network) {
   const Cluster& cluster = network.cluster();
   const ClusterSpec& spec = cluster.spec();
-  const auto tier_fields = [&](const TierRow& row) {
+  const auto tier_fields = [&](const TierRows::value_type& entry) {
+    const TierRow& row = entry.second;
     return Value::map({{"tier", name_of(row.tier)},
                        {"joins", row.joins},
                        {"links", row.links},
@@ -195,7 +195,7 @@ Page cluster_page(const Network& network) {
   page.paragraph("Scale-out: " + scale_out_words(cluster));
   page.paragraph("Bisection: " + to_text(bisection_bandwidth(cluster)) + " one way");
   CellRows tiers{{"tier", "joins", "links", "slowest link", "per GPU", ""}};
-  for (const TierRow& row : tier_rows(cluster)) {
+  for (const auto& [ends, row] : tier_rows(cluster)) {
     tiers.push_back({std::string(name_of(row.tier)), row.joins, amount_text(row.links),
                      to_text(row.slowest), to_text(row.total / cluster.gpus()),
                      row.dead > 0 ? fmt::format("({} dead)", amount_text(row.dead)) : ""});

@@ -18,20 +18,6 @@ std::string offset_text(Duration time) {
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
-void add_trace_rates(const Trace& trace, Page& page) {
-  const TraceSurvey& survey = trace.survey;
-  page.heading("Requests a second, over a span of " + offset_text(span_of(trace)));
-  std::vector<PageBar> bars;
-  bars.reserve(survey.rates.size());
-  for (const double rate : survey.rates)
-    bars.push_back(
-        {offset_text(survey.period * static_cast<double>(bars.size())), {rate}, amount_text(rate)});
-  page.bars({}, bars);
-  page.paragraph(fmt::format("The busiest window is the {} s from {}, with {} requests a second.",
-                             amount_text(survey.busiest_length.value),
-                             offset_text(survey.busiest_start), amount_text(survey.busiest_rate)));
-}
-
 }  // namespace
 
 Page trace_page(const Trace& trace) {
@@ -44,7 +30,18 @@ Page trace_page(const Trace& trace) {
   CellRows columns{{"key", "column"}};
   for (const auto& [key, name] : trace.reading.columns) columns.push_back({key, name});
   page.table(columns);
-  if (has_clock(trace)) add_trace_rates(trace, page);
+  if (has_clock(trace)) {
+    page.heading("Requests a second, over a span of " + offset_text(span_of(trace)));
+    std::vector<PageBar> bars;
+    bars.reserve(survey.rates.size());
+    for (double periods = 0; const double rate : survey.rates)
+      bars.push_back({offset_text(survey.period * periods++), {rate}, amount_text(rate)});
+    page.bars({}, bars);
+    page.paragraph(fmt::format("The busiest window is the {} s from {}, with {} requests a second.",
+                               amount_text(survey.busiest_length.value),
+                               offset_text(survey.busiest_start),
+                               amount_text(survey.busiest_rate)));
+  }
   const auto lengths = [&](const char* name, const TraceSurvey::Tokens& tokens, double total) {
     return std::vector<std::string>{name,
                                     amount_text(total / static_cast<double>(summary.rows)),

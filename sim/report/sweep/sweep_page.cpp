@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <span>
 
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
@@ -18,9 +17,8 @@ using SweepPoints = std::vector<const SweepPoint*>;
 
 std::string objective_words(const Objective& objective) {
   const std::string& name = objective.column->name;
-  return name == "throughput.output_tokens_per_s_per_user"  ? "output tokens/s a user"
-         : name == "throughput.output_tokens_per_s_per_gpu" ? "output tokens/s a GPU"
-                                                            : name;
+  if (name == "throughput.output_tokens_per_s_per_user") return "output tokens/s a user";
+  return name == "throughput.output_tokens_per_s_per_gpu" ? "output tokens/s a GPU" : name;
 }
 
 std::string settings_of(const SweepResult& sweep, const SweepPoint& point,
@@ -85,16 +83,14 @@ Chart front_plot(const SweepResult& sweep) {
                {"on the front", 0, ChartSeries::Style::joined_dots}}};
   for (const SweepPoint& point : sweep.points) {
     if (!point.x || !point.y) continue;
-    chart.series[point.on_front ? 2
-                 : point.met    ? 1
-                                : 0]
-        .points.push_back(
-            {*point.x, *point.y,
-             fmt::format("{}\n{} {}\n{} {}\n{}, TTFT p99 {}{}", settings_of(sweep, point, "\n"),
-                         amount_text(point.x), chart.x.title, amount_text(point.y), chart.y.title,
-                         counted(point.gpus, "GPU"), ms_text(point.ttft.p99),
-                         point.met ? "" : "\nmisses the SLO or does not keep up"),
-             point.met ? ChartPoint::Mark::plain : ChartPoint::Mark::hollow});
+    const std::string detail =
+        fmt::format("{}\n{} {}\n{} {}\n{}, TTFT p99 {}{}", settings_of(sweep, point, "\n"),
+                    amount_text(point.x), chart.x.title, amount_text(point.y), chart.y.title,
+                    counted(point.gpus, "GPU"), ms_text(point.ttft.p99),
+                    point.met ? "" : "\nmisses the SLO or does not keep up");
+    const auto mark = point.met ? ChartPoint::Mark::plain : ChartPoint::Mark::hollow;
+    const std::size_t behind = point.met ? 1 : 0;
+    chart.series[point.on_front ? 2 : behind].points.push_back({*point.x, *point.y, detail, mark});
   }
   std::ranges::stable_sort(chart.series.back().points, {}, &ChartPoint::x);
   return chart;
