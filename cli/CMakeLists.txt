@@ -10,7 +10,7 @@ add_custom_command(TARGET rackcast POST_BUILD COMMAND rackcast show schema > ${s
 # The parser is slow to optimise. At -O0, though, the linker would give the whole program its slow
 # copies of the standard library's templates.
 if(NOT RACKCAST_SANITIZE)
-  set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O1)
+  set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 endif()
 
 # MPI lives in a module that `sweep` loads only under a launcher.

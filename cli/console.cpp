@@ -17,8 +17,8 @@
 #include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "sim/report/text_table.hpp"
+#include "sim/study/scenario.hpp"
 #include "sim/study/scenario_files.hpp"
-#include "sim/study/scenario_spec.hpp"
 
 namespace rackcast {
 namespace {
@@ -101,10 +101,7 @@ void print_warnings(std::span<const std::string> warnings) {
 }
 
 Progress console_progress() {
-  return [line = std::make_shared<ProgressLine>()](std::string_view task, std::size_t done,
-                                                   std::size_t total) {
-    line->show(task, done, total);
-  };
+  return std::bind_front(&ProgressLine::show, std::make_shared<ProgressLine>());
 }
 
 Value option_value(const Arguments& arguments, const std::string& name) {

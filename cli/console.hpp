@@ -7,7 +7,7 @@
 
 #include "base/progress.hpp"
 #include "base/value.hpp"
-#include "cli/command.hpp"
+#include "cli/commands.hpp"
 #include "sim/report/page.hpp"
 
 namespace rackcast {

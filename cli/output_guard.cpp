@@ -25,13 +25,10 @@ bool is_earlier_result(const std::string& option, const std::string& path) {
 
 }  // namespace
 
-OutputGuard::OutputGuard() : watch_([this](const std::string& path) { note_input(path); }) {}
-
 void OutputGuard::note_input(const std::string& path) {
   if (inspecting_ || inputs_.contains(path)) return;
-  for (const Output& output : outputs_) {
-    if (is_same_file(output.path, path))
-      refuse_output(output.option, output.path, "the input " + path);
+  for (const auto& [output, option] : outputs_) {
+    if (is_same_file(output, path)) refuse_output(option, output, "the input " + path);
   }
   inputs_.insert(path);
 }
@@ -40,9 +37,8 @@ void OutputGuard::claim(const std::string& option, const std::string& path) {
   std::error_code absent;
   // A device or a pipe keeps nothing that could be lost.
   if (std::filesystem::is_other(path, absent)) return;
-  for (const Output& other : outputs_) {
-    if (is_same_file(path, other.path))
-      refuse_output(option, path, "the output of " + other.option);
+  for (const auto& [output, other_option] : outputs_) {
+    if (is_same_file(path, output)) refuse_output(option, path, "the output of " + other_option);
   }
   for (const std::string& input : inputs_) {
     if (is_same_file(path, input)) refuse_output(option, path, "the input " + input);
@@ -55,7 +51,7 @@ void OutputGuard::claim(const std::string& option, const std::string& path) {
     inspecting_ = false;
     if (measured) refuse_output(option, path, "a table of measurements");
   }
-  outputs_.push_back({option, path});
+  outputs_.emplace(path, option);
 }
 
 }  // namespace rackcast

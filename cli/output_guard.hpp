@@ -1,10 +1,10 @@
 // Keeps a command's outputs from replacing its inputs, each other, or measurements.
 #pragma once
 
+#include <map>
 #include <set>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include "base/io/files.hpp"
 
@@ -19,23 +19,16 @@ class OutputClash : public std::runtime_error {
 /// Inputs are read before any work is done, so an output that is claimed first is refused in time.
 class OutputGuard {
  public:
-  OutputGuard();
-
   /// `option` names the output in errors. Throws OutputClash, now or when the file is read.
   void claim(const std::string& option, const std::string& path);
 
  private:
-  struct Output {
-    std::string option;
-    std::string path;
-  };
-
   void note_input(const std::string& path);
 
-  std::vector<Output> outputs_;
+  std::map<std::string, std::string> outputs_;  ///< The option that names each path.
   std::set<std::string> inputs_;
   bool inspecting_ = false;  ///< What is read is an output's old content.
-  ReadWatch watch_;
+  ReadWatch watch_{[this](const std::string& path) { note_input(path); }};
 };
 
 }  // namespace rackcast
