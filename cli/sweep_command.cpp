@@ -49,26 +49,21 @@ std::string rescue_path(const SweepSpace& space) {
   return fmt::format("{}/rackcast/sweep-{}.partial", folder, space.fingerprint());
 }
 
-void write_table(const PointTable& table, Format format, const TextSink& sink) {
-  if (format == Format::json) return table.write_json(sink);
-  table.write_csv(sink);
-}
-
-void save_table(const PointTable& table, const std::string& path, Format asked) {
-  const std::string name = lower_case(path);
-  const bool json = name.ends_with(".json") || (asked == Format::json && !name.ends_with(".csv"));
-  write_file_in_parts(path, [&](const TextSink& sink) {
-    write_table(table, json ? Format::json : Format::csv, sink);
-  });
-}
-
 void write_results(const PointTable& table, const Arguments& arguments, const Value& document) {
-  if (const auto path = arguments.value("--output")) save_table(table, *path, arguments.format);
+  const auto write_table = [&](bool json, const TextSink& sink) {
+    return json ? table.write_json(sink) : table.write_csv(sink);
+  };
+  const bool asks_json = arguments.format == Format::json;
+  if (const auto path = arguments.value("--output")) {
+    const std::string name = lower_case(*path);
+    const bool json = name.ends_with(".json") || (asks_json && !name.ends_with(".csv"));
+    write_file_in_parts(*path, [&](const TextSink& sink) { write_table(json, sink); });
+  }
   const auto page = [&] { return sweep_page(table.result(most_plotted_points), document); };
   if (arguments.format == Format::text) return print_result(arguments, {}, page());
   // A million rows are too many for one document, so they are printed one by one.
   if (const auto path = arguments.value("--html")) write_file(*path, to_html(page()));
-  write_table(table, arguments.format, print);
+  write_table(asks_json, print);
 }
 
 /// Saves the rows that no journal holds yet. Returns whether all are now in one.
@@ -96,21 +91,19 @@ void lead_sweep(const Arguments& arguments, int threads, Ranks* ranks) {
   PointTable table(space);
   const std::string path = journalled ? *output + ".partial" : rescue_path(space);
   std::optional<SweepJournal> journal;
-  RowSink keep;
-  if (journalled || is_file(path)) {
-    journal.emplace(path, table);
-    if (journal->outdated()) {
-      print_warnings(
-          std::vector{"the saved points come from another release, so all run "
-                      "again; the old ones are kept in " +
-                      *journal->outdated()});
-    }
-    keep = [&](const SweepRow& row) { journal->append(row); };
+  if (journalled || is_file(path)) journal.emplace(path, table);
+  if (journal && journal->outdated()) {
+    const std::string kept = "the old ones are kept in " + *journal->outdated();
+    print_warnings(
+        std::vector{"the saved points come from another release, so all run again; " + kept});
   }
   if (table.finished() > 0) {
     fmt::print(stderr, "rackcast: resuming from {} with {} of {} points finished\n",
                printable(path), table.finished(), space.size());
   }
+  const RowSink keep = [&](const SweepRow& row) {
+    if (journal) journal->append(row);
+  };
   catch_one_interruption();
   try {
     fill(table, {threads, console_progress(), [] { return sweep_interrupted.load(); }}, keep,
@@ -130,7 +123,7 @@ int sweep_scenario(const Arguments& arguments) {
   const int threads =
       arguments.has("--threads") ? option_value(arguments, "--threads").as_int(1, 100'000) : 0;
   const std::unique_ptr<Ranks> ranks = join_ranks();
-  if (ranks && ranks->rank() > 0) {
+  if (ranks && ranks->rank > 0) {
     serve_sweep(
         *ranks, [&] { return scenario_document(arguments); }, threads);
   } else if (ranks || launched_rank() == 0) {

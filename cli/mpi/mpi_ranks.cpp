@@ -15,11 +15,11 @@ class MpiRanks final : public Ranks {
   MpiRanks() {
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
-    MPI_Comm_size(MPI_COMM_WORLD, &size_);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Comm machine{};
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    MPI_Comm_size(machine, &local_size_);
+    MPI_Comm_size(machine, &local_size);
     MPI_Comm_free(&machine);
   }
 
@@ -27,10 +27,6 @@ class MpiRanks final : public Ranks {
   ~MpiRanks() override {
     if (std::uncaught_exceptions() == 0) MPI_Finalize();
   }
-
-  int rank() const override { return rank_; }
-  int size() const override { return size_; }
-  int local_size() const override { return local_size_; }
 
   void send(int to, const std::string& text) override {
     MPI_Send(text.data(), static_cast<int>(text.size()), MPI_CHAR, to, 0, MPI_COMM_WORLD);
@@ -50,11 +46,6 @@ class MpiRanks final : public Ranks {
              MPI_STATUS_IGNORE);
     return message;
   }
-
- private:
-  int rank_ = 0;
-  int size_ = 1;
-  int local_size_ = 1;
 };
 
 }  // namespace

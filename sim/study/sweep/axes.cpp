@@ -30,25 +30,21 @@ void read_range(const Value& spec, SweptKey& key) {
     return number;
   };
   const double last = amount(spec.at("to"));
-  const Value* step = spec.find("step");
-  const Value* factor = spec.find("factor");
-  const Value* count = spec.find("count");
   if (spec.entries().size() > 3) spec.fail("give only one of step, factor and count");
   double steps = 0;
-  if (count != nullptr) {
+  if (const Value* count = spec.find("count")) {
     steps = std::round(count->as_number(2, 1e300)) - 1;
     key.step = (last - key.first) / steps;
-  } else if (factor != nullptr) {
+  } else if (const Value* factor = spec.find("factor")) {
     key.geometric = true;
     key.step = factor->as_number(0, 1e300);
     steps = std::log(last / key.first) / std::log(key.step);
   } else {
-    key.step = step != nullptr ? amount(*step) : 1;
+    key.step = spec.find("step") != nullptr ? amount(spec.at("step")) : 1;
     steps = (last - key.first) / key.step;
   }
-  if (!std::isfinite(steps) || steps < 0 || !std::isfinite(key.step)) {
+  if (!std::isfinite(steps) || steps < 0 || !std::isfinite(key.step))
     spec.fail("these steps never lead from `from` to `to`");
-  }
   constexpr double rounding = 1e-9;
   key.count = checked_point_count(std::floor(steps + rounding) + 1, spec);
 }
@@ -60,9 +56,8 @@ bool is_range(const Value& spec) {
 SweptKey read_swept_key(const std::string& path, const Value& spec) {
   SweptKey key{.path = path, .place = spec.place()};
   const std::string top = lower_case(split(path, '.').front());
-  if (top == "sweep" || top == "candidates" || top == "sizing" || top == "prices") {
+  if (top == "sweep" || top == "candidates" || top == "sizing" || top == "prices")
     spec.fail(fmt::format("`{}` does not change a run, so it cannot be swept", top));
-  }
   if (is_range(spec)) {
     read_range(spec, key);
     return key;
@@ -79,10 +74,9 @@ void add_axis(const std::vector<Value::Entry>& group, const Value& where,
   if (group.empty())
     where.fail("names no keys; write zip: {deployment.tp: [2, 4], deployment.replicas: [4, 2]}");
   const std::size_t first = keys.size();
-  const std::size_t axis = keys.empty() ? 0 : keys.back().axis + 1;
   for (const Value::Entry& entry : group) {
     keys.push_back(read_swept_key(entry.key, entry.value));
-    keys.back().axis = axis;
+    keys.back().zipped = keys.size() > first + 1;
     if (keys.back().count != keys[first].count) {
       entry.value.fail(fmt::format("has {} values, but {} has {}; zipped keys need as many each",
                                    keys.back().count, keys[first].path, keys[first].count));
@@ -92,20 +86,20 @@ void add_axis(const std::vector<Value::Entry>& group, const Value& where,
   }
 }
 
-void add_axes(const Value& map, const std::string& prefix, std::vector<SweptKey>& keys) {
+}  // namespace
+
+void add_swept_keys(const Value& map, const std::string& prefix, std::vector<SweptKey>& keys) {
   for (const auto& [name, spec] : map.entries()) {
     if (prefix.empty() && equal_ignoring_case(name, "zip")) {
       for (const Value& group : spec.is_list() ? spec.items() : std::vector{spec})
         add_axis(group.entries(), group, keys);
     } else if (spec.is_map() && !is_range(spec) && !is_auto(spec)) {
-      add_axes(spec, prefix + name + ".", keys);
+      add_swept_keys(spec, prefix + name + ".", keys);
     } else {
       add_axis({Value::Entry{prefix + name, spec}}, spec, keys);
     }
   }
 }
-
-}  // namespace
 
 Value SweptKey::at(std::size_t index) const {
   if (!listed.empty()) return listed[index];
@@ -116,12 +110,6 @@ Value SweptKey::at(std::size_t index) const {
   Value value = unit.empty() ? Value::from_plain(number) : Value(number + " " + unit);
   value.set_place(place);
   return value;
-}
-
-std::vector<SweptKey> read_swept_keys(const Value& axes) {
-  std::vector<SweptKey> keys;
-  add_axes(axes, "", keys);
-  return keys;
 }
 
 bool is_auto(const Value& spec) {

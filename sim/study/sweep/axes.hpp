@@ -21,13 +21,15 @@ struct SweptKey {
   bool geometric = false;
   std::string unit;
   Place place;
-  std::size_t axis = 0;  ///< Zipped keys share one.
+  bool zipped = false;     ///< It changes together with the key before it.
+  std::size_t stride = 1;  ///< The points from one of its values to the next.
 
+  std::size_t index_at(std::size_t point) const { return point / stride % count; }
   Value at(std::size_t index) const;
 };
 
-/// In the order written, so their axes rise.
-std::vector<SweptKey> read_swept_keys(const Value& axes);
+/// Adds the keys of `map` in the order written, each after `prefix`.
+void add_swept_keys(const Value& map, const std::string& prefix, std::vector<SweptKey>& keys);
 /// Whether it asks for every valid layout.
 bool is_auto(const Value& spec);
 /// Fails at `where` past `most_sweep_points`.

@@ -1,17 +1,14 @@
 #include "sim/study/sweep/journal.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <fstream>
+#include <system_error>
 
 namespace rackcast {
-
 namespace {
 
 constexpr int journal_format = 2;
@@ -24,12 +21,12 @@ SweepJournal::SweepJournal(std::string path, PointTable& table) : path_(std::mov
   const std::string heading = fmt::format("rackcast sweep, format {}, inputs {}", journal_format,
                                           table.space().fingerprint());
   const std::size_t whole_bytes = restore(heading, table);
-  file_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (file_ < 0 || ::ftruncate(file_, static_cast<off_t>(whole_bytes)) != 0) fail_to_write();
+  file_.reset(std::fopen(path_.c_str(), "ae"));
+  if (!file_ || ::ftruncate(fileno(file_.get()), static_cast<off_t>(whole_bytes)) != 0)
+    fail_to_write();
+  std::setvbuf(file_.get(), nullptr, _IONBF, 0);
   if (whole_bytes == 0) write(heading + "\n");
 }
-
-SweepJournal::~SweepJournal() { ::close(file_); }
 
 std::size_t SweepJournal::restore(const std::string& heading, PointTable& table) {
   const auto refuse = [&] {
@@ -68,23 +65,12 @@ std::size_t SweepJournal::set_aside() {
   return 0;
 }
 
-void SweepJournal::append(const SweepRow& row) { write(to_line(row)); }
-
-void SweepJournal::remove() { ::unlink(path_.c_str()); }
-
 void SweepJournal::write(std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(file_, text.data(), text.size());
-    if (written >= 0) {
-      text.remove_prefix(written);
-    } else if (errno != EINTR) {
-      fail_to_write();
-    }
-  }
+  if (std::fwrite(text.data(), 1, text.size(), file_.get()) != text.size()) fail_to_write();
 }
 
 void SweepJournal::fail_to_write() const {
-  throw std::runtime_error(fmt::format("cannot write {}: {}", path_, std::strerror(errno)));
+  throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
 }
 
 }  // namespace rackcast

@@ -1,6 +1,8 @@
 // The file in which a sweep keeps its finished points, so that a killed one resumes.
 #pragma once
 
+#include <cstdio>
+#include <memory>
 #include <string>
 
 #include "sim/study/sweep/table.hpp"
@@ -13,18 +15,15 @@ class SweepJournal {
   /// Adds the saved rows to `table`, leaving out one that a kill or a full disk cut short. Refuses
   /// a file of another sweep instead of overwriting it.
   SweepJournal(std::string path, PointTable& table);
-  ~SweepJournal();
-  SweepJournal(const SweepJournal&) = delete;
-  SweepJournal& operator=(const SweepJournal&) = delete;
 
   /// Where the saved rows went, if they are no longer what the simulation gives. All points then
   /// run again, so that no result mixes two models.
   const std::optional<std::string>& outdated() const { return outdated_; }
 
   /// The row has reached the operating system when this returns.
-  void append(const SweepRow& row);
+  void append(const SweepRow& row) { write(to_line(row)); }
   /// For when the results are safely written.
-  void remove();
+  void remove() { std::remove(path_.c_str()); }
 
  private:
   std::size_t restore(const std::string& heading, PointTable& table);
@@ -34,7 +33,7 @@ class SweepJournal {
 
   std::string path_;
   std::optional<std::string> outdated_;
-  int file_ = -1;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
 };
 
 }  // namespace rackcast

@@ -14,11 +14,11 @@ class Ranks {
     std::string text;
   };
 
+  int rank = 0;
+  int size = 1;
+  int local_size = 1;  ///< Those on this machine, which share its cores.
+
   virtual ~Ranks() = default;
-  virtual int rank() const = 0;
-  virtual int size() const = 0;
-  /// Those on this machine, which share its cores.
-  virtual int local_size() const = 0;
   virtual void send(int to, const std::string& text) = 0;
   /// Does not wait.
   virtual std::optional<Message> poll() = 0;

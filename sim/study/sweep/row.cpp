@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <tuple>
 #include <type_traits>
 
@@ -96,17 +95,12 @@ std::span<const SweepColumn> sweep_columns() {
   static const std::vector<SweepColumn> columns = [] {
     std::vector<SweepColumn> all;
     SweepPoint unused;
-    each_column(unused,
-                [&](const char* group, std::string_view name, auto better, auto& /*figure*/) {
-                  all.push_back({group + std::string(name), better});
-                });
+    each_column(unused, [&](const char* group, std::string_view name, auto better, auto&) {
+      all.push_back({group + std::string(name), better});
+    });
     return all;
   }();
   return columns;
-}
-
-double Objective::score(std::optional<double> figure) const {
-  return (maximise ? 1 : -1) * figure.value_or(std::nan(""));
 }
 
 SweepRow simulate_point(const SweepSpace& space, std::size_t point) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -38,7 +39,9 @@ struct Objective {
   bool maximise = true;
 
   /// Higher is better; NaN where the run has no such figure.
-  double score(std::optional<double> figure) const;
+  double score(std::optional<double> figure) const {
+    return (maximise ? 1 : -1) * figure.value_or(NAN);
+  }
 };
 
 struct LatencyMs {

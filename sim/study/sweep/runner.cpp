@@ -29,73 +29,55 @@ int lane_count(int threads, const Ranks* ranks) {
   const int allowed = tbb::this_task_arena::max_concurrency();
   if (threads > 0) return std::min(threads, allowed);
   if (ranks == nullptr) return allowed;
-  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / ranks->local_size(), 1,
+  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / ranks->local_size, 1,
                     allowed);
 }
 
-/// Each lane simulates one point after another, as long as `next` gives it any.
-void run_lanes(int lanes, const SweepSpace& space,
-               const std::function<std::optional<std::size_t>()>& next,
-               const std::function<void(SweepRow)>& finish) {
-  std::atomic<bool> failed = false;
-  parallel_for(lanes, [&](std::size_t) {
-    try {
-      while (const auto point = failed ? std::nullopt : next()) {
-        // A thread that waits inside a point must not pick up a whole other lane meanwhile.
-        finish(tbb::this_task_arena::isolate([&] { return simulate_point(space, *point); }));
-      }
-    } catch (...) {
-      failed = true;
-      throw;
+/// A failure stops those who share the queue too.
+void close_on_failure(auto& queue, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (...) {
+    queue.closed = true;
+    throw;
+  }
+}
+
+/// Each lane simulates one point after another, as long as the queue gives it any.
+void run_lanes(int lanes, const SweepSpace& space, auto& queue) {
+  const auto lane = [&] {
+    while (const std::optional<std::size_t> point = queue.next()) {
+      // A thread that waits inside a point must not pick up a whole other lane meanwhile.
+      queue.finish(tbb::this_task_arena::isolate([&] { return simulate_point(space, *point); }));
     }
-  });
+  };
+  parallel_for(lanes, [&](std::size_t) { close_on_failure(queue, lane); });
 }
 
 /// Rank 0's list of what is left, shared by its own lanes and the thread that serves the others.
-class SweepQueue {
- public:
-  SweepQueue(PointTable& table, const SweepOptions& options, const RowSink& keep,
-             std::size_t takers)
-      : table_(table),
-        options_(options),
-        keep_(keep),
-        takers_(takers),
-        left_(table.space().size() - table.finished()) {}
+struct SweepQueue {
+  PointTable& table;
+  const SweepOptions& options;
+  const RowSink& keep;
+  std::atomic<std::size_t> left = table.space().size() - table.finished();
+  std::size_t cursor = 0;
+  std::atomic<bool> closed = false;
+  std::mutex mutex;
 
-  /// Shares shrink towards the end, so that all ranks finish together.
-  std::vector<std::size_t> take(std::size_t wanted) {
-    const std::lock_guard lock(mutex_);
-    wanted = std::min(wanted, std::max<std::size_t>(1, left_ / (4 * takers_)));
-    std::vector<std::size_t> points;
-    if (closed_ || (options_.stop && options_.stop())) return points;
-    for (; points.size() < wanted && next_ < table_.space().size(); ++next_) {
-      if (!table_.has(next_)) points.push_back(next_);
-    }
-    left_ -= points.size();
-    return points;
+  std::optional<std::size_t> next() {
+    const std::lock_guard lock(mutex);
+    if (left == 0 || closed || (options.stop && options.stop())) return std::nullopt;
+    while (table.has(cursor)) ++cursor;
+    --left;
+    return cursor++;
   }
 
   void finish(const SweepRow& row) {
-    const std::lock_guard lock(mutex_);
-    table_.add(row);
-    if (keep_) keep_(row);
-    if (options_.progress) options_.progress("points", table_.finished(), table_.space().size());
+    const std::lock_guard lock(mutex);
+    table.add(row);
+    if (keep) keep(row);
+    if (options.progress) options.progress("points", table.finished(), table.space().size());
   }
-
-  void close() {
-    const std::lock_guard lock(mutex_);
-    closed_ = true;
-  }
-
- private:
-  std::mutex mutex_;
-  PointTable& table_;
-  const SweepOptions& options_;
-  const RowSink& keep_;
-  std::size_t takers_;
-  std::size_t left_;
-  std::size_t next_ = 0;
-  bool closed_ = false;
 };
 
 std::string job_fingerprint(const SweepSpace& space) {
@@ -106,8 +88,8 @@ std::string job_fingerprint(const SweepSpace& space) {
 /// points. A count of 0 is its last message.
 void coordinate(Ranks& ranks, const SweepSpace& space, SweepQueue& queue) {
   const std::string fingerprint = job_fingerprint(space);
-  for (int rank = 1; rank < ranks.size(); ++rank) ranks.send(rank, fingerprint);
-  for (int working = ranks.size() - 1; working > 0;) {
+  for (int rank = 1; rank < ranks.size; ++rank) ranks.send(rank, fingerprint);
+  for (int working = ranks.size - 1; working > 0;) {
     const auto message = ranks.poll();
     if (!message) {
       std::this_thread::sleep_for(poll_interval);
@@ -117,8 +99,12 @@ void coordinate(Ranks& ranks, const SweepSpace& space, SweepQueue& queue) {
     if (const std::size_t wanted = std::stoul(std::string(lines.front())); wanted == 0) {
       --working;
     } else {
+      // Shares shrink towards the end, so that all ranks finish together.
+      const std::size_t share = std::clamp<std::size_t>(queue.left / 4 / ranks.size, 1, wanted);
       std::string points;
-      for (const std::size_t point : queue.take(wanted)) points += std::to_string(point) + " ";
+      for (std::size_t taken = 0; taken < share; ++taken) {
+        if (const auto point = queue.next()) points += std::to_string(*point) + " ";
+      }
       ranks.send(message->from, points);
     }
     for (const std::string_view line : std::span(lines).subspan(1))
@@ -137,7 +123,10 @@ class RemoteQueue {
  public:
   RemoteQueue(Ranks& ranks, int lanes) : ranks_(ranks), wanted_(lanes) { ask(); }
 
-  std::optional<std::size_t> take() {
+  std::atomic<bool> closed = false;
+
+  std::optional<std::size_t> next() {
+    if (closed) return std::nullopt;
     const std::lock_guard lock(mutex_);
     if (points_.empty() && asking_) {
       const std::string answer = wait_for_message(ranks_);
@@ -180,28 +169,14 @@ class RemoteQueue {
 }  // namespace
 
 void fill(PointTable& table, const SweepOptions& options, const RowSink& keep, Ranks* ranks) {
-  SweepQueue queue(table, options, keep, ranks != nullptr ? ranks->size() : 1);
-  const auto closing_on_failure = [&](const std::function<void()>& work) {
-    try {
-      work();
-    } catch (...) {
-      queue.close();
-      throw;
-    }
-  };
+  SweepQueue queue{table, options, keep};
   std::future<void> coordinator;
   if (ranks != nullptr) {
-    coordinator = std::async(std::launch::async, closing_on_failure,
-                             [&] { coordinate(*ranks, table.space(), queue); });
+    coordinator = std::async(std::launch::async, [&] {
+      close_on_failure(queue, [&] { coordinate(*ranks, table.space(), queue); });
+    });
   }
-  const auto next = [&] {
-    const std::vector<std::size_t> points = queue.take(1);
-    return points.empty() ? std::nullopt : std::optional(points.front());
-  };
-  closing_on_failure([&] {
-    run_lanes(lane_count(options.threads, ranks), table.space(), next,
-              [&](const SweepRow& row) { queue.finish(row); });
-  });
+  run_lanes(lane_count(options.threads, ranks), table.space(), queue);
   if (coordinator.valid()) coordinator.get();
 }
 
@@ -210,13 +185,12 @@ void serve_sweep(Ranks& ranks, const std::function<Value()>& load, int threads) 
   const SweepSpace space(load());
   if (job_fingerprint(space) != fingerprint) {
     throw InputError(
-        "rank " + std::to_string(ranks.rank()) +
+        "rank " + std::to_string(ranks.rank) +
         " reads other files than rank 0 or is another release; every machine needs the same");
   }
   const int lanes = lane_count(threads, &ranks);
   RemoteQueue queue(ranks, lanes);
-  run_lanes(
-      lanes, space, [&] { return queue.take(); }, [&](const SweepRow& row) { queue.finish(row); });
+  run_lanes(lanes, space, queue);
   queue.leave();
 }
 

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <numeric>
+#include <map>
 #include <thread>
 
 #include "base/document.hpp"
@@ -34,19 +34,17 @@ bool is_layout_fault(const Value& document, const std::string& error) {
     for (const char* dependent : {"stage_layers", "placement"}) pool.erase(dependent);
     return pool;
   };
+  bool spelt_well = false;
   try {
     for (const char* phase : {"prefill", "decode"}) {
       if (const Value* pool = spelling.find(phase)) spelling.set(phase, relax(*pool));
     }
     load_deployment(relax(spelling), lenient);
     const Model model = load_model(document.at("model"));
-    try {
-      load_deployment(*deployment, model);
-    } catch (const InputError& fault) {
-      return fault.what() == error;
-    }
-  } catch (const InputError&) {
-    return false;
+    spelt_well = true;
+    load_deployment(*deployment, model);
+  } catch (const InputError& fault) {
+    return spelt_well && fault.what() == error;
   }
   return false;
 }
@@ -88,11 +86,12 @@ SweepSpace::SweepSpace(const Value& document) : given_(document), base_(document
     base_.erase("deployment");
   }
   base_.erase("sweep");
-  if (const Value* fields = axes.find("pareto")) pareto_ = *fields;
+  pareto_ = axes.or_null("pareto");
   axes.erase("pareto");
-  keys_ = read_swept_keys(axes);
+  add_swept_keys(axes, "", keys_);
   if (keys_.empty())
     document.fail("has nothing to sweep; add, say, sweep: {deployment.tp: [2, 4, 8]}");
+  for (const SweptKey& key : keys_) paths_.push_back(key.path);
   count_points(axes);
   if (const Value* layouts = axes.find("deployment"); layouts != nullptr && is_auto(*layouts)) {
     const auto swept = std::ranges::find(keys_, "deployment",
@@ -104,13 +103,12 @@ SweepSpace::SweepSpace(const Value& document) : given_(document), base_(document
 }
 
 void SweepSpace::count_points(const Value& where) {
-  lengths_.resize(keys_.back().axis + 1);
-  for (const SweptKey& key : keys_) lengths_[key.axis] = key.count;
-  size_ = checked_point_count(
-      std::accumulate(lengths_.begin(), lengths_.end(), 1.0, std::multiplies()), where);
-  strides_.resize(lengths_.size());
-  std::exclusive_scan(lengths_.rbegin(), lengths_.rend(), strides_.rbegin(), std::size_t{1},
-                      std::multiplies());
+  double points = 1;
+  for (auto key = keys_.rbegin(); key != keys_.rend(); ++key) {
+    key->stride = static_cast<std::size_t>(std::min<double>(points, most_sweep_points));
+    if (!key->zipped) points *= static_cast<double>(key->count);
+  }
+  size_ = checked_point_count(points, where);
 }
 
 /// The layouts that suit any of the swept models, on the largest of the swept clusters.
@@ -126,7 +124,7 @@ void SweepSpace::expand_layouts(SweptKey& swept, const Value& spec) {
     const std::string path = lower_case(other.path);
     fills_cluster = fills_cluster && path != "deployment.replicas" && !path.starts_with("cluster");
     for (std::size_t index = 1; index < std::min(other.count, most_tried); ++index) {
-      const std::size_t point = index * strides_[other.axis];
+      const std::size_t point = index * other.stride;
       if (path.starts_with("model")) models.push_back(load_model(document(point).at("model")));
       if (path.starts_with("cluster"))
         clusters.push_back(load_cluster(document(point).at("cluster")));
@@ -152,78 +150,64 @@ void SweepSpace::expand_layouts(SweptKey& swept, const Value& spec) {
   swept.count = swept.listed.size();
 }
 
+/// Empty where it reads, or where only its layout does not suit its model.
+std::string SweepSpace::error_in(Value document) {
+  try {
+    ScenarioSpec loaded = read_scenario(document, similar_ ? &*similar_ : nullptr);
+    for (const PoolSpec& pool : loaded.system.deployment.pools) shape_pool(loaded.system, pool);
+    const std::vector<std::string> lines = trace_lines(loaded.workload);
+    if (std::ranges::search(trace_summary_, lines).empty())
+      trace_summary_.insert(trace_summary_.end(), lines.begin(), lines.end());
+    if (!similar_) similar_ = std::move(loaded);
+    return "";
+  } catch (const InputError& error) {
+    if (!is_layout_fault(document, error.what())) return error.what();
+    document.erase("deployment");
+    return error_in(std::move(document));
+  }
+}
+
 /// A value is wrong by itself where it fails alike beside the other axes' first and last values.
 void SweepSpace::check_values() {
-  const auto error_at = [&](std::size_t point) -> std::string {
-    Value tried = document(point);
-    for (int attempt = 0; attempt < 2; ++attempt) {
-      try {
-        ScenarioSpec loaded = read_scenario(tried, similar_ ? &*similar_ : nullptr);
-        for (const PoolSpec& pool : loaded.system.deployment.pools) shape_pool(loaded.system, pool);
-        const std::vector<std::string> lines = trace_lines(loaded.workload);
-        if (!lines.empty() && std::ranges::search(trace_summary_, lines).empty())
-          trace_summary_.insert(trace_summary_.end(), lines.begin(), lines.end());
-        if (!similar_) similar_ = std::move(loaded);
-        break;
-      } catch (const InputError& error) {
-        if (!is_layout_fault(tried, error.what())) return error.what();
-        tried.erase("deployment");
-      }
-    }
-    return "";
-  };
   constexpr std::size_t most_checked = 100;
-  for (std::size_t axis = 0; axis < lengths_.size(); ++axis) {
-    const std::size_t last = lengths_[axis] - 1;
+  for (const SweptKey& key : keys_) {
+    if (key.zipped) continue;
+    const std::size_t last = key.count - 1;
     for (std::size_t step = 0; step <= std::min(last, most_checked); ++step) {
       const std::size_t index = step == most_checked ? last : step;
-      const std::string error = error_at(index * strides_[axis]);
-      if (!error.empty() && error == error_at(size_ - 1 - (last - index) * strides_[axis]))
+      const std::string error = error_in(document(index * key.stride));
+      if (!error.empty() && error == error_in(document(size_ - 1 - (last - index) * key.stride)))
         throw InputError(error);
     }
   }
   // Every file that a point will read is read now, so that it is known.
   for (const SweptKey& key : keys_) {
     for (std::size_t index = most_checked; index < key.listed.size(); ++index) {
-      if (!named_files(key.listed[index]).empty()) error_at(index * strides_[key.axis]);
+      if (!named_files(key.listed[index]).empty()) error_in(document(index * key.stride));
     }
   }
   for (const std::string& path : named_files(without_private_parts(given_)))
     ReadWatch::announce(path);
 }
 
-std::size_t SweepSpace::index_of(const SweptKey& key, std::size_t point) const {
-  return point / strides_[key.axis] % key.count;
-}
-
-std::vector<std::string> SweepSpace::keys() const {
-  std::vector<std::string> paths;
-  paths.reserve(keys_.size());
-  for (const SweptKey& swept : keys_) paths.push_back(swept.path);
-  return paths;
-}
-
 std::vector<Value> SweepSpace::labels(std::size_t point) const {
   std::vector<Value> labels;
   for (const SweptKey& key : keys_) {
-    const std::size_t index = index_of(key, point);
+    const std::size_t index = key.index_at(point);
     const Value value = key.labels.empty() ? key.at(index) : Value(key.labels[index]);
-    labels.push_back(value.is_map() || value.is_list() ? Value(trim(to_json(value, false)))
-                                                       : value);
+    const bool scalar = !value.is_map() && !value.is_list();
+    labels.push_back(scalar ? value : Value(trim(to_json(value, false))));
   }
   return labels;
 }
 
 Value SweepSpace::document(std::size_t point) const {
   // A whole map goes in before any key inside it.
-  std::vector<const SweptKey*> order;
-  order.reserve(keys_.size());
-  for (const SweptKey& swept : keys_) order.push_back(&swept);
-  std::ranges::stable_sort(
-      order, {}, [](const SweptKey* swept) { return std::ranges::count(swept->path, '.'); });
+  std::multimap<std::ptrdiff_t, const SweptKey*> by_depth;
+  for (const SweptKey& key : keys_) by_depth.emplace(std::ranges::count(key.path, '.'), &key);
   Value document = base_;
-  for (const SweptKey* swept : order)
-    document.set_path(swept->path, swept->at(index_of(*swept, point)));
+  for (const auto& [depth, swept] : by_depth)
+    document.set_path(swept->path, swept->at(swept->index_at(point)));
   return document;
 }
 

@@ -1,7 +1,6 @@
 // The points of a sweep: a scenario's `sweep` map as a product of axes.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -19,7 +18,7 @@ class SweepSpace {
   explicit SweepSpace(const Value& document);
 
   std::size_t size() const { return size_; }
-  std::vector<std::string> keys() const;
+  const std::vector<std::string>& keys() const { return paths_; }
   /// One scalar for each key.
   std::vector<Value> labels(std::size_t point) const;
   Value document(std::size_t point) const;
@@ -30,26 +29,24 @@ class SweepSpace {
   std::string fingerprint() const;
   /// Two lines for each trace that its points play.
   const std::vector<std::string>& trace_summary() const { return trace_summary_; }
-  CapacityMemo& capacities() const { return *capacities_; }
+  CapacityMemo& capacities() const { return capacities_; }
 
  private:
   void expand_layouts(SweptKey& swept, const Value& spec);
   void count_points(const Value& where);
+  std::string error_in(Value document);
   void check_values();
-  /// Which of its values the key has at this point.
-  std::size_t index_of(const SweptKey& key, std::size_t point) const;
 
   Value given_;
   Value base_;
   Value pareto_;
   std::vector<SweptKey> keys_;
-  std::vector<std::size_t> lengths_;
-  std::vector<std::size_t> strides_;
+  std::vector<std::string> paths_;
   std::size_t size_ = 1;
   std::optional<ScenarioSpec> similar_;
   std::set<std::string> files_;
   std::vector<std::string> trace_summary_;
-  std::shared_ptr<CapacityMemo> capacities_ = std::make_shared<CapacityMemo>();
+  mutable CapacityMemo capacities_;
 };
 
 }  // namespace rackcast

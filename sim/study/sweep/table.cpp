@@ -103,26 +103,25 @@ Value PointTable::heading() const {
        {"pareto", Value::map({{"x", axis(objectives_[0])}, {"y", axis(objectives_[1])}})}});
 }
 
-Value PointTable::point_fields(std::size_t point, bool on_front) const {
-  const std::vector<std::string> keys = space_->keys();
-  std::vector<Value> labels = space_->labels(point);
-  const Value list = cells_of(row(point));
-  const std::vector<Value>& cells = list.items();
-  std::vector<Value::Entry> entries;
-  entries.reserve(keys.size() + sweep_columns().size() + 2);
-  for (std::size_t key = 0; key < keys.size(); ++key)
-    entries.push_back({keys[key], std::move(labels[key])});
-  entries.push_back({"status", cells.front()});
-  entries.push_back({"pareto", on_front});
-  for (std::size_t cell = 1; const SweepColumn& column : sweep_columns())
-    entries.push_back({column.name, cells.size() > 1 ? cells[cell++] : Value()});
-  return Value::from_entries(std::move(entries));
+void PointTable::each_point(const std::function<void(std::size_t, Value)>& visit) const {
+  const std::vector<bool> on_front = front();
+  for (std::size_t point = 0; point < cells_.size(); ++point) {
+    const Value list = cells_of(row(point));
+    const std::vector<Value>& cells = list.items();
+    std::vector<Value::Entry> entries;
+    entries.reserve(space_->keys().size() + sweep_columns().size() + 2);
+    for (Value& label : space_->labels(point))
+      entries.push_back({space_->keys()[entries.size()], std::move(label)});
+    entries.push_back({"status", cells.front()});
+    entries.push_back({"pareto", on_front[point]});
+    for (std::size_t cell = 1; const SweepColumn& column : sweep_columns())
+      entries.push_back({column.name, cells.size() > 1 ? cells[cell++] : Value()});
+    visit(point, Value::from_entries(std::move(entries)));
+  }
 }
 
 void PointTable::write_csv(const TextSink& sink) const {
-  const std::vector<bool> on_front = front();
-  for (std::size_t point = 0; point < cells_.size(); ++point) {
-    const Value fields = point_fields(point, on_front[point]);
+  each_point([&](std::size_t point, const Value& fields) {
     std::vector<std::string> line(fields.entries().size());
     if (point == 0) {
       std::ranges::transform(fields.entries(), line.begin(), &Value::Entry::key);
@@ -130,25 +129,21 @@ void PointTable::write_csv(const TextSink& sink) const {
     }
     std::ranges::transform(fields.entries(), line.begin(), csv_cell, &Value::Entry::value);
     sink(csv_line(line));
-  }
+  });
 }
 
 void PointTable::write_json(const TextSink& sink) const {
-  const std::vector<bool> on_front = front();
   const std::string open = to_json(heading(), false);
   sink(open.substr(0, open.rfind('}')) + ",\"points\":[");
-  for (std::size_t point = 0; point < cells_.size(); ++point) {
-    sink(fmt::format("{}\n{}", point > 0 ? "," : "",
-                     trim(to_json(point_fields(point, on_front[point]), false))));
-  }
+  each_point([&](std::size_t point, const Value& fields) {
+    sink(fmt::format("{}\n{}", point > 0 ? "," : "", trim(to_json(fields, false))));
+  });
   sink("\n]}\n");
 }
 
 Value PointTable::describe() const {
-  const std::vector<bool> on_front = front();
   Value points = Value::list();
-  for (std::size_t point = 0; point < cells_.size(); ++point)
-    points.push(point_fields(point, on_front[point]));
+  each_point([&](std::size_t, Value fields) { points.push(std::move(fields)); });
   Value document = heading();
   document.set("points", std::move(points));
   return document;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -53,7 +54,7 @@ class PointTable {
  private:
   std::vector<bool> front() const;
   Value heading() const;
-  Value point_fields(std::size_t point, bool on_front) const;
+  void each_point(const std::function<void(std::size_t point, Value fields)>& visit) const;
 
   const SweepSpace* space_;
   std::array<Objective, 2> objectives_;

@@ -177,17 +177,17 @@ class ThreadRank final : public Ranks {
     std::array<std::deque<Message>, 3> boxes;
   };
 
-  ThreadRank(Post& post, int rank) : post_(post), rank_(rank) {}
-  int rank() const override { return rank_; }
-  int size() const override { return 3; }
-  int local_size() const override { return 3; }
+  ThreadRank(Post& post, int number) : post_(post) {
+    rank = number;
+    size = local_size = 3;
+  }
   void send(int to, const std::string& text) override {
     const std::lock_guard lock(post_.mutex);
-    post_.boxes.at(to).push_back({rank_, text});
+    post_.boxes.at(to).push_back({rank, text});
   }
   std::optional<Message> poll() override {
     const std::lock_guard lock(post_.mutex);
-    auto& box = post_.boxes.at(rank_);
+    auto& box = post_.boxes.at(rank);
     if (box.empty()) return std::nullopt;
     Message message = box.front();
     box.pop_front();
@@ -196,7 +196,6 @@ class ThreadRank final : public Ranks {
 
  private:
   Post& post_;
-  int rank_;
 };
 
 TEST(Sweep, GivesTheSameBytesOnOneThreadOnAllAndOnRanks) {
