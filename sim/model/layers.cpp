@@ -110,20 +110,16 @@ std::vector<Value> described_cycle(const std::vector<Layer>& layers) {
 
 }  // namespace
 
-const Value& layer_key_schemas() {
-  static const Value schemas = [] {
-    const Value& of_run = layer_settings().schemas;
-    const Value runs = schema::list_of(Settings<Layer>().schema().set("properties", of_run));
-    Value keys = Value::map(
-        {{"layers", schema::described(schema::ref("number"), "Depth")},
-         {"dense_layers",
-          schema::described(schema::ref("number"), "Leading layers without experts")},
-         {"pattern", schema::described(runs, "Runs of layers, repeated to the model's depth")}});
-    keys.merge(of_run);
-    keys.erase("count");
-    return keys;
-  }();
-  return schemas;
+Value layer_key_schemas() {
+  const Value& of_run = layer_settings().schemas;
+  const Value runs = schema::list_of(Settings<Layer>().schema().set("properties", of_run));
+  Value keys = Value::map(
+      {{"layers", schema::described(schema::ref("number"), "Depth")},
+       {"dense_layers", schema::described(schema::ref("number"), "Leading layers without experts")},
+       {"pattern", schema::described(runs, "Runs of layers, repeated to the model's depth")}});
+  keys.merge(of_run);
+  keys.erase("count");
+  return keys;
 }
 
 std::vector<Layer> read_layers(const Value& model, int hidden) {

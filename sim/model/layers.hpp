@@ -8,7 +8,7 @@
 namespace rackcast {
 
 /// The schemas of those keys, by key.
-const Value& layer_key_schemas();
+Value layer_key_schemas();
 
 /// Refuses a key of the user's that no layer reads, such as `kv_heads` under latent attention.
 std::vector<Layer> read_layers(const Value& model, int hidden);

@@ -2,26 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "sim/model/mixers/kinds.hpp"
 
 namespace rackcast {
 namespace {
 
-/// Calls `visit` with a blank mixer of each kind, in the table's order.
 template <typename... Kinds>
-void for_each_kind(const std::variant<Kinds...>& /*table*/, const auto& visit) {
-  (visit(Kinds()), ...);
+constexpr auto blanks_of(const std::variant<Kinds...>& /*table*/) {
+  return std::array{MixerKind{Kinds()}...};
+}
+
+template <typename... Kinds>
+std::vector<std::string_view> names_of(const std::variant<Kinds...>& /*table*/) {
+  return {Kinds::name...};
 }
 
 /// A blank mixer of each kind, in the table's order.
-const std::vector<MixerKind>& blank_kinds() {
-  static const auto all = [] {
-    std::vector<MixerKind> kinds;
-    for_each_kind(MixerKind().value, [&](const auto& kind) { kinds.push_back({kind}); });
-    return kinds;
-  }();
-  return all;
-}
+constexpr auto blank_kinds = blanks_of(MixerKind().value);
 
 template <typename Kind>
 const Settings<Kind>& settings_of(const Kind& /*kind*/) {
@@ -29,15 +28,9 @@ const Settings<Kind>& settings_of(const Kind& /*kind*/) {
   return table;
 }
 
-std::vector<std::string_view> kind_names() {
-  std::vector<std::string_view> names;
-  for_each_kind(MixerKind().value, [&](const auto& kind) { names.push_back(kind.name); });
-  return names;
-}
-
 /// The last kind that passes the test, or null.
 const MixerKind* last_kind(const auto& test) {
-  for (auto kind = blank_kinds().rbegin(); kind != blank_kinds().rend(); ++kind) {
+  for (auto kind = blank_kinds.rbegin(); kind != blank_kinds.rend(); ++kind) {
     if (std::visit(test, kind->value)) return &*kind;
   }
   return nullptr;
@@ -89,7 +82,7 @@ Mixer read_mixer(LayerKeys& keys) {
   keys.used.insert("attention");
   const Value* name = keys.map.find("attention");
   const MixerKind& blank =
-      name != nullptr ? blank_kinds()[name->as_choice(kind_names())]
+      name != nullptr ? blank_kinds[name->as_choice(names_of(MixerKind().value))]
                       : *last_kind([&](const auto& kind) { return kind.is_implied_by(keys.map); });
   const auto read = [&](auto kind) {
     kind = keys.read(settings_of(kind));
@@ -109,10 +102,12 @@ Value describe(const Mixer& mixer) {
 }
 
 Value mixer_key_schemas() {
-  const Value names = setting::one_of(kind_names()).schema;
+  const Value names = setting::one_of(names_of(MixerKind().value)).schema;
   Value keys = Value::map({{"attention", schema::described(names, "The kind of attention")}});
-  for_each_kind(MixerKind().value,
-                [&](const auto& kind) { keys.merge(settings_of(kind).schema().at("properties")); });
+  const auto add = [&](const auto& kind) {
+    keys.merge(settings_of(kind).schema().at("properties"));
+  };
+  for (const MixerKind& kind : blank_kinds) std::visit(add, kind.value);
   return keys;
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/document.hpp"
 #include "sim/model/checkpoints/hugging_face.hpp"
-#include "sim/model/checkpoints/params_file.hpp"
 #include "sim/model/layers.hpp"
 #include "sim/model/mixers/keys.hpp"
 
@@ -113,9 +112,8 @@ Value model_schema() {
 }
 
 Model load_model(const Value& spec) {
-  if (is_hugging_face_config(spec)) {
+  if (is_hugging_face_config(spec))
     return read_model(with_known_checkpoints(translate_config(spec, nullptr)));
-  }
   return read_model(resolve_preset(spec, model_presets(), "model", read_model_file));
 }
 

@@ -66,16 +66,14 @@ Precisions with_overrides(Precisions mix, const Value& spec) {
   return mix;
 }
 
-Precisions read_checkpoint(const Value& spec) {
-  if (!spec.is_map()) return uniform_mix(read_precision(spec));
-  return with_overrides(uniform_mix(read_precision(spec.at("weights"))), spec);
-}
-
 }  // namespace
 
 setting::Type<Precisions> checkpoint_type() {
-  return {read_checkpoint, [](const Precisions& mix) { return describe(mix); },
-          schema::ref("precision")};
+  const auto read = [](const Value& spec) {
+    if (!spec.is_map()) return uniform_mix(read_precision(spec));
+    return with_overrides(uniform_mix(read_precision(spec.at("weights"))), spec);
+  };
+  return {read, precision_settings().type().write, schema::ref("precision")};
 }
 
 Precisions load_precisions(const Value& spec, const Model& model) {

@@ -1,6 +1,6 @@
 // Any text as a model's map, a config.json or a params.json: what loads is sized and described.
 #include "base/document.hpp"
-#include "sim/model/checkpoints/params_file.hpp"
+#include "sim/model/checkpoints/hugging_face.hpp"
 #include "sim/model/weights.hpp"
 #include "tests/fuzz/harness.hpp"
 

@@ -1,5 +1,4 @@
-#include "sim/model/checkpoints/families.hpp"
-
+// Which Hugging Face architectures are modelled, and what their configs leave unsaid.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 
 #include "base/document.hpp"
 #include "base/text.hpp"
+#include "sim/model/checkpoints/hugging_face.hpp"
 
 namespace rackcast {
 namespace {
@@ -127,8 +127,7 @@ void refuse_other_variants(const Value& text) {
 }  // namespace
 
 Value language_config(const Value& config) {
-  const Value* nested = config.find("text_config");
-  if (nested == nullptr) nested = config.find("llm_config");
+  const Value* nested = find_any(config, {"text_config", "llm_config"});
   const Value& text = nested != nullptr ? *nested : config;
   refuse_missing_features(text);
   Value filled = parse_yaml(family_of(text, config).defaults, "");

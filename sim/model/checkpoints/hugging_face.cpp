@@ -8,8 +8,6 @@
 #include "base/document.hpp"
 #include "base/io/files.hpp"
 #include "base/text.hpp"
-#include "sim/model/checkpoints/families.hpp"
-#include "sim/model/checkpoints/quantisation.hpp"
 #include "sim/model/layers.hpp"
 #include "sim/model/mixers/keys.hpp"
 
@@ -24,13 +22,6 @@ using Names = std::initializer_list<std::string_view>;
 
 std::string with_ending(const std::string& path, std::string_view old, std::string_view ending) {
   return path.substr(0, path.size() - old.size()).append(ending);
-}
-
-const Value* find_any(const Value& text, Names names) {
-  for (const std::string_view name : names) {
-    if (const Value* value = text.find(name)) return value;
-  }
-  return nullptr;
 }
 
 /// Copies keep their places, so a bad value is reported where it stands in the config.
@@ -66,9 +57,8 @@ const Value* per_layer(const Value& text, std::string_view key, int index) {
 
 bool slides(const Value& text, int index) {
   const Value* enabled = text.find("use_sliding_window");
-  if (text.find("sliding_window") == nullptr || (enabled != nullptr && !enabled->as_bool())) {
+  if (text.find("sliding_window") == nullptr || (enabled != nullptr && !enabled->as_bool()))
     return false;
-  }
   return index >= count_or(text, {"max_window_layers"}, 0) &&
          !ends_period(index, count_or(text, {"sliding_window_pattern"}, 0));
 }
@@ -106,9 +96,8 @@ Value translate_attention(const Value& text, int index) {
 }
 
 bool has_experts(const Value& text, int index) {
-  if (const Value* type = per_layer(text, "mlp_layer_types", index)) {
+  if (const Value* type = per_layer(text, "mlp_layer_types", index))
     return type->as_text() != "dense";
-  }
   if (const Value* listed = text.find("moe_layers")) return lists_layer(*listed, index);
   const Value* dense = text.find("mlp_only_layers");
   if (dense != nullptr && lists_layer(*dense, index)) return false;
@@ -184,6 +173,13 @@ double vision_parameters(const Value& vision, double text_hidden) {
 }
 
 }  // namespace
+
+const Value* find_any(const Value& map, Names keys) {
+  for (const std::string_view key : keys) {
+    if (const Value* value = map.find(key)) return value;
+  }
+  return nullptr;
+}
 
 std::string config_path(const std::string& given) {
   if (const std::filesystem::path folder = given; is_folder(given)) {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "base/value.hpp"
+#include "sim/model/model.hpp"
 
 namespace rackcast {
 
@@ -15,5 +15,19 @@ bool is_hugging_face_config(const Value& document);
 Value translate_config(const Value& config, const Value* quant_file);
 /// Also reads the hf_quant_config.json beside `path`, and names the model after the file.
 Value translate_config_file(const Value& config, const std::string& path);
+
+/// The first of these keys that is set, or null.
+const Value* find_any(const Value& map, std::initializer_list<std::string_view> keys);
+/// The language model's keys, with its family's defaults filled in. Refuses a config that needs a
+/// feature we lack, and one of an unknown family, whose code may differ in ways its keys hide.
+Value language_config(const Value& config);
+/// `config` holds `dtype` and any `quantization_config`. What had to be approximated is added to
+/// `notes`.
+Precisions checkpoint_precisions(const Value& config, const Value* quant_file,
+                                 std::span<const Layer> layers, std::vector<std::string>& notes);
+
+bool is_params_file(const Value& document);
+/// The Hugging Face config of the same model as this params.json. Values keep their places.
+Value config_of_params(const Value& params);
 
 }  // namespace rackcast

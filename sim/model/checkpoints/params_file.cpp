@@ -1,8 +1,7 @@
-#include "sim/model/checkpoints/params_file.hpp"
-
+// The params.json of Mistral's and Meta's own checkpoints.
 #include <array>
 
-#include "sim/model/model.hpp"
+#include "sim/model/checkpoints/hugging_face.hpp"
 
 namespace rackcast {
 namespace {

@@ -1,11 +1,11 @@
-#include "sim/model/checkpoints/quantisation.hpp"
-
+// A checkpoint's mix of precisions, from the quantisation settings that its tools leave behind.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/text.hpp"
+#include "sim/model/checkpoints/hugging_face.hpp"
 #include "sim/model/checkpoints/module_filter.hpp"
 
 namespace rackcast {
@@ -26,22 +26,16 @@ std::string word_at(const Value& map, std::string_view path) {
 /// By the names of TensorRT Model Optimizer and of AMD Quark.
 Precision named_precision(const Value& settings, const std::string& name) {
   constexpr auto known = std::to_array<std::pair<std::string_view, Precision>>({
-      {"nvfp4", Precision::nvfp4},
-      {"nvfp4_awq", Precision::nvfp4},
-      {"fp8", Precision::fp8},
-      {"fp8_e4m3", Precision::fp8},
-      {"fp8_per_channel_per_token", Precision::fp8},
-      {"fp8_block_scales", Precision::fp8_block},
-      {"fp8_pb_wo", Precision::fp8_block},
+      {"nvfp4 nvfp4_awq", Precision::nvfp4},
+      {"fp8 fp8_e4m3 fp8_per_channel_per_token", Precision::fp8},
+      {"fp8_block_scales fp8_pb_wo", Precision::fp8_block},
       {"w4a16_awq", Precision::int4},
-      {"w8a8_sq_per_channel", Precision::int8},
-      {"int8", Precision::int8},
+      {"int8 w8a8_sq_per_channel", Precision::int8},
       {"w4a8_mxfp4_fp8", Precision::mxfp4_a8},
-      {"mxfp4", Precision::mxfp4},
-      {"fp4", Precision::mxfp4},
+      {"mxfp4 fp4", Precision::mxfp4},
   });
-  for (const auto& [word, precision] : known) {
-    if (word == name) return precision;
+  for (const auto& [words, precision] : known) {
+    if (std::ranges::count(split_words(words), name) > 0) return precision;
   }
   refuse_quantisation(settings, name);
 }
@@ -204,10 +198,10 @@ Value modules_left_by_auto_round(const Value& settings) {
 }
 
 Value exclusion_list(const Value& settings) {
-  for (const auto* key : {"exclude_modules", "ignore", "modules_to_not_convert", "ignored_layers",
-                          "exclude", "llm_int8_skip_modules"}) {
-    if (const Value* list = settings.find(key)) return *list;
-  }
+  if (const Value* list =
+          find_any(settings, {"exclude_modules", "ignore", "modules_to_not_convert",
+                              "ignored_layers", "exclude", "llm_int8_skip_modules"}))
+    return *list;
   return settings.find("extra_config") != nullptr ? modules_left_by_auto_round(settings)
                                                   : Value::list();
 }
@@ -233,14 +227,12 @@ Precisions checkpoint_precisions(const Value& config, const Value* quant_file,
   if (const Value* inner = settings->find("quantization")) settings = inner;
 
   const Precision narrow = quantised_precision(*settings);
-  const Value excluded = exclusion_list(*settings);
-  const ModuleFilter filter(excluded);
+  const ModuleFilter filter(exclusion_list(*settings));
   for (const QuantisedPart& part : quantised_parts) {
     if (!is_left_wide(part, filter, layers, notes)) mix.*part.precision = narrow;
   }
   // Only these tools quantise the head unless told not to.
-  const bool lists_head =
-      settings->find("exclude_modules") != nullptr || settings->find("ignore") != nullptr;
+  const bool lists_head = find_any(*settings, {"exclude_modules", "ignore"}) != nullptr;
   if ((lists_head && !filter.excludes_head()) || word_at(*settings, "lm_head") == "true" ||
       word_at(*settings, "extra_config.lm_head.bits") == "4") {
     mix.head = narrow;
