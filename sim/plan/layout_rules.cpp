@@ -1,11 +1,10 @@
 // Which layouts a model allows.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 #include <tuple>
 
-#include "base/text.hpp"
 #include "sim/plan/deployment.hpp"
 
 namespace rackcast {
@@ -15,21 +14,17 @@ bool splits_heads(const MixerTraits& mixer, int ways) {
   return mixer.heads % ways == 0 && (mixer.kv_heads % ways == 0 || ways % mixer.kv_heads == 0);
 }
 
-std::string degrees_that(int most, const auto& works) {
-  std::vector<std::string> degrees;
-  for (int degree = 1; degree <= most; ++degree) {
-    if (works(degree)) degrees.push_back(std::to_string(degree));
-  }
-  return join(degrees, ", ");
-}
-
-std::optional<LayoutFault> mixer_fault(const Layout& layout, const MixerTraits& mixer) {
+std::optional<LayoutFault> block_fault(const Layout& layout, const Mixer& block) {
+  const MixerTraits mixer = block.traits();
   if (!splits_heads(mixer, layout.tp)) {
+    std::vector<int> even;
+    for (int tp = 1; tp <= mixer.heads; ++tp) {
+      if (splits_heads(mixer, tp)) even.push_back(tp);
+    }
     return LayoutFault{
         "tp",
         fmt::format("tp {} does not split the model's {} attention heads evenly; use one of {}",
-                    layout.tp, mixer.heads,
-                    degrees_that(mixer.heads, [&](int tp) { return splits_heads(mixer, tp); }))};
+                    layout.tp, mixer.heads, fmt::join(even, ", "))};
   }
   const bool by_head = layout.cp_mode != ContextMode::ring || mixer.recurrent;
   if (by_head && mixer.heads % (layout.tp * layout.cp) != 0) {
@@ -40,7 +35,8 @@ std::optional<LayoutFault> mixer_fault(const Layout& layout, const MixerTraits& 
   return std::nullopt;
 }
 
-std::optional<LayoutFault> expert_fault(const Layout& layout, const FeedForward& ffn) {
+std::optional<LayoutFault> block_fault(const Layout& layout, const FeedForward& ffn) {
+  if (ffn.experts == 0) return std::nullopt;
   const int slots = ffn.experts + layout.redundant_experts;
   if (layout.stage_gpus() % layout.ep != 0) {
     return LayoutFault{
@@ -58,17 +54,14 @@ std::optional<LayoutFault> expert_fault(const Layout& layout, const FeedForward&
     return LayoutFault{"ep", fmt::format("an expert {} wide cannot be split over {} GPUs; raise ep",
                                          ffn.expert_hidden, layout.expert_tp())};
   }
-  if (layout.routing && layout.routing->kind == Routing::Kind::counts) {
-    const std::vector<double>& counts = layout.routing->counts;
-    const auto used = std::ranges::count_if(counts, [](double count) { return count > 0; });
-    if (std::ssize(counts) != ffn.experts || used < ffn.top_k) {
-      return LayoutFault{
-          "expert_routing",
-          fmt::format("needs a count for each of the {} experts, at least {} of them above 0",
-                      ffn.experts, ffn.top_k)};
-    }
-  }
-  return std::nullopt;
+  if (!layout.routing || layout.routing->kind != Routing::Kind::counts) return std::nullopt;
+  const std::vector<double>& counts = layout.routing->counts;
+  const auto used = std::ranges::count_if(counts, [](double count) { return count > 0; });
+  if (std::ssize(counts) == ffn.experts && used >= ffn.top_k) return std::nullopt;
+  return LayoutFault{
+      "expert_routing",
+      fmt::format("needs a count for each of the {} experts, at least {} of them above 0",
+                  ffn.experts, ffn.top_k)};
 }
 
 }  // namespace
@@ -86,22 +79,14 @@ std::optional<LayoutFault> find_fault(const Layout& layout, const Model& model) 
     return LayoutFault{"stage_layers", fmt::format("needs {} counts (pp) that add up to {} layers",
                                                    layout.pp, layers)};
   }
-  bool has_experts = false;
+  const auto fault_of = [&](const auto& block) { return block_fault(layout, block); };
   for (const Layer& layer : model.layers) {
     for (const Block& block : layer.blocks) {
-      std::optional<LayoutFault> fault;
-      if (const auto* mixer = std::get_if<Mixer>(&block)) {
-        fault = mixer_fault(layout, mixer->traits());
-      } else if (const auto& ffn = std::get<FeedForward>(block); ffn.experts > 0) {
-        has_experts = true;
-        fault = expert_fault(layout, ffn);
-      }
-      if (fault) return fault;
+      if (auto fault = std::visit(fault_of, block)) return fault;
     }
   }
-  if (!has_experts && layout.ep > 1) {
+  if (layout.ep > 1 && !has_routed_experts(model))
     return LayoutFault{"ep", fmt::format("{} has no routed experts; leave ep at 1", model.name)};
-  }
   return std::nullopt;
 }
 

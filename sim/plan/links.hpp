@@ -10,6 +10,7 @@
 
 namespace rackcast {
 
+/// In three runs: those of tensor, of expert and of context parallelism. Then the pipeline's.
 enum class Channel : std::uint8_t {
   tensor_reduce,
   tensor_scatter,
@@ -32,10 +33,9 @@ struct StageLinks {
   std::array<std::optional<Curve>, channel_count> curves;
   bool exchange_takes_sms = false;
 
-  bool has(Channel channel) const { return curves[static_cast<std::size_t>(channel)].has_value(); }
-  const Curve& operator[](Channel channel) const {
-    return *curves[static_cast<std::size_t>(channel)];
-  }
+  /// Nothing where the stage has no such group.
+  auto& operator[](Channel channel) { return curves[static_cast<std::size_t>(channel)]; }
+  auto& operator[](Channel channel) const { return curves[static_cast<std::size_t>(channel)]; }
 };
 
 /// What a token weighs on its way to its experts, in the format that they compute in.

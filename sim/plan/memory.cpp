@@ -45,16 +45,10 @@ void add_stage(const Stage& stage, bool frees_windows, Memory& memory) {
 
 Bytes kv_room(const Memory& memory, const EngineSettings& engine) {
   const Bytes free = memory.total - memory.weights - memory.activations - memory.runtime;
-  switch (engine.memory_rule) {
-    case MemoryRule::total:
-      return free - memory.total * (1 - engine.memory_fraction);
-    case MemoryRule::static_part:
-      return std::min(free,
-                      (memory.total - memory.runtime) * engine.memory_fraction - memory.weights);
-    case MemoryRule::free:
-      return free * engine.memory_fraction;
-  }
-  return free;
+  const double share = engine.memory_fraction;
+  if (engine.memory_rule == MemoryRule::total) return free - memory.total * (1 - share);
+  if (engine.memory_rule == MemoryRule::free) return free * share;
+  return std::min(free, (memory.total - memory.runtime) * share - memory.weights);
 }
 
 void add_windows(const Stage& stage, std::set<int>& windows) {
@@ -110,7 +104,7 @@ bool Memory::holds(std::int64_t tokens) const {
 }
 
 Bytes weight_bytes(const Stage& stage) {
-  const Bytes norms = activation_value * stage.hidden * stage.block_count();
+  const Bytes norms = activation_value * stage.hidden * stage.blocks;
   Bytes total = stage.embedding_bytes + norms;
   if (stage.head && !stage.head_is_shared) total += stage.head->bytes();
   for (const BlockGroup* group : stage.groups()) total += bytes_of(group->matrices) * group->count;

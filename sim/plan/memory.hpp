@@ -32,6 +32,10 @@ struct KvLayout {
       units += window.block_units * ceil_div(std::min(tokens, window.tokens), block_tokens);
     return units;
   }
+  /// How many sequences of this length the cache holds.
+  double sequences_of(std::int32_t tokens) const {
+    return static_cast<double>(capacity_units) / static_cast<double>(units_for(tokens));
+  }
 };
 
 /// Of the stage with the least KV room.
@@ -42,9 +46,8 @@ struct Memory {
   Bytes routed_experts;  ///< Part of `weights`.
   Bytes activations;
   Bytes runtime;
-  Bytes kv;  ///< Negative where the rest does not fit.
-  std::vector<CacheEntry>
-      cache;  ///< Summed over the layers, with one entry of each kind and window.
+  Bytes kv;                       ///< Negative where the rest does not fit.
+  std::vector<CacheEntry> cache;  ///< Summed over the layers: one entry of each kind and window.
   /// Of the layers that keep every token; of the window layers where there are no others.
   Bytes kv_per_token;
   std::int64_t kv_capacity_tokens = 0;

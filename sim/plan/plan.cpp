@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/text.hpp"
@@ -36,6 +37,13 @@ void check_precisions(const PoolShape& pool, const Precisions& precisions) {
   }
 }
 
+void check_draft_model(const Model& draft, const Layout& layout, const Value& spec) {
+  const Layout drafting{.tp = layout.tp, .cp = layout.cp, .cp_mode = layout.cp_mode};
+  if (const auto fault = find_fault(drafting, draft))
+    spec.fail("the draft model does not suit the layout: " + fault->message);
+  if (has_routed_experts(draft)) spec.fail("the draft model must be dense");
+}
+
 std::optional<Layout> smallest_fit(const System& system, PoolSpec spec,
                                    const RequestLengths& lengths) {
   constexpr int largest_suggestion = 1024;
@@ -58,8 +66,7 @@ std::optional<Layout> smallest_fit(const System& system, PoolSpec spec,
   const Memory& memory = pool.memory;
   std::string message = fmt::format(
       "{} does not fit at {}: each GPU needs {} for weights, {} for activations and the runtime "
-      "and {} for "
-      "the KV of one {}-token request, against {} on a {} (memory_fraction {}).",
+      "and {} for the KV of one {}-token request, against {} on a {} (memory_fraction {}).",
       system.model.name, to_text(pool.layout), to_text(memory.weights),
       to_text(memory.activations + memory.runtime),
       to_text(memory.sequence_bytes(static_cast<std::int32_t>(lengths.typical_request))),
@@ -106,34 +113,29 @@ void warn_of_slow_tiers(const Pool& pool, Plan& plan) {
 void add_replicas(const std::vector<ReplicaGpus>& placed, const Network& network, Pool& pool) {
   std::vector<int> distinct;
   for (const ReplicaGpus& gpus : placed) {
-    const bool lost = std::ranges::any_of(gpus, [&](const Group& stage) {
-      return std::ranges::any_of(stage, [&](int gpu) { return network.cluster().is_dead(gpu); });
-    });
-    if (lost) continue;
+    const auto is_dead = [&](int gpu) { return network.cluster().is_dead(gpu); };
+    if (std::ranges::any_of(std::views::join(gpus), is_dead)) continue;
     ReplicaPlan replica{gpus, {}, static_cast<int>(pool.replicas.size())};
     for (std::size_t stage = 0; stage < gpus.size(); ++stage) {
       replica.links.push_back(solve_links(network, pool.stages[stage], pool.layout, pool.engine,
                                           gpus[stage],
                                           stage + 1 < gpus.size() ? gpus[stage + 1] : Group{}));
     }
-    const auto representative = std::ranges::find_if(distinct, [&](int other) {
+    auto alike = std::ranges::find_if(distinct, [&](int other) {
       return std::ranges::equal(pool.replicas[other].links, replica.links, same_times);
     });
-    if (representative == distinct.end()) {
-      distinct.push_back(replica.representative);
-    } else {
-      replica.representative = *representative;
-    }
+    if (alike == distinct.end()) alike = distinct.insert(alike, replica.representative);
+    replica.representative = *alike;
     pool.replicas.push_back(std::move(replica));
   }
 }
 
 Pool equip_pool(const System& system, const PoolShape& shape) {
-  Pool pool{shape,
-            system.kernels->get(shape.gpu, shape.engine.kernels, system.profile),
-            {},
-            {},
-            system.deployment.router};
+  Pool pool{shape, system.kernels->get(shape.gpu, shape.engine.kernels, system.profile)};
+  // A pool that is handed its KV gains nothing from its own caches.
+  const bool is_handed_kv = system.deployment.pools.size() > 1 && pool.phase == Phase::decode;
+  if (!is_handed_kv || system.deployment.router != RouterKind::cache_affinity)
+    pool.router = system.deployment.router;
   for (const std::string_view engine : measured_engine_names()) {
     if (engine != shape.engine.kernels)
       pool.other_engines.push_back(system.kernels->get(shape.gpu, engine, system.profile));
@@ -160,16 +162,8 @@ PoolShape shape_pool(const System& system, const PoolSpec& spec, std::int64_t lo
   adapt_defaults(engine, std::min(longest_input, system.model.max_context), pool);
   pool.stages = cut_stages(system.model, system.precisions, pool.layout);
   if (const Speculation& speculation = pool.engine.speculation; speculation.draft_tokens > 0) {
-    if (speculation.draft_model) {
-      const Layout drafting{
-          .tp = pool.layout.tp, .cp = pool.layout.cp, .cp_mode = pool.layout.cp_mode};
-      const auto fault = find_fault(drafting, *speculation.draft_model);
-      const bool routed = has_routed_experts(*speculation.draft_model);
-      if (fault || routed)
-        engine.map.at("speculation")
-            .fail("the draft model " +
-                  (fault ? "does not suit the layout: " + fault->message : "must be dense"));
-    }
+    if (speculation.draft_model)
+      check_draft_model(*speculation.draft_model, pool.layout, engine.map.at("speculation"));
     pool.draft = draft_stage(system.model, system.precisions, pool.layout, speculation);
   }
   pool.memory = account_memory(pool.stages, pool.draft, pool.layout, pool.engine, pool.gpu);
@@ -195,11 +189,7 @@ Plan make_plan(const System& system, const RequestLengths& lengths) {
           fmt::format("kv_capacity_tokens is {}, but memory holds only {}", with_commas(asked),
                       with_commas(static_cast<double>(shape.memory.kv_capacity_tokens))));
     }
-    Pool& pool = plan.pools.emplace_back(equip_pool(system, shape));
-    // A pool that is handed its KV gains nothing from its own caches.
-    if (plan.disaggregated() && pool.phase == Phase::decode &&
-        pool.router == RouterKind::cache_affinity)
-      pool.router = RouterKind::least_load;
+    plan.pools.push_back(equip_pool(system, shape));
     layouts.push_back(shape.layout);
     plan.gpus += shape.layout.total_gpus();
   }

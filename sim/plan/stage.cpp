@@ -69,11 +69,15 @@ Stage make_stage(const Model& model, const Precisions& precisions, const Layout&
       if (group == groups.end())
         group = groups.insert(group, shard_block(block, model.hidden, precisions, layout));
       ++group->count;
+      ++stage.blocks;
     }
   };
   const auto layers = std::span(model.layers).subspan(first, count);
   add(blocks_of<Mixer>(layers), stage.mixers, &MixerGroup::mixer);
   add(blocks_of<FeedForward>(layers), stage.ffn, &FfnGroup::ffn);
+  for (const FfnGroup& group : stage.ffn) {
+    if (group.experts && layout.dp * layout.token_split() > 1) stage.exchanges += group.count;
+  }
   if (first == 0) {
     stage.embedding_bytes = bytes_per_value(Precision::bf16) *
                             (1.0 * model.hidden * ceil_div(model.vocabulary, layout.dense_tp()) +
@@ -127,12 +131,6 @@ std::vector<const BlockGroup*> Stage::groups() const {
   for (const MixerGroup& group : mixers) all.push_back(&group);
   for (const FfnGroup& group : ffn) all.push_back(&group);
   return all;
-}
-
-int Stage::block_count() const {
-  int count = 0;
-  for (const BlockGroup* group : groups()) count += group->count;
-  return count;
 }
 
 const ExpertShape* Stage::experts() const {

@@ -37,6 +37,8 @@ struct Stage {
   int first_layer = 0;
   int layers = 0;
   int hidden = 0;
+  int blocks = 0;
+  int exchanges = 0;  ///< Blocks whose tokens travel to their experts and back.
   std::vector<MixerGroup> mixers;
   std::vector<FfnGroup> ffn;
   Bytes embedding_bytes;  ///< With any vision tower.
@@ -45,7 +47,6 @@ struct Stage {
 
   /// The mixers and then the feed-forward blocks.
   std::vector<const BlockGroup*> groups() const;
-  int block_count() const;
   /// Of its first block that has routed experts; null where none has.
   const ExpertShape* experts() const;
 };

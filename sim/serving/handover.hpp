@@ -1,6 +1,9 @@
 // Moves a request and its KV from the pool that computed its prompt to the next one.
 #pragma once
 
+#include <utility>
+
+#include "sim/plan/handover.hpp"
 #include "sim/serving/pool.hpp"
 
 namespace rackcast {
@@ -13,13 +16,58 @@ class KvHandover {
 
   /// Queues the request at the next pool that has work for it, and says whether there is one. Its
   /// KV stays where it is until that pool has room.
-  bool offer(Sequence& sequence);
-  void end_prefill(Sequence& sequence, Instant now);
-  void start_transfer(Sequence& sequence, Instant now);
-  void end_transfer(Sequence& sequence, Instant now);
+  bool offer(Sequence& sequence) {
+    auto next = pools_.begin() + sequence.address.pool + 1;
+    while (next != pools_.end() && !next->has_work_for(sequence.request)) ++next;
+    if (next == pools_.end()) return false;
+    sequence.handover = {
+        .from = std::exchange(sequence.address, next->router.assign(sequence.request)),
+        .hold = std::exchange(sequence.hold, {}),
+        .pending = 2};
+    next->expect(sequence);
+    return true;
+  }
+
+  void end_prefill(Sequence& sequence, Instant now) {
+    pools_[sequence.handover.from.pool].router.release(sequence.handover.from);
+    finish_part(sequence, now);
+  }
+
+  void start_transfer(Sequence& sequence, Instant now) {
+    const auto home = [&](RankAddress at) {
+      return KvHome{context_.plan.pools[at.pool], at.replica, at.rank};
+    };
+    handover_transfers(home(sequence.handover.from), home(sequence.address),
+                       sequence.request.input_tokens, transfers_);
+    sequence.handover.start = now;
+    context_.transfer(now, transfers_, {.kind = Event::Kind::kv_arrived, .sequence = &sequence});
+  }
+
+  void end_transfer(Sequence& sequence, Instant now) {
+    sequence.handover.time = now - sequence.handover.start;
+    finish_part(sequence, now);
+  }
 
  private:
-  void finish_part(Sequence& sequence, Instant now);
+  /// When both the prefill and the transfer are over, frees the old KV and queues `handed_over`.
+  void finish_part(Sequence& sequence, Instant now) {
+    Sequence::Handover& handover = sequence.handover;
+    if (--handover.pending > 0) return;
+    pools_[handover.from.pool].free_kv(handover.from, handover.hold, now);
+    const Pool& pool = context_.plan.pools[sequence.address.pool];
+    const Stage& last = pool.stages.back();
+    // However early a transfer starts, the last layer's KV leaves only when it has been computed.
+    const bool overlapped = handover.start + handover.time < now;
+    const Duration tail =
+        overlapped ? handover.time / (last.first_layer + last.layers) : Duration();
+
+    const auto open_streams = static_cast<double>(context_.outcome.metrics.counters().open());
+    const EngineTiming& timing = pool.engine.timing;
+    const Duration delay =
+        tail + seconds(timing.handover_latency + timing.stream_time * open_streams);
+    context_.events.push(
+        {.at = now + delay, .kind = Event::Kind::handed_over, .sequence = &sequence});
+  }
 
   RunContext& context_;
   std::deque<ServingPool>& pools_;

@@ -68,7 +68,7 @@ void ServingPool::close(Instant now, std::map<int, Bytes>& carried) {
   std::map<int, Duration> busy;
   for (std::size_t replica = 0; replica < replicas.size(); ++replica) {
     replicas[replica].close(!context_.outcome.stopped, now);
-    busy[plan_.replicas[replica].representative] += replicas[replica].busy_time();
+    busy[plan_.replicas[replica].representative] += replicas[replica].busy_time;
   }
   std::map<int, std::vector<CostBreakdown>> totals;
   for (const auto& [representative, costs] : costs_) {
@@ -82,7 +82,7 @@ void ServingPool::close(Instant now, std::map<int, Bytes>& carried) {
   for (std::size_t replica = 0; replica < replicas.size(); ++replica) {
     const ReplicaPlan& plan = plan_.replicas[replica];
     if (busy[plan.representative] == Duration()) continue;
-    const double share = replicas[replica].busy_time() / busy[plan.representative];
+    const double share = replicas[replica].busy_time / busy[plan.representative];
     for (std::size_t stage = 0; stage < plan.links.size(); ++stage) {
       for (std::size_t channel = 0; channel < channel_count; ++channel) {
         const Bytes sent = totals[plan.representative][stage].sent[channel] * share;

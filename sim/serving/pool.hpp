@@ -33,7 +33,7 @@ class ServingPool {
   PoolRouter router;
 
  private:
-  Scheduler& scheduler(RankAddress at) { return replicas[at.replica].scheduler(at.rank); }
+  Scheduler& scheduler(RankAddress at) { return replicas[at.replica].schedulers[at.rank]; }
   void warm_caches(const Sequence& sequence);
 
   RunContext& context_;

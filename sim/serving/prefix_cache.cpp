@@ -13,9 +13,6 @@ std::uint64_t chain_key(std::uint64_t parent, const PrefixPiece& piece) {
 
 }  // namespace
 
-PrefixCache::PrefixCache(double units_per_token, std::int64_t host_capacity_units)
-    : units_per_token_(units_per_token), host_capacity_units_(host_capacity_units) {}
-
 PrefixMatch PrefixCache::match(const Request& request) const {
   PrefixMatch match;
   std::uint64_t key = 0;

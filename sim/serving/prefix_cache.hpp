@@ -27,7 +27,8 @@ struct PrefixMatch {
 
 class PrefixCache {
  public:
-  PrefixCache(double units_per_token, std::int64_t host_capacity_units);
+  PrefixCache(double units_per_token, std::int64_t host_capacity_units)
+      : units_per_token_(units_per_token), host_capacity_units_(host_capacity_units) {}
 
   PrefixMatch match(const Request& request) const;
   /// Makes `hold` a user of the request's pieces that end within `tokens`, adding the missing ones.

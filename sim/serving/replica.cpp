@@ -17,9 +17,9 @@ Replica::Replica(RunContext& context, int pool, int index, PipelineCosts& costs)
       stages_(pool_.layout.pp) {
   const double crossover =
       pool_.engine.dynamic_chunking > 0 ? costs.front().attention_crossover() : 0;
-  schedulers_.reserve(pool_.layout.dp);
+  schedulers.reserve(pool_.layout.dp);
   for (int rank = 0; rank < pool_.layout.dp; ++rank)
-    schedulers_.emplace_back(pool_, context, crossover);
+    schedulers.emplace_back(pool_, context, crossover);
 
   const bool alone =
       pool_.replicas.size() == 1 && stages_.size() == 1 && !context.plan.disaggregated();
@@ -57,7 +57,7 @@ int Replica::pick_slot() const {
   for (int offset = 0; offset < count; ++offset) {
     const int slot = (next_slot_ + offset) % count;
     if (slots_[slot].in_flight) continue;
-    for (const Scheduler& scheduler : schedulers_) {
+    for (const Scheduler& scheduler : schedulers) {
       if (scheduler.queues.batches[slot].decodes->size() > 0) return slot;
     }
     if (empty < 0) empty = slot;
@@ -68,11 +68,11 @@ int Replica::pick_slot() const {
 /// A prefill on one rank stalls all of them, so `dp_balancing` holds prompts until each has one.
 bool Replica::balancing_admits() {
   const EngineSettings& engine = pool_.engine;
-  if (!std::ranges::all_of(schedulers_, &Scheduler::has_decodes)) {
+  if (!std::ranges::all_of(schedulers, &Scheduler::has_decodes)) {
     balancing_timeout_ = 0;
     return true;
   }
-  if (std::ranges::all_of(schedulers_, &Scheduler::wants_prefill)) {
+  if (std::ranges::all_of(schedulers, &Scheduler::wants_prefill)) {
     balancing_timeout_ = 0;
     balancing_wait_ = balancing_wait_ < engine.dp_balancing_wait_steps ? balancing_wait_ + 1 : 0;
     return balancing_wait_ == 0;
@@ -89,12 +89,11 @@ Instant Replica::host_start(const StageState& stage, Instant now) const {
 }
 
 bool Replica::plan_slot(int slot, Instant now) {
-  const bool may_admit =
-      schedulers_.size() == 1 || !pool_.engine.dp_balancing || balancing_admits();
+  const bool may_admit = schedulers.size() == 1 || !pool_.engine.dp_balancing || balancing_admits();
   bool any = false;
-  for (std::size_t rank = 0; rank < schedulers_.size(); ++rank) {
+  for (std::size_t rank = 0; rank < schedulers.size(); ++rank) {
     RankWork& work = slots_[slot].work[rank] = {};
-    Scheduler& scheduler = schedulers_[rank];
+    Scheduler& scheduler = schedulers[rank];
     scheduler.plan({scheduler.queues.batches[slot], work, now, may_admit});
     any = any || !work.empty();
   }
@@ -107,15 +106,15 @@ void Replica::wake(Instant now) {
   if (++steps_since_poll_ >= pool_.engine.poll_steps) {
     steps_since_poll_ = 0;
     const Instant cutoff = host_start(stages_.front(), now);
-    for (Scheduler& scheduler : schedulers_) scheduler.queues.receive(cutoff);
+    for (Scheduler& scheduler : schedulers) scheduler.queues.receive(cutoff);
   }
   if (!plan_slot(slot, now)) {
     // An idle host is not planning ahead, so it sees everything delivered by now. Planning again
     // also uses the room that a step which only preempted has freed.
-    for (Scheduler& scheduler : schedulers_) scheduler.queues.receive(now);
+    for (Scheduler& scheduler : schedulers) scheduler.queues.receive(now);
     stages_.front().host_free = now;
     if (!plan_slot(slot, now)) {
-      if (std::ranges::any_of(schedulers_, &Scheduler::has_decodes) && pick_slot() != slot)
+      if (std::ranges::any_of(schedulers, &Scheduler::has_decodes) && pick_slot() != slot)
         wake(now);
       return;
     }
@@ -126,7 +125,7 @@ void Replica::wake(Instant now) {
   slots_[slot].stage = 0;
   run_stage(slot, now);
   if (pool_.engine.layerwise_kv_transfer && pool_.phase == Phase::prefill) {
-    for (const Scheduler& scheduler : schedulers_) {
+    for (const Scheduler& scheduler : schedulers) {
       const std::vector<Sequence*>& ending = scheduler.queues.batches[slot].prefilled;
       context_.streaming_kv.insert(context_.streaming_kv.end(), ending.begin(), ending.end());
     }
@@ -185,7 +184,7 @@ void Replica::run_stage(int slot_index, Instant now) {
   stage.step_start = now;
   stage.step_end = now + time;
   slot.tokens = step.tokens;
-  busy_time_ += time;
+  busy_time += time;
   context_.outcome.metrics.add_step();
   outcome_.time += step.cost;
   if (slot.stage == 0) count_step(slot, step);
@@ -207,7 +206,7 @@ void Replica::send_batch(int slot_index, Instant now) {
   Event event{.kind = Event::Kind::batch_sent, .slot = slot_index, .replica = this};
 
   // A send that is mostly latency, or that nothing can disturb, needs no live flow.
-  const Curve& curve = plan_.links[slot.stage][Channel::pipeline_send];
+  const Curve& curve = *plan_.links[slot.stage][Channel::pipeline_send];
   const Duration alone = curve.at(size).time;
   if (curve.wire_time(size) > alone / 2 &&
       (stages_[slot.stage].shares_links || context_.plan.disaggregated())) {
@@ -242,7 +241,7 @@ void Replica::finish_stage(int slot, Instant now) {
   if (&stage == &stages_.back()) {
     slots_[slot].in_flight = false;
     if (--in_flight_ == 0) active_time_ += now - active_since_;
-    for (Scheduler& scheduler : schedulers_) scheduler.finish(scheduler.queues.batches[slot], now);
+    for (Scheduler& scheduler : schedulers) scheduler.finish(scheduler.queues.batches[slot], now);
   } else {
     send_batch(slot, now);
   }
@@ -260,9 +259,9 @@ void Replica::close(bool drained, Instant now) {
   if (in_flight_ > 0) active_time_ += now - active_since_;
   if (stages_.size() > 1) {
     outcome_.time[Part::bubble] +=
-        std::max(Duration(), active_time_ * static_cast<double>(stages_.size()) - busy_time_);
+        std::max(Duration(), active_time_ * static_cast<double>(stages_.size()) - busy_time);
   }
-  for (const Scheduler& scheduler : schedulers_) {
+  for (const Scheduler& scheduler : schedulers) {
     const KvPool& kv = scheduler.kv;
     if (drained && (kv.used() != 0 || kv.owed() != 0))
       throw std::logic_error("KV blocks were not all returned");

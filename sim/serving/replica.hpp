@@ -19,9 +19,6 @@ class Replica {
   /// Call once every replica exists.
   void find_shared_links();
 
-  Scheduler& scheduler(int rank) { return schedulers_[rank]; }
-  const Scheduler& scheduler(int rank) const { return schedulers_[rank]; }
-
   /// When a request that arrives now has passed this replica's front end.
   Instant pass_front_end(const Request& request, Instant now);
   /// Starts a step if the first stage is free and there is work.
@@ -30,13 +27,14 @@ class Replica {
   void receive_batch(int slot, Instant now);
   /// Gives room to requests whose KV is waiting elsewhere.
   void admit_expected() {
-    for (Scheduler& scheduler : schedulers_) scheduler.admit_expected();
+    for (Scheduler& scheduler : schedulers) scheduler.admit_expected();
   }
 
   /// Adds what only the end of the run can tell. Throws if a drained one still holds any KV.
   void close(bool drained, Instant now);
-  /// The time of its steps, summed over its stages.
-  Duration busy_time() const { return busy_time_; }
+
+  std::vector<Scheduler> schedulers;  ///< By data-parallel rank.
+  Duration busy_time;                 ///< Of its steps, summed over its stages.
 
  private:
   /// One of the batches that the pipeline can have in flight.
@@ -75,7 +73,6 @@ class Replica {
   PipelineCosts& costs_;
   int pool_index_;
   int index_;
-  std::vector<Scheduler> schedulers_;
   std::vector<Slot> slots_;
   std::vector<StageState> stages_;
   int in_flight_ = 0;
@@ -86,7 +83,6 @@ class Replica {
   Instant front_end_free_;
   Instant active_since_;
   Duration active_time_;
-  Duration busy_time_;
 };
 
 }  // namespace rackcast

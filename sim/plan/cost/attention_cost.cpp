@@ -1,6 +1,7 @@
-#include "sim/plan/cost/attention_cost.hpp"
-
+// Attention over a step's sequences, with the exchanges of context parallelism.
 #include <algorithm>
+
+#include "sim/plan/cost/parts.hpp"
 
 namespace rackcast {
 namespace {
@@ -53,31 +54,23 @@ Bytes output_bytes(const MixerGroup& group) {
   return head_value * group.work.output_dim * group.mixer.traits().heads / group.shard.tp;
 }
 
-void send_context(const StageView& view, Channel channel, Bytes size, double count,
-                  CostBreakdown& breakdown) {
-  breakdown.send(Part::context_exchange, view.links, channel, size, count,
-                 view.pool.engine.timing.collective_factor);
-}
-
 /// Ulysses: queries, keys and values go from split by token to split by head, and outputs go back.
 void add_head_exchange(const StageView& view, const MixerGroup& group, double tokens,
                        CostBreakdown& breakdown) {
   const Layout& layout = view.pool.layout;
-  if (layout.cp == 1) return;
+  if (layout.cp == 1 || layout.cp_mode == ContextMode::helix) return;
   const double own = tokens / layout.cp;
   const Bytes kv =
       token_bytes(group.mixer.cache(Precision::bf16, group.shard.head_split)) * layout.cp;
-  if (layout.cp_mode != ContextMode::helix) {
-    send_context(view, Channel::context_all_to_all, (query_bytes(group) + kv) * own, 1, breakdown);
-    send_context(view, Channel::context_all_to_all, output_bytes(group) * own, 1, breakdown);
-  }
+  view.send(Channel::context_all_to_all, (query_bytes(group) + kv) * own, 1, breakdown);
+  view.send(Channel::context_all_to_all, output_bytes(group) * own, 1, breakdown);
 }
 
 /// One kernel on each of the ring's shards, with the next shard's send hidden behind it.
 CostBreakdown ring_pass(const StageView& view, int shards, const Estimate& kernel, Bytes message) {
   CostBreakdown breakdown;
   breakdown.add(Part::attention, kernel * shards);
-  send_context(view, Channel::context_ring, message, shards - 1, breakdown);
+  view.send(Channel::context_ring, message, shards - 1, breakdown);
   Duration& sending = breakdown.cost[Part::context_exchange];
   sending = std::max(Duration(), sending - kernel.time * (shards - 1));
   breakdown.cost.wire = std::min(breakdown.cost.wire, sending);
@@ -97,7 +90,7 @@ CostBreakdown ring_prefill(const StageView& view, const MixerGroup& group, const
   const CostBreakdown by_kv = ring_pass(view, shards, kernel, token_bytes(group.cache) * seen);
   CostBreakdown by_queries =
       ring_pass(view, shards, kernel, query_bytes(group) * work.fresh / shards);
-  send_context(view, Channel::context_all_to_all, output_bytes(group) * work.fresh, 1, by_queries);
+  view.send(Channel::context_all_to_all, output_bytes(group) * work.fresh, 1, by_queries);
   const RingPasses choice = view.pool.engine.ring_passes;
   const bool kv_wins = choice == RingPasses::cheapest
                            ? by_kv.cost.total() <= by_queries.cost.total()
@@ -150,10 +143,10 @@ CostBreakdown decode_attention_cost(const StageView& view, const MixerGroup& gro
     const Estimate attention = kernel(batch);
     const Bytes partial = output_bytes(group) * queries;
     layer.add(Part::attention, attention);
-    send_context(view, Channel::context_all_to_all, partial * batch, 1, layer);
+    view.send(Channel::context_all_to_all, partial * batch, 1, layer);
     Duration& exchange = layer.cost[Part::context_exchange];
     const Duration last =
-        std::min(exchange, view.links[Channel::context_all_to_all].at(partial).time);
+        std::min(exchange, view.links[Channel::context_all_to_all]->at(partial).time);
     exchange = std::max(last, exchange - attention.time * (1 - 1.0 / batch));
     layer.cost.wire = std::min(layer.cost.wire, exchange);
   } else {
@@ -161,10 +154,8 @@ CostBreakdown decode_attention_cost(const StageView& view, const MixerGroup& gro
     // send.
     const int own = ceil_div(batch, shards);
     layer.add(Part::attention, kernel(own) * shards);
-    send_context(view, Channel::context_ring, query_bytes(group) * own * queries, shards - 1,
-                 layer);
-    send_context(view, Channel::context_all_to_all, output_bytes(group) * own * queries * shards, 1,
-                 layer);
+    view.send(Channel::context_ring, query_bytes(group) * own * queries, shards - 1, layer);
+    view.send(Channel::context_all_to_all, output_bytes(group) * own * queries * shards, 1, layer);
   }
   CostBreakdown breakdown;
   breakdown.add(layer, group.count);

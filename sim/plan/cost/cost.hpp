@@ -50,7 +50,12 @@ enum class Part : std::uint8_t {
 };
 inline constexpr std::size_t part_count = 10;
 
-std::string_view name_of(Part part);
+inline std::string_view name_of(Part part) {
+  constexpr std::array<std::string_view, part_count> names{
+      "attention",       "linear",           "experts",    "elementwise", "tensor_collectives",
+      "expert_exchange", "context_exchange", "kv_offload", "host",        "bubble"};
+  return names.at(static_cast<std::size_t>(part));
+}
 
 struct Cost {
   std::array<Duration, part_count> parts{};
@@ -94,10 +99,15 @@ struct CostBreakdown {
     cost[part] += estimate.time;
     by_standing[static_cast<std::size_t>(estimate.standing)] += estimate.time;
   }
-  /// `count` runs of a collective; nothing where the stage has no such group.
-  void send(Part part, const StageLinks& links, Channel channel, Bytes size, double count,
-            double factor);
-  void add(const CostBreakdown& other, double count = 1);
+  void add(const CostBreakdown& other, double count = 1) {
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < part_count; ++i) cost.parts[i] += other.cost.parts[i] * count;
+    cost.wire += other.cost.wire * count;
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < channel_count; ++i) sent[i] += other.sent[i] * count;
+    for (std::size_t i = 0; i < by_standing.size(); ++i)
+      by_standing[i] += other.by_standing[i] * count;
+  }
 };
 
 }  // namespace rackcast

@@ -9,46 +9,53 @@ namespace {
 /// Contexts are priced at four points an octave and interpolated between them.
 constexpr int grid_bits = 2;
 constexpr int grid_shift = 52 - grid_bits;
+constexpr std::uint64_t grid_origin = std::bit_cast<std::uint64_t>(1.0);
 
 int grid_index(double context) {
-  return static_cast<int>(std::bit_cast<std::uint64_t>(context) >> grid_shift);
+  return static_cast<int>((std::bit_cast<std::uint64_t>(context) - grid_origin) >> grid_shift);
 }
 double grid_context(int index) {
-  return std::bit_cast<double>(static_cast<std::uint64_t>(index) << grid_shift);
+  return std::bit_cast<double>(grid_origin + (static_cast<std::uint64_t>(index) << grid_shift));
 }
 
-}  // namespace
-
+/// The size of the captured CUDA graph that serves `tokens`.
 int padded_graph_tokens(int tokens) {
   if (tokens <= 2) return tokens;
   if (tokens <= 4) return 4;
   return tokens < 256 ? round_up(tokens, 8) : round_up(tokens, 16);
 }
 
-template <typename Make>
-StepCosts::Entry& StepCosts::Memo::at(int count, const Make& make) {
+}  // namespace
+
+StepCosts::Entry& StepCosts::Table::at(int count, const auto& make) {
+  if (count < std::ssize(entries) && entries[count]) [[likely]]
+    return *entries[count];
+  if (count >= std::ssize(entries)) entries.resize(count + 1);
+  return *(entries[count] = std::make_unique<Entry>(Entry{make()}));
+}
+
+void StepCosts::Table::add_totals(CostBreakdown& totals) const {
+  for (const auto& entry : entries) {
+    if (entry) totals.add(entry->breakdown, entry->uses);
+  }
+}
+
+StepCosts::Entry& StepCosts::Memo::at(int count, const auto& make) {
   constexpr int direct_limit = 4096;
   constexpr std::size_t hashed_limit = 4096;
-  if (count < direct_limit) {
-    if (count >= std::ssize(direct_)) direct_.resize(count + 1);
-    std::unique_ptr<Entry>& entry = direct_[count];
-    if (!entry) entry = std::make_unique<Entry>(Entry{make()});
-    return *entry;
+  if (count < direct_limit) return direct.at(count, make);
+  if (const auto found = hashed.find(count); found != hashed.end()) return found->second;
+  if (hashed.size() == hashed_limit) {
+    for (const auto& [key, entry] : hashed) forgotten.add(entry.breakdown, entry.uses);
+    hashed.clear();
   }
-  if (const auto found = hashed_.find(count); found != hashed_.end()) return found->second;
-  if (hashed_.size() == hashed_limit) {
-    for (const auto& [key, entry] : hashed_) forgotten_.add(entry.breakdown, entry.uses);
-    hashed_.clear();
-  }
-  return hashed_.emplace(count, Entry{make()}).first->second;
+  return hashed.emplace(count, Entry{make()}).first->second;
 }
 
 void StepCosts::Memo::add_totals(CostBreakdown& totals) const {
-  totals.add(forgotten_);
-  for (const auto& entry : direct_) {
-    if (entry) totals.add(entry->breakdown, entry->uses);
-  }
-  for (const auto& [key, entry] : hashed_) totals.add(entry.breakdown, entry.uses);
+  totals.add(forgotten);
+  direct.add_totals(totals);
+  for (const auto& [key, entry] : hashed) totals.add(entry.breakdown, entry.uses);
 }
 
 StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& links,
@@ -56,49 +63,34 @@ StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& lin
     : view_{pool, stage, links},
       host_bandwidth_(host_bandwidth),
       eager_launch_(eager_launch_time(view_)),
-      routed_(stage.experts() != nullptr) {
-  for (auto& groups : decode_) groups.resize(stage.mixers.size());
+      routed_(stage.experts() != nullptr),
+      queries_(1 + pool.engine.speculation.draft_tokens),
+      decode_(stage.mixers.size()) {
   const auto& windows = pool.memory.kv_layout.windows;
   for (const MixerGroup& group : stage.mixers) {
     window_of_.push_back(std::ranges::find(windows, group.work.window, &KvLayout::Window::tokens) -
                          windows.begin());
   }
-  if (draft != nullptr) draft_ = std::make_unique<StepCosts>(pool, *draft, links, host_bandwidth);
+  if (draft == nullptr) return;
+  draft_ = std::make_unique<StepCosts>(pool, *draft, links, host_bandwidth);
+  draft_->queries_ = 1;
 }
 
-StepCosts::Entry& StepCosts::decode_point(std::size_t group, int batch, int index, int queries) {
-  std::vector<DecodeCurve>& curves = decode_[queries > 1 ? 1 : 0][group];
-  if (batch >= std::ssize(curves)) curves.resize(batch + 1);
-  DecodeCurve& curve = curves[batch];
-  if (curve.points.empty()) curve.first = index;
-  for (; index < curve.first; --curve.first) curve.points.emplace(curve.points.begin());
-  if (index - curve.first >= std::ssize(curve.points)) curve.points.resize(index - curve.first + 1);
-  std::unique_ptr<Entry>& entry = curve.points[index - curve.first];
-  if (!entry) {
-    entry = std::make_unique<Entry>(Entry{decode_attention_cost(
-        view_, view_.stage.mixers[group], batch, grid_context(index), queries)});
-  }
-  return *entry;
+StepCosts::DecodeSpan StepCosts::decode_span(std::size_t group, int batch, double context) {
+  if (batch >= std::ssize(decode_[group])) decode_[group].resize(batch + 1);
+  Table& points = decode_[group][batch];
+  const auto point = [&](int index) {
+    return &points.at(index, [&] {
+      return decode_attention_cost(view_, view_.stage.mixers[group], batch, grid_context(index),
+                                   queries_);
+    });
+  };
+  const int below = grid_index(context);
+  return {point(below), point(below + 1),
+          (context - grid_context(below)) / (grid_context(below + 1) - grid_context(below))};
 }
 
-StepCosts::DecodeSpan StepCosts::decode_span(std::size_t group, int batch, double context,
-                                             int queries) {
-  const int index = grid_index(context);
-  const double rise =
-      (context - grid_context(index)) / (grid_context(index + 1) - grid_context(index));
-  // Nearly always both points are known.
-  const std::vector<DecodeCurve>& curves = decode_[queries > 1 ? 1 : 0][group];
-  if (batch < std::ssize(curves)) {
-    const auto& points = curves[batch].points;
-    const int at = index - curves[batch].first;
-    if (at >= 0 && at + 1 < std::ssize(points) && points[at] && points[at + 1])
-      return {points[at].get(), points[at + 1].get(), rise};
-  }
-  return {&decode_point(group, batch, index, queries),
-          &decode_point(group, batch, index + 1, queries), rise};
-}
-
-void StepCosts::add_attention(const RankWork& work, int queries, double weight, Cost& cost) {
+void StepCosts::add_attention(const RankWork& work, double weight, Cost& cost) {
   if (work.chunks > 0) {
     const CostBreakdown breakdown = prefill_attention_cost(view_, work);
     cost += breakdown.cost;
@@ -115,12 +107,12 @@ void StepCosts::add_attention(const RankWork& work, int queries, double weight, 
                                               : work.windowed_contexts[window_of_[group]];
       longest = std::min(longest, window);
     }
-    DecodeSpan span = decode_span(
-        group, work.decodes, std::max(1.0, static_cast<double>(tokens) / work.decodes), queries);
+    DecodeSpan span =
+        decode_span(group, work.decodes, std::max(1.0, static_cast<double>(tokens) / work.decodes));
     // Kernels level out uneven contexts by splitting them, but only so far: a sequence of over
     // twice the mean length holds the batch up for as long as it would take alone.
     if (longest * work.decodes > 2 * tokens) {
-      const DecodeSpan alone = decode_span(group, 1, static_cast<double>(longest), queries);
+      const DecodeSpan alone = decode_span(group, 1, static_cast<double>(longest));
       if (alone.attention() > span.attention()) span = alone;
     }
     for (const auto& [entry, share] :
@@ -135,7 +127,7 @@ void StepCosts::add_attention(const RankWork& work, int queries, double weight, 
 
 void StepCosts::add_tokens(int busiest, int all, Cost& cost) {
   const EngineSettings& engine = view_.pool.engine;
-  const bool exchanges = routed_ && view_.pool.layout.dp * view_.pool.layout.token_split() > 1;
+  const bool exchanges = view_.stage.exchanges > 0;
   const int halves = exchanges && engine.two_batch_overlap && busiest > 1 ? 2 : 1;
   const auto add = [&](Memo& memo, int tokens, CostBreakdown (*make)(const StageView&, int)) {
     const int count = halves == 1 ? tokens : ceil_div(tokens, 2);
@@ -163,7 +155,7 @@ void StepCosts::add_tokens(int busiest, int all, Cost& cost) {
   cost.wire = std::min(cost.wire, cost.collectives());
 }
 
-Step StepCosts::price(std::span<const RankWork> ranks, int queries) {
+Step StepCosts::price(std::span<const RankWork> ranks) {
   const EngineSettings& engine = view_.pool.engine;
   const int split = view_.pool.layout.token_split();
   const auto count = static_cast<int>(ranks.size());
@@ -175,17 +167,17 @@ Step StepCosts::price(std::span<const RankWork> ranks, int queries) {
   bool prefills = false;
   Duration slowest;
   for (const RankWork& work : ranks) {
-    const int tokens = work.fresh + work.decodes * queries;
+    const int tokens = work.fresh + work.decodes * queries_;
     busiest = std::max(busiest, tokens);
     all += tokens;
-    sampled = std::max(sampled, work.last_chunks + work.decodes * queries);
+    sampled = std::max(sampled, work.last_chunks + work.decodes * queries_);
     prefills = prefills || work.chunks > 0;
     if (count == 1) {
-      add_attention(work, queries, weight, step.cost);
+      add_attention(work, weight, step.cost);
       break;
     }
     Cost own;
-    add_attention(work, queries, weight, own);
+    add_attention(work, weight, own);
     if (const Duration time = own.total(); time > slowest) {
       slowest = time;
       step.cost = own;
@@ -193,7 +185,7 @@ Step StepCosts::price(std::span<const RankWork> ranks, int queries) {
   }
 
   // All ranks adopt the weakest graph mode, and in a graph all pad to the largest count.
-  const bool graphed = busiest <= engine.cuda_graph_tokens * (prefills ? 1 : queries) &&
+  const bool graphed = busiest <= engine.cuda_graph_tokens * (prefills ? 1 : queries_) &&
                        (!prefills || engine.prefill_graphs);
   const int padded = padded_graph_tokens(busiest);
   if (!graphed || (!engine.cuda_graph_padding && padded != busiest)) {
@@ -215,7 +207,7 @@ Step StepCosts::price(std::span<const RankWork> ranks, int queries) {
 
 /// The first draft pass follows the whole step; each later one extends the decodes by a token.
 void StepCosts::add_drafting(std::span<const RankWork> ranks, Step& step) {
-  const Step first = draft_->price(ranks, 1);
+  const Step first = draft_->price(ranks);
   step.cost += first.cost;
   step.launch += first.launch;
   draft_work_.clear();
@@ -225,14 +217,13 @@ void StepCosts::add_drafting(std::span<const RankWork> ranks, Step& step) {
                            work.longest_context});
     any = any || draft_work_.back().decodes > 0;
   }
-  for (int pass = 1; any && pass < view_.pool.engine.speculation.draft_tokens; ++pass) {
-    step.cost += draft_->price(draft_work_, 1).cost;
-  }
+  for (int pass = 1; any && pass < view_.pool.engine.speculation.draft_tokens; ++pass)
+    step.cost += draft_->price(draft_work_).cost;
 }
 
 Step StepCosts::step(std::span<const RankWork> ranks) {
   const EngineSettings& engine = view_.pool.engine;
-  Step step = price(ranks, 1 + engine.speculation.draft_tokens);
+  Step step = price(ranks);
   if (draft_) add_drafting(ranks, step);
   if (engine.gpu_time_factor != 1) step.cost *= engine.gpu_time_factor;
   int sequences = 0;
@@ -246,14 +237,8 @@ Step StepCosts::step(std::span<const RankWork> ranks) {
 CostBreakdown StepCosts::totals() const {
   CostBreakdown totals = uncached_totals_;
   for (const Memo* memo : {&dense_, &experts_, &exchange_, &head_}) memo->add_totals(totals);
-  for (const auto& groups : decode_) {
-    for (const auto& curves : groups) {
-      for (const DecodeCurve& curve : curves) {
-        for (const auto& entry : curve.points) {
-          if (entry) totals.add(entry->breakdown, entry->uses);
-        }
-      }
-    }
+  for (const std::vector<Table>& batches : decode_) {
+    for (const Table& points : batches) points.add_totals(totals);
   }
   if (draft_) totals.add(draft_->totals());
   return totals;

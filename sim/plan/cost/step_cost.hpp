@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "sim/plan/cost/attention_cost.hpp"
+#include "sim/plan/cost/parts.hpp"
 
 namespace rackcast {
 
@@ -41,22 +41,21 @@ class StepCosts {
     CostBreakdown breakdown;
     double uses = 0;
   };
-  /// Small counts are indexed directly; large ones, which seldom repeat, are hashed.
-  class Memo {
-   public:
-    template <typename Make>
-    Entry& at(int count, const Make& make);
-    void add_totals(CostBreakdown& totals) const;
+  /// Entries by a small count, each made when it is first needed.
+  struct Table {
+    std::vector<std::unique_ptr<Entry>> entries;
 
-   private:
-    std::vector<std::unique_ptr<Entry>> direct_;
-    std::unordered_map<int, Entry> hashed_;
-    CostBreakdown forgotten_;
+    Entry& at(int count, const auto& make);
+    void add_totals(CostBreakdown& totals) const;
   };
-  /// Decode attention at grid points of context, for one batch size.
-  struct DecodeCurve {
-    int first = 0;
-    std::vector<std::unique_ptr<Entry>> points;
+  /// The same for any count. Large ones, which seldom repeat, are hashed.
+  struct Memo {
+    Table direct;
+    std::unordered_map<int, Entry> hashed;
+    CostBreakdown forgotten;
+
+    Entry& at(int count, const auto& make);
+    void add_totals(CostBreakdown& totals) const;
   };
   /// The two grid points around a context.
   struct DecodeSpan {
@@ -70,30 +69,27 @@ class StepCosts {
     }
   };
 
-  Step price(std::span<const RankWork> ranks, int queries);
-  Entry& decode_point(std::size_t group, int batch, int index, int queries);
-  DecodeSpan decode_span(std::size_t group, int batch, double context, int queries);
-  void add_attention(const RankWork& work, int queries, double weight, Cost& cost);
+  Step price(std::span<const RankWork> ranks);
+  DecodeSpan decode_span(std::size_t group, int batch, double context);
+  void add_attention(const RankWork& work, double weight, Cost& cost);
   void add_tokens(int busiest, int all, Cost& cost);
   void add_drafting(std::span<const RankWork> ranks, Step& step);
 
   StageView view_;
   Bandwidth host_bandwidth_;
   Duration eager_launch_;
-  bool routed_ = false;
+  bool routed_;
+  int queries_;  ///< For each decode: its own token and the drafts that it verifies.
   std::vector<std::size_t> window_of_;  ///< Each mixer group's place in `KvLayout::windows`.
   Memo dense_;
   Memo experts_;
   Memo exchange_;
   Memo head_;
-  /// By whether drafts are being verified, attention group and batch size.
-  std::array<std::vector<std::vector<DecodeCurve>>, 2> decode_;
+  /// Decode attention, by mixer group, batch size and grid point of context.
+  std::vector<std::vector<Table>> decode_;
   CostBreakdown uncached_totals_;
   std::unique_ptr<StepCosts> draft_;
   std::vector<RankWork> draft_work_;
 };
-
-/// The size of the captured CUDA graph that serves `tokens`.
-int padded_graph_tokens(int tokens);
 
 }  // namespace rackcast

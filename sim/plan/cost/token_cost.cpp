@@ -1,8 +1,9 @@
-#include "sim/plan/cost/token_cost.hpp"
-
+// The parts of a step that depend only on how many tokens it has.
 #include <algorithm>
 #include <cmath>
 #include <utility>
+
+#include "sim/plan/cost/parts.hpp"
 
 namespace rackcast {
 namespace {
@@ -34,7 +35,6 @@ Estimate chosen_kernel(const Pool& pool, double own_share, const Price& price) {
 void add_gemm(const Pool& pool, const Matrix& matrix, int tokens, int layers,
               CostBreakdown& breakdown) {
   const EngineTiming& timing = pool.engine.timing;
-
   // Quantising the input is counted with the element-wise work, into which servers fuse it.
   const Gemm gemm{.m = tokens,
                   .n = matrix.n,
@@ -64,13 +64,6 @@ void add_quantising(const std::vector<Matrix>& matrices, int layers, SmallWork& 
   }
 }
 
-int exchanging_layers(const StageView& view) {
-  if (view.pool.layout.dp * view.pool.layout.token_split() == 1) return 0;
-  int layers = 0;
-  for (const FfnGroup& group : view.stage.ffn) layers += group.experts ? group.count : 0;
-  return layers;
-}
-
 SmallWork small_work(const StageView& view) {
   const Layout& layout = view.pool.layout;
   const TensorReduce reduce = view.pool.engine.tensor_reduce;
@@ -81,7 +74,7 @@ SmallWork small_work(const StageView& view) {
   const double share = reduce == TensorReduce::scatter_gather ? 1.0 / layout.dense_tp()
                        : fused                                ? 0.5
                                                               : 1;
-  const double norms = view.stage.block_count();
+  const double norms = view.stage.blocks;
   SmallWork work{fused ? 0 : norms, 4 * share * view.stage.hidden * norms};
   for (const BlockGroup* group : view.stage.groups()) {
     work.kernels += group->small.kernels * group->count;
@@ -89,7 +82,7 @@ SmallWork small_work(const StageView& view) {
     add_quantising(group->matrices, group->count, work);
   }
   // Around an exchange: counting each rank's tokens, packing them, unpacking, and the final sum.
-  work.kernels += 4 * exchanging_layers(view);
+  work.kernels += 4 * view.stage.exchanges;
   return work;
 }
 
@@ -103,21 +96,17 @@ void add_elementwise(const Pool& pool, double kernels, Bytes traffic, CostBreakd
 
 void add_tensor_collectives(const StageView& view, int tokens, CostBreakdown& breakdown) {
   const Bytes size = value_bytes * view.stage.hidden * tokens;
-  const double factor = view.pool.engine.timing.collective_factor;
   // Around an expert exchange the two all-reduces become one reduce-scatter and one all-gather.
-  int split = exchanging_layers(view);
-  int whole = std::max(0, view.stage.block_count() - 2 * split) +
-              (view.stage.embedding_bytes > Bytes() ? 1 : 0);
+  int split = view.stage.exchanges;
+  int whole =
+      std::max(0, view.stage.blocks - 2 * split) + (view.stage.embedding_bytes > Bytes() ? 1 : 0);
   if (view.pool.engine.tensor_reduce == TensorReduce::scatter_gather)
     split += std::exchange(whole, 0);
-  breakdown.send(Part::tensor_collectives, view.links, Channel::tensor_reduce, size, whole, factor);
-  for (const BlockGroup* group : view.stage.groups()) {
-    breakdown.send(Part::tensor_collectives, view.links, Channel::tensor_reduce,
-                   group->small.reduced * tokens, group->count, factor);
-  }
-  breakdown.send(Part::tensor_collectives, view.links, Channel::tensor_scatter, size, split,
-                 factor);
-  breakdown.send(Part::tensor_collectives, view.links, Channel::tensor_gather, size, split, factor);
+  view.send(Channel::tensor_reduce, size, whole, breakdown);
+  for (const BlockGroup* group : view.stage.groups())
+    view.send(Channel::tensor_reduce, group->small.reduced * tokens, group->count, breakdown);
+  view.send(Channel::tensor_scatter, size, split, breakdown);
+  view.send(Channel::tensor_gather, size, split, breakdown);
 }
 
 Estimate expert_kernel(const Pool& pool, ExpertShape shape, int tokens) {
@@ -131,18 +120,29 @@ Estimate expert_kernel(const Pool& pool, ExpertShape shape, int tokens) {
       timing);
 }
 
-/// `measure` under the layout's routing, or else between uniform and power-law routing by the
-/// engine's fitted skew.
-template <typename Measure>
-double under_routing(const Pool& pool, const ExpertShape& shape, const Measure& measure) {
-  const double plain = measure(shape);
+/// Under the layout's routing, or else between uniform and power-law routing by the engine's fitted
+/// skew.
+Estimate routed_kernel(const Pool& pool, ExpertShape shape, int tokens) {
+  const Estimate plain = expert_kernel(pool, shape, tokens);
   if (pool.layout.routing) return plain;
-  ExpertShape skewed = shape;
-  skewed.routing.kind = Routing::Kind::power_law;
-  return plain * std::pow(measure(skewed) / plain, pool.engine.timing.expert_skew);
+  shape.routing.kind = Routing::Kind::power_law;
+  const Estimate skewed = expert_kernel(pool, shape, tokens);
+  return {plain.time * std::pow(skewed.time / plain.time, pool.engine.timing.expert_skew),
+          std::max(plain.standing, skewed.standing)};
 }
 
 }  // namespace
+
+void StageView::send(Channel channel, Bytes size, double count, CostBreakdown& breakdown) const {
+  const std::optional<Curve>& curve = links[channel];
+  if (!curve || size <= Bytes() || count <= 0) return;
+  Part part = Part::tensor_collectives;
+  if (channel >= Channel::stage_gather) part = Part::expert_exchange;
+  if (channel >= Channel::context_ring) part = Part::context_exchange;
+  breakdown.add(part, curve->at(size) * (count * pool.engine.timing.collective_factor));
+  breakdown.cost.wire += curve->wire_time(size) * count;
+  breakdown.sent.at(static_cast<std::size_t>(channel)) += size * count;
+}
 
 double overhead_scale(const Pool& pool, Duration call, Bytes bytes, double factor) {
   const Duration streaming =
@@ -167,12 +167,7 @@ CostBreakdown expert_cost(const StageView& view, int tokens) {
   CostBreakdown breakdown;
   for (const FfnGroup& group : view.stage.ffn) {
     if (!group.experts) continue;
-    Estimate estimate;
-    estimate.time = seconds(under_routing(view.pool, *group.experts, [&](const ExpertShape& shape) {
-      const Estimate kernel = expert_kernel(view.pool, shape, tokens);
-      estimate.standing = std::max(estimate.standing, kernel.standing);
-      return kernel.time.value;
-    }));
+    const Estimate estimate = routed_kernel(view.pool, *group.experts, tokens);
     const double rows = 1.0 * tokens * group.ffn.top_k / group.ffn.experts;
     const double factor = blend_factor(view.pool.gpu, group.experts->weights, rows,
                                        timing.small_expert_factor, timing.large_expert_factor);
@@ -182,26 +177,22 @@ CostBreakdown expert_cost(const StageView& view, int tokens) {
 }
 
 CostBreakdown exchange_cost(const StageView& view, int tokens) {
-  const int layers = exchanging_layers(view);
-  if (layers == 0) return {};
+  const int layers = view.stage.exchanges;
   const Layout& layout = view.pool.layout;
   const ExpertShape& shape = *view.stage.experts();
   const Bytes out = dispatch_bytes(shape);
   const Bytes back = value_bytes * shape.hidden;
   const double own = ceil_div(tokens, layout.dense_tp());
   const double all = own * layout.stage_gpus();
-  const double factor = view.pool.engine.timing.collective_factor;
 
   std::optional<CostBreakdown> best;
   const auto consider = [&](Channel there, Channel home, double count, double shared) {
-    if (!view.links.has(there)) return;
+    if (!view.links[there]) return;
     CostBreakdown breakdown;
-    breakdown.send(Part::expert_exchange, view.links, there, out * count, layers, factor);
-    breakdown.send(Part::expert_exchange, view.links, home, back * count, layers, factor);
-    breakdown.send(Part::expert_exchange, view.links, Channel::expert_gather, out * shared, layers,
-                   factor);
-    breakdown.send(Part::expert_exchange, view.links, Channel::expert_scatter, back * shared,
-                   layers, factor);
+    view.send(there, out * count, layers, breakdown);
+    view.send(home, back * count, layers, breakdown);
+    view.send(Channel::expert_gather, out * shared, layers, breakdown);
+    view.send(Channel::expert_scatter, back * shared, layers, breakdown);
     if (!best || breakdown.cost.total() < best->cost.total()) best = breakdown;
   };
   consider(Channel::stage_gather, Channel::stage_scatter, all, 0);
@@ -214,12 +205,10 @@ CostBreakdown exchange_cost(const StageView& view, int tokens) {
 
 CostBreakdown head_cost(const StageView& view, int tokens) {
   CostBreakdown breakdown;
-  if (!view.stage.head || tokens == 0) return breakdown;
   add_gemm(view.pool, *view.stage.head, tokens, 1, breakdown);
   const Bytes logits =
       value_bytes * static_cast<double>(view.stage.head->n) * view.pool.layout.dense_tp() * tokens;
-  breakdown.send(Part::tensor_collectives, view.links, Channel::tensor_gather, logits, 1,
-                 view.pool.engine.timing.collective_factor);
+  view.send(Channel::tensor_gather, logits, 1, breakdown);
   // Sampling widens the logits to 32 bits and reads them again.
   add_elementwise(view.pool, 2, logits * 5, breakdown);
   return breakdown;
@@ -231,7 +220,7 @@ Duration eager_launch_time(const StageView& view) {
     launches +=
         (static_cast<double>(group->matrices.size()) + group->small.main_launches) * group->count;
   }
-  if (view.pool.layout.stage_gpus() > 1) launches += view.stage.block_count();
+  if (view.pool.layout.stage_gpus() > 1) launches += view.stage.blocks;
   return seconds(launches * view.pool.engine.timing.launch_time);
 }
 

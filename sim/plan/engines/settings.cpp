@@ -144,9 +144,8 @@ void apply_fit(const Value* fit, EngineSettings& engine) {
   engine.timing = timing_settings().read(fit->at("timing"), engine.timing);
   if (const Value* bands = fit->find("single_pool_error"))
     engine.single_pool_error = read_bands(*bands);
-  if (const Value* bands = fit->find("disaggregated_error")) {
+  if (const Value* bands = fit->find("disaggregated_error"))
     engine.disaggregated_error = read_bands(*bands);
-  }
 }
 
 const Value& shipped_engine_fits() {

@@ -35,8 +35,7 @@ enum class RingPasses : std::uint8_t { cheapest, kv, queries };
 struct Speculation {
   int draft_tokens = 0;
   double acceptance = 0;
-  std::optional<Model>
-      draft_model;  ///< Unset: a multi-token prediction layer like the model's last.
+  std::optional<Model> draft_model;  ///< Unset: a multi-token prediction layer like the last one.
 };
 
 /// The table in settings.cpp says what each setting means.

@@ -1,7 +1,6 @@
 // The sequences that decode together in one micro-batch.
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "sim/serving/run_context.hpp"
@@ -38,11 +37,6 @@ class Decodes {
  private:
   std::vector<Sequence*> members_;
 };
-
-/// Every member gains one token a step, so a step costs O(1) whatever the batch.
-std::unique_ptr<Decodes> make_lockstep_decodes(const PoolShape& pool, RunContext& context);
-/// Visits every member in every step, and so also serves speculation.
-std::unique_ptr<Decodes> make_stepwise_decodes(const PoolShape& pool, RunContext& context);
 
 /// Adds tokens to the reply. The client gets them at each multiple of the interval and at the end.
 inline void stream_tokens(Sequence& sequence, int gained, int interval, Instant now,

@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "sim/serving/batching/lockstep_decodes.hpp"
+#include "sim/serving/batching/stepwise_decodes.hpp"
+
 namespace rackcast {
 
 Scheduler::Scheduler(const PoolShape& shape, RunContext& context, double attention_crossover)
@@ -15,10 +18,13 @@ Scheduler::Scheduler(const PoolShape& shape, RunContext& context, double attenti
   const std::int64_t within_budget = std::max(1, pool.engine.max_batch_tokens / tokens_per_decode_);
   queues.max_running = static_cast<int>(
       std::min<std::int64_t>(pool.engine.max_batch_size, within_budget * pool.layout.pp));
-  const bool stepwise = tokens_per_decode_ > 1 || context.options.stepwise;
+  const auto make_decodes = [&]() -> std::unique_ptr<Decodes> {
+    if (tokens_per_decode_ > 1 || context.options.stepwise)
+      return std::make_unique<StepwiseDecodes>(pool, context.outcome.metrics, context.acceptance);
+    return std::make_unique<LockstepDecodes>(pool, context.outcome.metrics);
+  };
   queues.batches.resize(pool.layout.pp);
-  for (MicroBatch& batch : queues.batches)
-    batch.decodes = (stepwise ? make_stepwise_decodes : make_lockstep_decodes)(pool, context);
+  for (MicroBatch& batch : queues.batches) batch.decodes = make_decodes();
 }
 
 void Scheduler::admit(std::deque<Sequence*>& queue) {

@@ -8,19 +8,13 @@
 #include "sim/serving/schedulers/vllm.hpp"
 
 namespace rackcast {
-namespace {
-
-template <typename... Policies>
-std::unique_ptr<Policy> named_policy(std::string_view name) {
-  std::unique_ptr<Policy> policy;
-  if (((name == Policies::name && (policy = std::make_unique<Policies>())) || ...)) return policy;
-  throw std::logic_error("a scheduler has no policy");
-}
-
-}  // namespace
 
 std::unique_ptr<Policy> make_policy(std::string_view name) {
-  return named_policy<VllmPolicy, SglangPolicy, TrtllmPolicy, StaticBatchPolicy>(name);
+  if (name == "vllm") return std::make_unique<VllmPolicy>();
+  if (name == "sglang") return std::make_unique<SglangPolicy>();
+  if (name == "trtllm") return std::make_unique<TrtllmPolicy>();
+  if (name == "static") return std::make_unique<StaticBatchPolicy>();
+  throw std::logic_error("a scheduler has no policy");
 }
 
 }  // namespace rackcast

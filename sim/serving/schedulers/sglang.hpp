@@ -11,8 +11,6 @@ namespace rackcast {
 
 class SglangPolicy final : public Policy {
  public:
-  static constexpr std::string_view name = "sglang";
-
   /// Prompts go before decodes, so one that kept restarting would never let room come free.
   SglangPolicy() { readmits_whole = true; }
 

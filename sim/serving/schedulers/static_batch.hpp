@@ -10,10 +10,6 @@
 namespace rackcast {
 
 class StaticBatchPolicy final : public Policy {
- public:
-  static constexpr std::string_view name = "static";
-
- private:
   void fill(Scheduler& scheduler, NextStep& step) override {
     scheduler.add_decodes(step);
     if (step.work.decodes > 0) {

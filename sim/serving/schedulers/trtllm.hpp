@@ -7,8 +7,6 @@ namespace rackcast {
 
 class TrtllmPolicy final : public Policy {
  public:
-  static constexpr std::string_view name = "trtllm";
-
   TrtllmPolicy() { chunks_whole_blocks = true; }
 
  private:

@@ -6,10 +6,6 @@
 namespace rackcast {
 
 class VllmPolicy final : public Policy {
- public:
-  static constexpr std::string_view name = "vllm";
-
- private:
   void fill(Scheduler& scheduler, NextStep& step) override {
     bool preempted = scheduler.add_decodes(step);
     if (scheduler.has_prefills()) preempted = scheduler.continue_prefills(step) || preempted;

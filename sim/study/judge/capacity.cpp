@@ -24,9 +24,7 @@ double saturating_clients(const Workload& workload, const Plan& plan) {
       workload.mean_input_tokens() + workload.mean_output_tokens() / 2, plan.max_context);
   double clients = 0;
   for (const Pool& pool : plan.pools) {
-    const KvLayout& kv = pool.memory.kv_layout;
-    const double fitting = static_cast<double>(kv.capacity_units) /
-                           static_cast<double>(kv.units_for(static_cast<std::int32_t>(tokens)));
+    const double fitting = pool.memory.kv_layout.sequences_of(static_cast<std::int32_t>(tokens));
     clients += static_cast<double>(std::ssize(pool.replicas) * pool.layout.dp) *
                (surplus * std::min<double>(fitting, pool.engine.max_batch_size) + waiting);
   }

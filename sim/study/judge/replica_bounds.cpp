@@ -23,6 +23,10 @@ int unseen_tokens(const Request& request, std::unordered_set<std::uint64_t>& see
   return std::max(1, request.input_tokens - std::max(shared, request.cached_tokens));
 }
 
+RankWork decoding(int batch, double context) {
+  return {.decodes = batch, .context = std::llround(batch * context)};
+}
+
 bool binds_the_middle(const Limit& limit) { return limit.percentile.value_or(50) >= 50; }
 
 /// Clients that never pause each finish a request within the limits' sum.
@@ -96,10 +100,6 @@ Duration ReplicaBounds::pass_time(const RankWork& work, bool on_every_rank) {
   return time;
 }
 
-RankWork ReplicaBounds::decoding(int batch, double context) const {
-  return {.decodes = batch, .context = std::llround(batch * context)};
-}
-
 /// Prompts of the mean length: uneven ones need more attention.
 RankWork ReplicaBounds::with_prompts(RankWork work, int tokens) const {
   const int chunks = std::max(1, static_cast<int>(std::lround(tokens / demand_.fresh)));
@@ -171,11 +171,9 @@ ReplicaBound ReplicaBounds::at(Phase phase, const BatchLimits& limits) {
     const Duration per_token = pass_time(with_prompts({}, limits.tokens)) / limits.tokens;
     return {.rate = batches / (per_token.value * demand_.fresh), .batch = limits.size};
   }
-  const KvLayout& kv = pool_.memory.kv_layout;
   const auto own_tokens =
       static_cast<std::int32_t>(std::max(1.0, demand_.context * demand_.fresh / demand_.input));
-  const auto fitting = static_cast<double>(kv.capacity_units) /
-                       static_cast<double>(kv.units_for(own_tokens)) / pool_.layout.pp;
+  const double fitting = pool_.memory.kv_layout.sequences_of(own_tokens) / pool_.layout.pp;
   const auto most = static_cast<int>(
       std::clamp<double>(std::ceil(fitting), 1, std::min(limits.size, limits.tokens)));
   const auto too_slow = [&](int batch) {

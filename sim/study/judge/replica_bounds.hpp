@@ -52,7 +52,6 @@ class ReplicaBounds {
 
  private:
   Duration pass_time(const RankWork& work, bool on_every_rank = true);
-  RankWork decoding(int batch, double context) const;
   RankWork with_prompts(RankWork work, int tokens) const;
   Duration lone_prompt_time(int tokens, int budget);
   Duration token_time(int batch, Phase phase, int budget);

@@ -1,8 +1,9 @@
-// Decoding sequence by sequence, where a step may yield several tokens.
+// Decoding that visits every member in every step, so a step may yield several tokens.
+#pragma once
+
 #include "sim/serving/batching/decodes.hpp"
 
 namespace rackcast {
-namespace {
 
 class StepwiseDecodes final : public Decodes {
  public:
@@ -63,11 +64,5 @@ class StepwiseDecodes final : public Decodes {
   Random& random_;
   std::vector<std::int64_t> windowed_contexts_;
 };
-
-}  // namespace
-
-std::unique_ptr<Decodes> make_stepwise_decodes(const PoolShape& pool, RunContext& context) {
-  return std::make_unique<StepwiseDecodes>(pool, context.outcome.metrics, context.acceptance);
-}
 
 }  // namespace rackcast

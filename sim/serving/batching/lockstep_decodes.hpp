@@ -1,13 +1,14 @@
 // Decoding in O(1) a step. All members advance together, so the batch's context is a running sum.
 // What recurs every n steps (a new KV block, a streamed chunk) is counted by step number modulo n.
 // What happens once (a window fills, the reply ends) is a visit in a heap keyed by step number.
+#pragma once
+
 #include <functional>
 #include <queue>
 
 #include "sim/serving/batching/decodes.hpp"
 
 namespace rackcast {
-namespace {
 
 class LockstepDecodes final : public Decodes {
  public:
@@ -182,11 +183,5 @@ class LockstepDecodes final : public Decodes {
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> visits_;
   std::priority_queue<Entry> longest_;  ///< By context. The top entry is never stale.
 };
-
-}  // namespace
-
-std::unique_ptr<Decodes> make_lockstep_decodes(const PoolShape& pool, RunContext& context) {
-  return std::make_unique<LockstepDecodes>(pool, context.outcome.metrics);
-}
 
 }  // namespace rackcast

@@ -1,4 +1,4 @@
-// The parts of a stage's step that depend only on how many tokens it has.
+// The parts of a stage's step: those that depend only on how many tokens it has, and attention.
 #pragma once
 
 #include "sim/plan/cost/cost.hpp"
@@ -11,6 +11,9 @@ struct StageView {
   const Pool& pool;
   const Stage& stage;
   const StageLinks& links;
+
+  /// Adds `count` runs of a collective; nothing where the stage has no such group.
+  void send(Channel channel, Bytes size, double count, CostBreakdown& breakdown) const;
 };
 
 /// A kernel table times one call on an idle GPU. In a server it starts while the kernel before it
@@ -29,8 +32,13 @@ CostBreakdown dense_cost(const StageView& view, int tokens);
 CostBreakdown expert_cost(const StageView& view, int tokens);
 /// Taking tokens to their experts and back, when the busiest scheduler has `tokens` on one GPU.
 CostBreakdown exchange_cost(const StageView& view, int tokens);
-/// The output head and sampling for `tokens` that need logits.
+/// The output head and sampling for `tokens` that need logits. Only the last stage has them.
 CostBreakdown head_cost(const StageView& view, int tokens);
+/// Attention in all of the stage's layers, for one scheduler's prompt chunks.
+CostBreakdown prefill_attention_cost(const StageView& view, const RankWork& work);
+/// One group's layers, for `batch` sequences with a mean of `context` tokens to attend to.
+CostBreakdown decode_attention_cost(const StageView& view, const MixerGroup& group, int batch,
+                                    double context, int queries);
 
 /// Host time to launch the stage's kernels one by one.
 Duration eager_launch_time(const StageView& view);
