@@ -28,8 +28,7 @@ int padded_graph_tokens(int tokens) {
 }  // namespace
 
 StepCosts::Entry& StepCosts::Table::at(int count, const auto& make) {
-  if (count < std::ssize(entries) && entries[count]) [[likely]]
-    return *entries[count];
+  if (has(count)) return *entries[count];
   if (count >= std::ssize(entries)) entries.resize(count + 1);
   return *(entries[count] = std::make_unique<Entry>(Entry{make()}));
 }
@@ -79,14 +78,17 @@ StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& lin
 StepCosts::DecodeSpan StepCosts::decode_span(std::size_t group, int batch, double context) {
   if (batch >= std::ssize(decode_[group])) decode_[group].resize(batch + 1);
   Table& points = decode_[group][batch];
-  const auto point = [&](int index) {
-    return &points.at(index, [&] {
-      return decode_attention_cost(view_, view_.stage.mixers[group], batch, grid_context(index),
-                                   queries_);
-    });
-  };
   const int below = grid_index(context);
-  return {point(below), point(below + 1),
+  // Nearly always both points are known.
+  if (!points.has(below + 1) || !points.has(below)) [[unlikely]] {
+    for (const int index : {below, below + 1}) {
+      points.at(index, [&] {
+        return decode_attention_cost(view_, view_.stage.mixers[group], batch, grid_context(index),
+                                     queries_);
+      });
+    }
+  }
+  return {points.entries[below].get(), points.entries[below + 1].get(),
           (context - grid_context(below)) / (grid_context(below + 1) - grid_context(below))};
 }
 

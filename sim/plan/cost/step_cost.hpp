@@ -45,6 +45,7 @@ class StepCosts {
   struct Table {
     std::vector<std::unique_ptr<Entry>> entries;
 
+    bool has(int count) const { return count < std::ssize(entries) && entries[count]; }
     Entry& at(int count, const auto& make);
     void add_totals(CostBreakdown& totals) const;
   };
