@@ -1,6 +1,5 @@
 #include "comm/operation.hpp"
 
-#include <array>
 #include <string>
 
 #include "base/text.hpp"

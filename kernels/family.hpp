@@ -1,9 +1,6 @@
 // What the header of every kernel family needs. Its sizes are those that one GPU sees.
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
 #include "base/estimate.hpp"
 #include "topologies/precision.hpp"
 

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/estimate.hpp"
-#include "base/io/fitted_section.hpp"
 #include "base/io/table.hpp"
 #include "base/parallel.hpp"
+#include "base/settings/fitted_section.hpp"
 #include "topologies/accelerator.hpp"
 
 namespace rackcast {

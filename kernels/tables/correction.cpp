@@ -2,7 +2,6 @@
 
 #include <yaml-cpp/binary.h>
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <stdexcept>

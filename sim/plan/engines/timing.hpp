@@ -1,7 +1,6 @@
 // What a serving engine adds to its kernels: the few parameters that serving results are fitted to.
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <string_view>
 

@@ -9,7 +9,6 @@
 #include "sim/serving/simulation.hpp"
 #include "sim/study/judge/replica_bounds.hpp"
 #include "sim/study/judge/steadiness.hpp"
-#include "sim/workload/trace.hpp"
 
 namespace rackcast {
 namespace {

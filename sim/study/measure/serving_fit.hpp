@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "base/io/fitted_section.hpp"
+#include "base/settings/fitted_section.hpp"
 #include "sim/study/measure/error_summary.hpp"
 #include "sim/study/measure/serving_runs.hpp"
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <tuple>
 #include <type_traits>
 
 #include "base/document.hpp"

@@ -1,6 +1,5 @@
 #include "sim/study/measure/acceptance/check.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"

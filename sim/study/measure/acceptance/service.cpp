@@ -1,5 +1,4 @@
 // Acceptance of the service: load tests, or failing those a simulation, held to the SLO.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -7,7 +6,6 @@
 #include <functional>
 
 #include "base/io/files.hpp"
-#include "base/text.hpp"
 #include "sim/study/judge/judge.hpp"
 #include "sim/study/measure/acceptance/check.hpp"
 #include "sim/study/measure/fit.hpp"
