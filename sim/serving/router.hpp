@@ -36,15 +36,12 @@ class PoolRouter {
     return address_of(index);
   }
 
-  void release(RankAddress address) { change_load(index_of(address), -1); }
+  void release(RankAddress at) { change_load(at.rank * replica_count_ + at.replica, -1); }
 
  private:
   /// Neighbouring indices are different replicas, so ties spread over replicas before ranks.
   RankAddress address_of(int index) const {
     return {pool_, index % replica_count_, index / replica_count_};
-  }
-  int index_of(RankAddress address) const {
-    return address.rank * replica_count_ + address.replica;
   }
   int load_of(int index) const { return static_cast<int>(tree_[count_ + index] >> 32); }
   int least_loaded() const { return static_cast<int>(tree_[1] & 0xffffffff); }

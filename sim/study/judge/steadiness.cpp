@@ -46,14 +46,14 @@ Stretch StretchStats::later_part() const {
   return stretch_.size() >= least_blocks ? Stretch{stretch_.middle(), stretch_.last} : stretch_;
 }
 
-double StretchStats::mean_latency(Metric metric) const {
+Moments StretchStats::latencies(Metric metric) const {
   Moments all;
   for (std::size_t index = stretch_.first; index < stretch_.last; ++index) {
     const Histogram& sample = block(index).tally.latency(metric);
     const auto count = static_cast<double>(sample.count());
     if (count > 0) all += {count, count * sample.mean()};
   }
-  return all.mean();
+  return all;
 }
 
 /// The standard deviation that one request adds to the length of a busy queue.
@@ -113,7 +113,7 @@ double StretchStats::service_rate() const {
 bool StretchStats::starts_after_ramp() const {
   const ArrivalBlock& first = block(stretch_.first);
   const Histogram& e2e = block(stretch_.last - 1).tally.latency(Metric::e2e);
-  Duration ramp = seconds(1.5 * mean_latency(Metric::e2e));
+  Duration ramp = seconds(1.5 * latencies(Metric::e2e).mean());
   if (e2e.count() > 0) ramp = std::max(ramp, seconds(e2e.quantile(0.9)));
   // The caches are as full as they will be only when most sessions have sent a second turn.
   if (workload_.mean_turns() > 1) ramp += 3 * workload_.mean_think_time();
@@ -141,7 +141,7 @@ bool StretchStats::is_steady(Effort effort) const {
   const Counters& end = block(stretch_.last).before;
   if (!is_stationary(&ArrivalBlock::waiting, end.waiting())) return false;
   const double rate = *workload_.offered_rate();
-  const double open = rate * mean_latency(Metric::e2e);
+  const double open = rate * latencies(Metric::e2e).mean();
   if (const double turns = workload_.mean_turns(); turns > 1) {
     // The number of open sessions varies over a session's lifetime, but little if there are many.
     constexpr double lifetimes = 3;
@@ -152,7 +152,7 @@ bool StretchStats::is_steady(Effort effort) const {
   // A batch that is k times as slow as an empty one takes k replies' time to reach its size.
   const double relaxations = effort == Effort::glance ? 2 : 5;
   const Histogram& first_gaps = block(0).tally.latency(Metric::itl);
-  const double gap = mean_latency(Metric::itl);
+  const double gap = latencies(Metric::itl).mean();
   const double slowdown = gap == 0                 ? 1
                           : first_gaps.count() > 0 ? gap / first_gaps.quantile(0)
                                                    : HUGE_VAL;

@@ -19,6 +19,8 @@ class StretchStats {
       : metrics_(metrics), workload_(workload), stretch_(stretch) {}
 
   double arrivals() const { return static_cast<double>(metrics_.added_in(stretch_).arrived); }
+  /// The count and the sum of those recorded so far, in seconds.
+  Moments latencies(Metric metric) const;
   /// Requests past their first token, at the stretch's end.
   double running() const;
 
@@ -44,7 +46,6 @@ class StretchStats {
 
  private:
   const ArrivalBlock& block(std::size_t index) const { return metrics_.blocks()[index]; }
-  double mean_latency(Metric metric) const;
   double noise_per_request() const;
   bool cache_is_warming(Stretch part) const;
   bool is_stationary(Moments ArrivalBlock::*samples, std::int64_t at_end) const;

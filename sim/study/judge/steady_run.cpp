@@ -119,20 +119,15 @@ class SteadyWatch {
   bool is_plainly_missed(const Metrics& metrics) const {
     const StretchStats stats(metrics, workload_, stretch_);
     const Slo& slo = metrics.level().slo;
-    const auto blocks = std::ranges::subrange(metrics.blocks().begin() + stretch_.first,
-                                              metrics.blocks().begin() + stretch_.last);
     bool missed = false;
     for (std::size_t index = 0; index < slo.limits.size(); ++index) {
       const Limit& limit = slo.limits[index];
       if (limit.metric == Metric::itl) continue;
       if (excess_of_open(metrics.counters(), limit)) return true;
       double late = 0;
-      double time = 0;
-      for (const ArrivalBlock& block : blocks) {
-        const Histogram& sample = block.tally.latency(limit.metric);
-        late += static_cast<double>(block.tally.late[index]);
-        time += sample.count() > 0 ? sample.mean() * static_cast<double>(sample.count()) : 0;
-      }
+      for (std::size_t block = stretch_.first; block < stretch_.last; ++block)
+        late += static_cast<double>(metrics.blocks()[block].tally.late[index]);
+      const double time = stats.latencies(limit.metric).sum;
       const double allowed = 1 - limit.percentile.value_or(0) / 100;
       // Requests that are in the servers together are late together.
       const double cluster_size = std::max(10.0, stats.running() / 20);

@@ -34,12 +34,9 @@ const LimitCheck& Verdict::tightest() const {
 }
 
 const LimitCheck* Verdict::tightest_in_a_window() const {
-  const LimitCheck* tightest = nullptr;
-  for (const LimitCheck& check : limits) {
-    if (check.window && (tightest == nullptr || check.window->ratio > tightest->window->ratio))
-      tightest = &check;
-  }
-  return tightest;
+  const auto found = std::ranges::max_element(
+      limits, {}, [](const LimitCheck& check) { return check.window ? check.window->ratio : -1; });
+  return found != limits.end() && found->window ? &*found : nullptr;
 }
 
 Slo with_limit_on_waiting(Slo slo, const Workload& workload) {
