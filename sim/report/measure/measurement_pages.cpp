@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
+#include <tuple>
 
 #include "base/io/row_reader.hpp"
 #include "sim/report/figure_text.hpp"
@@ -16,17 +16,6 @@ namespace {
 /// A browser slows down with more points than this in a chart.
 constexpr std::size_t most_plotted_rows = 3000;
 
-struct PlottedMetric {
-  const char* column;
-  const char* name;
-  const char* unit;
-};
-
-constexpr std::array<PlottedMetric, 4> plotted_metrics{{{"tpot_ms", "TPOT", "ms"},
-                                                        {"ttft_ms", "TTFT", "ms"},
-                                                        {"e2e_ms", "Latency", "ms"},
-                                                        {"latency_us", "Time", "us"}}};
-
 struct PlottedRow {
   std::string_view series;
   int line;
@@ -34,13 +23,12 @@ struct PlottedRow {
   double predicted;
 };
 
-std::vector<PlottedRow> plotted_rows(const std::vector<Table>& tables,
-                                     const PlottedMetric& metric) {
-  const std::string predicted = std::string("predicted_") + metric.column;
+std::vector<PlottedRow> plotted_rows(const std::vector<Table>& tables, const std::string& column) {
+  const std::string predicted = "predicted_" + column;
   std::vector<PlottedRow> rows;
   for (const Table& table : tables) {
     for (RowReader row(table); row.has(predicted) && !row.at_end(); row.next()) {
-      const auto x = row.number(metric.column);
+      const auto x = row.number(column);
       const auto y = row.number(predicted);
       if (x && y && *x > 0)
         rows.push_back({row.text(row.has("op") ? "op" : "model"), table.lines[row.row()], *x, *y});
@@ -49,7 +37,7 @@ std::vector<PlottedRow> plotted_rows(const std::vector<Table>& tables,
   return rows;
 }
 
-Chart agreement_chart(const std::vector<PlottedRow>& rows, const PlottedMetric& metric) {
+Chart agreement_chart(const std::vector<PlottedRow>& rows, const char* metric, const char* unit) {
   const std::size_t stride = ceil_div(rows.size(), most_plotted_rows);
   std::map<std::string, std::vector<ChartPoint>> groups;
   for (std::size_t index = 0; index < rows.size(); index += stride) {
@@ -57,9 +45,9 @@ Chart agreement_chart(const std::vector<PlottedRow>& rows, const PlottedMetric& 
     groups[std::string(series)].push_back(
         {x, y, fmt::format("Line {}: {}", line, change_text(y / x - 1))});
   }
-  Chart chart{stride == 1 ? metric.name : fmt::format("{}, one row in {}", metric.name, stride),
-              {fmt::format("Measured, {}", metric.unit), true},
-              {fmt::format("Predicted, {}", metric.unit), true}};
+  Chart chart{stride == 1 ? metric : fmt::format("{}, one row in {}", metric, stride),
+              {fmt::format("Measured, {}", unit), true},
+              {fmt::format("Predicted, {}", unit), true}};
   for (auto& [name, members] : groups) {
     chart.series.push_back({name, static_cast<int>(chart.series.size()) % chart_colours,
                             ChartSeries::Style::dots, std::move(members)});
@@ -88,9 +76,12 @@ Page validation_page(const Validation& validation) {
              "A negative error means that the prediction is too fast.");
   page.detail().note("So does a point under a chart's line.");
   std::vector<Chart> charts;
-  for (const PlottedMetric& metric : plotted_metrics) {
-    const std::vector<PlottedRow> rows = plotted_rows(validation.tables, metric);
-    if (!rows.empty()) charts.push_back(agreement_chart(rows, metric));
+  for (const auto& [column, metric, unit] : {std::tuple{"tpot_ms", "TPOT", "ms"},
+                                             {"ttft_ms", "TTFT", "ms"},
+                                             {"e2e_ms", "Latency", "ms"},
+                                             {"latency_us", "Time", "us"}}) {
+    const std::vector<PlottedRow> rows = plotted_rows(validation.tables, column);
+    if (!rows.empty()) charts.push_back(agreement_chart(rows, metric, unit));
   }
   page.charts(std::move(charts));
   add_error_tables(describe(validation.errors), page);

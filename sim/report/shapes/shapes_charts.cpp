@@ -1,5 +1,4 @@
-#include "sim/report/shapes/shapes_charts.hpp"
-
+// The charts of a `shapes` report.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
+#include "sim/report/shapes/shapes_page.hpp"
 
 namespace rackcast {
 namespace {

@@ -7,7 +7,6 @@
 
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
-#include "sim/report/shapes/shapes_charts.hpp"
 #include "sim/study/profile.hpp"
 
 namespace rackcast {

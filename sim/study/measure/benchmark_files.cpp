@@ -78,8 +78,7 @@ class BenchmarkRow {
  public:
   BenchmarkRow(const BenchmarkResult& result, const Value& scenario, Warnings& warnings)
       : result_(result), scenario_(scenario), warnings_(warnings) {
-    constexpr std::array clients{"vllm", "sglang", "aiperf"};
-    cells_.set("client", clients.at(static_cast<std::size_t>(result.client)))
+    cells_.set("client", result.client)
         .set("dataset", result.dataset)
         .set("served_model", result.served_model);
     add_server();

@@ -1,7 +1,6 @@
 // The result files of vLLM's, SGLang's and AIPerf's benchmark clients, as serving runs.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,9 +25,8 @@ struct ReportedLengths {
 
 /// What one run reports, whichever client wrote it.
 struct BenchmarkResult {
-  enum class Client : std::uint8_t { vllm, sglang, aiperf };
   Place place;
-  Client client = Client::vllm;
+  std::string client;   ///< vllm, sglang or aiperf.
   std::string dataset;  ///< Empty where the file does not say; so is `served_model`.
   std::string served_model;
   std::optional<double> rate;  ///< Unset where requests are sent without waiting.

@@ -13,8 +13,6 @@
 namespace rackcast {
 namespace {
 
-using Client = BenchmarkResult::Client;
-
 constexpr double most_reported = 1e15;
 /// A gamma shape at which the gaps between arrivals are as good as even.
 constexpr double even_gaps = 1000;
@@ -138,8 +136,8 @@ void read_client_latencies(const Value& record, Value& measured) {
 
 /// SGLang's client grew out of vLLM's, and the two still share most keys.
 BenchmarkResult read_client_result(const Value& record) {
-  BenchmarkResult result{.place = record.place()};
-  if (record.find("total_output_tokens_retokenized") != nullptr) result.client = Client::sglang;
+  const bool sglang = record.find("total_output_tokens_retokenized") != nullptr;
+  BenchmarkResult result{.place = record.place(), .client = sglang ? "sglang" : "vllm"};
   result.dataset = lower_case(reported_text(record, "dataset_name"));
   result.served_model = reported_text(record, "model_id");
   result.rate = reported_number(record, "request_rate");
@@ -162,7 +160,7 @@ BenchmarkResult read_client_result(const Value& record) {
                     std::max(1.0, result.completed);
     lengths->spread = listed_spread(record, name + "_lens");
     // SGLang writes these whichever data set it plays.
-    if (result.client == Client::sglang && result.dataset.starts_with("random"))
+    if (sglang && result.dataset.starts_with("random"))
       lengths->nominal = reported_number(record, "random_" + name + "_len");
   }
   if (result.input.nominal) result.length_ratio = record.at("random_range_ratio").as_number(0, 1);
@@ -217,7 +215,7 @@ void read_aiperf_load(const Value& load, BenchmarkResult& result) {
 }
 
 BenchmarkResult read_aiperf_result(const Value& record, const Value& metrics) {
-  BenchmarkResult result{.place = record.place(), .client = Client::aiperf, .load_known = false};
+  BenchmarkResult result{.place = record.place(), .client = "aiperf", .load_known = false};
   if (const Value* load = record.find_path("input_config.loadgen")) read_aiperf_load(*load, result);
   const Value* names = record.find_path("input_config.endpoint.model_names");
   if (names != nullptr && !names->items().empty())

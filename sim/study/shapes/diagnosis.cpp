@@ -65,15 +65,6 @@ void add_curves(const LinearLayers& layers, const StepMix& step, ShapeDiagnosis&
       gemm_curves(pool.kernels, layer_gemm(costliest, pool.layout, step), costliest.name);
 }
 
-void add_request_times(const ShapeBaseline& baseline, double ShapeComparison::Gap::*side,
-                       std::vector<ShapeComparison::Gap>& gap) {
-  const ShapeTrial& trial = baseline.trial;
-  for (const auto& [name, share] : time_by_layer(baseline.layers, trial.gpu_time)) {
-    row_named(gap, name).*side =
-        in_ms(trial.gpu_time.total()) * share / static_cast<double>(trial.completed);
-  }
-}
-
 }  // namespace
 
 ShapeDiagnosis diagnose_model(const ScenarioSpec& scenario, const ShapeOptions& options,
@@ -113,12 +104,17 @@ ShapeComparison compare_models(const ScenarioSpec& scenario, const Value& other,
   ShapeComparison both{first, diagnose_model(read_scenario(document, &scenario), options,
                                              first.baseline.trial.clients)};
   both.gain = speed_gain(first.baseline.trial, both.second.baseline.trial);
-  add_request_times(both.first.baseline, &Gap::first_ms, both.gap);
-  add_request_times(both.second.baseline, &Gap::second_ms, both.gap);
+  for (const auto& [model, side] :
+       {std::pair{&both.first, &Gap::first_ms}, {&both.second, &Gap::second_ms}}) {
+    const ShapeTrial& trial = model->baseline.trial;
+    for (const auto& [name, share] : time_by_layer(model->baseline.layers, trial.gpu_time)) {
+      row_named(both.gap, name).*side =
+          in_ms(trial.gpu_time.total()) * share / static_cast<double>(trial.completed);
+    }
+    both.warnings.add(model->result.warnings);
+  }
   std::ranges::stable_sort(both.gap, std::greater(),
                            [](const Gap& part) { return std::abs(part.difference_ms()); });
-  both.warnings = both.first.result.warnings;
-  both.warnings.add(both.second.result.warnings);
   return both;
 }
 

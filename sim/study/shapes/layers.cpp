@@ -38,17 +38,15 @@ void add_stage_layers(const System& system, std::size_t pool, const Stage& stage
   if (stage.head) add(Kind::head, "", *stage.head, 1);
 }
 
-int mean_decode_batch(const Pool& pool, const PoolOutcome& outcome) {
-  if (outcome.decode_steps == 0) return 0;
-  const double batch = static_cast<double>(outcome.decode_tokens) /
-                       static_cast<double>(outcome.decode_steps * pool.layout.dp);
-  return std::max(1, static_cast<int>(std::lround(batch)));
+int whole_decode_batch(const RunResult& result, std::size_t pool) {
+  const double batch = result.use_of(pool).mean_decode_batch;
+  return batch > 0 ? std::max(1, static_cast<int>(std::lround(batch))) : 0;
 }
 
 /// Kernel time of each layer over the run's steps. Steps within a few percent are priced together.
-void weigh_layers(const Pool& pool, const PoolOutcome& outcome, std::span<LinearLayer> layers) {
+void weigh_layers(const Pool& pool, const PoolOutcome& outcome, int batch,
+                  std::span<LinearLayer> layers) {
   constexpr int bucket_share = 16;
-  const int batch = mean_decode_batch(pool, outcome);
   const auto sizes = static_cast<int>(outcome.step_sizes.size());
   for (int low = 1, high = 0; low < sizes; low = high) {
     high = std::min(sizes, low + 1 + low / bucket_share);
@@ -127,7 +125,7 @@ LinearLayers linear_layers(const System& system, const RunResult& result) {
     const Pool& pool = result.plan.pools[index];
     const std::span<LinearLayer> own =
         std::ranges::equal_range(layers, index, {}, &LinearLayer::pool);
-    weigh_layers(pool, result.outcome.pools[index], own);
+    weigh_layers(pool, result.outcome.pools[index], whole_decode_batch(result, index), own);
     apportion(own, result.outcome.pools[index].time, whole / pool.layout.stage_gpus());
   }
   return layers;
@@ -163,7 +161,7 @@ std::vector<StepMix> steps_to_show(const Workload& workload, const RunResult& re
   if (!steps.empty()) return steps;
   const Pool& planned = result.plan.pools[pool];
   const PoolOutcome& outcome = result.outcome.pools[pool];
-  const int batch = mean_decode_batch(planned, outcome);
+  const int batch = whole_decode_batch(result, pool);
   const int split = planned.layout.token_split();
   if (batch > 0) steps.push_back({batch, 0, 0});
   // Prompts are what makes a step large, so count down from the largest.

@@ -22,13 +22,9 @@ std::optional<Plan> plan_if_feasible(const ScenarioSpec& scenario) {
 }  // namespace
 
 std::string ShapeSubject::layout_text() const {
-  std::string text;
-  for (const Pool& pool : result.plan.pools) {
-    if (!text.empty()) text += "; ";
-    if (pool.phase != Phase::both) text.append(name_of(pool.phase)).append(" ");
-    text += to_text(pool.layout);
-  }
-  return text;
+  std::string last = to_text(result.plan.pools.back().layout);
+  if (!result.plan.disaggregated()) return last;
+  return "prefill " + to_text(first_pool().layout) + "; decode " + last;
 }
 
 ScenarioSpec with_clients(ScenarioSpec scenario, int clients) {

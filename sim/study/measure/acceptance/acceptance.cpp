@@ -51,7 +51,7 @@ std::vector<GemmFloor> gemm_floors(const Pool& pool, Precision weights) {
     Gemm gemm{survey_side, survey_side, survey_side, precision};
     gemm.quantises_input = false;
     const Estimate estimate = library_gemm(pool, gemm);
-    const double tflops = achieved_rate(gemm, estimate.time).value / 1e12;
+    const double tflops = in_tflops(achieved_rate(gemm, estimate.time));
     return GemmFloor{floor_under(tflops, estimate.standing, 1), precision, side};
   };
   std::vector floors{floor_of(Precision::bf16, survey_side)};
@@ -75,22 +75,18 @@ std::vector<AllReduceFloor> all_reduce_floors(const System& system) {
     if (group > groups.back() && group <= nodes) groups.push_back(group);
   }
   if (system.cluster.gpus_per_node == 1) groups.erase(groups.begin());
-  Table table{.columns = {"op", "library", "nodes", "gpus", "bytes"}};
-  for (const int group : groups) {
-    table.rows.push_back({"all_reduce", "nccl", std::to_string(group),
-                          std::to_string(group * system.cluster.gpus_per_node),
-                          number_text(message.value)});
-    table.lines.push_back(0);
-  }
-  const std::vector<RowEstimate> answers = predict_comm(
-      table, system.cluster, system.profile ? system.profile->or_null("comm") : Value());
+  const Value fitted = system.profile ? system.profile->or_null("comm") : Value();
   std::vector<AllReduceFloor> floors;
-  for (std::size_t row = 0; row < groups.size(); ++row) {
-    const std::optional<Estimate>& estimate = answers[row].estimate;
+  for (const int group : groups) {
+    const int gpus = group * system.cluster.gpus_per_node;
+    const Table test{.columns = {"op", "library", "nodes", "gpus", "bytes"},
+                     .rows = {{"all_reduce", "nccl", std::to_string(group), std::to_string(gpus),
+                               number_text(message.value)}},
+                     .lines = {0}};
+    const std::optional<Estimate> estimate = predict_comm(test, system.cluster, fitted)[0].estimate;
     if (!estimate) continue;
-    const int gpus = groups[row] * system.cluster.gpus_per_node;
     const double rate = all_reduce_bus_rate(message, gpus, estimate->time);
-    floors.push_back({floor_under(rate, estimate->standing, 10), groups[row], gpus, message});
+    floors.push_back({floor_under(rate, estimate->standing, 10), group, gpus, message});
   }
   return floors;
 }
