@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "sim/report/run/run_files.hpp"
+#include "sim/report/run/run_report.hpp"
 #include "sim/study/measure/measurement_files.hpp"
 
 namespace rackcast {

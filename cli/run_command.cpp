@@ -2,8 +2,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "sim/report/run/run_files.hpp"
-#include "sim/report/run/run_page.hpp"
+#include "sim/report/run/run_report.hpp"
 
 namespace rackcast {
 namespace {

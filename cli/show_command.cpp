@@ -20,50 +20,42 @@ enum class ShowKind : std::uint8_t { model, gpu, cluster, engine, slo, scenario,
 constexpr auto show_kinds = std::to_array<std::string_view>(
     {"model", "gpu", "cluster", "engine", "slo", "scenario", "trace", "schema"});
 
-std::vector<std::string_view> preset_names(ShowKind kind) {
+void list_presets(Format format, std::optional<ShowKind> only) {
   constexpr std::array folders{model_presets, gpu_presets, cluster_presets, engine_presets,
                                slo_presets};
-  if (kind >= ShowKind::scenario) {
-    const std::string name(show_kinds.at(static_cast<std::size_t>(kind)));
+  if (only >= ShowKind::scenario) {
+    const std::string name(show_kinds.at(static_cast<std::size_t>(*only)));
     throw InputError("give the " + name + "'s file: rackcast show " + name + " FILE");
   }
-  return names_in(folders.at(static_cast<std::size_t>(kind))());
-}
-
-void list_presets(Format format, std::optional<ShowKind> only) {
   Value lists;
   Value rows;
-  for (std::size_t index = 0; index < show_kinds.size(); ++index) {
-    const auto kind = static_cast<ShowKind>(index);
-    if (only ? kind != *only : kind >= ShowKind::scenario) continue;
-    const std::vector<std::string_view> names = preset_names(kind);
-    lists.set(show_kinds.at(index), Value::list_of(names));
-    for (const std::string_view name : names)
-      rows.push(Value::map({{"kind", show_kinds.at(index)}, {"name", name}}));
-  }
-  print_as(format, format == Format::csv ? rows : lists, [&] {
-    std::string text;
-    for (const auto& [kind, names] : lists.entries()) {
-      text += kind + ":\n";
-      for (const Value& name : names.items()) text += "  " + name.as_text() + "\n";
+  std::string text;
+  for (std::size_t index = 0; index < folders.size(); ++index) {
+    if (only && *only != static_cast<ShowKind>(index)) continue;
+    const std::string kind(show_kinds.at(index));
+    const std::vector<std::string_view> names = names_in(folders.at(index)());
+    lists.set(kind, Value::list_of(names));
+    text += kind + ":\n";
+    for (const std::string_view name : names) {
+      rows.push(Value::map({{"kind", kind}, {"name", name}}));
+      text += "  " + std::string(name) + "\n";
     }
-    return text;
-  });
+  }
+  print_as(format, format == Format::csv ? rows : lists, [&] { return text; });
 }
 
 Value show_model(const Value& spec) {
   const Model model = load_model(spec);
   print_warnings(model.notes);
   const Precisions precisions = load_precisions({}, model);
-  const Bytes kv = kv_bytes_per_token(model, Precision::bf16);
-  Value map = Value::map(
+  return Value::map(
       {{"name", model.name},
        {"parameters", parameters(model)},
        {"active_parameters", active_parameters(model)},
        {"weight_bytes", std::round(weight_bytes(cut_stages(model, precisions, {}).front()).value)},
-       {"kv_bytes_per_token", kv.value},
-       {"precision", describe(precisions)}});
-  return map.set("model", describe(model));
+       {"kv_bytes_per_token", kv_bytes_per_token(model, Precision::bf16).value},
+       {"precision", describe(precisions)},
+       {"model", describe(model)}});
 }
 
 void show_cluster(const Value& name, const Arguments& arguments) {
@@ -94,46 +86,34 @@ void show_trace(const std::string& name, const Arguments& arguments) {
   print_result(arguments, describe(trace), trace_page(trace));
 }
 
+/// The kinds that have no page of their own.
+Value as_understood(ShowKind kind, const Value& name, const Arguments& arguments) {
+  if (kind == ShowKind::model) return show_model(name);
+  if (kind == ShowKind::gpu) return describe(load_accelerator(name));
+  if (kind == ShowKind::slo) return describe(load_slo(name));
+  if (kind == ShowKind::engine)
+    return describe(load_engine(name, load_accelerator(arguments.value("--gpu").value_or("h200"))));
+  return describe(read_scenario(load_scenario_document(name.as_text(), arguments.values("--set"))));
+}
+
 int show(const Arguments& arguments) {
   std::optional<ShowKind> kind;
   if (arguments.has("KIND"))
     kind = static_cast<ShowKind>(option_value(arguments, "KIND").as_choice(show_kinds));
-  if (!arguments.has("NAME") && kind != ShowKind::schema) {
-    list_presets(arguments.format, kind);
-    return 0;
-  }
   const Value name(arguments.value("NAME"));
-  Value document;
-  switch (*kind) {
-    case ShowKind::model:
-      document = show_model(name);
-      break;
-    case ShowKind::gpu:
-      document = describe(load_accelerator(name));
-      break;
-    case ShowKind::cluster:
-      show_cluster(name, arguments);
-      return 0;
-    case ShowKind::engine:
-      document =
-          describe(load_engine(name, load_accelerator(arguments.value("--gpu").value_or("h200"))));
-      break;
-    case ShowKind::slo:
-      document = describe(load_slo(name));
-      break;
-    case ShowKind::scenario:
-      document = describe(
-          read_scenario(load_scenario_document(name.as_text(), arguments.values("--set"))));
-      break;
-    case ShowKind::trace:
-      show_trace(name.as_text(), arguments);
-      return 0;
-    case ShowKind::schema:
-      if (!name.is_null()) throw InputError("there is one schema; write: rackcast show schema");
-      print(to_json(scenario_schema()));
-      return 0;
+  if (kind == ShowKind::schema) {
+    if (!name.is_null()) throw InputError("there is one schema; write: rackcast show schema");
+    print(to_json(scenario_schema()));
+  } else if (name.is_null()) {
+    list_presets(arguments.format, kind);
+  } else if (kind == ShowKind::cluster) {
+    show_cluster(name, arguments);
+  } else if (kind == ShowKind::trace) {
+    show_trace(name.as_text(), arguments);
+  } else {
+    const Value document = as_understood(*kind, name, arguments);
+    print_as(arguments.format, document, [&] { return to_yaml(document); });
   }
-  print_as(arguments.format, document, [&] { return to_yaml(document); });
   return 0;
 }
 

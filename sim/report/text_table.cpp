@@ -100,8 +100,6 @@ std::string text_table(CellRows rows) {
 
 CellRows table_cells(const Value& rows) { return cells_of(rows, 5, "-"); }
 
-std::string text_table(const Value& rows) { return text_table(table_cells(rows)); }
-
 std::string csv_of(const Value& rows) {
   std::string text;
   for (const auto& line : cells_of(rows.is_list() ? rows : Value::list({rows}), 10, ""))

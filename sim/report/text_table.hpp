@@ -18,7 +18,6 @@ std::string text_table(CellRows rows);
 /// A list of maps under the union of their keys. Inner maps take dotted keys ("ttft_ms.p99"), lists
 /// of maps are numbered ("pools.0.gpus"), and lists of scalars are joined with "; ".
 CellRows table_cells(const Value& rows);
-std::string text_table(const Value& rows);
 /// The same, where a map is one row.
 std::string csv_of(const Value& rows);
 

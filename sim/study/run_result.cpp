@@ -156,12 +156,8 @@ std::vector<LimitCheck> RunResult::shown_limits() const {
   return shown;
 }
 
-RunResult run(const ScenarioSpec& scenario, SimulationOptions options) {
-  return run(scenario, make_plan(scenario), std::move(options));
-}
-
-RunResult run(const ScenarioSpec& scenario, const Plan& plan, SimulationOptions options,
-              JudgeOptions judging) {
+RunResult run(const ScenarioSpec& scenario, SimulationOptions options, JudgeOptions judging) {
+  const Plan plan = make_plan(scenario);
   judging.patience.needs_latencies = true;
   return result_of(scenario, plan, judge(scenario, plan, std::move(options), judging));
 }

@@ -66,9 +66,7 @@ struct RunResult {
 };
 
 /// The scenario's seed and SLO replace those in `options`. Throws Infeasible.
-RunResult run(const ScenarioSpec& scenario, SimulationOptions options = {});
-/// With a plan made earlier for the same system.
-RunResult run(const ScenarioSpec& scenario, const Plan& plan, SimulationOptions options = {},
+RunResult run(const ScenarioSpec& scenario, SimulationOptions options = {},
               JudgeOptions judging = {});
 /// Only the figures that a benchmark would give, with its opening burst and its drain; no verdict.
 RunResult run_benchmark(const ScenarioSpec& scenario, const Plan& plan,

@@ -93,7 +93,7 @@ SizeResult answer(const SizingQuestion& question, const Progress& progress) {
   advance(0);
   parallel_for(jobs, [&](std::size_t index) {
     if (index == question.candidates.size()) {
-      result.present = review_present(*question.present, options);
+      result.present = review_present(*question.present, options.for_present());
       return advance(2 * follow_up_count);
     }
     SizedCandidate& sized = result.candidates[index];

@@ -1,11 +1,11 @@
-#include "sim/report/run/run_files.hpp"
-
+// A run's requests as CSV, and its timeline as a trace.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
 #include "base/text.hpp"
+#include "sim/report/run/run_report.hpp"
 
 namespace rackcast {
 namespace {

@@ -1,5 +1,4 @@
-#include "sim/report/run/run_page.hpp"
-
+// The page of one run.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
+#include "sim/report/run/run_report.hpp"
 #include "sim/report/run/sections.hpp"
 #include "sim/study/scenario_files.hpp"
 

@@ -13,13 +13,6 @@
 namespace rackcast {
 namespace {
 
-std::string words_of(Metric metric) {
-  constexpr std::array<const char*, metric_count> words{"time to first token", "gap between tokens",
-                                                        "time per output token",
-                                                        "time for a whole reply"};
-  return words.at(static_cast<std::size_t>(metric));
-}
-
 Chart distribution_chart(const char* caption, Metric metric, const Tally& tally, const Slo& slo) {
   const Histogram& sample = tally.latency(metric);
   Chart chart{caption, {"Milliseconds"}, {"Requests at or under it, %"}};
@@ -49,7 +42,10 @@ Breakdown breakdown_of(const std::string& name, const RunResult& result) {
 }
 
 std::string limit_words(const Limit& limit) {
-  return fmt::format("{} ({})", words_of(limit.metric),
+  constexpr std::array<const char*, metric_count> words{"time to first token", "gap between tokens",
+                                                        "time per output token",
+                                                        "time for a whole reply"};
+  return fmt::format("{} ({})", words.at(static_cast<std::size_t>(limit.metric)),
                      limit.percentile ? "p" + number_text(*limit.percentile) : "mean");
 }
 

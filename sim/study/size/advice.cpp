@@ -57,7 +57,6 @@ double routed_share(const Pool& pool) {
 /// down, behind the scenario's router.
 std::optional<PresentOption> find_strongest(const ScenarioSpec& scenario,
                                             const SizingOptions& options, int nodes) {
-  const TrialPolicy policy = options.policy_with_nodes_down();
   SearchSpace space = options.space;
   space.router = scenario.system.deployment.router;
   space.pools = {1};
@@ -86,12 +85,15 @@ std::optional<PresentOption> find_strongest(const ScenarioSpec& scenario,
                           : rate > 0 ? bound.load * usual_share_of_bound
                                      : 1;
     if (rate > 0 && bound.load < wanted) break;
-    if (best && !Trials(scenario, policy, wanted).screen(bound.deployment).may_be_met()) continue;
-    const auto load = highest_load(scenario, policy, bound.deployment, wanted, Rigour::glance);
+    if (best && !Trials(scenario, options.policy, wanted).screen(bound.deployment).may_be_met())
+      continue;
+    const auto load =
+        highest_load(scenario, options.policy, bound.deployment, wanted, Rigour::glance);
     if (load && (!best || *load > best->load)) best = PresentOption{bound.deployment, *load};
   }
   if (!best) return std::nullopt;
-  const auto proved = highest_load(scenario, policy, best->deployment, best->load, Rigour::proof);
+  const auto proved =
+      highest_load(scenario, options.policy, best->deployment, best->load, Rigour::proof);
   return proved ? std::optional(PresentOption{best->deployment, *proved}) : std::nullopt;
 }
 
@@ -130,11 +132,11 @@ void find_present_loads(const Candidate& present, const SizingOptions& options,
                         PresentReview& review) {
   const int nodes = review.equipment.nodes;
   const ScenarioSpec& scenario = present.scenario;
-  const TrialPolicy policy = options.policy_with_nodes_down();
   const auto covers = [&](const ScenarioSpec& tried, const PresentOption& limit) {
     // The highest load is found in steps, so the planned one is tried itself.
     return limit.load * load_step > options.planned_load() &&
-           Trials(tried, policy, options.planned_load()).passes(limit.deployment, Rigour::proof);
+           Trials(tried, options.policy, options.planned_load())
+               .passes(limit.deployment, Rigour::proof);
   };
   const auto offer = [&](const Variant& variant, const std::optional<PresentOption>& found) {
     if (!found || found->load <= review.load) return;
@@ -144,7 +146,7 @@ void find_present_loads(const Candidate& present, const SizingOptions& options,
   const std::optional<PresentOption> strongest = find_strongest(scenario, options, nodes);
   if (present.fixed_layout) {
     review.deployment = scenario.system.deployment;
-    review.load = highest_load(scenario, policy, *review.deployment,
+    review.load = highest_load(scenario, options.policy, *review.deployment,
                                strongest ? strongest->load : 1, Rigour::proof);
     offer({"another layout", scenario}, strongest);
   } else if (strongest) {
@@ -228,8 +230,8 @@ PresentReview review_present(const Candidate& present, const SizingOptions& opti
   PresentReview review{.name = present.name, .equipment = owned};
   find_present_loads(present, options, review);
 
-  const std::string broken = broken_cap(owned, yearly_cost({owned, owned}, present.prices), cluster,
-                                        options.without_budget());
+  const std::string broken =
+      broken_cap(owned, yearly_cost({owned, owned}, present.prices), cluster, options);
   if (!broken.empty()) {
     review.reason = broken;
     review.is_enough = false;
@@ -237,12 +239,11 @@ PresentReview review_present(const Candidate& present, const SizingOptions& opti
   }
   std::string rejections;
   if (review.deployment) {
-    const Trials trials(scenario, options.policy_with_nodes_down());
+    const Trials trials(scenario, options.policy);
     review.met = trials.passes(*review.deployment, Rigour::proof);
     try {
-      const ScenarioSpec deployed = trials.scenario_for(*review.deployment);
       const RunResult result =
-          run(deployed, make_plan(deployed), {}, {.finds_sustained_rate = false});
+          run(trials.scenario_for(*review.deployment), {}, {.finds_sustained_rate = false});
       review.starved = starvation(result, scenario.system);
       rejections = rejections_of(result);
     } catch (const Infeasible& reason) {

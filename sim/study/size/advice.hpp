@@ -8,6 +8,7 @@ namespace rackcast {
 /// The worst first.
 std::vector<Starvation> starvation(const RunResult& result, const System& system);
 std::vector<Remedy> remedies(const SizedCandidate& sized, const SizingOptions& options);
+/// `options` are those that `for_present` gives.
 PresentReview review_present(const Candidate& present, const SizingOptions& options);
 
 /// "12 requests a second" or "40 clients", at this multiple of the workload's load.

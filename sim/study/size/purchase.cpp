@@ -132,7 +132,7 @@ RunResult withstand_failures(const Trials& trials, int nodes_down, Deployment& s
   for (std::size_t pool = 0; pool < spared.pools.size(); ++pool) {
     for (int added = 0;; ++added, ++spared.pools[pool].layout.replicas) {
       const ScenarioSpec failing = with_nodes_down(trials.scenario_for(spared), nodes_down)[pool];
-      RunResult result = run(failing, make_plan(failing), {}, {.finds_sustained_rate = false});
+      RunResult result = run(failing, {}, {.finds_sustained_rate = false});
       if (!result.verdict.met() && added < most_additions) continue;
       if (!result.verdict.met()) throw Infeasible(reasons_of(result.verdict, result.plan).front());
       if (!worst || result.attainment < worst->attainment) worst = std::move(result);
@@ -253,21 +253,18 @@ std::optional<double> highest_load(const SizedCandidate& sized, const SizingOpti
 }
 
 std::vector<CurvePoint> load_curve(const SizedCandidate& sized) {
-  const auto point = [](double load, const RunResult& result) {
-    return CurvePoint{load, result.throughput(), result.latency(Metric::ttft),
-                      result.latency(Metric::tpot), result.verdict.met()};
-  };
-  if (sized.minimum.workload.is_batch()) return {point(1, *sized.run)};
   // A load at the very edge of capacity would otherwise take longer than all the others.
   const std::int64_t longest = sized.run->outcome.metrics.counters().arrived;
   const JudgeOptions briefly{.patience = {Effort::glance, false, longest},
                              .finds_sustained_rate = false};
   std::vector<CurvePoint> curve;
   for (const double load : {0.25, 0.5, 0.75, 1.0, 1.15, 1.3, 1.5}) {
+    if (load != 1 && sized.minimum.workload.is_batch()) continue;
     ScenarioSpec scenario = sized.minimum;
     scenario.workload = scale_load(scenario.workload, load);
-    curve.push_back(load == 1 ? point(1, *sized.run)
-                              : point(load, run(scenario, make_plan(scenario), {}, briefly)));
+    const RunResult result = load == 1 ? *sized.run : run(scenario, {}, briefly);
+    curve.push_back({load, result.throughput(), result.latency(Metric::ttft),
+                     result.latency(Metric::tpot), result.verdict.met()});
   }
   return curve;
 }

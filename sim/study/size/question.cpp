@@ -199,7 +199,7 @@ void settle_prices(const Value& shared, SizingQuestion& question) {
     const Equipment node{1, cluster.gpus_per_node, cluster.nics_per_node};
     const bool is_present = question.present && candidate == &*question.present;
     require_checkable_caps(*candidate, yearly_cost({node, node}, prices),
-                           is_present ? question.options.without_budget() : question.options);
+                           is_present ? question.options.for_present() : question.options);
   }
 }
 

@@ -54,13 +54,11 @@ struct SizingOptions {
   Place place;  ///< Of the `sizing` map.
 
   double planned_load() const { return (1 + growth) * (1 + headroom); }
-  TrialPolicy policy_with_nodes_down() const {
-    return {policy.seeds, policy.most_requests, nodes_down};
-  }
-  /// For the present cluster, of which nothing is bought.
-  SizingOptions without_budget() const {
+  /// For the present cluster: nothing is bought, and with no spares every trial has nodes down.
+  SizingOptions for_present() const {
     SizingOptions options = *this;
     options.budget.reset();
+    options.policy.nodes_down = nodes_down;
     return options;
   }
 };

@@ -17,8 +17,7 @@ std::optional<Purchase> as_sized(const SizedCandidate& sized) {
   return sized.found() ? std::optional(sized.purchase) : std::nullopt;
 }
 
-Ranking ranked(const SizeResult& result, const PricesOf& prices_of,
-               const PurchaseOf& purchase_of = as_sized) {
+Ranking ranked(const SizeResult& result, const PricesOf& prices_of, const PurchaseOf& purchase_of) {
   Ranking ranking;
   for (const SizedCandidate& sized : result.candidates) {
     const Prices prices = prices_of(sized);
@@ -48,21 +47,23 @@ std::optional<double> Ranking::margin() const {
 }
 
 void rank_candidates(SizeResult& result) {
-  result.ranking = ranked(result, &Candidate::prices);
+  result.ranking = ranked(result, &Candidate::prices, as_sized);
   const SizedCandidate* winner = result.winner();
   if (winner == nullptr) return;
-  const auto add = [&](const std::string& name, const char* kind, const Ranking& ranking) {
+  const auto add = [&](const std::string& name, const char* kind, const PurchaseOf& purchase_of,
+                       const PricesOf& prices_of = &Candidate::prices) {
+    const Ranking ranking = ranked(result, prices_of, purchase_of);
     if (std::ranges::any_of(ranking.costs, [](const auto& cost) { return cost.has_value(); }))
       result.sensitivity.push_back({name, kind, ranking});
   };
 
   const bool rented = winner->prices.rented;
-  add(rented ? "owned instead of rented" : "rented instead of owned", "price",
-      ranked(result, [&](const Candidate& candidate) {
+  add(rented ? "owned instead of rented" : "rented instead of owned", "price", as_sized,
+      [&](const Candidate& candidate) {
         Prices prices = candidate.prices;
         prices.rented = !rented;
         return prices;
-      }));
+      });
   // A shipped list says nothing about a price that the user has been quoted.
   const bool quoted = std::ranges::any_of(
       result.candidates, [](const Candidate& candidate) { return candidate.prices.is_quoted(); });
@@ -75,19 +76,16 @@ void rank_candidates(SizeResult& result) {
       return yearly_cost({{.gpus = 1}, {.gpus = 1}}, listed(candidate)).total.has_value();
     };
     if (std::ranges::all_of(result.candidates, covered))
-      add(fmt::format("prices of {}", preset), "price", ranked(result, listed));
+      add(fmt::format("prices of {}", preset), "price", as_sized, listed);
   }
 
-  const auto recount = [&](const char* name, const char* kind, const PurchaseOf& purchase_of) {
-    add(name, kind, ranked(result, &Candidate::prices, purchase_of));
-  };
-  recount("half the load", "load", &SizedCandidate::at_half_load);
-  recount("twice the load", "load", &SizedCandidate::at_double_load);
-  recount("all at the fast end of their error bands", "model_error", &SizedCandidate::if_faster);
-  recount("all at the slow end of their error bands", "model_error", &SizedCandidate::if_slower);
+  add("half the load", "load", &SizedCandidate::at_half_load);
+  add("twice the load", "load", &SizedCandidate::at_double_load);
+  add("all at the fast end of their error bands", "model_error", &SizedCandidate::if_faster);
+  add("all at the slow end of their error bands", "model_error", &SizedCandidate::if_slower);
   if (result.candidates.size() == 1) return;
-  recount("the winner at its slow end, the others at their fast ends", "model_error",
-          [&](const auto& sized) { return &sized == winner ? sized.if_slower : sized.if_faster; });
+  add("the winner at its slow end, the others at their fast ends", "model_error",
+      [&](const auto& sized) { return &sized == winner ? sized.if_slower : sized.if_faster; });
 }
 
 }  // namespace rackcast

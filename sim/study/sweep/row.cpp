@@ -105,8 +105,7 @@ std::span<const SweepColumn> sweep_columns() {
 SweepRow simulate_point(const SweepSpace& space, std::size_t point) {
   Value cells;
   try {
-    const ScenarioSpec scenario = space.scenario(point);
-    const RunResult result = run(scenario, make_plan(scenario), {},
+    const RunResult result = run(space.scenario(point), {},
                                  {.finds_sustained_rate = false, .memo = &space.capacities()});
     Value fields = describe(result);
     fields.set("warnings", join(result.warnings.texts(), "; "));

@@ -84,18 +84,20 @@ std::string job_fingerprint(const SweepSpace& space) {
   return space.fingerprint() + std::string(rackcast_version());
 }
 
+Ranks::Message wait_for_message(Ranks& ranks) {
+  for (;; std::this_thread::sleep_for(poll_interval)) {
+    if (auto message = ranks.poll()) return *std::move(message);
+  }
+}
+
 /// A rank sends a count and then its finished rows, a line each. It is answered with up to so many
 /// points. A count of 0 is its last message.
 void coordinate(Ranks& ranks, const SweepSpace& space, SweepQueue& queue) {
   const std::string fingerprint = job_fingerprint(space);
   for (int rank = 1; rank < ranks.size; ++rank) ranks.send(rank, fingerprint);
   for (int working = ranks.size - 1; working > 0;) {
-    const auto message = ranks.poll();
-    if (!message) {
-      std::this_thread::sleep_for(poll_interval);
-      continue;
-    }
-    const auto lines = split(trim(message->text), '\n');
+    const Ranks::Message message = wait_for_message(ranks);
+    const auto lines = split(trim(message.text), '\n');
     if (const std::size_t wanted = std::stoul(std::string(lines.front())); wanted == 0) {
       --working;
     } else {
@@ -105,16 +107,10 @@ void coordinate(Ranks& ranks, const SweepSpace& space, SweepQueue& queue) {
       for (std::size_t taken = 0; taken < share; ++taken) {
         if (const auto point = queue.next()) points += std::to_string(*point) + " ";
       }
-      ranks.send(message->from, points);
+      ranks.send(message.from, points);
     }
     for (const std::string_view line : std::span(lines).subspan(1))
       queue.finish(parse_row(line, space.size()).value());
-  }
-}
-
-std::string wait_for_message(Ranks& ranks) {
-  for (;; std::this_thread::sleep_for(poll_interval)) {
-    if (auto message = ranks.poll()) return std::move(message->text);
   }
 }
 
@@ -129,7 +125,7 @@ class RemoteQueue {
     if (closed) return std::nullopt;
     const std::lock_guard lock(mutex_);
     if (points_.empty() && asking_) {
-      const std::string answer = wait_for_message(ranks_);
+      const std::string answer = wait_for_message(ranks_).text;
       for (const std::string_view point : split_words(answer))
         points_.push_back(std::stoul(std::string(point)));
       asking_ = false;
@@ -181,7 +177,7 @@ void fill(PointTable& table, const SweepOptions& options, const RowSink& keep, R
 }
 
 void serve_sweep(Ranks& ranks, const std::function<Value()>& load, int threads) {
-  const std::string fingerprint = wait_for_message(ranks);
+  const std::string fingerprint = wait_for_message(ranks).text;
   const SweepSpace space(load());
   if (job_fingerprint(space) != fingerprint) {
     throw InputError(

@@ -4,7 +4,7 @@
 #include "base/document.hpp"
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
-#include "sim/report/run/run_page.hpp"
+#include "sim/report/run/run_report.hpp"
 #include "sim/report/shapes/shapes_page.hpp"
 #include "sim/report/sweep/sweep_page.hpp"
 #include "sim/study/sweep/runner.hpp"

@@ -3,7 +3,7 @@
 
 #include "sim/report/chart.hpp"
 #include "sim/report/figure_text.hpp"
-#include "sim/report/run/run_page.hpp"
+#include "sim/report/run/run_report.hpp"
 #include "sim/report/shapes/shapes_page.hpp"
 #include "tests/sim/report/fixtures.hpp"
 

@@ -1,12 +1,15 @@
-// The files of a run that other programs read: its requests and its timeline.
+// One run as a page, and as files that other programs read: its requests and its timeline.
 #pragma once
 
 #include <string>
 
 #include "base/io/files.hpp"
+#include "sim/report/page.hpp"
 #include "sim/study/run_result.hpp"
 
 namespace rackcast {
+
+Page run_page(const ScenarioSpec& scenario, const RunResult& result);
 
 /// Needs a result made with `keep_requests`.
 void write_requests_csv(const RunResult& result, const TextSink& sink);
