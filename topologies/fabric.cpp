@@ -56,12 +56,13 @@ Fabric::Fabric(const Wiring& wiring, int first_switch) : first_switch_(first_swi
       Graph{make_graph(edges, links, wiring.devices.size() - first_switch)});
 }
 
-std::span<const int> Fabric::links_from(int device) const {
-  const auto [first, last] =
-      out_edges(static_cast<std::size_t>(device - first_switch_), graph_->switches);
-  if (first == last) return {};
-  // A compressed graph keeps the numbers of one vertex's edges side by side.
-  return {&graph_->switches[*first], static_cast<std::size_t>(last - first)};
+void Fabric::next_links(int device, const std::vector<int>& hops, std::vector<int>& links) const {
+  const NumberedGraph& graph = graph_->switches;
+  const std::size_t from = device - first_switch_;
+  links.clear();
+  for (const auto edge : boost::make_iterator_range(out_edges(from, graph))) {
+    if (hops[target(edge, graph)] < hops[from]) links.push_back(graph[edge]);
+  }
 }
 
 std::vector<int> Fabric::hops_to(int device) const {

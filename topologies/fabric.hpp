@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "topologies/cluster.hpp"
@@ -20,10 +19,10 @@ class Fabric {
   Fabric(const Wiring& wiring, int first_switch);
 
   int first_switch() const { return first_switch_; }
-  /// The links from a switch to other switches.
-  std::span<const int> links_from(int device) const;
   /// The hops from each switch to `device`, indexed from the first switch.
   std::vector<int> hops_to(int device) const;
+  /// Leaves in `links` those from `device` that lie on a shortest path, by these `hops`.
+  void next_links(int device, const std::vector<int>& hops, std::vector<int>& links) const;
 
  private:
   struct Graph;

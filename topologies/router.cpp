@@ -19,13 +19,6 @@ std::uint64_t pair_key(int first, int second) {
 int first_of(std::uint64_t key) { return static_cast<int>(key >> 32); }
 int second_of(std::uint64_t key) { return static_cast<int>(key & 0xffffffff); }
 
-/// In a fixed order, so that sums round the same way with any standard library.
-std::map<std::uint64_t, double> drain(std::unordered_map<std::uint64_t, double>& demands) {
-  std::map<std::uint64_t, double> sorted(demands.begin(), demands.end());
-  demands.clear();
-  return sorted;
-}
-
 }  // namespace
 
 void Router::cut_off(int from, int to) const {
@@ -144,7 +137,7 @@ void Router::between_nics(int from, int to, double bytes, std::uint64_t hash) {
   }
   const std::vector<int>& hops = hops_to(goal);
   while (at != goal) {
-    next_links(at, hops);
+    cluster_.fabric().next_links(at, hops, next_);
     if (next_.empty()) cut_off(from, to);
     hash = mix_bits(hash + at);
     const int link = next_[hash % next_.size()];
@@ -160,16 +153,6 @@ const std::vector<int>& Router::hops_to(int device) {
   return hops_[device] = std::move(hops);
 }
 
-/// Leaves in `next_` the links from `device` that lie on a shortest path.
-void Router::next_links(int device, const std::vector<int>& hops) {
-  const int first = cluster_.fabric().first_switch();
-  next_.clear();
-  if (hops[device - first] == Fabric::unreachable) return;
-  for (const int link : cluster_.fabric().links_from(device)) {
-    if (hops[cluster_.links()[link].to - first] < hops[device - first]) next_.push_back(link);
-  }
-}
-
 /// Moves all the bytes for one switch along the shortest paths together, farthest first, dividing
 /// them at each hop by the links' capacities.
 void Router::spread(int to, const std::map<int, double>& sources) {
@@ -182,7 +165,7 @@ void Router::spread(int to, const std::map<int, double>& sources) {
     waiting[{hops[device - first], device}] = bytes;
   }
   for (const auto& [position, bytes] : waiting) {  // Entries are only added further on.
-    next_links(position.second, hops);
+    cluster_.fabric().next_links(position.second, hops, next_);
     Bandwidth total;
     for (const int link : next_) total += links[link].capacity;
     for (const int link : next_) {
@@ -194,7 +177,8 @@ void Router::spread(int to, const std::map<int, double>& sources) {
 }
 
 RoutedFlows Router::take() {
-  for (const auto& [key, bytes] : drain(host_legs_)) {
+  // In a fixed order, so that sums round the same way with any standard library.
+  for (const auto& [key, bytes] : std::map(host_legs_.begin(), host_legs_.end())) {
     const int from = first_of(key);
     const int to = second_of(key);
     over_pcie(from, to, bytes);
@@ -202,9 +186,7 @@ RoutedFlows Router::take() {
     loads_[leaving ? cluster_.devices()[to].port : cluster_.devices()[from].port ^ 1] += bytes;
   }
   std::map<int, std::map<int, double>> by_goal;
-  for (const auto& [key, bytes] : drain(switch_pairs_)) {
-    by_goal[first_of(key)][second_of(key)] = bytes;
-  }
+  for (const auto& [key, bytes] : switch_pairs_) by_goal[first_of(key)][second_of(key)] = bytes;
   for (const auto& [goal, sources] : by_goal) spread(goal, sources);
 
   RoutedFlows routed;
@@ -218,6 +200,8 @@ RoutedFlows Router::take() {
     }
   }
   loads_.clear();
+  host_legs_.clear();
+  switch_pairs_.clear();
   network_bytes_ = 0;
   return routed;
 }

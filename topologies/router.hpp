@@ -52,7 +52,6 @@ class Router {
   void usable_nics(int gpu, std::vector<int>& nics) const;
   void between_nics(int from, int to, double bytes, std::uint64_t hash);
   const std::vector<int>& hops_to(int device);
-  void next_links(int device, const std::vector<int>& hops);
   void spread(int to, const std::map<int, double>& sources);
 
   const Cluster& cluster_;

@@ -43,28 +43,29 @@ Value with_merge_keys(const Value& value) {
   return result;
 }
 
-/// Finds the thousands separators in `[1,024, 8,192]`, which YAML takes for four items. A comma
-/// before three digits is one if they start with 0, or if the list's other commas have a space.
-class GroupingCheck {
- public:
-  /// `at` is where the collection's next item starts in `text`. Empty until there is such a number.
+/// A list or a map that is being read.
+struct OpenCollection {
+  YAML::anchor_t anchor = YAML::NullAnchor;
+  bool is_flow = false;
+  int items = 0;
+  bool spaced = false;
+  std::string_view number;
+
+  /// Finds the thousands separators in `[1,024, 8,192]`, which YAML takes for four items. A comma
+  /// before three digits is one if they start with 0, or if the list's other commas have a space.
+  /// `at` is where the next item starts in `text`. Empty until there is such a number.
   std::string_view grouped_number(std::string_view text, std::size_t at) {
     constexpr std::string_view digits = "0123456789";
-    if (at < 2 || at > text.size() || items_++ == 0) return {};
-    if (text[at - 1] != ',') spaced_ = true;
+    if (at < 2 || at > text.size() || items++ == 0) return {};
+    if (text[at - 1] != ',') spaced = true;
     const std::size_t start = text.find_last_not_of(digits, at - 2) + 1;
     const std::size_t end = std::min(text.find_first_not_of(digits, at), text.size());
     const bool is_grouped = text[at - 1] == ',' && end - at == 3 && start > 0 && start < at - 1 &&
                             at - 1 - start <= 3 && text[start - 1] != '.' && text[start] != '0';
     if (is_grouped && text[at] == '0') return text.substr(start, end - start);
-    if (is_grouped && number_.empty()) number_ = text.substr(start, end - start);
-    return spaced_ ? number_ : "";
+    if (is_grouped && number.empty()) number = text.substr(start, end - start);
+    return spaced ? number : "";
   }
-
- private:
-  int items_ = 0;
-  bool spaced_ = false;
-  std::string_view number_;
 };
 
 class YamlEvents : public YAML::EventHandler {
@@ -117,12 +118,6 @@ class YamlEvents : public YAML::EventHandler {
   }
 
  private:
-  struct Collection {
-    YAML::anchor_t anchor = YAML::NullAnchor;
-    bool is_flow = false;
-    GroupingCheck grouping;
-  };
-
   void open(Value::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
             YAML::EmitterStyle::value style) {
     builder_.open(kind, mark.line + 1);
@@ -130,7 +125,7 @@ class YamlEvents : public YAML::EventHandler {
   }
 
   void check_grouping(const YAML::Mark& mark) {
-    const std::string_view number = open_.back().grouping.grouped_number(text_, mark.pos);
+    const std::string_view number = open_.back().grouped_number(text_, mark.pos);
     if (number.empty()) return;
     builder_.fail(mark.line + 1,
                   fmt::format("{} is ambiguous, as a comma within brackets starts the next item; "
@@ -148,7 +143,7 @@ class YamlEvents : public YAML::EventHandler {
   std::string_view text_;
   DocumentBuilder builder_;
   std::map<YAML::anchor_t, Value> anchors_;
-  std::vector<Collection> open_;
+  std::vector<OpenCollection> open_;
   bool has_merge_key_ = false;
 };
 

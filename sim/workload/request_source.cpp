@@ -74,7 +74,7 @@ struct RequestSource::State {
   State(Workload traffic, std::uint64_t run_seed)
       : workload(std::move(traffic)),
         seed(run_seed),
-        random(seed, static_cast<std::uint64_t>(TrafficStream::think)),
+        random(random_for(TrafficStream::think, seed)),
         think_time(workload.mean_think_time()),
         cuts_in(!workload.opening_burst &&
                 (workload.until_steady || workload.rate || think_time > Duration())),
@@ -87,7 +87,7 @@ struct RequestSource::State {
           workload.until_steady ? first_scaled_requests : static_cast<double>(workload.requests);
       clock.emplace(workload.arrivals, *workload.rate / turns,
                     std::max<std::int64_t>(1, std::llround(scaled / turns)),
-                    Random(seed, static_cast<std::uint64_t>(TrafficStream::arrivals)));
+                    random_for(TrafficStream::arrivals, seed));
     }
     if (cuts_in && turns > 1 + 1e-9) {
       if (clock) rejoining.emplace(workload, seed);

@@ -52,22 +52,21 @@ Cell read_cell(std::string_view word, const Place& place) {
 
 Matrix read_matrix(const std::string& text, const std::string& path) {
   Matrix matrix;
-  int line_number = 0;
+  Place place{path};
   for (const std::string_view line : split(text, '\n')) {
-    ++line_number;
+    ++place.line;
     const std::vector<std::string_view> words = split_words(line);
     if (matrix.names.empty()) {
       if (!is_matrix_header(words)) continue;
       matrix.names.assign(words.begin(), std::ranges::find(words, "CPU"));
       matrix.gpus = static_cast<int>(std::ranges::count_if(matrix.names, is_gpu_name));
       if (matrix.names.size() > most_devices) {
-        throw InputError({path, line_number}, fmt::format("over {} devices", most_devices));
+        throw InputError(place, fmt::format("over {} devices", most_devices));
       }
       continue;
     }
     const std::size_t size = matrix.names.size();
     if (words.empty() || matrix.cells.size() == size) continue;
-    const Place place{path, line_number};
     const std::string& expected = matrix.names[matrix.cells.size()];
     if (words[0] != expected || words.size() <= size) {
       throw InputError(place, fmt::format("expected the row of {} with {} connections; save the "

@@ -18,8 +18,7 @@ class RejoiningSessions {
       : workload_(workload),
         seed_(seed),
         clock_(workload.arrivals, *workload.rate * (1 - 1 / workload.mean_turns()),
-               first_scaled_chances,
-               Random(seed, static_cast<std::uint64_t>(TrafficStream::start))) {
+               first_scaled_chances, random_for(TrafficStream::start, seed)) {
     for (const RequestClass& kind : workload.classes)
       shares_.push_back(kind.share * std::max(0.0, kind.turns.mean() - 1));
     const double total = std::accumulate(shares_.begin(), shares_.end(), 0.0);
@@ -67,7 +66,7 @@ class RejoiningSessions {
   std::vector<double> shares_;  ///< Of all later turns, by class.
   std::vector<double> sent_ = std::vector<double>(workload_.classes.size());
   ArrivalClock clock_;
-  Random random_{seed_, static_cast<std::uint64_t>(TrafficStream::rejoining)};
+  Random random_ = random_for(TrafficStream::rejoining, seed_);
   Instant chance_;
   int class_index_ = 0;
   std::int64_t step_ = 0;

@@ -11,12 +11,12 @@ Session::Session(std::span<const RequestClass> classes, std::uint64_t seed, std:
       number_(number),
       kind_(classes.data()) {
   if (classes.size() > 1) {
-    Random random = stream(TrafficStream::classes, 0);
+    Random random = random_for(TrafficStream::classes, seed_);
     class_index_ = draw_weighted(classes, random, &RequestClass::share);
     kind_ = &classes[class_index_];
   }
   if (kind_->turns.high > 1) {
-    Random random = stream(TrafficStream::turns, 0);
+    Random random = random_for(TrafficStream::turns, seed_);
     turns_ = static_cast<int>(std::min<std::int64_t>(kind_->turns.draw(random), turn_limit));
   }
 }
@@ -28,7 +28,7 @@ Session Session::under_way(std::span<const RequestClass> classes, int class_inde
   Session session(classes.subspan(class_index, 1), seed, number, 1);
   session.class_index_ = class_index;
   const Lengths& turns = session.kind_->turns;
-  Random random = session.stream(TrafficStream::turns, 0);
+  Random random = random_for(TrafficStream::turns, session.seed_);
   int turn = 0;
   int draws = 0;
   do {
@@ -45,13 +45,9 @@ Session Session::under_way(std::span<const RequestClass> classes, int class_inde
   return session;
 }
 
-Random Session::stream(TrafficStream purpose, int turn) const {
-  return Random(seed_, static_cast<std::uint64_t>(turn) << 8 | static_cast<std::uint64_t>(purpose));
-}
-
 void Session::next_turn(Request& request) {
-  Random inputs = stream(TrafficStream::input, turn_);
-  Random outputs = stream(TrafficStream::output, turn_);
+  Random inputs = random_for(TrafficStream::input, seed_, turn_);
+  Random outputs = random_for(TrafficStream::output, seed_, turn_);
   ++turn_;
   request.unseen_turns = std::exchange(unseen_turns_, 0);
   if (request.unseen_turns > 0) request.unseen_tokens = static_cast<std::int32_t>(history_tokens_);
@@ -66,7 +62,8 @@ void Session::next_turn(Request& request) {
   history_tokens_ = request.input_tokens + request.output_tokens - system_prompt;
 
   if (system_prompt > 0) {
-    const auto which = stream(TrafficStream::prompts, 0).integer(0, kind_->system_prompts - 1);
+    const auto which =
+        random_for(TrafficStream::prompts, seed_).integer(0, kind_->system_prompts - 1);
     const auto id =
         static_cast<std::uint64_t>(class_index_) << 32 | static_cast<std::uint64_t>(which);
     request.prefix.push_back({mix_bits(id), system_prompt});
@@ -79,11 +76,11 @@ void Session::next_turn(Request& request) {
 
 Duration Session::think_time() const {
   if (kind_->think_time.value == 0) return {};
-  return kind_->think_time * stream(TrafficStream::think, turn_).exponential();
+  return kind_->think_time * random_for(TrafficStream::think, seed_, turn_).exponential();
 }
 
 bool Session::stays(double share) const {
-  return share >= 1 || stream(TrafficStream::start, turn_).uniform() < share;
+  return share >= 1 || random_for(TrafficStream::start, seed_, turn_).uniform() < share;
 }
 
 }  // namespace rackcast

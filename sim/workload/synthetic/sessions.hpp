@@ -18,6 +18,10 @@ enum class TrafficStream : std::uint8_t {
   rejoining
 };
 
+inline Random random_for(TrafficStream purpose, std::uint64_t seed, std::uint64_t turn = 0) {
+  return Random(seed, turn << 8 | static_cast<std::uint64_t>(purpose));
+}
+
 /// An index drawn in proportion to its weight, of which one is above 0.
 template <typename Items, typename Weight = std::identity>
 int draw_weighted(const Items& items, Random& random, const Weight& weight_of = {}) {
@@ -55,8 +59,6 @@ class Session {
   bool stays(double share) const;
 
  private:
-  Random stream(TrafficStream purpose, int turn) const;
-
   std::uint64_t seed_;
   std::int64_t number_;
   std::int32_t class_index_ = 0;
