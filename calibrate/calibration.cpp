@@ -83,17 +83,14 @@ struct Calibration {
     for (const std::string& note : notes) tell("note: " + note);
   }
 
-  void open_folder() {
-    const Subject subject{gpu_label(found.device), found.device.engine, cluster_label(found),
-                          backend.library};
-    recorder.emplace(plan, journal.emplace(settings.folder, subject, found.layout));
-    if (recorder->rows_kept > 0) tell(fmt::format("resuming after {} rows", recorder->rows_kept));
-  }
-
   int measure_all() {
     watch.begin("opening " + settings.folder);
     all_or_none(world, [&] {
-      if (leads()) open_folder();
+      if (!leads()) return;
+      const Subject subject{gpu_label(found.device), found.device.engine, cluster_label(found),
+                            backend.library};
+      recorder.emplace(plan, journal.emplace(settings.folder, subject, found.layout));
+      if (recorder->rows_kept > 0) tell(fmt::format("resuming after {} rows", recorder->rows_kept));
     });
     watch.meet();
     for (int i = 0; i < std::ssize(plan.stages); ++i) {

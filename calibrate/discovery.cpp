@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -99,14 +100,14 @@ std::string server_of(const DeviceInfo& device) {
   return {};
 }
 
-/// Nothing where the ranks cannot see each other's GPUs, or a node has only one.
-std::optional<std::string> scale_up_kind(const Discovery& found, const Findings& findings) {
+/// `usual` where the ranks cannot see each other's GPUs, or a node has only one.
+std::string scale_up_kind(const Discovery& found, const Findings& findings, const char* usual) {
   // Two GPUs of a mesh of four have a third of the bandwidth; behind a switch they have it all.
   constexpr double mesh_pair_share = 0.5;
   const DeviceInfo& device = found.device;
   const int per_node = found.layout.per_node();
   if (!device.is_gpu) return "switch";
-  if (device.visible_peers == 0 || per_node == 1) return std::nullopt;
+  if (device.visible_peers == 0 || per_node == 1) return usual;
   if (device.nvlink_peers.empty()) return "pcie";
   if (device.nvlink_peers.size() == 1 && per_node % 2 == 0 && per_node > 2) return "pairs";
   return findings.pair < mesh_pair_share * findings.whole_node ? "mesh" : "switch";
@@ -115,10 +116,10 @@ std::optional<std::string> scale_up_kind(const Discovery& found, const Findings&
 /// Null where the preset's links stand, or there are none to describe.
 Value describe_scale_up(const Discovery& found, const Findings& findings) {
   const std::string server = server_of(found.device);
-  const std::optional<std::string> kind = scale_up_kind(found, findings);
-  const std::string usual = server.starts_with("pcie-") ? "pcie" : "switch";
-  if (findings.scale_up.value == 0 || (!server.empty() && kind.value_or(usual) == usual)) return {};
-  return Value::map({{"kind", kind.value_or(usual)}, {"bandwidth", rate_text(findings.scale_up)}});
+  const char* usual = server.starts_with("pcie-") ? "pcie" : "switch";
+  const std::string kind = scale_up_kind(found, findings, usual);
+  if (findings.scale_up.value == 0 || (!server.empty() && kind == usual)) return {};
+  return Value::map({{"kind", kind}, {"bandwidth", rate_text(findings.scale_up)}});
 }
 
 /// The fastest class of RDMA ports, since slower ones serve storage and management. Without any,
@@ -191,17 +192,15 @@ Value find_nics(const std::string& sysfs) {
 
 Discovery discover_cluster(const Team& world, const Layout& layout, const DeviceInfo& device,
                            const std::vector<GemmType>& types) {
-  const auto whole = [](const Value& value) {
-    return static_cast<std::int64_t>(value.as_number());
-  };
   Discovery found{layout, device};
   for (const std::string& text : world.gather(to_json(inventory_of(device, types)))) {
     const Value& inventory = found.inventories.emplace_back(parse_json(text, "a rank's inventory"));
-    found.device.usable = std::min(found.device.usable, whole(inventory.at("usable")));
+    found.device.usable =
+        std::min(found.device.usable, inventory.at("usable").as_integer(0, INT64_MAX));
   }
-  found.device.cache = whole(found.inventories.front().at("cache"));
+  found.device.cache = found.inventories.front().at("cache").as_integer(0, INT64_MAX);
   for (const Value& type : found.inventories.front().at("types").items()) {
-    found.types.push_back(static_cast<GemmType>(whole(type)));
+    found.types.push_back(static_cast<GemmType>(type.as_int(0, UINT8_MAX)));
   }
   return found;
 }

@@ -67,10 +67,13 @@ class CollectiveModel final : public CostModel {
     }
     if (!nvls_.loads.empty()) found.push_back(nvls(tuning));
     if (kind_ != Collective::all_reduce && shape.per_island == 1) found.push_back(pat(tuning));
-    if (!direct_.loads.empty()) {
-      found.push_back(engine_shots(tuning, 1));
-      found.push_back(engine_shots(tuning, 2));
-    }
+    if (direct_.loads.empty()) return found;
+    // The engine's own kernels.
+    const double peers_us = tuning.shot_peer_us * (shape.ranks - 1);
+    found.push_back(line("one-shot", tuning.one_shot_us + peers_us, direct_, shape.ranks,
+                         efficiencies(tuning, tuning.one_shot_efficiency, 1)));
+    found.push_back(line("two-shot", tuning.two_shot_us + 2 * peers_us, direct_, 2,
+                         efficiencies(tuning, tuning.two_shot_efficiency, 1)));
     return found;
   }
 
@@ -133,14 +136,6 @@ class CollectiveModel final : public CostModel {
     return line(
         "PAT", latency, ring_, 1,
         efficiencies(t, t.simple_efficiency, t.simple_net_efficiency * bandwidth_over_ring));
-  }
-
-  CostLine engine_shots(const Tuning& t, int shots) const {
-    const double peers_us = shots * t.shot_peer_us * (shape.ranks - 1);
-    return shots == 1 ? line("one-shot", t.one_shot_us + peers_us, direct_, shape.ranks,
-                             efficiencies(t, t.one_shot_efficiency, 1))
-                      : line("two-shot", t.two_shot_us + peers_us, direct_, 2,
-                             efficiencies(t, t.two_shot_efficiency, 1));
   }
 
   Collective kind_;

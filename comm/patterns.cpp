@@ -129,8 +129,7 @@ Pattern GroupSet::route(
     const std::function<void(const Group&, const Islands&, Router&)>& send) const {
   Router router(cluster_);
   for (const auto& [group, islands] : groups_) send(group, islands, router);
-  RoutedFlows routed = router.take();
-  Pattern pattern{.loads = std::move(routed.loads), .latency = routed.latency};
+  Pattern pattern{router.take()};
   for (const LinkLoad& load : pattern.loads) {
     const Link& link = cluster_.links()[load.link];
     double& busiest = pattern.busiest.at(static_cast<std::size_t>(link.tier));

@@ -27,10 +27,8 @@ using ByTier = std::array<double, tier_count>;
 
 /// A collective's flows move in step, so max-min sharing weighted by their sizes ends them all
 /// when the busiest link has carried its load.
-struct Pattern {
-  std::vector<LinkLoad> loads;
+struct Pattern : RoutedFlows {
   ByTier busiest{};  ///< Seconds for each unit of the message, at datasheet rates.
-  Duration latency;  ///< Of the cables and switches between two islands.
 
   double seconds_per_unit(const ByTier& efficiency) const;
 };

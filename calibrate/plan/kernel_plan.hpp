@@ -12,6 +12,8 @@ struct WeightShape {
   std::int64_t n = 0;
   std::int64_t k = 0;
   std::int64_t experts = 1;  ///< Multiplied in one batch.
+
+  auto operator<=>(const WeightShape&) const = default;
 };
 
 struct KernelScope {

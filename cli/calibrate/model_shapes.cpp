@@ -1,5 +1,4 @@
 #include <set>
-#include <tuple>
 
 #include "cli/calibrate/options.hpp"
 #include "sim/model/weights.hpp"
@@ -7,15 +6,13 @@
 namespace rackcast::bench {
 namespace {
 
-using ShapeSet = std::set<std::tuple<std::int64_t, std::int64_t, std::int64_t>>;
-
-void add_model(const Model& model, int tp, ShapeSet& shapes) {
+void add_model(const Model& model, int tp, std::set<WeightShape>& shapes) {
   // A GPU's share where a layer's experts lie on one node.
   constexpr int expert_ranks = 8;
   // Types do not change a matrix's sides, and every type is measured.
   const Precisions any;
   const auto add = [&](const std::vector<Matrix>& matrices, int batch) {
-    for (const Matrix& matrix : matrices) shapes.emplace(matrix.n, matrix.k, batch);
+    for (const Matrix& matrix : matrices) shapes.insert({matrix.n, matrix.k, batch});
   };
   for (const Mixer& mixer : blocks_of<Mixer>(model.layers)) {
     if (mixer.traits().heads % tp == 0) add(mixer.matrices(model.hidden, any, tp), 1);
@@ -31,16 +28,14 @@ void add_model(const Model& model, int tp, ShapeSet& shapes) {
 }  // namespace
 
 std::vector<WeightShape> shapes_of_models(const std::vector<std::string>& models) {
-  ShapeSet shapes;
+  std::set<WeightShape> shapes;
   for (const std::string& name : models) {
     Value spec(name);
     spec.set_place({.key = "--model"});
     const Model model = load_model(spec);
     for (const int tp : {1, 2, 4, 8}) add_model(model, tp, shapes);
   }
-  std::vector<WeightShape> list;
-  for (const auto& [n, k, experts] : shapes) list.push_back({n, k, experts});
-  return list;
+  return {shapes.begin(), shapes.end()};
 }
 
 }  // namespace rackcast::bench

@@ -73,12 +73,6 @@ Outcome run_copy(Device& device, std::int64_t traffic, const Effort& effort, int
   return {.timing = measure(device, {.call = call, .cycle = copies}, effort)};
 }
 
-Outcome run_launch(Device& device, bool graph, const Effort& effort) {
-  const auto call = [&](std::int64_t /*slot*/) { device.launch_empty_kernel(); };
-  call(0);  // The first launch loads the kernel.
-  return {.timing = measure(device, {.call = call, .graph = graph}, effort)};
-}
-
 }  // namespace
 
 std::string_view op_of(const KernelTask& task) {
@@ -104,7 +98,10 @@ Outcome run_kernel(Device& device, const KernelTask& task, const Effort& effort,
   try {
     if (task.kind == KernelKind::gemm) return run_gemm(device, task.shape, effort, checked);
     if (task.kind == KernelKind::memory_copy) return run_copy(device, task.bytes, effort, checked);
-    return run_launch(device, task.kind == KernelKind::launch_graph, effort);
+    const auto call = [&](std::int64_t /*slot*/) { device.launch_empty_kernel(); };
+    call(0);  // The first launch loads the kernel.
+    const Work launches{.call = call, .graph = task.kind == KernelKind::launch_graph};
+    return {.timing = measure(device, launches, effort)};
   } catch (const Unsupported& reason) {
     return {.kind = Outcome::Kind::skipped, .note = reason.what()};
   }

@@ -77,11 +77,9 @@ struct LatentDecode final : AttentionCall<LatentShape, DecodeLoad> {
 template <typename LatentCall>
 Measurement read_latent(Row& row) {
   const LatentShape shape{.heads = row.size("heads"), .kv = row.key.kv};
-  if (row.key.op->whole_block) {
-    return read_attention<LatentCall>(
-        row, shape, latent_block(shape, measured_hidden, measured_query_rank, row.key.dtype));
-  }
-  return read_attention<LatentCall>(row, shape);
+  if (!row.key.op->whole_block) return read_attention<LatentCall>(row, shape);
+  const Block block = latent_block(shape, measured_hidden, measured_query_rank, row.key.dtype);
+  return read_attention<LatentCall>(row, shape, block);
 }
 
 Measurement read_latent_prefill(Row& row) {
