@@ -38,7 +38,7 @@ void keep_rising(Knots& times, int anchor, double floor_slope) {
 /// what the links need at their datasheet rates.
 CurveTable tabulate(const CostModel& model, const ProfileSet& profiles) {
   const FitChoice basis = profiles.find(model.library, model.key);
-  const std::vector<CostLine> lines = model.lines(basis.tuning);
+  const std::vector<CostLine> lines = model.lines(*basis.tuning);
   CurveTable table{.unit = Bytes(model.key.unit_bytes)};
   for (int knot = 0; knot < knot_count; ++knot) {
     const CostLine& line = cheapest(lines, knot_size(knot));
@@ -111,7 +111,7 @@ Curve Network::exchange(const Exchange& exchange, const std::vector<Group>& sibl
 
 TransferCosts Network::transfer_costs() const {
   const bool between = cluster_->gpus() > cluster_->gpus_per_island();
-  const Tuning t = profiles_->find("nccl", {"all_to_all", 2, between ? 2 : 1}).tuning;
+  const Tuning& t = *profiles_->find("nccl", {"all_to_all", 2, between ? 2 : 1}).tuning;
   const ClusterSpec& spec = cluster_->spec();
   const GroupShape pair{.ranks = 2,
                         .islands = between ? 2 : 1,

@@ -1,6 +1,7 @@
 #include "comm/tuning.hpp"
 
 #include <array>
+#include <map>
 
 #include "base/document.hpp"
 #include "base/presets.hpp"
@@ -66,27 +67,39 @@ constexpr std::array knob_table{
     Knob{"net_doubling_factor", &Tuning::net_doubling_factor, KnobSet::exchange_net},
 };
 
-const Value& priors() {
-  static const Value file = parse_yaml(comm_priors().front().content, "collective priors");
-  return file;
+struct Priors {
+  Tuning common;
+  std::map<std::string, Tuning, std::less<>> libraries;
+  Value engines;
+};
+
+const Priors& priors() {
+  static const Priors parsed = [] {
+    const Value file = parse_yaml(comm_priors().front().content, "collective priors");
+    Priors read{.common = read_tuning(file.at("common"), {}), .engines = file.at("engines")};
+    for (const auto& [name, changes] : file.at("libraries").entries()) {
+      read.libraries[name] = read_tuning(changes, read.common);
+    }
+    return read;
+  }();
+  return parsed;
 }
 
 }  // namespace
 
 std::span<const Knob> knobs() { return knob_table; }
 
-Tuning prior_tuning(std::string_view library) {
-  static const Tuning common = read_tuning(priors().at("common"), {});
-  const Value* changes = priors().at("libraries").find(library);
-  return changes != nullptr ? read_tuning(*changes, common) : common;
+const Tuning& prior_tuning(std::string_view library) {
+  const auto found = priors().libraries.find(library);
+  return found != priors().libraries.end() ? found->second : priors().common;
 }
 
 bool has_own_all_reduce(std::string_view library) {
-  return priors().at("engines").find(library) != nullptr;
+  return priors().engines.find(library) != nullptr;
 }
 
 bool own_all_reduce_spans_nodes(std::string_view library) {
-  return priors().at("engines").at(library).at("spans_nodes").as_bool();
+  return priors().engines.at(library).at("spans_nodes").as_bool();
 }
 
 Tuning read_tuning(const Value& map, Tuning tuning) {

@@ -51,7 +51,7 @@ struct Knob {
 std::span<const Knob> knobs();
 
 /// For a collective library ("nccl", "vllm") or an exchange kernel ("deepep_dispatch").
-Tuning prior_tuning(std::string_view library);
+const Tuning& prior_tuning(std::string_view library);
 /// Whether the library is an engine with an all-reduce of its own.
 bool has_own_all_reduce(std::string_view library);
 /// Whether that all-reduce also serves a domain that spans nodes.

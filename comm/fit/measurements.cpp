@@ -115,7 +115,7 @@ LibraryFit fit_library(const LibraryKey& key, const std::vector<Observed>& obser
   } else if (basis == earlier.end()) {
     free_sets.push_back(exchange ? KnobSet::exchange : KnobSet::collective);
   }
-  const Tuning start = basis != earlier.end() ? basis->tuning : prior_tuning(key.library);
+  const Tuning& start = basis != earlier.end() ? basis->tuning : prior_tuning(key.library);
   LibraryFit fit{key.library, key.between_islands, fit_tuning(observed, start, free_sets)};
   for (const auto& [model, samples] : observed) {
     Series series = fit_series(model->key, samples, model->lines(fit.tuning));

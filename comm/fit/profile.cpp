@@ -8,7 +8,6 @@
 #include <limits>
 
 #include "base/document.hpp"
-#include "base/settings.hpp"
 
 namespace rackcast {
 
@@ -26,6 +25,19 @@ constexpr double same_vendor_distance = 20;
 constexpr double own_advantage = 5;
 /// How much nearer in size another cluster's group must be for its measurements to be preferred.
 constexpr double worthwhile_doublings = 0.75;
+
+Hardware read_hardware(const Value& map) {
+  map.allow_keys({"cluster", "gpu", "architecture", "scale_up", "reduction", "spans_nodes",
+                  "scale_up_gb_s", "nic_gb_s_per_gpu"});
+  return {map.at("cluster").as_text(),
+          map.at("gpu").as_text(),
+          map.at("architecture").as_text(),
+          map.at("scale_up").as_text(),
+          map.at("reduction").as_bool(),
+          map.at("spans_nodes").as_bool(),
+          map.at("scale_up_gb_s").as_number(1e-9, 1e9),
+          map.at("nic_gb_s_per_gpu").as_number(0, 1e9)};
+}
 
 Series read_series(const Value& map) {
   map.allow_keys({"op", "gpus", "islands", "siblings", "experts", "top_k", "token_bytes",
@@ -46,6 +58,29 @@ Series read_series(const Value& map) {
   return series;
 }
 
+std::vector<ClusterFit> read_fits(const Value& section) {
+  section.allow_keys({"format", "standalone", "summary", "clusters"});
+  if (section.at("format").as_number() != comm_profile_format) {
+    section.at("format").fail(
+        fmt::format("this version reads format {}; run `rackcast fit` again", comm_profile_format));
+  }
+  std::vector<ClusterFit> fits;
+  for (const Value& cluster : section.at("clusters").items()) {
+    cluster.allow_keys({"hardware", "libraries"});
+    ClusterFit& fit = fits.emplace_back(ClusterFit{read_hardware(cluster.at("hardware"))});
+    for (const Value& map : cluster.at("libraries").items()) {
+      map.allow_keys({"library", "between_islands", "parameters", "series"});
+      LibraryFit library{map.at("library").as_text(), map.at("between_islands").as_bool()};
+      library.tuning = read_tuning(map.at("parameters"), prior_tuning(library.library));
+      for (const Value& series : map.at("series").items()) {
+        library.series.push_back(read_series(series));
+      }
+      fit.libraries.push_back(std::move(library));
+    }
+  }
+  return fits;
+}
+
 Value describe_series(const Series& series) {
   const SeriesKey& key = series.key;
   Value map = Value::map({{"op", key.op}, {"gpus", key.ranks}});
@@ -56,44 +91,6 @@ Value describe_series(const Series& series) {
   }
   map.set("first_log2_size", series.first_knot);
   return map.set("factors", Value::list_of(series.factors));
-}
-
-const Settings<ClusterFit>& cluster_fit_settings() {
-  using namespace setting;
-  static const Settings<Hardware> hardware{
-      {"cluster", &Hardware::cluster, text(), {}, required},
-      {"gpu", &Hardware::gpu, text(), {}, required},
-      {"architecture", &Hardware::architecture, text(), {}, required},
-      {"scale_up", &Hardware::scale_up, text(), {}, required},
-      {"reduction", &Hardware::reduction, flag(), {}, required},
-      {"spans_nodes", &Hardware::spans_nodes, flag(), {}, required},
-      {"scale_up_gb_s", &Hardware::scale_up_gb_s, number(1e-9, 1e9), {}, required},
-      {"nic_gb_s_per_gpu", &Hardware::nic_gb_s_per_gpu, number(0, 1e9), {}, required}};
-  const auto read_parameters = [](const Value& given, LibraryFit& fit) {
-    fit.tuning = read_tuning(given, prior_tuning(fit.library));
-  };
-  const auto describe_parameters = [](const LibraryFit& fit) {
-    return describe_tuning(fit.tuning, prior_tuning(fit.library));
-  };
-  const Type<Series> series{read_series, describe_series};
-  static const Settings<LibraryFit> library{
-      {"library", &LibraryFit::library, text(), {}, required},
-      {"between_islands", &LibraryFit::between_islands, flag(), {}, required},
-      {"parameters", schema::type("object"), {}, read_parameters, describe_parameters, required},
-      {"series", &LibraryFit::series, list_of(series), {}, required}};
-  static const Settings<ClusterFit> table{
-      {"hardware", &ClusterFit::hardware, hardware.type(), {}, required},
-      {"libraries", &ClusterFit::libraries, list_of(library.type()), {}, required}};
-  return table;
-}
-
-std::vector<ClusterFit> read_fits(const Value& section) {
-  section.allow_keys({"format", "standalone", "summary", "clusters"});
-  if (section.at("format").as_number() != comm_profile_format) {
-    section.at("format").fail(
-        fmt::format("this version reads format {}; run `rackcast fit` again", comm_profile_format));
-  }
-  return setting::list_of(cluster_fit_settings().type()).read(section.at("clusters"));
 }
 
 bool nearly_equal(double a, double b) { return std::abs(a - b) <= 0.01 * std::max(a, b); }
@@ -145,7 +142,26 @@ Hardware hardware_of(const ClusterSpec& spec) {
                               gigabytes_per_second(1)};
 }
 
-Value describe_fit(const ClusterFit& fit) { return cluster_fit_settings().describe(fit); }
+Value describe_fit(const ClusterFit& fit) {
+  Value libraries = Value::list();
+  for (const LibraryFit& library : fit.libraries) {
+    libraries.push(
+        Value::map({{"library", library.library},
+                    {"between_islands", library.between_islands},
+                    {"parameters", describe_tuning(library.tuning, prior_tuning(library.library))},
+                    {"series", Value::list_of(library.series, describe_series)}}));
+  }
+  const Hardware& hardware = fit.hardware;
+  return Value::map({{"hardware", Value::map({{"cluster", hardware.cluster},
+                                              {"gpu", hardware.gpu},
+                                              {"architecture", hardware.architecture},
+                                              {"scale_up", hardware.scale_up},
+                                              {"reduction", hardware.reduction},
+                                              {"spans_nodes", hardware.spans_nodes},
+                                              {"scale_up_gb_s", hardware.scale_up_gb_s},
+                                              {"nic_gb_s_per_gpu", hardware.nic_gb_s_per_gpu}})},
+                     {"libraries", libraries}});
+}
 
 std::vector<ProfileSet::Source> ProfileSet::shipped_sources() {
   std::vector<Source> sources;
@@ -188,7 +204,7 @@ FitChoice ProfileSet::find(std::string_view library, const SeriesKey& key) const
     return fit.between_islands == between &&
            (fit.library == library || (takes_mpi && fit.library == "mpi"));
   };
-  FitChoice best{.tuning = prior_tuning(library), .rank = static_cast<int>(sources_.size())};
+  FitChoice best{.tuning = &prior_tuning(library), .rank = static_cast<int>(sources_.size())};
   double best_gap = std::numeric_limits<double>::infinity();
   for (int rank = 0; rank < std::ssize(sources_) && best_gap > worthwhile_doublings; ++rank) {
     const Source& source = sources_[rank];
@@ -202,7 +218,7 @@ FitChoice ProfileSet::find(std::string_view library, const SeriesKey& key) const
     const double gap = doublings_to_nearest(*fit, key);
     if (gap >= best_gap - worthwhile_doublings) continue;
     const bool same = same_hardware(hardware_, source.hardware, between);
-    best = {fit->tuning, fit->series, same ? Standing::calibrated : Standing::rescaled, rank};
+    best = {&fit->tuning, fit->series, same ? Standing::calibrated : Standing::rescaled, rank};
     best_gap = gap;
   }
   if (!between || best.standing != Standing::datasheet) return best;

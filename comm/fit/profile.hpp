@@ -43,7 +43,7 @@ Value describe_fit(const ClusterFit& fit);
 
 /// What prices one operation: a fit, or priors where nothing like this hardware was measured.
 struct FitChoice {
-  Tuning tuning;
+  const Tuning* tuning = nullptr;
   std::span<const Series> series;
   Standing standing = Standing::datasheet;
   int rank = 0;  ///< 0 for the most trusted source.
