@@ -1,9 +1,9 @@
 #include "base/text.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/locale/utf.hpp>
@@ -133,7 +133,8 @@ std::vector<std::string_view> split_words(std::string_view text) {
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {
-  return fmt::to_string(fmt::join(parts, separator));
+  return boost::join(boost::make_iterator_range(parts.begin(), parts.end()),
+                     std::string(separator));
 }
 
 std::optional<double> parse_number(std::string_view text) {
@@ -194,7 +195,7 @@ std::string suggest(std::string_view given, std::span<const std::string_view> na
   const auto nearest = by_distance.begin();
   if (!names.empty() && nearest->first <= std::clamp<std::size_t>(folded.size() / 3, 1, 3))
     return "did you mean " + join(nearest->second, " or ") + "?";
-  return fmt::format("use one of: {}", fmt::join(names, ", "));
+  return "use one of: " + join(std::vector<std::string>(names.begin(), names.end()), ", ");
 }
 
 }  // namespace rackcast

@@ -12,7 +12,8 @@ namespace {
 /// The member of a value that may be absent, or null.
 template <typename Holder, typename Member>
 Value member_of(const Holder& maybe, Member member) {
-  return maybe ? Value((*maybe).*member) : Value();
+  if (!maybe) return {};
+  return Value((*maybe).*member);
 }
 
 Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }

@@ -124,9 +124,9 @@ void add_verdict_rows(const Slo& slo, const Verdict* verdict, const std::string&
                   verdict != nullptr ? found(100 * verdict->rejected_share()) : std::nullopt});
   for (std::size_t index = 0; index < slo.limits.size(); ++index) {
     const Limit& limit = slo.limits[index];
-    const auto observed = verdict != nullptr ? verdict->limits[index].observed : std::nullopt;
+    const bool observed = verdict != nullptr && verdict->limits[index].observed;
     rows.push_back({to_text(limit) + when, TestRow::at_most, in_ms(limit.limit), "ms",
-                    observed ? found(in_ms(*observed)) : std::nullopt});
+                    observed ? found(in_ms(*verdict->limits[index].observed)) : std::nullopt});
   }
 }
 
