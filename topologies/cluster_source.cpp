@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <ranges>
 
 #include "base/io/files.hpp"
 #include "base/text.hpp"
@@ -133,8 +134,8 @@ void lay_over(Value& map, Value layer) {
 }
 
 Value stack(Value map, const Layers& layers) {
-  for (auto layer = layers.all.rbegin(); layer != layers.all.rend(); ++layer)
-    lay_over(map, layer->fabric ? with_fabric(map, layer->map, *layer->fabric) : layer->map);
+  for (const auto& layer : std::views::reverse(layers.all))
+    lay_over(map, layer.fabric ? with_fabric(map, layer.map, *layer.fabric) : layer.map);
   return map;
 }
 

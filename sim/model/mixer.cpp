@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <ranges>
 
 #include "sim/model/mixers/kinds.hpp"
 
@@ -30,8 +31,8 @@ const Settings<Kind>& settings_of(const Kind& /*kind*/) {
 
 /// The last kind that passes the test, or null.
 const MixerKind* last_kind(const auto& test) {
-  for (auto kind = blank_kinds.rbegin(); kind != blank_kinds.rend(); ++kind) {
-    if (std::visit(test, kind->value)) return &*kind;
+  for (const MixerKind& kind : std::views::reverse(blank_kinds)) {
+    if (std::visit(test, kind.value)) return &kind;
   }
   return nullptr;
 }

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <ranges>
 #include <thread>
 
 #include "base/document.hpp"
@@ -104,9 +105,9 @@ SweepSpace::SweepSpace(const Value& document) : given_(document), base_(document
 
 void SweepSpace::count_points(const Value& where) {
   double points = 1;
-  for (auto key = keys_.rbegin(); key != keys_.rend(); ++key) {
-    key->stride = static_cast<std::size_t>(std::min<double>(points, most_sweep_points));
-    if (!key->zipped) points *= static_cast<double>(key->count);
+  for (auto& key : std::views::reverse(keys_)) {
+    key.stride = static_cast<std::size_t>(std::min<double>(points, most_sweep_points));
+    if (!key.zipped) points *= static_cast<double>(key.count);
   }
   size_ = checked_point_count(points, where);
 }

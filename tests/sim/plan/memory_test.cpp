@@ -115,6 +115,7 @@ TEST(StepCosts, EachLayerAttendsToItsOwnWindow) {
     const Pool& pool = plan.pools.front();
     // Half of the 64 contexts are 128 tokens long and half 8,192.
     std::vector<std::int64_t> sums;
+    sums.reserve(pool.memory.kv_layout.windows.size());
     for (const KvLayout::Window& window : pool.memory.kv_layout.windows)
       sums.push_back(32 * (128 + window.tokens));
     const RankWork work{.decodes = 64, .context = 32 * (128 + 8192), .windowed_contexts = sums};
