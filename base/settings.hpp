@@ -22,6 +22,8 @@
 //   Value fan_schema() { return schema::preset(fan_presets(), fan_settings().schema()); }
 #pragma once
 
+#include <memory>
+
 #include "base/settings/types.hpp"
 
 namespace rackcast {
@@ -52,8 +54,13 @@ struct Setting {
           setting::Presence when = {})
       : Setting(
             name, type.schema, help,
-            [=](const Value& given, T& whole) { std::invoke(member, whole) = type.read(given); },
-            [=](const T& whole) { return type.describe(std::invoke(member, whole)); }, when) {}
+            [member, parse = type.read](const Value& given, T& whole) {
+              std::invoke(member, whole) = parse(given);
+            },
+            [member, bare = setting::Type<V>{{}, type.write}](const T& whole) {
+              return bare.describe(std::invoke(member, whole));
+            },
+            when) {}
 
   /// A key that holds a map of further keys, which are laid over what T has so far.
   Setting(std::string_view name, const Settings<T>& table, std::string_view help,
@@ -78,21 +85,23 @@ class Settings {
   }
   void add(Setting<T> row) {
     keys_.push_back(row.key);
-    rows_.push_back(std::move(row));
+    rows_.push_back(std::make_shared<const Setting<T>>(std::move(row)));
   }
   /// One map with the keys of both.
   friend Settings operator+(Settings first, const Settings& second) {
-    for (const Setting<T>& row : second.rows_) first.add(row);
+    first.rows_.insert(first.rows_.end(), second.rows_.begin(), second.rows_.end());
+    first.keys_.insert(first.keys_.end(), second.keys_.begin(), second.keys_.end());
     return first;
   }
   /// The same keys, for a struct that has a T as its member.
   template <typename Outer>
   Settings<Outer> inside(T Outer::*member) const {
     Settings<Outer> table;
-    for (const Setting<T>& row : rows_) {
-      Setting<Outer> moved(row.key, row.schema, {}, {}, {}, row.presence);
-      if (row.read) moved.read = [=](const Value& given, Outer& o) { row.read(given, o.*member); };
-      if (row.write) moved.write = [=](const Outer& outer) { return row.write(outer.*member); };
+    for (const auto& row : rows_) {
+      Setting<Outer> moved(row->key, row->schema, {}, {}, {}, row->presence);
+      if (row->read)
+        moved.read = [=](const Value& given, Outer& o) { row->read(given, o.*member); };
+      if (row->write) moved.write = [=](const Outer& outer) { return row->write(outer.*member); };
       table.add(std::move(moved));
     }
     return table;
@@ -107,9 +116,10 @@ class Settings {
   }
   /// The same for a map that holds the keys of other tables too.
   T read_among(const Value& map, T start = {}) const {
-    for (const Setting<T>& row : rows_) {
-      const Value* given = row.presence == setting::required ? &map.at(row.key) : map.find(row.key);
-      if (given != nullptr && row.read) row.read(*given, start);
+    for (const auto& row : rows_) {
+      const Value* given =
+          row->presence == setting::required ? &map.at(row->key) : map.find(row->key);
+      if (given != nullptr && row->read) row->read(*given, start);
     }
     return start;
   }
@@ -118,11 +128,12 @@ class Settings {
   Value describe(const T& whole) const {
     const T usual{};
     Value map = Value::map();
-    for (const Setting<T>& row : rows_) {
-      Value value = row.write ? row.write(whole) : Value();
+    for (const auto& row : rows_) {
+      Value value = row->write ? row->write(whole) : Value();
       if (value.is_null()) continue;
-      if (row.presence == setting::omit_default && setting::same(value, row.write(usual))) continue;
-      map.set(row.key, std::move(value));
+      if (row->presence == setting::omit_default && setting::same(value, row->write(usual)))
+        continue;
+      map.set(row->key, std::move(value));
     }
     return map;
   }
@@ -130,7 +141,7 @@ class Settings {
   /// No key is required here, since a preset may supply it.
   Value schema() const {
     Value keys = Value::map();
-    for (const Setting<T>& row : rows_) keys.set(row.key, row.schema);
+    for (const auto& row : rows_) keys.set(row->key, row->schema);
     return schema::type("object").set("additionalProperties", false).set("properties", keys);
   }
 
@@ -141,7 +152,8 @@ class Settings {
   }
 
  private:
-  std::vector<Setting<T>> rows_;
+  /// Shared, since tables are copied into each other at every start of the program.
+  std::vector<std::shared_ptr<const Setting<T>>> rows_;
   std::vector<std::string_view> keys_;
 };
 

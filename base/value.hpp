@@ -43,7 +43,7 @@ class Value {
   static Value list(std::vector<Value> items = {});
   /// A list of each item as `convert` gives it.
   template <typename Items, typename Convert = std::identity>
-  static Value list_of(const Items& items, const Convert& convert = {}) {
+  static Value list_of(const Items& items, Convert convert = {}) {
     Value all = list();
     for (const auto& item : items) all.push(std::invoke(convert, item));
     return all;

@@ -27,6 +27,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp plan/*.cpp ${root}/kernels/bench/*.cpp
 add_library(rackcast_bench STATIC ${sources} ${root}/cli/calibrate/options.cpp
                                   ${root}/cli/calibrate/model_shapes.cpp)
 rackcast_settings(rackcast_bench)
+if(NOT RACKCAST_SANITIZE AND NOT CMAKE_UNITY_BUILD)  # CLI11 is slow to optimise.
+  set_source_files_properties(${root}/cli/calibrate/options.cpp PROPERTIES COMPILE_OPTIONS -O1)
+endif()
 target_compile_definitions(rackcast_bench PRIVATE RACKCAST_VERSION="${PROJECT_VERSION}")
 target_include_directories(rackcast_bench SYSTEM PRIVATE ${RACKCAST_CBLAS_INCLUDE})
 target_link_libraries(rackcast_bench PUBLIC rackcast_model rackcast_comm MPI::MPI_CXX fmt::fmt

@@ -85,7 +85,7 @@ Type<std::vector<V>> list_of(const Type<V>& item) {
             return all;
           },
           [=](const std::vector<V>& all) {
-            return item.write ? Value::list_of(all, item.write) : Value();
+            return item.write ? Value::list_of(all, std::cref(item.write)) : Value();
           },
           schema::list_of(item.schema)};
 }
