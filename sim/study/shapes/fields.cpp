@@ -189,10 +189,12 @@ Value answer_fields(const ShapeDiagnosis& model) {
       .set("time_share", shares)
       .set("findings", Value::list_of(model.review.findings, finding_fields))
       .set("guidelines", Value::list_of(model.review.checks, guideline_fields))
-      .set("combined", all ? Value::map({{"change", all->change.text},
-                                         {"gain", all->gain},
-                                         {"parameter_change", all->parameter_change}})
-                           : Value());
+      .set("combined", Value());
+  if (all) {
+    fields.set("combined", Value::map({{"change", all->change.text},
+                                       {"gain", all->gain},
+                                       {"parameter_change", all->parameter_change}}));
+  }
   if (model.curves) {
     Value fronts = Value::map({{"before", Value::list_of(model.front, shape_trial_fields)}});
     if (all) fronts.set("after", Value::list_of(model.combined_front, shape_trial_fields));

@@ -185,15 +185,18 @@ Value candidate_fields(const SizedCandidate& sized, int nodes_down) {
                                          {"ruled_out_by_bounds", sized.search.ruled_out_by_bounds},
                                          {"simulations", sized.simulations}})}});
   if (!found) return fields;
+  Value degraded;
+  if (sized.degraded) {
+    degraded = Value::map({{"nodes", nodes_down},
+                           {"met", sized.degraded->verdict.met()},
+                           {"attainment", sized.degraded->attainment}});
+  }
   const auto replicas = [](const PoolSpec& pool) { return pool.layout.replicas; };
   return fields.set("layout", to_text(sized.minimum.system.deployment))
       .set("limit", Value::map({{"name", sized.limit}, {"text", sized.limit_text}}))
       .set("one_fewer", Value::list_of(sized.one_fewer, shortfall_fields))
       .set("counts", count_fields(sized))
-      .set("nodes_down", !sized.degraded ? Value()
-                                         : Value::map({{"nodes", nodes_down},
-                                                       {"met", sized.degraded->verdict.met()},
-                                                       {"attainment", sized.degraded->attainment}}))
+      .set("nodes_down", degraded)
       .set("replicas_bought", Value::list_of(filled(sized).pools, replicas))
       .set("rejections", rejections_of(*sized.run))
       .set("sequences_per_scheduler",
