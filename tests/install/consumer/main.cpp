@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "base/document.hpp"
-#include "sim/study/run_result.hpp"
+#include "sim/study/run.hpp"
 
 int main(int argc, char** argv) {
   using namespace rackcast;
