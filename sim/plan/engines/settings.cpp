@@ -175,7 +175,8 @@ EngineSettings EngineSpec::load(const Accelerator& gpu, const Value& fitted) con
   EngineSettings engine;
   engine.name = engine.kernels = setting::one_of(measured_engine_names()).read(map.at("kernels"));
   if (const Value* rules = map.find("by_gpu")) {
-    for (const GpuRule& rule : setting::list_of(gpu_rule_settings().type()).read(*rules)) {
+    for (const Value& given : rules->items()) {
+      const GpuRule rule = gpu_rule_settings().read(given);
       rule.defaults.allow_keys(engine_settings().keys());
       if (gpu.memory >= rule.memory_from &&
           (rule.architecture.empty() || rule.architecture == gpu.architecture))
