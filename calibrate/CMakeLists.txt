@@ -64,10 +64,17 @@ target_link_libraries(rackcast-calibrate PRIVATE rackcast_calibrate_main)
 
 if(RACKCAST_CUDA AND CUDAToolkit_FOUND AND RACKCAST_NCCL_INCLUDE AND RACKCAST_NCCL)
   add_library(rackcast_bench_cuda OBJECT ${root}/kernels/bench/cuda/cublaslt.cpp
-              ${root}/kernels/bench/cuda/cuda_device.cpp ${root}/comm/bench/cuda/nccl_backend.cpp)
+              ${root}/kernels/bench/cuda/cuda_device.cpp ${root}/kernels/bench/cuda/cudnn.cpp
+              ${root}/kernels/bench/cuda/nvml.cpp ${root}/comm/bench/cuda/nccl_backend.cpp)
   rackcast_settings(rackcast_bench_cuda)
   target_include_directories(rackcast_bench_cuda SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS}
                                                                ${RACKCAST_NCCL_INCLUDE})
+  # cuDNN is opened at run time, so only its headers are needed here.
+  find_path(RACKCAST_CUDNN_INCLUDE cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS}
+                                                       $ENV{CUDNN_HOME}/include)
+  if(RACKCAST_CUDNN_INCLUDE)
+    target_include_directories(rackcast_bench_cuda SYSTEM PUBLIC ${RACKCAST_CUDNN_INCLUDE})
+  endif()
   target_link_libraries(rackcast_bench_cuda PUBLIC rackcast_bench)
 else()
   message(STATUS "rackcast-calibrate: host back end only (CUDA 12 or later and NCCL add GPUs)")
@@ -87,7 +94,8 @@ if(TARGET rackcast_bench_cuda AND NOT RACKCAST_SANITIZE)
             -I${root} -c ${kernels}.cu -o kernels.cu.o
     DEPENDS ${kernels}.cu ${kernels}.hpp ${root}/kernels/bench/pattern.hpp
     COMMENT "Building the CUDA kernels" VERBATIM)
-  target_sources(rackcast-calibrate PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/kernels.cu.o)
+  target_sources(rackcast-calibrate PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/kernels.cu.o
+                                            ${root}/kernels/bench/cuda/loader.cpp)
   target_link_libraries(rackcast-calibrate PRIVATE rackcast_bench_cuda CUDA::cudart_static
                                                    CUDA::cublasLt ${RACKCAST_NCCL})
 else()

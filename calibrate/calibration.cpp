@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "base/document.hpp"
-#include "calibrate/discovery.hpp"
+#include "calibrate/cluster_file.hpp"
+#include "calibrate/inventory.hpp"
 #include "calibrate/recorder.hpp"
 #include "calibrate/runner.hpp"
 
@@ -64,6 +65,7 @@ struct Calibration {
     const int per_node = found.layout.per_node();
     const int gpu = found.layout.gpu_of(world.rank()) % per_node;
     all_or_none(world, [&] {
+      if (!settings.host_backend) leave_single_core();
       backend = settings.host_backend ? open_host_backend(per_node) : open_cuda_backend(gpu);
       types = supported_types(*backend.device, notes);
     });
@@ -71,9 +73,12 @@ struct Calibration {
 
   void discover() {
     watch.begin("describing its hardware");
-    found = discover_cluster(world, found.layout, backend.device->info, types);
+    const DeviceInfo& device = backend.device->info;
+    const bool measures = settings.mode == Settings::Mode::measure;
+    const Value condition = measures ? condition_under_load(*backend.device) : Value();
+    found = discover_cluster(world, found.layout, device, inventory_of(device, types, condition));
     all_or_none(world, [&] {
-      if (leads()) require_one_kind_of_gpu(found);
+      if (leads()) require_sound_job(found);
     });
     plan = make_plan(settings.plan, found.layout, found.device, found.types);
     if (!leads()) return;
@@ -81,6 +86,8 @@ struct Calibration {
                      found.layout.per_node(), found.device.name, found.device.engine,
                      backend.library));
     for (const std::string& note : notes) tell("note: " + note);
+    for (const std::string& line : handicaps_of(found))
+      tell("warning: " + notes.emplace_back(line));
   }
 
   int measure_all() {

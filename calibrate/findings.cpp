@@ -22,6 +22,7 @@ void note_rate(Findings& findings, const CollectiveTask& task, Duration time, co
     // Only a send along a rail is sure to put all its bytes on the network.
     if (task.op != Collective::send_receive || ranks != stage.group_nodes) return;
     keep_best(findings.scale_out, bus * (siblings ? per_node : 1));
+    keep_best(findings.fastest_rail, bus);
   } else if (task.op != Collective::all_reduce) {
     // A switch that reduces lets an all-reduce seem faster than the wire, so it is left out.
     keep_best(findings.scale_up, bus);
@@ -71,13 +72,13 @@ Findings findings_of(const Plan& plan, const Journal& journal, const Layout& lay
     if (stage.is_survey) note_slow(findings, stage, journal);
     for (const Job& job : stage.jobs) {
       const std::optional<Duration> time = journal.find(stage, job);
-      if (!time) continue;
+      if (!time || std::holds_alternative<ExchangeTask>(job.task)) continue;
       if (const auto* task = std::get_if<CollectiveTask>(&job.task)) {
         note_rate(findings, *task, *time, stage, layout.per_node(), !job.group);
       } else if (const auto& kernel = std::get<KernelTask>(job.task);
                  kernel.kind == KernelKind::gemm) {
         keep_best(findings.math[kernel.shape.type], Flops(flops_of(kernel.shape)) / *time);
-      } else {
+      } else if (kernel.kind == KernelKind::memory_copy) {
         keep_best(findings.memory, Bytes(kernel.bytes) / *time);
       }
     }

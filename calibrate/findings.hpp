@@ -9,10 +9,11 @@ namespace rackcast::bench {
 struct Findings {
   std::map<GemmType, FlopRate> math;
   Bandwidth memory;
-  Bandwidth pair;        ///< All-reduce between two GPUs of a node, as bus bandwidth.
-  Bandwidth whole_node;  ///< The same among all of its GPUs.
-  Bandwidth scale_up;    ///< The most that one GPU sent inside its node.
-  Bandwidth scale_out;   ///< The most that one node sent, over all its rails.
+  Bandwidth pair;          ///< All-reduce between two GPUs of a node, as bus bandwidth.
+  Bandwidth whole_node;    ///< The same among all of its GPUs.
+  Bandwidth scale_up;      ///< The most that one GPU sent inside its node.
+  Bandwidth scale_out;     ///< The most that one node sent, over all its rails.
+  Bandwidth fastest_rail;  ///< The most that one GPU sent to another node.
   std::vector<std::string> slow;
 };
 

@@ -32,6 +32,14 @@ constexpr TableFile launch_file{"launch.csv",
 constexpr TableFile collectives_file{
     "collectives.csv",
     "op,cluster,library,nodes,gpus,bytes,latency_us,siblings,spread,samples,format"};
+constexpr TableFile attention_file{
+    "attention.csv",
+    "op,gpu,engine,dtype,kv_dtype,heads,kv_heads,head_dim,batch,length,cached,causal,latency_us,"
+    "rank,spread,samples,format"};
+constexpr TableFile exchange_file{
+    "exchange.csv",
+    "op,cluster,library,nodes,gpus,dtype,hidden,experts,top_k,tokens,imbalance,latency_us,spread,"
+    "samples,format"};
 /// In a folder of its own, since its pairs overlap in time in a way that `fit` does not model.
 constexpr TableFile links_file{"survey/links.csv",
                                "op,library,where,bytes,latency_us,spread,samples,format"};
@@ -39,9 +47,11 @@ constexpr TableFile links_file{"survey/links.csv",
 using Cells = std::map<std::string_view, std::string>;
 
 const TableFile& file_of(const Stage& stage, const Job& job) {
+  if (std::holds_alternative<ExchangeTask>(job.task)) return exchange_file;
   const auto* kernel = std::get_if<KernelTask>(&job.task);
   if (kernel == nullptr) return stage.is_survey ? links_file : collectives_file;
   if (kernel->kind == KernelKind::gemm) return gemm_file;
+  if (kernel->kind == KernelKind::attention) return attention_file;
   return kernel->kind == KernelKind::memory_copy ? memory_file : launch_file;
 }
 
@@ -104,7 +114,8 @@ Journal::Journal(std::string folder, Subject subject, Layout layout)
                      "give -o a new folder, or start the run as that file describes");
   }
   std::map<std::string, std::size_t> whole_rows;
-  for (const auto& table : {gemm_file, memory_file, launch_file, collectives_file, links_file}) {
+  for (const auto& table : {gemm_file, memory_file, launch_file, attention_file, collectives_file,
+                            exchange_file, links_file}) {
     const std::string file = path(table.name);
     if (!is_file(file)) continue;
     if (!resumes) throw InputError({file}, "exists without calibration.yaml; give -o a new folder");
@@ -171,7 +182,32 @@ Cells Journal::cells_of(const Stage& stage, const Job& job) const {
                   {"siblings", to_string(job.group ? 1 : stage.groups.size())}});
     return cells;
   }
+  if (const auto* task = std::get_if<ExchangeTask>(&job.task)) {
+    cells.insert({{"op", std::string(task->op())},
+                  {"nodes", to_string(stage.group_nodes)},
+                  {"gpus", to_string(stage.groups.front().size())},
+                  {"dtype", std::string(task->dtype())},
+                  {"hidden", to_string(task->shape.hidden)},
+                  {"experts", to_string(task->shape.experts)},
+                  {"top_k", to_string(task->shape.top_k)},
+                  {"tokens", to_string(task->tokens)},
+                  {"imbalance", number_text(task->imbalance)}});
+    return cells;
+  }
   const auto& task = std::get<KernelTask>(job.task);
+  if (const AttentionShape& shape = task.attention; task.kind == KernelKind::attention) {
+    const bool decodes = shape.queries == 1;
+    cells["engine"] = "cudnn";
+    cells.insert({{"dtype", "bf16"},
+                  {"kv_dtype", "bf16"},
+                  {"heads", to_string(shape.heads)},
+                  {"kv_heads", to_string(shape.kv_heads)},
+                  {"head_dim", to_string(shape.head_dim)},
+                  {"batch", to_string(shape.batch)},
+                  {"length", to_string(decodes ? shape.context : shape.queries)},
+                  {"cached", decodes ? "" : to_string(shape.context)},
+                  {"causal", decodes ? "" : "false"}});
+  }
   cells.insert({{"op", std::string(op_of(task))},
                 {"dtype", std::string(traits_of(task.shape.type).name)},
                 {"m", to_string(task.shape.m)},

@@ -22,10 +22,13 @@ Outcome run_watched(const Bench& bench, const KernelTask& task, const Effort& ef
   return outcome;
 }
 
-Outcome run_watched(const Bench& bench, const Participants& who, const CollectiveTask& task,
+Outcome run_watched(const Bench& bench, const Participants& who, const Job& job,
                     const Effort& effort) {
-  bench.watch.begin("running " + to_text(task));
-  return run_collective(bench.backend, who, task, effort, bench.name());
+  bench.watch.begin("running " + to_text(job));
+  if (const auto* task = std::get_if<ExchangeTask>(&job.task))
+    return run_exchange(bench.backend, who, *task, effort, bench.name());
+  return run_collective(bench.backend, who, std::get<CollectiveTask>(job.task), effort,
+                        bench.name());
 }
 
 /// Unassigned jobs are dealt out in turn, so a resumed run is as even as a new one.
@@ -63,15 +66,14 @@ void run_collective_stage(const Bench& bench, const Plan& plan, int index,
   device.reserve(collective_scratch(plan.largest_message, device.info));
   const std::optional<Team> siblings = bench.world.split(colour < 0 ? -1 : 0, rank);
   const std::optional<Team> group = bench.world.split(colour, bench.layout.gpu_of(rank));
-  const Communicator communicator = group ? bench.backend.connect(*group) : nullptr;
+  const Communicator communicator = group ? bench.backend.connect(*group) : Communicator();
   bench.watch.meet();
 
   for (int i = 0; group && i < std::ssize(stage.jobs); ++i) {
     const Job& job = stage.jobs[i];
     if (pending[i] == '0' || job.group.value_or(colour) != colour) continue;
     const Participants who{*group, communicator, job.group ? *group : *siblings};
-    const Outcome outcome =
-        run_watched(bench, who, std::get<CollectiveTask>(job.task), plan.effort);
+    const Outcome outcome = run_watched(bench, who, job, plan.effort);
     if (who.together.rank() == 0) bench.watch.post(encode({index, i, rank, outcome}));
   }
   bench.watch.meet();
@@ -81,6 +83,8 @@ void run_collective_stage(const Bench& bench, const Plan& plan, int index,
 /// Shapes that end inside a tile and inside a block of scales, on every side.
 std::vector<KernelTask> tasks_to_check(const std::vector<GemmType>& types) {
   std::vector<KernelTask> tasks{{.kind = KernelKind::memory_copy, .bytes = 2 * 1'000'016}};
+  for (const AttentionShape& shape : {AttentionShape{3, 1, 150, 8, 2, 128}, {2, 70, 100, 4, 4, 64}})
+    tasks.push_back({.kind = KernelKind::attention, .attention = shape});
   for (const GemmType type : types) {
     for (const GemmShape& shape :
          {GemmShape{type, 1, 2048, 1024}, GemmShape{type, 200, 1056, 1344},
@@ -137,10 +141,13 @@ bool check_everything(const Bench& bench, const std::vector<GemmType>& types) {
   try {
     bench.watch.begin("connecting all ranks");
     const Communicator communicator = bench.backend.connect(world);
-    for (const Collective op : all_collectives) {
-      const CollectiveTask task = sized_for(op, checked_message, world.size());
-      judge(to_text(task), run_watched(bench, {world, communicator, world}, task, token_effort));
-    }
+    const auto check = [&](const Job& job) {
+      judge(to_text(job), run_watched(bench, {world, communicator, world}, job, token_effort));
+    };
+    for (const Collective op : all_collectives)
+      check({sized_for(op, checked_message, world.size())});
+    for (const bool combine : {false, true})
+      check({ExchangeTask{{2880, 128, 4}, combine, 37, 1.5}});
   } catch (const Unsupported& reason) {
     judge("collectives", {.kind = Outcome::Kind::skipped, .note = reason.what()});
   }

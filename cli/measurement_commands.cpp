@@ -56,12 +56,16 @@ int fit_files(const Arguments& arguments) {
   Measurements measurements = read_measurements(arguments.values("FILE"), options);
   print_warnings(measurements.warnings.texts());
   const FittedProfile fitted =
-      fit_profile(std::move(measurements), options, arguments.has("--from-priors"));
+      fit_profile(std::move(measurements), options,
+                  arguments.has("--from-priors") ? FitStart::priors : FitStart::shipped);
+  for (const std::string& sentence : fitted.left_out)
+    print_warnings(std::array{"not fitted: " + sentence});
   const std::string path = *arguments.value("--output");
   write_file(path, path.ends_with(".json") ? to_json(fitted.profile) : to_yaml(fitted.profile));
-  const Value errors = describe(fitted);
-  print_result(arguments, arguments.format == Format::csv ? all_rows(errors) : errors,
-               fit_page(fitted, path));
+  print_result(
+      arguments,
+      arguments.format == Format::csv ? all_rows(describe_errors(fitted)) : describe(fitted),
+      fit_page(fitted, path));
   return 0;
 }
 
@@ -104,7 +108,8 @@ Command fit_command() {
   return {"fit", "Turn measurements into a profile", "rackcast fit acme/*.csv -o acme.yaml",
           measurement_flags(
               {{"-o,--output", "The profile to write", Option::Kind::output, true},
-               {"--from-priors", "Fit engine timing afresh instead of from the shipped fit",
+               {"--from-priors",
+                "Fit everything afresh, as the shipped profiles are, instead of correcting them",
                 Option::Kind::flag}}),
           fit_files};
 }

@@ -13,7 +13,7 @@ constexpr std::size_t most_timeline_spans = 100'000;
 constexpr std::int64_t most_listed_requests = 50'000'000;
 
 int simulate_one(const Arguments& arguments) {
-  const ScenarioSpec scenario = read_scenario(scenario_document(arguments));
+  const ScenarioSpec scenario = with_profile_checked(read_scenario(scenario_document(arguments)));
   const auto requests = arguments.value("--requests");
   const auto timeline = arguments.value("--timeline");
   if (requests && scenario.workload.requests > most_listed_requests) {

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "comm/fit/calibration.hpp"
 #include "sim/report/show/cluster_report.hpp"
 #include "sim/report/show/trace_report.hpp"
 #include "sim/study/profile.hpp"
@@ -66,9 +67,11 @@ void show_cluster(const Value& name, const Arguments& arguments) {
     spec.nodes = option_value(arguments, "--nodes").as_int(1, most_nodes);
   const auto cluster = std::make_shared<Cluster>(
       spec, spec.nodes.value_or(ceil_div(spec.gpus_per_domain, spec.gpus_per_node)));
-  const Value profile =
-      arguments.has("--profile") ? load_profile(*arguments.value("--profile")) : Value();
-  const Network network(cluster, profile.or_null("comm"));
+  const std::optional<std::string> fitted = arguments.value("--profile");
+  const Profile profile(fitted ? load_profile(*fitted) : Value());
+  if (fitted && !(profile.comm && profile.comm->applies_to(spec)))
+    throw InputError({*fitted}, "holds no measurements of the links of " + spec.name);
+  const Network network(cluster, profile.comm.get());
   if (const auto path = arguments.value("--dot")) write_file(*path, cluster_dot(*cluster));
   if (const auto path = arguments.value("--svg")) write_file(*path, cluster_svg(*cluster));
   print_result(arguments, cluster_summary(network), cluster_page(network));
@@ -93,7 +96,7 @@ Value as_understood(ShowKind kind, const Value& name, const Arguments& arguments
   if (kind == ShowKind::slo) return describe(load_slo(name));
   if (kind == ShowKind::engine)
     return describe(load_engine(name, load_accelerator(arguments.value("--gpu").value_or("h200"))));
-  return describe(read_scenario(load_scenario_document(name.as_text(), arguments.values("--set"))));
+  return describe(load_scenario(load_scenario_document(name.as_text(), arguments.values("--set"))));
 }
 
 int show(const Arguments& arguments) {

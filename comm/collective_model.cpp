@@ -70,10 +70,11 @@ class CollectiveModel final : public CostModel {
     if (direct_.loads.empty()) return found;
     // The engine's own kernels.
     const double peers_us = tuning.shot_peer_us * (shape.ranks - 1);
-    found.push_back(line("one-shot", tuning.one_shot_us + peers_us, direct_, shape.ranks,
+    found.push_back(line("one-shot", tuning.links.delayed(tuning.one_shot_us + peers_us, 1, 0),
+                         direct_, shape.ranks,
                          efficiencies(tuning, tuning.one_shot_efficiency, 1)));
-    found.push_back(line("two-shot", tuning.two_shot_us + 2 * peers_us, direct_, 2,
-                         efficiencies(tuning, tuning.two_shot_efficiency, 1)));
+    found.push_back(line("two-shot", tuning.links.delayed(tuning.two_shot_us + 2 * peers_us, 2, 0),
+                         direct_, 2, efficiencies(tuning, tuning.two_shot_efficiency, 1)));
     return found;
   }
 
@@ -90,9 +91,10 @@ class CollectiveModel final : public CostModel {
     if (shape.islands > 1) {
       const int remote_peers = to_all ? shape.ranks - shape.per_island : 1;
       latency += t.direct_net_us + in_us(direct_.latency) + t.direct_net_peer_us * remote_peers;
+      if (to_all) latency += t.links.net_peer_us * remote_peers;
     }
-    return line("direct", latency, direct_, 1,
-                efficiencies(t, t.direct_efficiency, t.direct_net_efficiency));
+    return line("direct", t.links.delayed(latency, shape.islands == 1, shape.islands > 1), direct_,
+                1, efficiencies(t, t.direct_efficiency, t.direct_net_efficiency));
   }
 
   CostLine ring(const Tuning& t, const Protocol& protocol) const {
@@ -100,7 +102,11 @@ class CollectiveModel final : public CostModel {
     const double hop_us = protocol.hop_us + (shape.islands > 1 ? protocol.proxy_step_us : 0);
     const double lap_us = (shape.ranks - shape.islands) * hop_us +
                           (shape.islands - 1) * (protocol.net_hop_us + in_us(ring_.latency));
-    return line(protocol.ring_name, protocol.base_us + laps * lap_us, ring_, laps,
+    // Every step of a ring that leaves its island sends over the network, and waits for that.
+    const double latency =
+        t.links.delayed(protocol.base_us + laps * lap_us, laps * (shape.ranks - shape.islands),
+                        shape.islands > 1 ? laps * (shape.ranks - 1) : 0);
+    return line(protocol.ring_name, latency, ring_, laps,
                 efficiencies(t, protocol.efficiency, protocol.net_efficiency));
   }
 
@@ -108,7 +114,9 @@ class CollectiveModel final : public CostModel {
     const double net_hop = protocol.net_hop_us * t.tree_hop_factor + in_us(tree_.latency);
     // A chain's hops are pipelined, so each costs no more than under LL.
     const double one_way = (shape.per_island - 1) * t.ll_hop_us + tree_depth() * net_hop;
-    CostLine cost = line(protocol.tree_name, protocol.base_us + 2 * one_way, tree_, 1,
+    const double latency = t.links.delayed(protocol.base_us + 2 * one_way,
+                                           2 * (shape.per_island - 1), 2 * tree_depth());
+    CostLine cost = line(protocol.tree_name, latency, tree_, 1,
                          efficiencies(t, protocol.efficiency * t.tree_share * depth_share(t),
                                       protocol.net_efficiency * t.tree_share));
     // LL's messages are too short to pipeline, so each level sends them in turn. The pattern's
@@ -120,12 +128,14 @@ class CollectiveModel final : public CostModel {
   CostLine nvls(const Tuning& t) const {
     ByTier efficiency = efficiencies(t, t.nvls_efficiency, t.simple_net_efficiency);
     // The switch sets the rate, however many GPUs hang from it.
-    double& in_switch = efficiency[static_cast<std::size_t>(Tier::scale_up)] = t.nvls_efficiency;
-    if (shape.islands == 1) return line("NVLS", t.nvls_us, nvls_, 1, efficiency);
+    constexpr auto tier = static_cast<std::size_t>(Tier::scale_up);
+    double& in_switch = efficiency[tier] = t.nvls_efficiency * t.links.rates[tier];
+    if (shape.islands == 1)
+      return line("NVLS", t.links.delayed(t.nvls_us, 2, 0), nvls_, 1, efficiency);
     in_switch *= t.nvls_tree_share * depth_share(t);
     const double latency =
         t.nvls_us + 2 * tree_depth() * (t.nvls_net_hop_us + in_us(nvls_.latency));
-    return line("NVLS tree", latency, nvls_, 1, efficiency);
+    return line("NVLS tree", t.links.delayed(latency, 2, 2 * tree_depth()), nvls_, 1, efficiency);
   }
 
   /// Parallel aggregated trees send a ring's bytes in a logarithmic number of steps.
@@ -134,7 +144,7 @@ class CollectiveModel final : public CostModel {
     const double latency =
         t.simple_base_us + tree_depth() * (t.simple_net_hop_us + in_us(ring_.latency));
     return line(
-        "PAT", latency, ring_, 1,
+        "PAT", t.links.delayed(latency, 0, tree_depth()), ring_, 1,
         efficiencies(t, t.simple_efficiency, t.simple_net_efficiency * bandwidth_over_ring));
   }
 
@@ -163,11 +173,17 @@ ByTier tier_efficiencies(const Tuning& tuning, const GroupShape& shape, double l
   const double inside = std::min(1.0, local * std::pow(tuning.doubling_factor, doublings));
   // Where scale-up links join the GPUs, PCIe only leads to the NICs.
   const double pcie = shape.all_linked && shape.islands > 1 ? net : inside * tuning.pcie_efficiency;
-  return {inside, pcie, pcie * tuning.socket_efficiency, net, net};
+  ByTier efficiency{inside, pcie, pcie * tuning.socket_efficiency, net, net};
+  for (std::size_t tier = 0; tier < tier_count; ++tier)
+    efficiency[tier] = std::min(1.0, efficiency[tier] * tuning.links.rates[tier]);
+  return efficiency;
 }
 
-std::unique_ptr<CostModel> model_collective(Collective kind, const GroupSet& groups,
-                                            std::string_view library) {
+std::unique_ptr<CostModel> model_operation(const Operation& operation, const GroupSet& groups) {
+  if (!operation.collective && !operation.is_grouped_sends())
+    return model_exchange(operation.exchange, groups);
+  const Collective kind = operation.collective.value_or(Collective::all_to_all);
+  std::string_view library = operation.library;
   if (has_own_all_reduce(library) && !runs_own_all_reduce(kind, groups, library)) library = "nccl";
   return std::make_unique<CollectiveModel>(kind, groups, library);
 }

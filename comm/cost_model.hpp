@@ -58,9 +58,13 @@ struct CostModel {
 };
 
 /// An engine's name stands only where its own all-reduce could run; elsewhere the library is nccl.
-std::unique_ptr<CostModel> model_collective(Collective kind, const GroupSet& groups,
-                                            std::string_view library);
+/// Grouped sends are modelled as the all-to-all that they are.
+std::unique_ptr<CostModel> model_operation(const Operation& operation, const GroupSet& groups);
 std::unique_ptr<CostModel> model_exchange(const Exchange& exchange, const GroupSet& groups);
+SeriesKey exchange_key(const Exchange& exchange, const GroupShape& shape);
+
+/// Whether a line's algorithm is an engine's kernel, and not NCCL's.
+inline bool is_engines_own(std::string_view algorithm) { return algorithm.ends_with("shot"); }
 
 /// Each tier's efficiency for a protocol that gets `local` inside an island and `net` outside.
 ByTier tier_efficiencies(const Tuning& tuning, const GroupShape& shape, double local, double net);

@@ -14,17 +14,19 @@ int piece_of(double units) {
 
 }  // namespace
 
+double seconds_at(const Knots& seconds, double units) {
+  const int piece = piece_of(units);
+  const double along = units / knot_size(piece) - 1;
+  // Below one unit the first piece may be steep enough to reach zero.
+  return std::max(seconds[piece] + along * (seconds[piece + 1] - seconds[piece]), seconds[0] / 2);
+}
+
 Estimate Curve::at(Bytes size) const {
   if (!table_ || !(size.value > 0)) return {};
   const CurveTable& table = *table_;
   const double units = size / table.unit;
-  const int piece = piece_of(units);
-  const double along = units / knot_size(piece) - 1;
-  const double rise = table.seconds[piece + 1] - table.seconds[piece];
-  // Below one unit the first piece may be steep enough to reach zero.
-  const double time = std::max(table.seconds[piece] + along * rise, table.seconds[0] / 2);
   const bool measured = units >= table.lowest_measured && units <= table.highest_measured;
-  return {Duration(time), measured ? table.inside : table.outside};
+  return {Duration(seconds_at(table.seconds, units)), measured ? table.inside : table.outside};
 }
 
 Duration Curve::wire_time(Bytes size) const {

@@ -17,6 +17,9 @@ using Knots = std::array<double, knot_count>;
 
 constexpr double knot_size(int knot) { return static_cast<double>(std::int64_t{1} << knot); }
 
+/// On the straight line between the knots around `units`.
+double seconds_at(const Knots& seconds, double units);
+
 struct CurveTable {
   Bytes unit{1};
   Knots seconds{};       ///< Rising.

@@ -72,9 +72,7 @@ class ExchangeModel final : public CostModel {
           send_copies(exchange, group, islands, router);
         })) {
     library += "_" + key.op;
-    key.experts = exchange.experts;
-    key.top_k = exchange.top_k;
-    key.unit_bytes = exchange.bytes_per_token.value;
+    key = exchange_key(exchange, shape);
   }
 
   std::vector<CostLine> lines(const Tuning& t) const override {
@@ -85,6 +83,7 @@ class ExchangeModel final : public CostModel {
     if (shape.islands > 1) {
       latency_us += t.net_us + t.net_doubling_us * doublings + in_us(pattern_.latency);
     }
+    latency_us = t.links.delayed(latency_us, shape.islands == 1, shape.islands > 1);
     const double net = std::min(1.0, t.net_efficiency * std::pow(t.net_doubling_factor, doublings));
     const double wire =
         bytes * pattern_.seconds_per_unit(tier_efficiencies(t, shape, t.link_efficiency, net));
@@ -100,6 +99,16 @@ class ExchangeModel final : public CostModel {
 };
 
 }  // namespace
+
+SeriesKey exchange_key(const Exchange& exchange, const GroupShape& shape) {
+  return {exchange.combine ? "combine" : "dispatch",
+          shape.ranks,
+          shape.islands,
+          shape.siblings,
+          exchange.experts,
+          exchange.top_k,
+          exchange.bytes_per_token.value};
+}
 
 std::unique_ptr<CostModel> model_exchange(const Exchange& exchange, const GroupSet& groups) {
   check_pair_count(groups.shape());

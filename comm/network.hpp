@@ -14,7 +14,7 @@
 
 namespace rackcast {
 
-class ProfileSet;
+class CommCalibration;
 
 /// What a lone transfer between two GPUs pays beyond its bytes on datasheet links.
 struct TransferCosts {
@@ -26,12 +26,13 @@ struct TransferCosts {
 /// Immutable and safe to share between threads. A group cut off by dead links throws Infeasible.
 class Network {
  public:
-  /// `fitted` is the `comm` section of a user's profile, or null for the shipped profiles alone.
-  explicit Network(std::shared_ptr<const Cluster> cluster, const Value& fitted = {});
+  /// `calibration` is that of a user's profile, or null for the shipped profiles alone.
+  explicit Network(std::shared_ptr<const Cluster> cluster,
+                   const CommCalibration* calibration = nullptr);
 
   const Cluster& cluster() const { return *cluster_; }
-  /// The slowest of `siblings`, which all run at once. `library` is nccl, or an engine's name for
-  /// whichever of its own all-reduce and NCCL's it would pick. Groups of one GPU cost nothing.
+  /// The slowest of `siblings`, which all run at once. Groups of one GPU cost nothing.
+  Curve curve(const Operation& operation, const std::vector<Group>& siblings) const;
   Curve collective(Collective kind, const std::vector<Group>& siblings,
                    std::string_view library = "nccl") const;
   Curve exchange(const Exchange& exchange, const std::vector<Group>& siblings) const;
@@ -42,8 +43,10 @@ class Network {
   Bandwidth link_capacity(int link) const { return cluster_->links().at(link).capacity; }
 
  private:
+  struct Evidence;
+
   std::shared_ptr<const Cluster> cluster_;
-  std::shared_ptr<const ProfileSet> profiles_;
+  std::shared_ptr<const Evidence> evidence_;
 };
 
 }  // namespace rackcast

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,10 @@ enum class Collective : std::uint8_t {
   send_receive
 };
 
+inline constexpr std::array all_collectives{Collective::all_reduce, Collective::all_gather,
+                                            Collective::reduce_scatter, Collective::all_to_all,
+                                            Collective::send_receive};
+
 std::string_view name_of(Collective kind);
 /// Also takes nccl-tests' spellings, such as "alltoall_perf" and "sendrecv".
 std::optional<Collective> find_collective(std::string_view name);
@@ -32,11 +37,12 @@ enum class ExchangeKind : std::uint8_t {
   high_throughput,  ///< DeepEP's normal mode: one copy for each node, forwarded over NVLink.
   low_latency,      ///< DeepEP's decode mode: one copy for each expert.
   nvlink,           ///< One-sided writes inside a scale-up domain: one copy for each GPU.
+  grouped_sends,    ///< NCCL's sends and receives in one group: one copy for each expert.
 };
 
 /// The libraries that measurement tables name for each kind.
-inline constexpr std::array<std::string_view, 3> exchange_libraries{"deepep", "deepep_low_latency",
-                                                                    "trtllm"};
+inline constexpr std::array<std::string_view, 4> exchange_libraries{"deepep", "deepep_low_latency",
+                                                                    "trtllm", "nccl"};
 
 /// A dispatch or a combine. Its curve's size is one GPU's tokens times `bytes_per_token`.
 struct Exchange {
@@ -47,6 +53,18 @@ struct Exchange {
   Bytes bytes_per_token;  ///< Of one copy: the hidden size times the size of a value.
   /// A token's experts lie on as many GPUs as they can, as in some benchmarks, not at random.
   bool even_routing = false;
+  double imbalance = 1;  ///< Of grouped sends: the busiest GPU's copies over the mean.
+};
+
+struct Operation {
+  std::optional<Collective> collective;  ///< Unset for an exchange.
+  Exchange exchange;
+  /// nccl, mpi, or an engine's name for whichever of its own all-reduce and NCCL's it would pick.
+  std::string library = "nccl";
+
+  bool is_grouped_sends() const {
+    return !collective && exchange.kind == ExchangeKind::grouped_sends;
+  }
 };
 
 }  // namespace rackcast

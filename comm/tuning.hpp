@@ -1,13 +1,31 @@
 // The physical parameters of a communication library: latencies and efficiencies.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <span>
 #include <string_view>
 
 #include "base/value.hpp"
+#include "topologies/cluster.hpp"
 
 namespace rackcast {
+
+/// How one site's links differ from those that the libraries' parameters were fitted on.
+struct LinkChange {
+  std::array<double, tier_count> rates{1, 1, 1, 1, 1};
+  double local_delay_us = 0;  ///< For each hop inside an island.
+  double net_delay_us = 0;
+  double net_peer_us = 0;  ///< For each remote peer of an all-to-all, whose sends start in turn.
+
+  /// A latency with so many hops in it. Quicker links still leave the software's share.
+  double delayed(double latency_us, double local_hops, double net_hops) const {
+    return std::max(latency_us / 4,
+                    latency_us + local_hops * local_delay_us + net_hops * net_delay_us);
+  }
+  bool operator==(const LinkChange&) const = default;
+};
 
 /// comm/presets/priors.yaml explains each field and gives its value before any fit.
 struct Tuning {
@@ -35,6 +53,8 @@ struct Tuning {
   double token_ns = 0, token_gb_s = 0, block_ns = 0;
   // Expert exchange between islands.
   double net_us = 0, net_doubling_us = 0, net_efficiency = 0, net_doubling_factor = 0;
+  // Not the library's.
+  LinkChange links;
 };
 
 /// What a fit moves together.

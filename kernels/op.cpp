@@ -17,6 +17,13 @@ Estimate corrected(const Estimator& estimator, double time, double roofline,
       answer.inside ? estimator.standing : std::max(estimator.standing, Standing::extrapolated)};
 }
 
+/// `price` asks another estimator what gave `own`.
+Estimate beside_shipped(Estimate own, const Replaced& replaced, bool inside, const auto& price) {
+  if (!inside && replaced.rescaled) return price(*replaced.rescaled);
+  own.time = std::max(own.time, price(replaced.shipped).time * replaced.fastest);
+  return own;
+}
+
 }  // namespace
 
 Estimate Estimator::served(const Call& call) const {
@@ -24,15 +31,21 @@ Estimate Estimator::served(const Call& call) const {
   // Where the benchmark waited for its host, the correction is mostly of that wait. That of a
   // whole block says nothing of the attention kernel alone.
   const double weight = op->whole_block ? 0 : std::min(1.0, timing.served / timing.measured);
-  return corrected(*this, timing.served, timing.served_roofline,
-                   correction.at(call.coordinates(timing)), weight);
+  const Correction::Answer answer = correction.at(call.coordinates(timing));
+  const Estimate own = corrected(*this, timing.served, timing.served_roofline, answer, weight);
+  if (!replaced) return own;
+  return beside_shipped(own, *replaced, answer.inside,
+                        [&](const Estimator& other) { return other.served(call); });
 }
 
 Estimate Estimator::measured(const Op& timed, const Call& call) const {
   const Timing timing = call.time_on(chip, parameters);
-  return corrected(*this, timing.measured, timing.measured_roofline,
-                   correction.at(call.coordinates(timing)),
-                   op->whole_block == timed.whole_block ? 1 : 0);
+  const Correction::Answer answer = correction.at(call.coordinates(timing));
+  const Estimate own = corrected(*this, timing.measured, timing.measured_roofline, answer,
+                                 op->whole_block == timed.whole_block ? 1 : 0);
+  if (!replaced) return own;
+  return beside_shipped(own, *replaced, answer.inside,
+                        [&](const Estimator& other) { return other.measured(timed, call); });
 }
 
 Parameters Op::starting_parameters() const {

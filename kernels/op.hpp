@@ -18,7 +18,6 @@
 namespace rackcast::kernels {
 
 struct Op;
-struct FittedTable;
 
 /// One launch of a kernel, with all of its sizes.
 struct Call {
@@ -39,11 +38,22 @@ struct Estimator {
   Standing standing = Standing::calibrated;  ///< Inside the fitted range.
   /// Off for a user's own measurements, which outrank a datasheet that may be a guess.
   bool keeps_to_roofline = true;
+  /// Of a user's table: the shipped kernel that it stands in for.
+  std::shared_ptr<const struct Replaced> replaced;
 
   /// The call's time in a server.
   Estimate served(const Call& call) const;
   /// The call's time as a row of `timed` in a measurement table.
   Estimate measured(const Op& timed, const Call& call) const;
+};
+
+struct Replaced {
+  Estimator shipped;
+  /// The same at the user's rates, for shapes outside the user's table. Unset where it would rest
+  /// on a datasheet alone.
+  std::optional<Estimator> rescaled;
+  /// No time is a smaller share of the shipped one than the fastest row's was.
+  double fastest = 1;
 };
 
 /// The rows that are fitted together. Keys sort by their ops' order in `all_ops`.
@@ -94,12 +104,6 @@ struct FreeParameter {
   }
 };
 
-/// A user's measured rates over those that the shipped profiles expect of the chip.
-struct MeasuredRates {
-  std::optional<double> compute;
-  std::optional<double> bandwidth;
-};
-
 /// A value of the measurement tables' `op` column.
 struct Op {
   std::string_view name;
@@ -120,9 +124,9 @@ struct Op {
   bool needs_dtype = true;
   /// False where a measured chip's other tables show enough to count the op as calibrated.
   bool needs_table = true;
-  /// Adds what a user's table shows of the chip's rates, where it shows any.
-  void (*read_rates)(const FittedTable& table, const Estimator& own, const Estimator& expected,
-                     MeasuredRates& rates) = nullptr;
+  /// Calls that show the chip's own rates, for the ops whose rows do; others may show only that a
+  /// kernel is better or worse. They lie within `range` of each of the op's axes.
+  std::vector<Measurement> (*chip_probes)(const Correction& range, Precision dtype) = nullptr;
   std::size_t index = 0;  ///< In `all_ops`.
 
   Parameters starting_parameters() const;

@@ -30,5 +30,5 @@ for preset in $(tail -q -n +2 "$data"/collectives/*.csv | cut -d, -f2 | sort -u)
   for pattern in "${patterns[@]}"; do
     find "$data/nccl-tests" -name "$pattern" -exec ln -s {} . \;
   done
-  "$rackcast" fit --cluster "$preset" -o "$root/comm/profiles/$preset.json" -- *
+  "$rackcast" fit --from-priors --cluster "$preset" -o "$root/comm/profiles/$preset.json" -- *
 done

@@ -15,5 +15,5 @@ fi
 for folder in kernels/*/; do
   pair=$(basename "$folder")
   echo "fitting $pair" >&2
-  "$rackcast" fit "$folder"*.csv.gz -o "$root/kernels/profiles/$pair.json" > /dev/null
+  "$rackcast" fit --from-priors "$folder"*.csv.gz -o "$root/kernels/profiles/$pair.json" > /dev/null
 done

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The single-GPU checks: every kernel against its reference, then a quick calibration.
+# The single-GPU checks: every kernel, collective and exchange against its reference,
+# then a quick calibration.
 # Usage: scripts/gpu-check.sh [FOLDER [OPTION]...]   Options go to rackcast-calibrate.
 # BUILD names the build folder. The results stay in FOLDER, by default a new one under it.
 set -euo pipefail

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs whichever Debian or Ubuntu packages of the named sets are missing, and says which.
-# Usage: scripts/packages.sh build|test|bench|ci ...
+# Usage: scripts/packages.sh build|test|bench|ci|arm ...
 set -euo pipefail
 
 declare -A sets=(
@@ -8,9 +8,10 @@ declare -A sets=(
            nlohmann-json3-dev libcli11-dev libeigen3-dev libtbb-dev libpugixml-dev zlib1g-dev
            libicu-dev libre2-dev libsimdjson-dev libhowardhinnant-date-dev
            libxlsxwriter-dev libopenmpi-dev openmpi-bin libopenblas-dev"
-  [test]="libgtest-dev librapidcheck-dev python3 unzip"
+  [test]="libgtest-dev librapidcheck-dev python3 unzip iproute2"
   [bench]="libbenchmark-dev time"
   [ci]="git clang-format-16 clang-tidy-16 chromium python3-venv python3-dev dpkg-dev file"
+  [arm]="g++-aarch64-linux-gnu qemu-user"
 )
 
 if ! command -v dpkg-query >/dev/null; then

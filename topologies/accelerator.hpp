@@ -53,6 +53,8 @@ struct Accelerator {
     return peak(weights) ? weights : weight_only(weights);
   }
 
+  bool is_amd() const { return architecture.starts_with("cdna"); }
+
   bool operator==(const Accelerator&) const = default;
 };
 

@@ -47,6 +47,13 @@ std::optional<double> RowReader::latency_us() const {
   return time;
 }
 
+std::vector<std::string> RowReader::names_asked() const {
+  std::vector<std::string> names;
+  names.reserve(columns_.size());
+  for (const auto& [name, column] : columns_) names.push_back(name);
+  return names;
+}
+
 void RowReader::fail(std::string_view name, const std::string& message) const {
   throw InputError(place(name), message);
 }

@@ -32,6 +32,9 @@ class RowReader {
   /// The `latency_us` of a measurement table.
   std::optional<double> latency_us() const;
 
+  /// The names that were asked for so far, whether or not the table has them.
+  std::vector<std::string> names_asked() const;
+
   Place place(std::string_view name) const { return table_.place(row_, column(name)); }
   [[noreturn]] void fail(std::string_view name, const std::string& message) const;
 

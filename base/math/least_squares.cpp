@@ -118,6 +118,19 @@ std::vector<double> fit_least_squares(std::span<const FitParameter> parameters,
   return point;
 }
 
+double root_nearest_zero(const std::function<double(double)>& rising, double low, double high) {
+  constexpr int halvings = 24;
+  const double at_zero = rising(0);
+  if (at_zero == 0) return 0;
+  double near = 0;
+  double far = at_zero < 0 ? high : low;
+  for (int step = 0; step < halvings; ++step) {
+    const double middle = (near + far) / 2;
+    (rising(middle) * at_zero > 0 ? near : far) = middle;
+  }
+  return far;
+}
+
 double quantile(std::vector<double> values, double share) {
   if (values.empty()) return std::numeric_limits<double>::quiet_NaN();
   const double position = std::clamp(share, 0.0, 1.0) * static_cast<double>(values.size() - 1);

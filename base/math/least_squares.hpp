@@ -26,6 +26,10 @@ using Residuals = std::function<std::vector<double>(std::span<const double>)>;
 std::vector<double> fit_least_squares(std::span<const FitParameter> parameters,
                                       const Residuals& residuals, const FitSettings& settings = {});
 
+/// Where `rising` crosses zero between `low` <= 0 and `high` >= 0, or the end that comes closest.
+/// Of a stretch of roots, it gives the one nearest to 0.
+double root_nearest_zero(const std::function<double(double)>& rising, double low, double high);
+
 /// Linear interpolation between order statistics, as NumPy's default. `share` is in [0, 1].
 double quantile(std::vector<double> values, double share);
 

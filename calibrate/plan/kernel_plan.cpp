@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <set>
+#include <span>
 
 #include "base/math/random.hpp"
 
@@ -122,6 +123,23 @@ void add_expert_batches(TaskList& list, std::int64_t shrink) {
   }
 }
 
+/// Decode steps and prefill chunks, with the heads of a whole Llama 8B and of an eighth of a 70B.
+/// They only rescale the engines' tables, so a few are enough.
+void add_attention(TaskList& list) {
+  constexpr std::array<std::array<std::int64_t, 3>, 6> loads{{{64, 1, 4096},
+                                                              {1, 4096, 8192},
+                                                              {256, 1, 2048},
+                                                              {2, 2048, 4096},
+                                                              {16, 1, 16384},
+                                                              {128, 1, 8192}}};
+  for (const auto [batch, queries, context] :
+       std::span(loads).first(list.scope.quick ? 2 : loads.size())) {
+    for (const auto& [heads, kv_heads] : {std::pair{32, 8}, {8, 1}})
+      list.add({.kind = KernelKind::attention,
+                .attention = {batch, queries, context, heads, kv_heads, 128}});
+  }
+}
+
 /// Every small batch, then each step at which kernels change their tiles and the count just past
 /// it.
 Sizes engine_token_counts() {
@@ -181,6 +199,7 @@ std::vector<KernelTask> plan_kernels(const KernelScope& scope, Duration time) {
        bytes *= scope.quick ? 8 : 2) {
     list.add({.kind = KernelKind::memory_copy, .bytes = bytes});
   }
+  if (scope.device.is_gpu) add_attention(list);
   add_models(list, scope);
   add_codesign_sweeps(list, scale.shrink);
   add_tile_edges(list, scale.shrink);
@@ -195,6 +214,7 @@ std::vector<KernelTask> plan_kernels(const KernelScope& scope, Duration time) {
 
 Duration expected_cost(const KernelTask& task, const KernelScope& scope) {
   constexpr Duration shortest_kernel = microseconds(3);
+  if (task.kind == KernelKind::attention) return seconds(2);  // cuDNN compiles a kernel for each.
   const Scale& scale = scale_of(scope);
   std::int64_t rotating = task.bytes;
   std::int64_t traffic = task.bytes;

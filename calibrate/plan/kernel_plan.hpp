@@ -26,9 +26,9 @@ struct KernelScope {
 
 /// The few tasks that every device runs, to find slow ones. A GEMM and a copy come first.
 std::vector<KernelTask> plan_gpu_survey(const KernelScope& scope);
-/// The models' shapes, the sweeps, tile edges, expert batches and copies; then as much of the grid
-/// of engine shapes as brings the total to `time`. A longer plan begins with the shorter one's
-/// grid.
+/// The models' shapes, the sweeps, tile edges, expert batches, attention and copies; then as much
+/// of the grid of engine shapes as brings the total to `time`. A longer plan begins with the
+/// shorter one's grid.
 std::vector<KernelTask> plan_kernels(const KernelScope& scope, Duration time);
 /// One device's time for the task, from nominal rates.
 Duration expected_cost(const KernelTask& task, const KernelScope& scope);

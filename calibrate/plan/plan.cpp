@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 namespace rackcast::bench {
 namespace {
@@ -19,6 +20,7 @@ struct Pace {
   Duration set_up;
   Bandwidth inside;
   Bandwidth across;
+  std::set<ExchangeShape> exchanges;
 };
 
 Pace pace_of(bool is_gpu, bool quick) {
@@ -131,6 +133,26 @@ Stage shared_kernels(const KernelScope& scope, const Layout& layout, Duration ti
   return stage;
 }
 
+/// From a decode step's few tokens to a prefill's thousands, with even and with uneven loads.
+void add_exchanges(Stage& stage, int step, const Pace& pace) {
+  constexpr int most_tokens = 4096;
+  constexpr double uneven = 1.5;
+  const auto ranks = static_cast<int>(stage.groups.front().size());
+  for (const ExchangeShape& shape : pace.exchanges) {
+    for (const int tokens : doublings(1, most_tokens, step + 1)) {
+      for (const ExchangeTask& task : {ExchangeTask{shape, false, tokens},
+                                       {shape, true, tokens},
+                                       {shape, false, tokens, uneven},
+                                       {shape, true, tokens, uneven}}) {
+        const std::int64_t bytes = largest_part(task, ranks);
+        if (bytes <= pace.largest_message)
+          stage.jobs.push_back(
+              {task, 0, collective_cost({Collective::all_to_all, bytes}, stage, pace)});
+      }
+    }
+  }
+}
+
 /// The siblings' jobs come first, so that the other groups can then go to sleep.
 Stage collective_stage(const Layout& layout, int nodes, int per_node, int step, const Pace& pace) {
   const int ranks = nodes * per_node;
@@ -147,6 +169,7 @@ Stage collective_stage(const Layout& layout, int nodes, int per_node, int step, 
       }
     }
   }
+  if (per_node == layout.per_node()) add_exchanges(stage, step, pace);
   spread_cost(stage, pace.connect);
   return stage;
 }
@@ -177,6 +200,8 @@ std::string to_text(const Job& job) {
 Plan make_plan(const PlanSettings& settings, const Layout& layout, const DeviceInfo& device,
                const std::vector<GemmType>& types) {
   Pace pace = pace_of(device.is_gpu, settings.quick);
+  pace.exchanges = {settings.model_exchanges.begin(), settings.model_exchanges.end()};
+  pace.exchanges.insert({7168, 256, 8});  // DeepSeek-V3's, which the acceptance tests ask for.
   for (std::int64_t* bytes : {&pace.largest_message, &pace.survey_message}) {
     while (*bytes > buffer_alignment && collective_scratch(*bytes, device) > device.usable) {
       *bytes /= 2;

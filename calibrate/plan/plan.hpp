@@ -5,12 +5,12 @@
 
 #include "calibrate/plan/kernel_plan.hpp"
 #include "calibrate/plan/layout.hpp"
-#include "comm/bench/collective_task.hpp"
+#include "comm/bench/exchange_task.hpp"
 
 namespace rackcast::bench {
 
 struct Job {
-  std::variant<KernelTask, CollectiveTask> task;
+  std::variant<KernelTask, CollectiveTask, ExchangeTask> task;
   /// The one group of its stage that runs it. Unset: a kernel goes to any one GPU, and a
   /// collective runs on all the groups at once.
   std::optional<int> group;
@@ -24,7 +24,7 @@ struct Stage {
   std::vector<Group> groups;  ///< Disjoint and of one shape.
   int group_nodes = 1;
   bool is_survey = false;  ///< Each group runs the same jobs, so that the slow ones show.
-  std::vector<Job> jobs;   ///< All kernels or all collectives.
+  std::vector<Job> jobs;   ///< All kernels, or none.
 };
 
 struct PlanSettings {
@@ -32,6 +32,7 @@ struct PlanSettings {
   bool kernels = true;
   bool collectives = true;
   std::vector<WeightShape> model_shapes;
+  std::vector<ExchangeShape> model_exchanges;
 };
 
 struct Plan {

@@ -1,6 +1,7 @@
 // A plan as --dry-run prints it.
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "calibrate/recorder.hpp"
 
 namespace rackcast::bench {
@@ -20,6 +21,10 @@ std::map<std::string, Tally> tally(const Stage& stage) {
                                       ? "alone"
                                       : fmt::format("{} groups at once", stage.groups.size());
       add_bytes(fmt::format("{}, {}", name_of(collective->op), company), collective->bytes);
+    } else if (const auto* exchange = std::get_if<ExchangeTask>(&job.task)) {
+      kinds[fmt::format("{}, hidden {}, top {}", exchange->op(), exchange->shape.hidden,
+                        exchange->shape.top_k)]
+          .emplace(exchange->tokens, counted(exchange->tokens, "token"));
     } else if (const auto& task = std::get<KernelTask>(job.task); task.kind == KernelKind::gemm) {
       const auto [type, m, n, k, batch] = task.shape;
       kinds[fmt::format("gemm {}{}", traits_of(type).name, batch > 1 ? ", batched" : "")].emplace(

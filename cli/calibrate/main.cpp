@@ -10,14 +10,16 @@ namespace rackcast::bench {
 namespace {
 
 /// Only rank 0 reads the models, since the other hosts may not have their files.
-std::vector<WeightShape> share_model_shapes(const Team& world, const Options& options) {
-  std::vector<WeightShape> shapes;
+template <typename Shape>
+std::vector<Shape> share_shapes(const Team& world, const Options& options,
+                                std::vector<Shape> (*read)(const std::vector<std::string>&)) {
+  std::vector<Shape> shapes;
   all_or_none(world, [&] {
-    if (world.rank() == 0) shapes = shapes_of_models(options.models);
+    if (world.rank() == 0) shapes = read(options.models);
   });
-  const std::string bytes = world.broadcast(std::string(
-      reinterpret_cast<const char*>(shapes.data()), shapes.size() * sizeof(WeightShape)));
-  shapes.resize(bytes.size() / sizeof(WeightShape));
+  const std::string bytes = world.broadcast(
+      std::string(reinterpret_cast<const char*>(shapes.data()), shapes.size() * sizeof(Shape)));
+  shapes.resize(bytes.size() / sizeof(Shape));
   bytes.copy(reinterpret_cast<char*>(shapes.data()), bytes.size());
   return shapes;
 }
@@ -31,7 +33,8 @@ int run_program(const std::vector<std::string>& words) {
       if (world.rank() == 0) std::fputs(options.answer.c_str(), stdout);
       return 0;
     }
-    options.settings.plan.model_shapes = share_model_shapes(world, options);
+    options.settings.plan.model_shapes = share_shapes(world, options, shapes_of_models);
+    options.settings.plan.model_exchanges = share_shapes(world, options, exchanges_of_models);
     return calibrate(world, options.settings);
   } catch (const Refusal& refusal) {
     if (world.rank() == 0) tell("rackcast-calibrate: " + refusal.message);

@@ -25,15 +25,30 @@ void add_model(const Model& model, int tp, std::set<WeightShape>& shapes) {
   add({head_matrix(model, any, tp)}, 1);
 }
 
+Model model_named(const std::string& name) {
+  Value spec(name);
+  spec.set_place({.key = "--model"});
+  return load_model(spec);
+}
+
 }  // namespace
 
 std::vector<WeightShape> shapes_of_models(const std::vector<std::string>& models) {
   std::set<WeightShape> shapes;
   for (const std::string& name : models) {
-    Value spec(name);
-    spec.set_place({.key = "--model"});
-    const Model model = load_model(spec);
+    const Model model = model_named(name);
     for (const int tp : {1, 2, 4, 8}) add_model(model, tp, shapes);
+  }
+  return {shapes.begin(), shapes.end()};
+}
+
+std::vector<ExchangeShape> exchanges_of_models(const std::vector<std::string>& models) {
+  std::set<ExchangeShape> shapes;
+  for (const std::string& name : models) {
+    const Model model = model_named(name);
+    for (const FeedForward& ffn : blocks_of<FeedForward>(model.layers)) {
+      if (ffn.experts > 0) shapes.insert({model.hidden, ffn.experts, ffn.top_k});
+    }
   }
   return {shapes.begin(), shapes.end()};
 }

@@ -57,9 +57,9 @@ Options parse_options(std::vector<std::string> words) {
       option("--backend", "cuda|host",
              "cuda (the default) measures GPUs; host measures the CPU, with OpenBLAS and MPI");
   const auto* quick = flag("--quick", "About two minutes instead of fifteen");
-  const auto* model =
-      option("--model", "MODEL",
-             "Also measure this model's matrices: a preset or a config.json; repeatable");
+  const auto* model = option(
+      "--model", "MODEL",
+      "Also measure this model's matrices and exchange: a preset or a config.json; repeatable");
   const auto* only = option("--only", "kernels|collectives", "Leave out the other half");
   const auto* timeout = option("--timeout", "TIME",
                                "End the job when one step takes longer than this (default 120s)");

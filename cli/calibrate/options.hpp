@@ -16,5 +16,7 @@ Options parse_options(std::vector<std::string> words);
 
 /// The distinct matrices of these models (presets or files) at tp 1, 2, 4 and 8.
 std::vector<WeightShape> shapes_of_models(const std::vector<std::string>& models);
+/// The sizes of their expert exchanges.
+std::vector<ExchangeShape> exchanges_of_models(const std::vector<std::string>& models);
 
 }  // namespace rackcast::bench

@@ -7,10 +7,20 @@
 
 namespace rackcast::bench {
 
-/// Enqueues a collective on the device. `count` is the elements of the whole message, as
-/// nccl-tests sizes it; the sharded collectives give each rank an equal share.
-using Communicator = std::function<void(Collective op, const std::byte* send, std::byte* receive,
-                                        std::int64_t count)>;
+/// A buffer that holds a part for each rank of the group, one after another.
+struct Parts {
+  std::byte* start = nullptr;
+  std::vector<int> counts;  ///< Of elements; a part may be empty.
+};
+
+/// Enqueues a group's operations on the device.
+struct Communicator {
+  /// `count` is the elements of the whole message, as nccl-tests sizes it; the sharded collectives
+  /// give each rank an equal share.
+  std::function<void(Collective op, const std::byte* send, std::byte* receive, std::int64_t count)>
+      collective;
+  std::function<void(const Parts& send, const Parts& receive)> exchange;
+};
 
 struct Backend {
   std::unique_ptr<Device> device;

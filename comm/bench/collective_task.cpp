@@ -67,29 +67,40 @@ std::int64_t collective_scratch(std::int64_t bytes, const DeviceInfo& device) {
   return 2 * (round_up(bytes, buffer_alignment) + device.cache);
 }
 
-Outcome run_collective(const Backend& backend, const Participants& who, const CollectiveTask& task,
-                       const Effort& effort, const std::string& name) {
+Outcome run_transfer(const Backend& backend, const Participants& who, const Transfer& transfer,
+                     const Effort& effort, const std::string& name) {
   Device& device = *backend.device;
-  const std::int64_t stride = round_up(task.bytes, buffer_alignment);
+  const std::int64_t stride = round_up(transfer.bytes, buffer_alignment);
   const std::int64_t copies =
       std::min(copies_past_cache(2 * stride, device.info), longest_rotation);
-  std::byte* send = device.reserve(collective_scratch(task.bytes, device.info));
+  std::byte* send = device.reserve(collective_scratch(transfer.bytes, device.info));
   std::byte* receive = send + copies * stride;
   device.fill(send, copies * stride, random_values(backend.number, who.group.rank()));
   device.fill(receive, copies * stride, poison);
-  const std::int64_t count = task.bytes / bytes_of(backend.number, 1);
   const auto call = [&](std::int64_t slot) {
-    who.communicator(task.op, send + slot * stride, receive + slot * stride, count);
+    transfer.call(send + slot * stride, receive + slot * stride);
   };
 
   call(0);  // NCCL also makes its connections in this first call, outside any graph.
-  const std::string fault = check_output(backend, who.group, task.op, receive, count);
+  const std::string fault = transfer.fault(receive);
   const std::string own_note = fault.empty() ? "" : name + ": " + fault;
   for (const std::string& note : who.together.gather(own_note)) {
     if (!note.empty()) return {.kind = Outcome::Kind::wrong, .note = note};
   }
   const auto slowest = [&](Duration time) { return who.together.slowest(time); };
   return {.timing = measure(device, {.call = call, .cycle = copies}, effort, slowest)};
+}
+
+Outcome run_collective(const Backend& backend, const Participants& who, const CollectiveTask& task,
+                       const Effort& effort, const std::string& name) {
+  const std::int64_t count = task.bytes / bytes_of(backend.number, 1);
+  const auto call = [&](std::byte* send, std::byte* receive) {
+    who.communicator.collective(task.op, send, receive, count);
+  };
+  const auto fault = [&](const std::byte* receive) {
+    return check_output(backend, who.group, task.op, receive, count);
+  };
+  return run_transfer(backend, who, {task.bytes, call, fault}, effort, name);
 }
 
 }  // namespace rackcast::bench

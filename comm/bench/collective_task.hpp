@@ -11,10 +11,6 @@ struct CollectiveTask {
   std::int64_t bytes = 0;  ///< As nccl-tests sizes it.
 };
 
-inline constexpr std::array all_collectives{Collective::all_reduce, Collective::all_gather,
-                                            Collective::reduce_scatter, Collective::all_to_all,
-                                            Collective::send_receive};
-
 std::string to_text(const CollectiveTask& task);
 /// The task at about `bytes`, cut so that each rank's share is whole 16-byte vectors. Its size is
 /// zero where the shares would be empty.
@@ -28,6 +24,17 @@ struct Participants {
 
 /// Scratch memory that `run_collective` needs for any message up to `bytes`.
 std::int64_t collective_scratch(std::int64_t bytes, const DeviceInfo& device);
+
+/// One operation between a rank's two buffers, each of at most `bytes`.
+struct Transfer {
+  std::int64_t bytes = 0;
+  std::function<void(std::byte* send, std::byte* receive)> call;
+  /// Why the output is wrong, given that rank r's input is the pattern with seed r; else empty.
+  std::function<std::string(const std::byte* receive)> fault;
+};
+Outcome run_transfer(const Backend& backend, const Participants& who, const Transfer& transfer,
+                     const Effort& effort, const std::string& name);
+
 /// Collective over `who.together`, all of whom get the same outcome. `name` is this rank's.
 Outcome run_collective(const Backend& backend, const Participants& who, const CollectiveTask& task,
                        const Effort& effort, const std::string& name);

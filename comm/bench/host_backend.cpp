@@ -1,5 +1,6 @@
 // MPI's own collectives, in fp32 on host memory.
 #include <array>
+#include <numeric>
 
 #include "comm/bench/backend.hpp"
 
@@ -26,9 +27,19 @@ int run_mpi(const Team& group, Collective op, const void* send, void* receive, i
                       MPI_STATUS_IGNORE);
 }
 
+void exchange_by_mpi(const Team& group, const Parts& send, const Parts& receive) {
+  const auto starts_of = [](const Parts& parts) {
+    std::vector<int> starts(parts.counts.size());
+    std::exclusive_scan(parts.counts.begin(), parts.counts.end(), starts.begin(), 0);
+    return starts;
+  };
+  MPI_Alltoallv(send.start, send.counts.data(), starts_of(send).data(), MPI_FLOAT, receive.start,
+                receive.counts.data(), starts_of(receive).data(), MPI_FLOAT, group.comm());
+}
+
 Communicator connect_mpi(const Team& group) {
   if (!group.has_mpi()) throw Unsupported("MPI's collectives need mpirun");
-  return std::bind_front(run_mpi, group);
+  return {std::bind_front(run_mpi, group), std::bind_front(exchange_by_mpi, group)};
 }
 
 }  // namespace

@@ -91,6 +91,16 @@ Team join_world() {
   Team world(MPI_COMM_WORLD, [](MPI_Comm* /*world*/) { return MPI_Finalize(); });
   if (provided < MPI_THREAD_MULTIPLE)
     throw std::runtime_error("this MPI lacks MPI_THREAD_MULTIPLE; use Open MPI 3 or later");
+  for (const char* variable : {"SLURM_STEP_NUM_TASKS", "PMI_SIZE"}) {
+    // mpirun's own count comes first: inside a Slurm step, it may start fewer.
+    const char* tasks = std::getenv("OMPI_COMM_WORLD_SIZE");
+    if (tasks == nullptr) tasks = std::getenv(variable);
+    if (world.size() > 1 || tasks == nullptr || std::string_view(tasks) == "1") continue;
+    throw std::runtime_error(
+        std::string("the launcher started ") + tasks +
+        " tasks, but MPI started each as a job of its own; use the mpirun of the MPI that this "
+        "program was built with, or srun --mpi=pmix");
+  }
   return world;
 }
 

@@ -35,22 +35,6 @@ void make_rising(std::vector<Sample>& samples) {
   }
 }
 
-/// One sample for each eighth of an octave, the one with the median rate, so that repeats and fine
-/// sweeps count once.
-std::vector<Sample> thin_out(std::vector<Sample> samples) {
-  const auto bin = [](const Sample& sample) { return std::lround(8 * std::log2(sample.units)); };
-  std::ranges::sort(samples, {}, [&](const Sample& sample) {
-    return std::pair(bin(sample), sample.seconds / sample.units);
-  });
-  std::vector<Sample> kept;
-  for (auto first = samples.begin(); first != samples.end();) {
-    const auto last = std::ranges::upper_bound(first, samples.end(), bin(*first), {}, bin);
-    kept.push_back(first[(last - first - 1) / 2]);
-    first = last;
-  }
-  return kept;
-}
-
 struct Residual {
   double octave;
   double log_factor;
@@ -90,18 +74,53 @@ double squared_distance(const SeriesKey& a, const SeriesKey& b) {
 
 }  // namespace
 
-Series fit_series(const SeriesKey& key, std::vector<Sample> samples,
-                  std::span<const CostLine> lines) {
-  samples = thin_out(std::move(samples));
+std::vector<Sample> thinned(std::vector<Sample> samples) {
+  const auto bin = [](const Sample& sample) { return std::lround(8 * std::log2(sample.units)); };
+  std::ranges::sort(samples, {}, [&](const Sample& sample) {
+    return std::pair(bin(sample), sample.seconds / sample.units);
+  });
+  std::vector<Sample> kept;
+  for (auto first = samples.begin(); first != samples.end();) {
+    const auto last = std::ranges::upper_bound(first, samples.end(), bin(*first), {}, bin);
+    kept.push_back(first[(last - first - 1) / 2]);
+    first = last;
+  }
+  return kept;
+}
+
+std::vector<Sample> cleaned(std::vector<Sample> samples) {
+  samples = thinned(std::move(samples));
   make_rising(samples);
+  return samples;
+}
+
+Series fit_series(const SeriesKey& key, std::span<const Sample> samples,
+                  const std::function<double(double)>& modelled) {
   std::vector<Residual> residuals;
   residuals.reserve(samples.size());
   for (const auto& [units, time] : samples) {
-    residuals.push_back({std::log2(units), std::log(time / cheapest(lines, units).at(units))});
+    residuals.push_back({std::log2(units), std::log(time / modelled(units))});
   }
   Series series{.key = key, .first_knot = nearest_knot(residuals.front().octave)};
   for (int knot = series.first_knot; knot <= nearest_knot(residuals.back().octave); ++knot) {
-    series.factors.push_back(std::exp(residual_at(residuals, knot)));
+    double log_factor = residual_at(residuals, knot);
+    const auto above =
+        std::ranges::lower_bound(residuals, knot, {}, &Residual::octave) - residuals.begin();
+    if (above > 0 && above < std::ssize(samples) &&
+        samples[above].units > 3 * samples[above - 1].units) {
+      // Across a gap, the model's bends hold as far as the rows on both sides bear its shape out.
+      constexpr double other_shape = 0.1;
+      const Sample& from = samples[above - 1];
+      const Sample& to = samples[above];
+      const double units = knot_size(knot);
+      const double straight =
+          std::lerp(from.seconds, to.seconds, (units - from.units) / (to.units - from.units));
+      const double doubt =
+          std::abs(residuals[above].log_factor - residuals[above - 1].log_factor) / other_shape;
+      log_factor =
+          std::lerp(log_factor, std::log(straight / modelled(units)), std::min(1.0, doubt));
+    }
+    series.factors.push_back(std::exp(log_factor));
   }
   return series;
 }

@@ -1,6 +1,7 @@
 // Measured corrections to the physical model: a factor at each power of two in size.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -23,10 +24,15 @@ struct Series {
   int last_knot() const { return first_knot + static_cast<int>(factors.size()) - 1; }
 };
 
-/// Makes the samples rise with size, which removes stray slow and fast ones, and sets them against
-/// `lines`.
-Series fit_series(const SeriesKey& key, std::vector<Sample> samples,
-                  std::span<const CostLine> lines);
+/// One sample for each eighth of an octave, the one with the median rate, so that repeats and fine
+/// sweeps count once. They are in order of size.
+std::vector<Sample> thinned(std::vector<Sample> samples);
+/// Thinned, and made to rise with size, which removes stray slow and fast ones.
+std::vector<Sample> cleaned(std::vector<Sample> samples);
+
+/// Sets cleaned samples against the seconds that `modelled` gives for their units.
+Series fit_series(const SeriesKey& key, std::span<const Sample> samples,
+                  const std::function<double(double)>& modelled);
 
 /// The factors of the same operation's series, blended by their nearness to `key`. `modelled` is
 /// the physical time at each knot.

@@ -13,11 +13,15 @@
 
 namespace rackcast {
 
+class CommCalibration;
+
 /// A table of collectives or of expert exchanges, judged by the columns.
 bool is_comm_table(const Table& table);
+/// Every column of such a table that is read.
+std::vector<std::string> comm_columns();
 
-/// How well one library's physical model fits its rows. Rows that were left out have only a count,
-/// with the reason as their scope.
+/// How well one library's rows are explained before each series is corrected. Rows that were left
+/// out have only a count, with the reason as their scope.
 struct CommErrors {
   std::optional<std::string> cluster;
   std::optional<std::string> library;
@@ -31,10 +35,10 @@ Value describe_comm_errors(const CommErrors& errors);
 /// The `comm` section of a profile. `cluster` stands in for the one that the rows name.
 FittedSection<CommErrors> fit_comm(const std::vector<Table>& tables,
                                    const std::optional<ClusterSpec>& cluster,
-                                   const Progress& progress);
+                                   const Progress& progress, FitStart start = FitStart::shipped);
 
-/// One answer for each row. `fitted` is a profile's `comm` section, or null.
+/// One answer for each row. `calibration` may be null.
 std::vector<RowEstimate> predict_comm(const Table& table, const std::optional<ClusterSpec>& cluster,
-                                      const Value& fitted);
+                                      const CommCalibration* calibration);
 
 }  // namespace rackcast

@@ -21,8 +21,6 @@ constexpr std::array<std::string_view, 5> cuda_architectures{"ampere", "ada", "h
 
 constexpr double same_architecture_distance = 10;
 constexpr double same_vendor_distance = 20;
-/// Puts a user's measurements of the same GPU ahead of any shipped ones.
-constexpr double own_advantage = 5;
 /// How much nearer in size another cluster's group must be for its measurements to be preferred.
 constexpr double worthwhile_doublings = 0.75;
 
@@ -58,29 +56,6 @@ Series read_series(const Value& map) {
   return series;
 }
 
-std::vector<ClusterFit> read_fits(const Value& section) {
-  section.allow_keys({"format", "standalone", "summary", "clusters"});
-  if (section.at("format").as_number() != comm_profile_format) {
-    section.at("format").fail(
-        fmt::format("this version reads format {}; run `rackcast fit` again", comm_profile_format));
-  }
-  std::vector<ClusterFit> fits;
-  for (const Value& cluster : section.at("clusters").items()) {
-    cluster.allow_keys({"hardware", "libraries"});
-    ClusterFit& fit = fits.emplace_back(ClusterFit{read_hardware(cluster.at("hardware"))});
-    for (const Value& map : cluster.at("libraries").items()) {
-      map.allow_keys({"library", "between_islands", "parameters", "series"});
-      LibraryFit library{map.at("library").as_text(), map.at("between_islands").as_bool()};
-      library.tuning = read_tuning(map.at("parameters"), prior_tuning(library.library));
-      for (const Value& series : map.at("series").items()) {
-        library.series.push_back(read_series(series));
-      }
-      fit.libraries.push_back(std::move(library));
-    }
-  }
-  return fits;
-}
-
 Value describe_series(const Series& series) {
   const SeriesKey& key = series.key;
   Value map = Value::map({{"op", key.op}, {"gpus", key.ranks}});
@@ -92,8 +67,6 @@ Value describe_series(const Series& series) {
   map.set("first_log2_size", series.first_knot);
   return map.set("factors", Value::list_of(series.factors));
 }
-
-bool nearly_equal(double a, double b) { return std::abs(a - b) <= 0.01 * std::max(a, b); }
 
 /// Nothing where measurements on `other` say nothing about `own`.
 std::optional<double> hardware_distance(const Hardware& own, const Hardware& other) {
@@ -142,6 +115,26 @@ Hardware hardware_of(const ClusterSpec& spec) {
                               gigabytes_per_second(1)};
 }
 
+bool nearly_equal(double a, double b) { return std::abs(a - b) <= 0.01 * std::max(a, b); }
+
+std::vector<ClusterFit> read_fits(const Value& section) {
+  std::vector<ClusterFit> fits;
+  for (const Value& cluster : section.at("clusters").items()) {
+    cluster.allow_keys({"hardware", "libraries"});
+    ClusterFit& fit = fits.emplace_back(ClusterFit{read_hardware(cluster.at("hardware"))});
+    for (const Value& map : cluster.at("libraries").items()) {
+      map.allow_keys({"library", "between_islands", "parameters", "series"});
+      LibraryFit library{map.at("library").as_text(), map.at("between_islands").as_bool()};
+      library.tuning = read_tuning(map.at("parameters"), prior_tuning(library.library));
+      for (const Value& series : map.at("series").items()) {
+        library.series.push_back(read_series(series));
+      }
+      fit.libraries.push_back(std::move(library));
+    }
+  }
+  return fits;
+}
+
 Value describe_fit(const ClusterFit& fit) {
   Value libraries = Value::list();
   for (const LibraryFit& library : fit.libraries) {
@@ -170,26 +163,30 @@ std::vector<ProfileSet::Source> ProfileSet::shipped_sources() {
       return read_fits(parse_json(file.content, std::string(file.name)).at("comm")).at(0);
     };
     // A shipped profile bears its cluster preset's name.
-    sources.push_back({hardware_of(load_cluster(Value(file.name))),
-                       std::async(std::launch::deferred, parse), true});
+    sources.push_back(
+        {hardware_of(load_cluster(Value(file.name))), std::async(std::launch::deferred, parse)});
   }
   return sources;
 }
 
-ProfileSet::ProfileSet(const ClusterSpec& spec, const Value& fitted)
+ProfileSet::ProfileSet(const ClusterSpec& spec) : hardware_(hardware_of(spec)) {
+  static const std::vector<Source> shipped = shipped_sources();
+  keep_by_nearness(shipped);
+}
+
+ProfileSet::ProfileSet(const ClusterSpec& spec, const std::vector<ClusterFit>& fits)
     : hardware_(hardware_of(spec)) {
-  const auto offer = [&](Source source) {
-    const std::optional<double> distance = hardware_distance(hardware_, source.hardware);
-    if (!distance) return;
-    source.distance = *distance - (source.shipped ? 0 : own_advantage);
-    sources_.push_back(std::move(source));
-  };
-  for (const ClusterFit& fit : fitted.is_null() ? std::vector<ClusterFit>() : read_fits(fitted)) {
-    offer({fit.hardware, std::async(std::launch::deferred, [fit] { return fit; })});
-  }
-  if (const Value* alone = fitted.find("standalone"); alone == nullptr || !alone->as_bool()) {
-    static const std::vector<Source> shipped = shipped_sources();
-    std::ranges::for_each(shipped, offer);
+  std::vector<Source> sources;
+  sources.reserve(fits.size());
+  for (const ClusterFit& fit : fits)
+    sources.push_back({fit.hardware, std::async(std::launch::deferred, [fit] { return fit; })});
+  keep_by_nearness(sources);
+}
+
+void ProfileSet::keep_by_nearness(const std::vector<Source>& sources) {
+  for (const Source& source : sources) {
+    if (const std::optional<double> distance = hardware_distance(hardware_, source.hardware))
+      sources_.push_back({source.hardware, source.fit, *distance});
   }
   std::ranges::stable_sort(sources_, {}, [&](const Source& source) {
     return std::pair(source.distance, source.hardware.cluster != hardware_.cluster);
@@ -210,8 +207,7 @@ FitChoice ProfileSet::find(std::string_view library, const SeriesKey& key) const
     const Source& source = sources_[rank];
     const bool foreign = source.hardware.architecture != hardware_.architecture;
     if (foreign && between && !key.is_exchange()) continue;
-    if (best.rank < rank && (foreign || between || source.shipped != sources_[best.rank].shipped))
-      continue;
+    if (best.rank < rank && (foreign || between)) continue;
     const std::vector<LibraryFit>& fits = source.fit.get().libraries;
     const auto fit = std::ranges::find_if(fits, serves);
     if (fit == fits.end()) continue;

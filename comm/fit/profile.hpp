@@ -10,7 +10,7 @@
 
 namespace rackcast {
 
-inline constexpr int comm_profile_format = 1;
+inline constexpr int comm_profile_format = 2;
 
 /// What of a cluster decides whether measurements on it hold for another.
 struct Hardware {
@@ -25,6 +25,8 @@ struct Hardware {
 };
 
 Hardware hardware_of(const ClusterSpec& spec);
+/// Of two stated rates.
+bool nearly_equal(double a, double b);
 
 /// One library, either inside an island or between islands. Complete in itself.
 struct LibraryFit {
@@ -40,6 +42,8 @@ struct ClusterFit {
 };
 
 Value describe_fit(const ClusterFit& fit);
+/// The `clusters` of a `comm` section.
+std::vector<ClusterFit> read_fits(const Value& section);
 
 /// What prices one operation: a fit, or priors where nothing like this hardware was measured.
 struct FitChoice {
@@ -49,15 +53,16 @@ struct FitChoice {
   int rank = 0;  ///< 0 for the most trusted source.
 };
 
-/// A user's fits and the shipped ones, ordered by how like one cluster their hardware is.
+/// Fits, ordered by how like one cluster their hardware is.
 class ProfileSet {
  public:
-  /// `fitted` is a profile's `comm` section or null. With `standalone: true` in it, the shipped
-  /// profiles are left out, as cross-validation needs.
-  ProfileSet(const ClusterSpec& spec, const Value& fitted);
+  /// The shipped ones.
+  explicit ProfileSet(const ClusterSpec& spec);
+  /// These in their place, as cross-validation needs.
+  ProfileSet(const ClusterSpec& spec, const std::vector<ClusterFit>& fits);
 
-  /// The nearest hardware that has the library, unless another of the same architecture and
-  /// origin ran the operation on a group much nearer in size. Between islands, collectives are
+  /// The nearest hardware that has the library, unless another of the same architecture
+  /// ran the operation on a group much nearer in size. Between islands, collectives are
   /// never borrowed from another architecture, whose algorithms differ; exchanges are.
   FitChoice find(std::string_view library, const SeriesKey& key) const;
 
@@ -65,11 +70,11 @@ class ProfileSet {
   struct Source {
     Hardware hardware;
     std::shared_future<ClusterFit> fit;  ///< Deferred: a shipped one is parsed when first needed.
-    bool shipped = false;
     double distance = 0;
   };
 
   static std::vector<Source> shipped_sources();
+  void keep_by_nearness(const std::vector<Source>& sources);
 
   Hardware hardware_;
   std::vector<Source> sources_;

@@ -12,14 +12,19 @@
 namespace rackcast {
 namespace {
 
-constexpr std::array<std::string_view, 10> sweep_columns{
-    "op", "cluster", "library", "nodes", "gpus", "siblings", "dtype", "hidden", "experts", "top_k"};
+constexpr auto key_columns =
+    std::to_array<std::string_view>({"op", "cluster", "library", "nodes", "gpus", "siblings",
+                                     "dtype", "hidden", "experts", "top_k", "imbalance"});
 constexpr double largest_size = 1e15;
 
 /// A well-formed row that the models do not cover.
 struct Unusable {
   std::string reason;
 };
+
+Bytes unit_of(const Operation& operation) {
+  return operation.collective ? Bytes(1) : operation.exchange.bytes_per_token;
+}
 
 class SweepReader {
  public:
@@ -28,15 +33,15 @@ class SweepReader {
 
   SweepTable read() {
     SweepTable read;
-    using Key = std::array<std::string_view, sweep_columns.size()>;
+    using Key = std::array<std::string_view, key_columns.size()>;
     std::map<Key, std::size_t> numbers;
     for (; !row_.at_end(); row_.next()) {
-      Key key = sweep_columns;
+      Key key = key_columns;
       for (std::string_view& cell : key) cell = row_.text(cell);
       try {
+        if (row_.number("wrong") > 0) throw Unusable{"its results were wrong"};
         if (!numbers.contains(key)) {
-          Sweep sweep;
-          read_operation(sweep);
+          Sweep sweep{.operation = read_operation(), .cells = filled_cells()};
           place_groups(sweep);
           numbers[key] = read.sweeps.size();
           read.sweeps.push_back(std::move(sweep));
@@ -55,44 +60,74 @@ class SweepReader {
     return static_cast<int>(row_.integer(column, 1, max_cluster_gpus, absent));
   }
 
-  const ClusterSpec& spec() {
-    if (given_) return *given_;
-    const std::string name(row_.text("cluster"));
-    if (name.empty()) throw Unusable{"the cluster is not known; give it with --cluster"};
-    if (!find_embedded(cluster_presets(), lower_case(name))) {
-      throw Unusable{fmt::format("'{}' is no cluster preset; describe it with --cluster", name)};
+  Value filled_cells() const {
+    Value cells = Value::map();
+    for (const std::string_view column : key_columns) {
+      const bool is_name =
+          column == "op" || column == "cluster" || column == "library" || column == "dtype";
+      if (!row_.text(column).empty())
+        cells.set(column, is_name ? Value(row_.text(column)) : Value(row_.number(column)));
     }
-    if (!specs_.contains(name)) specs_[name] = load_cluster(Value(name));
-    return specs_[name];
+    return cells;
   }
 
-  void read_operation(Sweep& sweep) const {
-    const std::string op = row_.word("op");
-    sweep.library = row_.word("library");
-    if (op != "dispatch" && op != "combine") {
-      sweep.collective = find_collective(op);
-      if (!sweep.collective) throw Unusable{fmt::format("the operation '{}' is not modelled", op)};
-      if (sweep.library.empty() || sweep.library == "rccl") sweep.library = "nccl";
-      if (sweep.library == "nccl" || sweep.library == "mpi" || has_own_all_reduce(sweep.library))
-        return;
-      throw Unusable{fmt::format("the library '{}' is not modelled", sweep.library)};
+  const ClusterSpec& spec() {
+    const std::string name = row_.word("cluster");
+    if (!specs_.contains(name) && find_embedded(cluster_presets(), name))
+      specs_[name] = load_cluster(Value(name));
+    const auto named = specs_.find(name);
+    if (given_ && named != specs_.end() &&
+        named->second.gpu.architecture != given_->gpu.architecture) {
+      throw Unusable{fmt::format("it was measured on {}, but the cluster {} has {}",
+                                 named->second.gpu.name, given_->name, given_->gpu.name)};
     }
-    const auto* library = std::ranges::find(exchange_libraries, sweep.library);
+    if (given_) return *given_;
+    if (name.empty()) throw Unusable{"the cluster is not known; give it with --cluster"};
+    if (named == specs_.end())
+      throw Unusable{fmt::format("'{}' is no cluster preset; describe it with --cluster", name)};
+    return named->second;
+  }
+
+  Operation read_operation() const {
+    const std::string op = row_.word("op");
+    std::string library = row_.word("library");
+    if (library == "rccl") library = "nccl";
+    if (op == "dispatch" || op == "combine") {
+      return {std::nullopt, read_exchange(op == "combine", library == "mpi" ? "nccl" : library),
+              library == "mpi" ? "mpi" : "nccl"};
+    }
+    const std::optional<Collective> collective = find_collective(op);
+    if (!collective) throw Unusable{fmt::format("the operation '{}' is not modelled", op)};
+    if (library.empty()) library = "nccl";
+    if (library != "nccl" && library != "mpi" && !has_own_all_reduce(library))
+      throw Unusable{fmt::format("the library '{}' is not modelled", library)};
+    return {collective, {}, library};
+  }
+
+  Exchange read_exchange(bool combine, const std::string& name) const {
+    const auto* library = std::ranges::find(exchange_libraries, name);
     if (library == exchange_libraries.end()) {
-      throw Unusable{fmt::format("the library '{}' is not modelled; {}", sweep.library,
-                                 suggest(sweep.library, exchange_libraries))};
+      throw Unusable{fmt::format("the library '{}' is not modelled; {}", name,
+                                 suggest(name, exchange_libraries))};
     }
     const auto precision = find_precision(row_.word("dtype"));
     if (!precision) throw Unusable{fmt::format("the dtype '{}' is not known", row_.text("dtype"))};
     const auto kind = static_cast<ExchangeKind>(library - exchange_libraries.begin());
     // TensorRT-LLM's measured times follow min(top_k, GPUs) copies a token, not random routing.
-    sweep.exchange = {.kind = kind,
-                      .combine = op == "combine",
-                      .experts = count("experts"),
-                      .top_k = count("top_k"),
-                      .bytes_per_token = bytes_per_value(*precision) * count("hidden"),
-                      .even_routing = kind == ExchangeKind::nvlink};
-    if (sweep.exchange.top_k > sweep.exchange.experts) throw Unusable{"top_k exceeds experts"};
+    const Exchange exchange{.kind = kind,
+                            .combine = combine,
+                            .experts = count("experts"),
+                            .top_k = count("top_k"),
+                            .bytes_per_token = bytes_per_value(*precision) * count("hidden"),
+                            .even_routing = kind == ExchangeKind::nvlink,
+                            .imbalance = row_.number("imbalance").value_or(1)};
+    if (exchange.top_k > exchange.experts) throw Unusable{"top_k exceeds experts"};
+    if (exchange.imbalance < 1 || exchange.imbalance > count("gpus"))
+      row_.fail("imbalance",
+                "the busiest GPU's load over the mean is from 1 to the number of GPUs");
+    if (exchange.imbalance != 1 && kind != ExchangeKind::grouped_sends)
+      throw Unusable{"an imbalance is modelled only for the library nccl"};
+    return exchange;
   }
 
   /// A group takes adjacent GPUs on adjacent nodes. Its siblings fill those nodes, then the next.
@@ -128,12 +163,11 @@ class SweepReader {
   }
 
   RowPoint read_point(const Sweep& sweep) const {
-    const std::string_view column = sweep.collective ? "bytes" : "tokens";
+    const std::string_view column = sweep.operation.collective ? "bytes" : "tokens";
     const double amount = table_.number(row_.row(), table_.column(column));
     if (amount < 0 || amount > largest_size) row_.fail(column, "a size must be between 0 and 1e15");
     if (amount == 0) throw Unusable{"nothing is sent"};
-    RowPoint point{row_.row(),
-                   sweep.collective ? Bytes(amount) : sweep.exchange.bytes_per_token * amount};
+    RowPoint point{row_.row(), unit_of(sweep.operation) * amount};
     if (const auto us = row_.latency_us()) point.measured = microseconds(*us);
     return point;
   }
@@ -146,6 +180,22 @@ class SweepReader {
 };
 
 }  // namespace
+
+std::vector<Sample> Sweep::samples() const {
+  std::vector<Sample> all;
+  all.reserve(points.size());
+  for (const RowPoint& point : points)
+    all.push_back({point.size / unit_of(operation), point.measured->value});
+  return all;
+}
+
+std::span<const std::string_view> sweep_key_columns() { return key_columns; }
+
+std::map<std::string, std::vector<Sweep>> by_cluster(std::vector<Sweep> sweeps) {
+  std::map<std::string, std::vector<Sweep>> clusters;
+  for (Sweep& sweep : sweeps) clusters[sweep.cluster->spec().name].push_back(std::move(sweep));
+  return clusters;
+}
 
 SweepTable read_sweeps(const Table& table, const std::optional<ClusterSpec>& cluster) {
   return SweepReader(table, cluster).read();

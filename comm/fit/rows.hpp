@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/io/table.hpp"
-#include "comm/operation.hpp"
+#include "comm/fit/correction.hpp"
 #include "topologies/cluster.hpp"
 
 namespace rackcast {
@@ -23,10 +23,12 @@ struct RowPoint {
 struct Sweep {
   std::shared_ptr<const Cluster> cluster;
   std::vector<Group> siblings;
-  std::optional<Collective> collective;  ///< Unset for an exchange.
-  Exchange exchange;
-  std::string library;
+  Operation operation;
+  Value cells;  ///< Those of `sweep_key_columns` that are filled.
   std::vector<RowPoint> points;
+
+  /// Every point must have been measured.
+  std::vector<Sample> samples() const;
 };
 
 struct SweepTable {
@@ -34,7 +36,12 @@ struct SweepTable {
   std::map<std::size_t, std::string> unusable;  ///< Why, by row.
 };
 
+/// The columns that tell one sweep from another.
+std::span<const std::string_view> sweep_key_columns();
+
 /// A cell that is no number is an InputError; a row that cannot be modelled is only unusable.
 SweepTable read_sweeps(const Table& table, const std::optional<ClusterSpec>& cluster);
+/// By the cluster's name.
+std::map<std::string, std::vector<Sweep>> by_cluster(std::vector<Sweep> sweeps);
 
 }  // namespace rackcast

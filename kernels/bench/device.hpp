@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/value.hpp"
+#include "kernels/bench/attention.hpp"
 #include "kernels/bench/gemm.hpp"
 
 namespace rackcast::bench {
@@ -27,6 +28,8 @@ struct DeviceInfo {
   int visible_peers = 0;       ///< The host's other GPUs that this process can see.
   std::vector<std::string> nvlink_peers;  ///< PCI addresses.
   std::vector<std::string> pcie_peers;
+  std::string
+      fabric;  ///< The same for all GPUs of an NVLink domain that may span hosts; else empty.
   Value versions = Value::map();
 };
 
@@ -47,8 +50,10 @@ struct Work {
 /// which hides the launch of the batch and lines up the ranks of a collective.
 using Replay = std::function<Duration(bool lead_in)>;
 using GemmKernel = std::function<void(const GemmPointers&)>;
+using AttentionKernel = std::function<void(const AttentionPointers&)>;
 
-/// Calls run in order, perhaps asynchronously. Sizes are multiples of 16 bytes, but for `read`.
+/// Calls run in order, perhaps asynchronously. Sizes are multiples of 16 bytes, but for `read` and
+/// `write`.
 class Device {
  public:
   virtual ~Device() = default;
@@ -60,8 +65,15 @@ class Device {
   virtual void launch_empty_kernel() = 0;
   /// Waits for the calls so far, and brings the bytes to the host.
   virtual void read(void* target, const std::byte* source, std::int64_t bytes) = 0;
+  virtual void write(std::byte* target, const void* source, std::int64_t bytes) = 0;
   /// Chooses the library's kernel for operands such as these, or throws Unsupported.
   virtual GemmKernel gemm(const GemmShape& shape, const GemmPointers& example) = 0;
+  virtual AttentionKernel attention(const AttentionShape& /*shape*/) {
+    throw Unsupported("attention is measured only on GPUs");
+  }
+  /// Its clocks, its power limit and what holds it back just now, as far as they can be read. Any
+  /// thread may ask.
+  virtual Value condition() const { return {}; }
   /// A batch of `calls` calls; a graph needs whole cycles. `work` must outlive the result.
   virtual Replay record(const Work& work, std::int64_t calls) = 0;
 

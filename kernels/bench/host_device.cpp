@@ -90,6 +90,10 @@ class HostDevice final : public Device {
     std::memcpy(target, source, bytes);
   }
 
+  void write(std::byte* target, const void* source, std::int64_t bytes) override {
+    std::memcpy(target, source, bytes);
+  }
+
   GemmKernel gemm(const GemmShape& shape, const GemmPointers& /*example*/) override {
     if (shape.type != GemmType::fp32) throw Unsupported("the host multiplies only fp32");
     return [shape, sgemm = sgemm_](const GemmPointers& at) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
 #include "base/math/random.hpp"
 
@@ -51,6 +52,58 @@ Outcome run_gemm(Device& device, const GemmShape& shape, const Effort& effort, i
   return {.timing = measure(device, {.call = call, .cycle = copies}, effort)};
 }
 
+/// The cache rotates, as a server's layers do.
+Outcome run_attention(Device& device, const AttentionShape& shape, const Effort& effort,
+                      int checked) {
+  // The weights of the values, and the result, are each rounded to bf16.
+  constexpr double tolerance = 0.02;
+  const AttentionKernel kernel = device.attention(shape);
+  const std::vector<std::int32_t> pages = page_table_of(shape);
+  const auto padded_bytes = [](Number number, std::int64_t count) {
+    return round_up(bytes_of(number, count), buffer_alignment);
+  };
+  const std::int64_t query_bytes = padded_bytes(Number::bf16, shape.query_values());
+  const std::int64_t cache_bytes = bytes_of(Number::bf16, shape.cache_values());
+  const std::int64_t table_bytes = padded_bytes(Number::int32, std::ssize(pages));
+  const std::int64_t copies = copies_past_cache(2 * cache_bytes, device.info);
+  std::byte* next =
+      reserve_or_skip(device, 2 * query_bytes + 2 * copies * cache_bytes + 3 * table_bytes);
+  const auto filled = [&](std::int64_t bytes, const Pattern& pattern) {
+    device.fill(next, bytes, pattern);
+    return std::exchange(next, next + bytes);
+  };
+  const auto written = [&](const std::vector<std::int32_t>& numbers) {
+    device.write(next, numbers.data(), bytes_of(Number::int32, std::ssize(numbers)));
+    return std::exchange(next, next + table_bytes);
+  };
+  const auto for_each_sequence = [&](std::int64_t length) {
+    return written(std::vector(shape.batch, static_cast<std::int32_t>(length)));
+  };
+  const AttentionPointers first{
+      .queries = filled(query_bytes, attention_pattern(AttentionInput::queries)),
+      .keys = filled(copies * cache_bytes, attention_pattern(AttentionInput::keys)),
+      .values = filled(copies * cache_bytes, attention_pattern(AttentionInput::values)),
+      .output = filled(query_bytes, poison),
+      .page_table = written(pages),
+      .query_lengths = for_each_sequence(shape.queries),
+      .context_lengths = for_each_sequence(shape.context)};
+  const auto call = [&](std::int64_t slot) {
+    AttentionPointers pointers = first;
+    pointers.keys += slot * cache_bytes;
+    pointers.values += slot * cache_bytes;
+    kernel(pointers);
+  };
+
+  const auto exact = [&](std::int64_t index) {
+    return reference_attention(shape, pages, copies - 1, index);
+  };
+  call(copies - 1);
+  const std::string fault = fault_in(
+      device, {first.output, Number::bf16, shape.query_values(), exact, tolerance}, checked);
+  if (!fault.empty()) return {.kind = Outcome::Kind::wrong, .note = fault};
+  return {.timing = measure(device, {.call = call, .cycle = copies}, effort)};
+}
+
 Outcome run_copy(Device& device, std::int64_t traffic, const Effort& effort, int checked) {
   const std::int64_t bytes = traffic / 2;
   const std::int64_t copies = copies_past_cache(traffic, device.info);
@@ -78,11 +131,18 @@ Outcome run_copy(Device& device, std::int64_t traffic, const Effort& effort, int
 std::string_view op_of(const KernelTask& task) {
   constexpr std::array<std::string_view, 4> ops{"gemm", "memory_copy", "launch_graph",
                                                 "launch_stream"};
+  if (task.kind == KernelKind::attention)
+    return task.attention.queries == 1 ? "attention_decode" : "attention_prefill";
   return ops.at(static_cast<int>(task.kind));
 }
 
 std::string to_text(const KernelTask& task) {
   if (task.kind == KernelKind::memory_copy) return "memory_copy of " + to_text(Bytes(task.bytes));
+  if (task.kind == KernelKind::attention) {
+    const auto [batch, queries, context, heads, kv_heads, head_dim] = task.attention;
+    return fmt::format("{} batch={} queries={} context={} heads={}/{}x{}", op_of(task), batch,
+                       queries, context, heads, kv_heads, head_dim);
+  }
   if (task.kind != KernelKind::gemm) return std::string(op_of(task));
   const auto [type, m, n, k, batch] = task.shape;
   return fmt::format("gemm {} m={} n={} k={}{}", traits_of(type).name, m, n, k,
@@ -98,6 +158,8 @@ Outcome run_kernel(Device& device, const KernelTask& task, const Effort& effort,
   try {
     if (task.kind == KernelKind::gemm) return run_gemm(device, task.shape, effort, checked);
     if (task.kind == KernelKind::memory_copy) return run_copy(device, task.bytes, effort, checked);
+    if (task.kind == KernelKind::attention)
+      return run_attention(device, task.attention, effort, checked);
     const auto call = [&](std::int64_t /*slot*/) { device.launch_empty_kernel(); };
     call(0);  // The first launch loads the kernel.
     const Work launches{.call = call, .graph = task.kind == KernelKind::launch_graph};

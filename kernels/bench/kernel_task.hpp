@@ -8,12 +8,13 @@
 
 namespace rackcast::bench {
 
-enum class KernelKind : std::uint8_t { gemm, memory_copy, launch_graph, launch_stream };
+enum class KernelKind : std::uint8_t { gemm, memory_copy, launch_graph, launch_stream, attention };
 
 struct KernelTask {
   KernelKind kind = KernelKind::gemm;
   GemmShape shape;         ///< Of a GEMM.
   std::int64_t bytes = 0;  ///< Of a copy: read plus written.
+  AttentionShape attention;
 
   auto operator<=>(const KernelTask&) const = default;
 };

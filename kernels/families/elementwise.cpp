@@ -1,7 +1,7 @@
 #include "kernels/families/elementwise.hpp"
 
 #include "kernels/kernel_model.hpp"
-#include "kernels/tables/fitted_table.hpp"
+#include "kernels/op.hpp"
 
 namespace rackcast {
 
@@ -51,9 +51,10 @@ std::vector<Op> elementwise_ops() {
   copy.donor = graph.name;
   // No shipped table times copies, but a chip's products have shown its bandwidth.
   copy.needs_table = false;
-  copy.read_rates = [](const FittedTable& table, const Estimator&, const Estimator&,
-                       MeasuredRates& rates) {
-    rates.bandwidth = table.parameters.memory / Parameters{}.memory;
+  copy.chip_probes = [](const Correction& range, Precision /*dtype*/) {
+    std::vector<Measurement> probes;
+    probes.push_back({std::make_unique<CopyCall>(Bytes(range.range(0).second))});
+    return probes;
   };
   return {copy, graph, stream};
 }

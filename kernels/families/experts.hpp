@@ -13,6 +13,7 @@ struct Routing {
     uniform,    ///< Each token picks its experts at random.
     power_law,  ///< Expert loads have density x^-exponent.
     counts,     ///< Each token picks in proportion to `counts`.
+    popular,    ///< The same, where the experts' popularities follow a gamma distribution.
   };
   Kind kind = Kind::uniform;
   double exponent = 1.01;

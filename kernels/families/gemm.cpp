@@ -2,9 +2,8 @@
 
 #include <cmath>
 
-#include "base/math/least_squares.hpp"
 #include "kernels/kernel_model.hpp"
-#include "kernels/tables/fitted_table.hpp"
+#include "kernels/op.hpp"
 
 namespace rackcast {
 
@@ -174,36 +173,25 @@ Measurement read_product(Row& row) {
           quantises(gemm)};
 }
 
-/// How much faster the user's large products are than expected: square ones for the math, ones of
-/// a few rows for the memory. Nothing where their table has none that the limit really binds.
-std::optional<double> gemm_speedup(const Estimator& own, const Estimator& expected,
-                                   Precision weights, bool compute_bound) {
+/// Large products: square ones for the math, and ones of a few rows for the memory.
+std::vector<Measurement> gemm_probes(const Correction& range, Precision weights) {
   const auto side = [&](std::size_t axis, double size) {
-    const auto [lowest, highest] = own.correction.range(axis);
+    const auto [lowest, highest] = range.range(axis);
     return std::llround(std::clamp(size, lowest, highest));
   };
-  std::vector<double> ratios;
-  for (const double n : {4096, 8192, 16384}) {
-    for (const double k : {4096, 8192, 16384}) {
-      const GemmCall probe(Gemm{.m = side(0, compute_bound ? 4096 : 8),
-                                .n = side(1, n),
-                                .k = side(2, k),
-                                .weights = weights,
-                                .quantises_input = false});
-      const Timing timing = probe.time_on(own.chip, own.parameters);
-      const bool binds = compute_bound ? timing.balance > 1 : timing.balance < 0.5;
-      if (!binds || timing.served < 3 * own.parameters.launch * own.chip.latency) continue;
-      ratios.push_back(expected.served(probe).time / own.served(probe).time);
+  std::vector<Measurement> probes;
+  for (const double m : {8, 4096}) {
+    for (const double n : {4096, 8192, 16384}) {
+      for (const double k : {4096, 8192, 16384}) {
+        probes.push_back({std::make_unique<GemmCall>(Gemm{.m = side(0, m),
+                                                          .n = side(1, n),
+                                                          .k = side(2, k),
+                                                          .weights = weights,
+                                                          .quantises_input = false})});
+      }
     }
   }
-  return ratios.empty() ? std::nullopt : std::optional(quantile(std::move(ratios), 0.5));
-}
-
-/// Tables come in the order of their keys, so bf16 speaks first.
-void read_gemm_rates(const FittedTable& table, const Estimator& own, const Estimator& expected,
-                     MeasuredRates& rates) {
-  if (!rates.compute) rates.compute = gemm_speedup(own, expected, table.key.dtype, true);
-  if (!rates.bandwidth) rates.bandwidth = gemm_speedup(own, expected, table.key.dtype, false);
+  return probes;
 }
 
 FlopRate sustained_rate(const KernelModel& model, Gemm gemm) {
@@ -294,7 +282,7 @@ std::vector<Op> gemm_ops() {
                 {"quantise_launch", 2.5, 0.05, 100, quantise_launch},
                 RACKCAST_FREE(query_passes, 1.5, 0.1, 30)},
        .layout = {axes, {{m, n}, {m, k}, {coarse_m, weights}, {outputs, k}, {time, k}, {time, n}}},
-       .read_rates = read_gemm_rates}};
+       .chip_probes = gemm_probes}};
 }
 
 }  // namespace rackcast

@@ -117,7 +117,12 @@ Measurement read_gqa(Row& row) {
   if (shape.kv_heads > shape.heads)
     row.fail("kv_heads", "there cannot be more KV heads than heads");
   row.key.variant = gqa_variant(shape);
-  return {read_attention<GqaCall>(row, shape).call,
+  decltype(GqaCall::load) load{1.0 * row.size("batch"), 1.0 * row.size("length")};
+  if constexpr (std::is_same_v<GqaCall, GqaPrefill>) {
+    load.causal = row.flag("causal", true);
+    load.cached = load.causal ? row.size("cached", 0, 0) : row.size("cached");
+  }
+  return {std::make_unique<GqaCall>(shape, load),
           hash_sizes({1.0 * shape.heads, 1.0 * shape.kv_heads, 1.0 * shape.head_dim})};
 }
 

@@ -74,9 +74,27 @@ ExpertSpread counted_spread(const ExpertShape& shape, double tokens) {
   return spread;
 }
 
+/// Experts' popularity follows a gamma law about as uneven as the power law above, whose support
+/// jumps where an expert's mean load passes one token. The Laplace transform gives the chance of no
+/// token, and Wilson and Hilferty's cube the largest value.
+ExpertSpread popular_spread(const ExpertShape& shape, double tokens) {
+  constexpr double variance = 1.4;
+  const double each = static_cast<double>(shape.top_k) / shape.experts;
+  // One token's picks are distinct, so it reaches exactly top_k experts.
+  const double hazard = std::expm1(-variance * std::log1p(-std::min(each, 1 - 1e-9)));
+  // A step of many tokens holds whole prompts, whose tokens choose alike. The variance then grows
+  // as the power law's does, by a half for each factor of e.
+  const double lasting = variance + std::max(0.0, std::log(tokens / 128)) / 2;
+  const double root =
+      1 - lasting / 9 + expected_largest_normal(shape.experts) * std::sqrt(lasting) / 3;
+  return {tokens < 1 ? each * tokens : -std::expm1(-std::log1p(tokens * hazard) / variance),
+          lasting, std::max(1.0, root * root * root)};
+}
+
 ExpertSpread spread_of(const ExpertShape& shape, double tokens) {
   const Routing& routing = shape.routing;
   if (routing.kind == Routing::Kind::power_law) return power_law_spread(shape, tokens);
+  if (routing.kind == Routing::Kind::popular) return popular_spread(shape, tokens);
   if (routing.kind == Routing::Kind::counts &&
       std::ranges::any_of(routing.counts, [](double count) { return count > 0; })) {
     return counted_spread(shape, tokens);

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/text.hpp"
@@ -83,24 +84,42 @@ Measurement read_call(Row& row, GpuNames& gpus) {
   return op->read(row);
 }
 
+/// Only a preset's rates are sure enough to judge a row by.
+bool outruns_chip(const Row& row, const Measurement& measurement) {
+  if (row.gpu->preset.empty() || row.gpu->architecture == "cpu") return false;
+  const Timing timing =
+      measurement.call->time_on(Chip(*row.gpu), row.key.op->starting_parameters());
+  return 2 * measurement.latency < timing.measured_roofline;
+}
+
 struct RowGroup {
   const Accelerator* gpu = nullptr;
   std::vector<Measurement> rows;
   TableFit fit;
+  std::optional<MeasuredRates> rates;
 };
 
 using RowGroups = std::map<TableKey, RowGroup>;
 
-RowGroups group_rows(const std::vector<Table>& tables, GpuNames& gpus) {
+RowGroups group_rows(const std::vector<Table>& tables, GpuNames& gpus, FitStart start,
+                     std::vector<LeftOutRow>& left_out) {
   RowGroups groups;
   for (const Table& table : tables) {
     // Without the column, every row would pass for one that was left empty.
     table.column("latency_us");
     for (Row row(table); !row.at_end(); row.next()) {
       const std::optional<double> latency = row.latency_us();
-      if (!latency) continue;
+      if (!latency) {
+        left_out.push_back({{table.file, table.lines[row.row()]}, "no latency_us"});
+        continue;
+      }
       Measurement measurement = read_call(row, gpus);
       measurement.latency = *latency;
+      if (start == FitStart::shipped && outruns_chip(row, measurement)) {
+        left_out.push_back({{table.file, table.lines[row.row()]},
+                            "it is over twice as fast as the GPU's peak rates allow"});
+        continue;
+      }
       RowGroup& group = groups[row.key];
       group.gpu = row.gpu;
       group.rows.push_back(std::move(measurement));
@@ -127,6 +146,41 @@ std::vector<KernelErrors> errors_of(const RowGroups& groups) {
   return all;
 }
 
+/// A line for each op and type that was measured on a GPU, and one for all its other ops.
+std::vector<ProfileEffect> effects_of(const RowGroups& groups) {
+  using Basis = ProfileEffect::Basis;
+  std::map<std::string, std::vector<ProfileEffect>> by_gpu;
+  std::map<std::string, ProfileEffect> others;
+  for (const auto& [key, group] : groups) {
+    if (!group.rates) continue;
+    const MeasuredRates& rates = *group.rates;
+    ProfileEffect effect{fmt::format("{}, {}", key.gpu, key.op->name),
+                         is_serving_engine(key.engine) ? Basis::measured : Basis::rescaled};
+    if (key.op->needs_dtype) effect.part += fmt::format(" in {}", name_of(key.dtype));
+    std::vector<std::string> words{"from " + key.engine};
+    for (const auto& [name, rate] :
+         {std::pair{"math", rates.compute}, {"memory", rates.bandwidth}}) {
+      if (!rate) continue;
+      words.push_back(fmt::format("{} at {:.0f}%", name, 100 * *rate));
+      if (std::abs(1 / *rate - 1) > std::abs(effect.change)) effect.change = 1 / *rate - 1;
+    }
+    effect.where = join(words, ", ");
+    ProfileEffect& rest =
+        others.try_emplace(key.gpu, key.gpu + ", every other kernel").first->second;
+    if (key.op->chip_probes != nullptr && words.size() > 1 && rest.basis == Basis::shipped)
+      rest = {rest.part, Basis::rescaled, effect.change, fmt::format("by its {}", key.op->name)};
+    std::vector<ProfileEffect>& lines = by_gpu[key.gpu];
+    const bool is_new = std::ranges::count(lines, effect.part, &ProfileEffect::part) == 0;
+    if (is_new && (words.size() > 1 || effect.basis == Basis::measured)) lines.push_back(effect);
+  }
+  std::vector<ProfileEffect> all;
+  for (auto& [gpu, lines] : by_gpu) {
+    std::ranges::move(lines, std::back_inserter(all));
+    all.push_back(others.at(gpu));
+  }
+  return all;
+}
+
 }  // namespace
 
 bool is_kernel_table(const Table& table) {
@@ -139,6 +193,22 @@ bool is_kernel_table(const Table& table) {
   return std::ranges::any_of(table.rows, [&](const std::vector<std::string>& row) {
     return find_op(lower_case(row[*op])) != nullptr;
   });
+}
+
+std::optional<std::vector<std::string>> kernel_columns(const Table& table,
+                                                       const std::optional<Accelerator>& gpu) {
+  const Value no_profile;
+  GpuNames gpus{gpu, no_profile};
+  std::set<std::string, std::less<>> ops;
+  Row row(table);
+  try {
+    for (; !row.at_end(); row.next()) {
+      if (ops.emplace(row.text("op")).second) read_call(row, gpus);
+    }
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  return row.names_asked();
 }
 
 Value describe_kernel_errors(const KernelErrors& errors) {
@@ -158,14 +228,18 @@ Value describe_kernel_errors(const KernelErrors& errors) {
 
 FittedSection<KernelErrors> fit_kernels(const std::vector<Table>& tables,
                                         const std::optional<Accelerator>& gpu,
-                                        const Progress& progress) {
+                                        const Progress& progress, FitStart start) {
   const Value no_profile;
   GpuNames gpus{gpu, no_profile};
-  RowGroups groups = group_rows(tables, gpus);
+  std::vector<LeftOutRow> left_out;
+  RowGroups groups = group_rows(tables, gpus, start, left_out);
+  if (groups.empty() && !left_out.empty())
+    throw InputError(left_out.front().place, "no row can be fitted: " + left_out.front().reason);
   std::atomic<std::size_t> done = 0;
   parallel_for(groups.size(), [&](std::size_t job) {
     auto& [key, group] = *std::next(groups.begin(), static_cast<std::ptrdiff_t>(job));
     group.fit = fit_table(key, *group.gpu, group.rows);
+    if (start == FitStart::shipped) group.rates = Library(*group.gpu, {}).rates_of(key, group.rows);
     if (progress) progress("fitting kernel tables", ++done, groups.size());
   });
 
@@ -174,14 +248,15 @@ FittedSection<KernelErrors> fit_kernels(const std::vector<Table>& tables,
     if (sheet) datasheets.set(name, describe(*sheet));
   }
   const auto record = [](const RowGroups::value_type& entry) {
-    return Value::map({{"fit", write_record(entry.second.fit.table)}});
+    Value item = Value::map({{"fit", write_record(entry.second.fit.table)}});
+    return entry.second.rates ? item.set("rates", describe(*entry.second.rates)) : item;
   };
   const std::vector<KernelErrors> errors = errors_of(groups);
   return {Value::map({{"format", kernel_format},
                       {"gpus", std::move(datasheets)},
                       {"summary", Value::list_of(errors, describe_kernel_errors)},
                       {"tables", Value::list_of(groups, record)}}),
-          errors};
+          errors, effects_of(groups), std::move(left_out)};
 }
 
 std::vector<RowEstimate> predict_kernels(const Table& table, const std::optional<Accelerator>& gpu,

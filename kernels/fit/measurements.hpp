@@ -15,6 +15,9 @@ namespace rackcast {
 
 /// Judged by the columns; `latency_us` may be absent.
 bool is_kernel_table(const Table& table);
+/// The columns that the table's ops read. Nothing where some op has no row that can be read.
+std::optional<std::vector<std::string>> kernel_columns(const Table& table,
+                                                       const std::optional<Accelerator>& gpu);
 
 /// The cross-validated errors of one op, GPU, engine and type.
 struct KernelErrors {
@@ -34,7 +37,8 @@ Value describe_kernel_errors(const KernelErrors& errors);
 /// The `kernels` section of a profile. `gpu` stands in where the rows name no preset.
 FittedSection<KernelErrors> fit_kernels(const std::vector<Table>& tables,
                                         const std::optional<Accelerator>& gpu,
-                                        const Progress& progress);
+                                        const Progress& progress,
+                                        FitStart start = FitStart::shipped);
 
 /// One answer for each row. `fitted` is a profile's `kernels` section, or null.
 std::vector<RowEstimate> predict_kernels(const Table& table, const std::optional<Accelerator>& gpu,

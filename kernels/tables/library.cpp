@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <set>
 #include <stdexcept>
 
 #include "base/math/least_squares.hpp"
@@ -21,12 +22,16 @@ constexpr double variant_distance = 3;
 constexpr double far_type_distance = 4;
 constexpr double pooled_distance = 100;
 
-/// The serving engines are those that the shipped profiles, named GPU-ENGINE, were measured with.
-/// Any other "engine" is a bare library, whose kernels every engine may call.
-bool is_serving_engine(std::string_view engine) {
-  return std::ranges::any_of(kernel_profiles(), [&](const EmbeddedFile& file) {
-    return file.name.substr(file.name.rfind('-') + 1) == engine;
-  });
+/// A bare library's kernel may be worse than an engine's on a healthy chip, so its rate counts only
+/// this far from the one that the chip has shown.
+constexpr double library_leeway = 1.15;
+
+/// The shipped profiles are named GPU-ENGINE.
+std::set<std::string_view> serving_engines() {
+  std::set<std::string_view> names;
+  for (const EmbeddedFile& file : kernel_profiles())
+    names.insert(file.name.substr(file.name.rfind('-') + 1));
+  return names;
 }
 
 Precision as_measured(Precision type) { return type == Precision::fp16 ? Precision::bf16 : type; }
@@ -131,67 +136,153 @@ Estimator pooled_estimator(const Accelerator& gpu, const Op& op,
   return estimator;
 }
 
-std::vector<FittedTable> tables_for(const Accelerator& gpu, const Value& fitted) {
-  if (fitted.is_null()) return {};
+bool is_table_of(const Accelerator& gpu, const TableKey& key) {
+  return key.gpu == key_name(gpu.name) || key.gpu == gpu.preset;
+}
+
+/// Calls `visit` with each of the section's items that is of this GPU, and with its record.
+void for_each_table(const Accelerator& gpu, const Value& fitted,
+                    const std::function<void(const Value&, const std::string&)>& visit) {
+  if (fitted.is_null()) return;
   fitted.allow_keys({"format", "gpus", "summary", "tables"});
   if (const Value& format = fitted.at("format"); format.as_number() != kernel_format) {
     format.fail(
         fmt::format("this program reads kernel profiles of format {}; run `rackcast fit` again",
                     kernel_format));
   }
-  std::vector<FittedTable> tables;
   for (const Value& item : fitted.at("tables").items()) {
     const std::string record = item.at("fit").as_text();
     try {
-      const std::string name = read_record_head(record).key.gpu;
-      if (name == key_name(gpu.name) || name == gpu.preset) tables.push_back(read_record(record));
+      if (is_table_of(gpu, read_record_head(record).key)) visit(item, record);
     } catch (const std::invalid_argument& damage) {
       item.fail(fmt::format("{}; run `rackcast fit` again", damage.what()));
     }
   }
-  return tables;
 }
 
 }  // namespace
 
-Library::Library(Accelerator gpu, const Value& fitted)
-    : gpu_(std::move(gpu)), chip_(gpu_), own_(tables_for(gpu_, fitted)) {
-  for (const FittedTable& table : own_) {
-    if (const auto read_rates = table.key.op->read_rates)
-      read_rates(table, own_match(table.key)->estimator, shipped_match(table.key).estimator,
-                 rates_);
-  }
+bool is_serving_engine(std::string_view engine) {
+  static const std::set<std::string_view> names = serving_engines();
+  return names.contains(engine);
 }
 
+bool has_tables_for(const Accelerator& gpu, const Value& fitted) {
+  bool found = false;
+  for_each_table(gpu, fitted, [&](const Value&, const std::string&) { found = true; });
+  return found;
+}
+
+Library::Library(Accelerator gpu, const Value& fitted) : gpu_(std::move(gpu)), chip_(gpu_) {
+  for_each_table(gpu_, fitted, [&](const Value& item, const std::string& record) {
+    const FittedTable table = read_record(record);
+    const Value* rates = item.find("rates");
+    own_.push_back({table, rates != nullptr ? read_rates(*rates) : rates_behind(table)});
+  });
+}
+
+/// For a table that was saved without its rates: what its own times show at a few probes.
+MeasuredRates Library::rates_behind(const FittedTable& table) const {
+  const Op& op = *table.key.op;
+  MeasuredRates rates;
+  if (op.chip_probes != nullptr) {
+    Estimator own = from_table(table, table.key);
+    own.keeps_to_roofline = false;
+    std::vector<Measurement> probes = op.chip_probes(table.correction, table.key.dtype);
+    for (Measurement& probe : probes) probe.latency = in_us(own.measured(op, *probe.call).time);
+    rates = rates_of(table.key, probes);
+  }
+  return {rates.compute, rates.bandwidth, 0, false};
+}
+
+MeasuredRates Library::rates_of(const TableKey& key, std::span<const Measurement> rows) const {
+  std::vector<Estimator> expected{shipped_match(key).estimator};
+  for (const std::string_view engine : serving_engines()) {
+    if (is_serving_engine(key.engine)) break;
+    TableKey engines_own = key;
+    engines_own.engine = engine;
+    expected.push_back(shipped_match(engines_own).estimator);
+    if (key.op->needs_table) continue;
+    // No shipped table times this op, so it may stream only as fast as the chip's products do.
+    engines_own.op = find_op("gemm");
+    expected.back().parameters.memory = shipped_match(engines_own).estimator.parameters.memory;
+  }
+  return rates_shown(*key.op, rows, expected);
+}
+
+/// From the nearest table of the same op, or else from one that shows the chip's own rates. Only
+/// 16-bit rows, for which all engines call the same library, can make other kernels faster.
+std::optional<double> Library::rate_for(const TableKey& wanted,
+                                        std::optional<double> MeasuredRates::*limit) const {
+  const auto nearest = [&](const auto& counts, const TableKey& to) -> const OwnTable* {
+    const OwnTable* found = nullptr;
+    for (const OwnTable& own : own_) {
+      if (!(own.rates.*limit) || !counts(*own.table.key.op)) continue;
+      if (found == nullptr ||
+          distance_between(to, own.table.key) < distance_between(to, found->table.key))
+        found = &own;
+    }
+    return found;
+  };
+  const auto rate_of = [&](const OwnTable* own) -> std::optional<double> {
+    if (own == nullptr) return std::nullopt;
+    const TableKey& key = own->table.key;
+    const bool speaks = key.dtype == Precision::bf16 ||
+                        (key.op == wanted.op && type_distance(key.dtype, wanted.dtype) == 0);
+    return speaks ? own->rates.*limit : std::min(1.0, *(own->rates.*limit));
+  };
+  const std::optional<double> of_chip =
+      rate_of(nearest([](const Op& op) { return op.chip_probes != nullptr; },
+                      {find_op("gemm"), {}, wanted.engine}));
+  const OwnTable* same =
+      nearest([&](const Op& op) { return &op == wanted.op && op.needs_table; }, wanted);
+  if (same == nullptr) return of_chip;
+  const double rate = *rate_of(same);
+  if (!of_chip || is_serving_engine(same->table.key.engine)) return rate;
+  return std::clamp(rate, *of_chip / library_leeway, *of_chip * library_leeway);
+}
+
+/// A user's table stands in for its own engine's kernel. A bare library's does so only where the
+/// shipped kernel rests on a datasheet; elsewhere it tells the rates at which that kernel runs.
 Estimator Library::estimator(const TableKey& wanted) const {
-  std::optional<Match> own = own_match(wanted);
-  if (own && own->distance < shipped_distance) return std::move(own->estimator);
-  Match shipped = shipped_match(wanted);
-  if (own && own->distance < shipped.distance + shipped_distance) return std::move(own->estimator);
-  Estimator& estimator = shipped.estimator;
-  if (rates_.compute || rates_.bandwidth) {
-    estimator.chip = chip_.rescaled(rates_.compute.value_or(1), rates_.bandwidth.value_or(1));
-    if (estimator.standing != Standing::extrapolated) estimator.standing = Standing::rescaled;
+  const Match shipped = shipped_match(wanted);
+  if (own_.empty()) return shipped.estimator;
+  const bool from_datasheet = shipped.estimator.standing == Standing::datasheet;
+  Estimator rescaled = shipped.estimator;
+  const std::optional<double> compute = rate_for(wanted, &MeasuredRates::compute);
+  const std::optional<double> bandwidth = rate_for(wanted, &MeasuredRates::bandwidth);
+  if (compute || bandwidth) {
+    rescaled.chip = chip_.rescaled(compute.value_or(1), bandwidth.value_or(1));
+    if (rescaled.standing != Standing::extrapolated) rescaled.standing = Standing::rescaled;
   }
-  return std::move(estimator);
-}
 
-std::optional<Library::Match> Library::own_match(const TableKey& wanted) const {
-  const FittedTable* nearest = nullptr;
-  double least = 0;
-  for (const FittedTable& table : own_) {
-    if (table.key.op != wanted.op && table.key.op->name != wanted.op->donor) continue;
-    // The engine's own table comes before a bare library's.
-    const double distance = distance_between(wanted, table.key) +
-                            (table.key.engine == wanted.engine ? 0 : shipped_distance / 2);
-    if (nearest != nullptr && distance >= least) continue;
-    nearest = &table;
+  const OwnTable* nearest = nullptr;
+  double least = shipped.distance + shipped_distance;
+  for (const OwnTable& own : own_) {
+    const TableKey& key = own.table.key;
+    const bool is_own_engine = key.engine == wanted.engine;
+    if ((key.op != wanted.op && key.op->name != wanted.op->donor) ||
+        !(is_own_engine || is_serving_engine(key.engine) || from_datasheet))
+      continue;
+    const double distance =
+        distance_between(wanted, key) + (is_own_engine ? 0 : shipped_distance / 2);
+    if (distance >= least) continue;
+    nearest = &own;
     least = distance;
   }
-  if (nearest == nullptr) return std::nullopt;
-  Match match{from_table(*nearest, wanted), least};
-  match.estimator.keeps_to_roofline = false;
-  return match;
+  if (nearest == nullptr) return rescaled;
+  Estimator estimator = from_table(nearest->table, wanted);
+  // A library's rows are explained by any one engine's kernel, which need not be this one.
+  if (nearest->rates.explain_rows && (is_serving_engine(wanted.engine) || from_datasheet)) {
+    rescaled.standing = std::min(rescaled.standing, estimator.standing);
+    return rescaled;
+  }
+  estimator.keeps_to_roofline = false;
+  // A library's rows were set against the fastest engine, so they have no floor in this one.
+  const double fastest = is_serving_engine(wanted.engine) ? nearest->rates.fastest : 0;
+  estimator.replaced = std::make_shared<const Replaced>(Replaced{
+      shipped.estimator, from_datasheet ? std::nullopt : std::optional(rescaled), fastest});
+  return estimator;
 }
 
 Library::Match Library::shipped_match(const TableKey& wanted) const {
@@ -224,7 +315,7 @@ Library::Match Library::shipped_match(const TableKey& wanted) const {
 
 Estimator Library::from_table(FittedTable table, const TableKey& wanted) const {
   const TableKey& key = table.key;
-  const bool same_chip = key.gpu == gpu_.preset || key.gpu == key_name(gpu_.name);
+  const bool same_chip = is_table_of(gpu_, key);
   const bool same_engine = key.engine == wanted.engine || !is_serving_engine(key.engine);
   Standing standing = Standing::calibrated;
   if (!same_chip || !same_engine || table.datasheet != datasheet_of(chip_, key.dtype)) {

@@ -7,14 +7,15 @@
 #include <string>
 
 #include "kernels/kernel_model.hpp"
+#include "sim/plan/profile/profile.hpp"
 
 namespace rackcast {
 
 class KernelCache {
  public:
-  /// `profile` is a user's whole profile, or null. Safe to call from any thread.
+  /// `profile` is a user's, or null. Safe to call from any thread.
   KernelModel get(const Accelerator& gpu, std::string_view engine,
-                  const std::shared_ptr<const Value>& profile) {
+                  const std::shared_ptr<const Profile>& profile) {
     constexpr std::size_t most_kept = 64;
     const std::scoped_lock lock(mutex_);
     for (const Entry& entry : entries_) {
@@ -22,7 +23,7 @@ class KernelCache {
         return entry.kernels;
     }
     const Value none;
-    KernelModel kernels(gpu, engine, profile ? profile->or_null("kernels") : none);
+    KernelModel kernels(gpu, engine, profile ? profile->document.or_null("kernels") : none);
     if (entries_.size() == most_kept) entries_.pop_front();
     entries_.push_back({std::string(engine), profile, kernels});
     return kernels;
@@ -31,7 +32,7 @@ class KernelCache {
  private:
   struct Entry {
     std::string engine;
-    std::shared_ptr<const Value> profile;  ///< Held, so that no other takes its address.
+    std::shared_ptr<const Profile> profile;  ///< Held, so that no other takes its address.
     KernelModel kernels;
   };
   std::mutex mutex_;

@@ -10,15 +10,11 @@
 #include "sim/plan/engines/engine.hpp"
 #include "sim/plan/engines/facts.hpp"
 #include "sim/plan/engines/rules.hpp"
+#include "sim/plan/profile/timing_scope.hpp"
 #include "sim/plan/suggestions.hpp"
 
 namespace rackcast {
 namespace {
-
-const Value& profile_section(const System& system, std::string_view name) {
-  static const Value none;
-  return system.profile ? system.profile->or_null(name) : none;
-}
 
 EngineUse use_of(const System& system, const PoolShape& pool) {
   const auto is_recurrent = [](const Mixer& mixer) { return mixer.traits().recurrent; };
@@ -177,7 +173,7 @@ PoolShape shape_pool(const System& system, const PoolSpec& spec, const RequestLe
   }
   pool.gpu = spec.gpu.is_null() ? system.cluster.gpu : load_accelerator(spec.gpu);
   const EngineSpec engine(system.engine, spec.engine);
-  pool.engine = engine.load(pool.gpu, profile_section(system, "engines"), use_of(system, pool));
+  pool.engine = engine.load(pool.gpu, engine_fits_for(system, spec), use_of(system, pool));
   const std::int64_t stated = pool.engine.max_context;
   pool.context_tokens =
       std::min(system.model.max_context,
@@ -228,7 +224,7 @@ Plan make_plan(const System& system, const RequestLengths& lengths) {
   plan.nodes = placement.nodes;
   plan.network = std::make_shared<Network>(
       std::make_shared<Cluster>(system.cluster, system.cluster.nodes.value_or(placement.nodes)),
-      profile_section(system, "comm"));
+      system.profile ? system.profile->comm.get() : nullptr);
   for (std::size_t index = 0; index < plan.pools.size(); ++index) {
     Pool& pool = plan.pools[index];
     add_replicas(placement.pools[index], *plan.network, pool);

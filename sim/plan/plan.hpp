@@ -19,7 +19,7 @@ struct System {
   ClusterSpec cluster;
   Deployment deployment;
   Value engine;  ///< As the scenario gives it; its defaults depend on each pool's GPU.
-  std::shared_ptr<const Value> profile;  ///< What `fit` wrote; may be null.
+  std::shared_ptr<const Profile> profile;  ///< What `fit` wrote; may be null.
   std::shared_ptr<KernelCache> kernels = std::make_shared<KernelCache>();  ///< Copies share it.
 };
 

@@ -8,7 +8,7 @@
 
 namespace rackcast {
 
-inline constexpr int profile_format = 1;
+inline constexpr int profile_format = 2;
 
 /// Has any of the sections `kernels`, `comm`, `engines` and `cluster`.
 Value load_profile(const std::string& path);

@@ -94,9 +94,13 @@ void gather_warnings(const ScenarioSpec& scenario, RunResult& result) {
         "the run's length");
   }
   if (result.standing == Standing::datasheet) {
-    warnings.add(Warning::Kind::evidence,
-                 "these figures rest on datasheets, not on measurements of this hardware; "
-                 "rackcast-calibrate measures it");
+    warnings.add(
+        Warning::Kind::evidence,
+        fmt::format("these figures rest on datasheets, not on measurements of this hardware; {}",
+                    scenario.system.cluster.gpu.is_amd()
+                        ? "`rackcast fit` takes rccl-tests' logs, tables of kernel times and the "
+                          "results of `vllm bench serve`"
+                        : "rackcast-calibrate measures it"));
   }
 }
 

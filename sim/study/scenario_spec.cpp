@@ -79,7 +79,7 @@ ScenarioSpec read_scenario(const Value& document, const ScenarioSpec* similar) {
       profile->fail("there is no file " + profile_path(*profile));
     system.profile = same("profile")
                          ? similar->system.profile
-                         : std::make_shared<Value>(load_profile(profile_path(*profile)));
+                         : std::make_shared<const Profile>(load_profile(profile_path(*profile)));
   }
   scenario.workload = same("workload")
                           ? similar->workload
@@ -118,8 +118,15 @@ Value describe(const ScenarioSpec& scenario) {
       .set("seed", scenario.seed);
 }
 
+ScenarioSpec with_profile_checked(ScenarioSpec scenario) {
+  if (const std::string misfit = profile_misfit(scenario.system); !misfit.empty())
+    scenario.document.at("profile").fail(misfit);
+  return scenario;
+}
+
 Scenario load_scenario(const Value& document) {
-  return Scenario(std::make_shared<const ScenarioSpec>(read_scenario(document)));
+  return Scenario(
+      std::make_shared<const ScenarioSpec>(with_profile_checked(read_scenario(document))));
 }
 
 Value describe(const Scenario& scenario) { return describe(scenario.spec()); }

@@ -36,6 +36,10 @@ void apply_overrides(Value& document, std::span<const std::string> overrides);
 /// is its context.
 ScenarioSpec read_scenario(const Value& document, const ScenarioSpec* similar = nullptr);
 
+/// Refuses a profile that applies to nothing in the scenario. A study of several scenarios asks
+/// this only where it applies to none of them.
+ScenarioSpec with_profile_checked(ScenarioSpec scenario);
+
 /// The scenario as understood, with every default filled in. It loads again to the same scenario.
 Value describe(const ScenarioSpec& scenario);
 

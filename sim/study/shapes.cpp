@@ -108,7 +108,7 @@ Scenario load_shapes_scenario(Value document, const Value& gpu) {
     if (const Value* given = document.find("workload")) workload.merge(*given);
     document.set("workload", workload);
   }
-  ScenarioSpec scenario = read_scenario(document);
+  ScenarioSpec scenario = with_profile_checked(read_scenario(document));
   if (!has_workload && document.find("deployment") == nullptr) {
     if (const auto layout = smallest_busy_layout(scenario)) {
       scenario.system.deployment.pools.front().layout = *layout;

@@ -11,6 +11,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 RECORD = HERE / "recorded.json"
 SCENARIOS = HERE.parents[1] / "scenarios" / "published"
+PUBLIC_RUNS = HERE.parents[1] / "scripts" / "public_runs.py"
 SHARED = Path(os.environ.get("RACKCAST_SHARED", HERE.parents[2] / "shared"))
 SKIPPED = 77
 # In points of error. Another mathematics library can move a request into another batch.
@@ -30,7 +32,11 @@ def validate(rackcast: str, file: Path, *options: str) -> Any:
 
 
 def errors(rackcast: str, serving: Path) -> Iterator[tuple[str, float]]:
-    for group in validate(rackcast, serving / "closed-loop.csv")["serving"]:
+    with tempfile.NamedTemporaryFile(suffix=".csv") as stated:
+        command = [str(PUBLIC_RUNS), rackcast, str(serving / "closed-loop.csv")]
+        subprocess.run(command, check=True, stdout=stated)
+        groups = validate(rackcast, Path(stated.name))["serving"]
+    for group in groups:
         if not group["by"].endswith(("all", "pool")):
             continue
         name = f"{group['by']} {group['value']}".strip()

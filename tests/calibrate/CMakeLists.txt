@@ -15,6 +15,7 @@ if(NOT RACKCAST_SANITIZE)
 endif()
 if(MPIEXEC_EXECUTABLE)
   calibrate_scenario(host_cluster)
+  calibrate_scenario(distant_hosts)
 endif()
 
 # The stand-in follows the headers of CUDA 12.9 and later.

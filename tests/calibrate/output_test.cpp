@@ -3,7 +3,7 @@
 
 #include "base/io/files.hpp"
 #include "base/io/table.hpp"
-#include "calibrate/discovery.hpp"
+#include "calibrate/findings.hpp"
 #include "calibrate/recorder.hpp"
 #include "tests/calibrate/fixtures.hpp"
 #include "topologies/cluster.hpp"
@@ -82,80 +82,6 @@ TEST(SlowParts, AreThoseMoreThanATenthBehindTheOthers) {
   ASSERT_EQ(lines.size(), 1);
   EXPECT_TRUE(contains(lines[0], "d is 12% slower"));
   EXPECT_TRUE(slower_than_peers(std::span(peers).first(1), "gemm").empty());
-}
-
-TEST(Discovery, FindsActiveRdmaPorts) {
-  const Scratch sysfs;
-  for (const auto& [name, state] : {std::pair{"mlx5_0", "4: ACTIVE\n"}, {"mlx5_1", "1: DOWN\n"}}) {
-    const std::string port = std::string("class/infiniband/") + name + "/ports/1/";
-    std::filesystem::create_directories(sysfs.path(port));
-    sysfs.write(port + "state", state);
-    sysfs.write(port + "rate", "200 Gb/sec (4X HDR)\n");
-  }
-  const Value nics = find_nics(sysfs.path(""));
-  ASSERT_EQ(nics.items().size(), 1);
-  EXPECT_EQ(nics.items()[0].at("gigabits").as_number(), 200);
-  EXPECT_TRUE(find_nics(sysfs.path("absent")).items().empty());
-}
-
-TEST(Discovery, APresetNeedsItsNameAndItsSms) {
-  const auto label = [](const std::string& name, int sms) {
-    return gpu_label({.name = name, .sms = sms});
-  };
-  EXPECT_EQ(label("NVIDIA H200", 132), "h200");
-  EXPECT_EQ(label("NVIDIA H20", 78), "h20");
-  EXPECT_EQ(label("NVIDIA GB200", 152), "gb200");
-  EXPECT_EQ(label("NVIDIA A100-SXM4-80GB", 108), "a100");
-  EXPECT_EQ(label("NVIDIA RTX PRO 6000 Blackwell Server Edition", 188), "rtx-pro-6000");
-  EXPECT_EQ(label("NVIDIA A100-SXM4-40GB", 108), "a100-40gb");
-  EXPECT_EQ(label("NVIDIA H100 PCIe", 114), "h100-pcie");
-  EXPECT_EQ(label("NVIDIA GH200 120GB", 132), "gh200");
-  EXPECT_EQ(label("NVIDIA GeForce RTX 4090 Laptop GPU", 76), "nvidia-geforce-rtx-4090-laptop-gpu");
-}
-
-Discovery two_nodes_of_four(DeviceInfo device, int nvlink_peers) {
-  device.visible_peers = 3;
-  device.nvlink_peers.resize(nvlink_peers);
-  const Value inventory = yaml(
-      "{device: {name: NVIDIA H100 80GB HBM3, uuid: one}, versions: {nccl: 2.28.9},"
-      " nics: [{gigabits: 100}, {gigabits: 200}, {gigabits: 200}]}");
-  return {layout_of(2, 4), device, {}, std::vector<Value>(8, inventory)};
-}
-
-Findings measured_rates(double pair) {
-  return {.math = {{GemmType::bf16, FlopRate(5e14)}},
-          .pair = gigabytes_per_second(pair),
-          .whole_node = gigabytes_per_second(300),
-          .scale_up = gigabytes_per_second(280)};
-}
-
-TEST(Discovery, TellsTheKindsOfPeerLinkApart) {
-  const auto kind = [](int nvlink_peers, double pair) {
-    const Value map =
-        describe_cluster(two_nodes_of_four(hopper(), nvlink_peers), measured_rates(pair), {});
-    EXPECT_EQ(load_cluster(map).gpus_per_node, 4);
-    EXPECT_EQ(map.find_path("nics.per_node")->as_number(), 2);
-    return map.find("scale_up") != nullptr ? map.find_path("scale_up.kind")->as_text() : "preset's";
-  };
-  EXPECT_EQ(kind(3, 290), "preset's");
-  EXPECT_EQ(kind(3, 100), "mesh");
-  EXPECT_EQ(kind(1, 290), "pairs");
-  EXPECT_EQ(kind(0, 290), "pcie");
-}
-
-TEST(Discovery, AnUnknownGpuIsDescribedByItsMeasuredRates) {
-  DeviceInfo device = hopper();
-  device.sms = 114;
-  const ClusterSpec spec =
-      load_cluster(describe_cluster(two_nodes_of_four(device, 3), measured_rates(290), {}));
-  EXPECT_EQ(spec.gpu.preset, "");
-  EXPECT_EQ(spec.gpu.peak(Precision::bf16), FlopRate(5e14));
-  EXPECT_EQ(spec.nodes, 2);
-}
-
-TEST(Discovery, TwoRanksOnOneGpuAreRefused) {
-  EXPECT_TRUE(contains(error_of([] { require_one_kind_of_gpu(two_nodes_of_four(hopper(), 3)); }),
-                       "rank 1 (node0:1) has the same GPU as rank 0"));
 }
 
 }  // namespace

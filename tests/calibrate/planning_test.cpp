@@ -76,7 +76,9 @@ TEST(Plan, MessagesRunFrom256BytesToWhatMemoryAllows) {
     DeviceInfo device = hopper();
     device.usable = usable;
     const Plan plan = make_plan({.kernels = false}, layout_of(1, 2), device, {GemmType::bf16});
-    const std::vector<Job>& jobs = plan.stages.back().jobs;
+    std::vector<Job> jobs = plan.stages.back().jobs;
+    std::erase_if(jobs,
+                  [](const Job& job) { return std::holds_alternative<ExchangeTask>(job.task); });
     return std::pair(std::get<CollectiveTask>(jobs.front().task).bytes,
                      std::get<CollectiveTask>(jobs.back().task).bytes);
   };
@@ -128,6 +130,37 @@ TEST(Diagnosis, NamesTheSilentThenTheStuckAndSparesThePatient) {
             "rank 1 (node0:1) still running all_reduce");
   EXPECT_EQ(diagnose(layout, 0, Answers{idle, busy, idle}), "");
   EXPECT_TRUE(contains(diagnose(layout, 0, Answers{idle, idle, idle}), "each other"));
+}
+
+TEST(Exchanges, EveryCopyIsSentAndTheFirstRankGetsItsShare) {
+  for (const int ranks : {1, 2, 8, 72, 1024}) {
+    for (const int tokens : {1, 37, 4096}) {
+      const ExchangeTask task{{2880, 128, 4}, false, tokens, 1.5};
+      double to_first = 0;
+      for (int from = 0; from < ranks; ++from) {
+        to_first += copies_between(task, ranks, from, 0);
+        if (from % 100 > 0) continue;
+        int sent = 0;
+        for (int to = 0; to < ranks; ++to) sent += copies_between(task, ranks, from, to);
+        EXPECT_EQ(sent, 4 * tokens);
+      }
+      EXPECT_NEAR(to_first, (ranks > 1 ? 1.5 : 1) * 4 * tokens, 1);
+      EXPECT_LE(2880 * to_first, static_cast<double>(largest_part(task, ranks)));
+    }
+  }
+}
+
+TEST(Exchanges, AModelsSizesArePlannedForWholeNodes) {
+  const PlanSettings settings{
+      .kernels = false, .model_exchanges = exchanges_of_models({"gpt-oss-120b", "llama-3.1-8b"})};
+  std::set<std::pair<std::size_t, int>> planned;
+  for (const Stage& stage : plan_for(layout_of(2, 8), settings).stages) {
+    for (const Job& job : stage.jobs) {
+      if (const auto* task = std::get_if<ExchangeTask>(&job.task))
+        planned.emplace(stage.groups.front().size(), task->shape.hidden);
+    }
+  }
+  EXPECT_EQ(planned, (decltype(planned){{8, 2880}, {8, 7168}, {16, 2880}, {16, 7168}}));
 }
 
 }  // namespace

@@ -2,13 +2,21 @@
 # Whole runs of rackcast-calibrate. Usage: scenarios.sh SCENARIO BUILD_FOLDER
 set -euo pipefail
 
+here=$(cd "$(dirname "$0")" && pwd)
 build=$(cd "$2" && pwd)
 calibrate=$build/rackcast-calibrate
 standin=$build/tests/calibrate/calibrate_on_standin
 rackcast=$build/rackcast
 scratch=$(mktemp -d)
 launcher=
-trap '[ -z "$launcher" ] || kill "$launcher" 2>/dev/null || true; rm -rf "$scratch"' EXIT
+relay=
+hosts=()
+clean_up() {
+  for process in $launcher $relay; do kill "$process" 2>/dev/null || true; done
+  for host in "${hosts[@]}"; do ip netns delete "$host" 2>/dev/null || true; done
+  rm -rf "$scratch"
+}
+trap clean_up EXIT
 cd "$scratch"
 touch log
 
@@ -82,7 +90,45 @@ host_cluster() {
   lacks ',17,12gemm' out/gemm.csv
   has '^all_to_all,calibrated-host,mpi,1,4,' out/collectives.csv
   has '^all_reduce,calibrated-host,mpi,1,2,256,[^,]*,2,' out/collectives.csv
+  has '^combine,calibrated-host,mpi,1,4,bf16,7168,256,8,1,1.5,' out/exchange.csv
   predicts out 2
+}
+
+# Two hosts of two ranks, as network namespaces, joined by a link that holds each packet for 2 ms.
+distant_hosts() {
+  hosts=("near$$" "far$$")
+  [ -c /dev/net/tun ] && unshare --uts true && ip netns add "${hosts[0]}" || exit 77
+  ip netns add "${hosts[1]}"
+  "$here/delayed_link.py" 2 "${hosts[@]}" > ready &
+  relay=$!
+  until [ -s ready ]; do kill -0 "$relay" && sleep 0.05; done
+  for i in 0 1; do
+    ip link set "${hosts[i]}" netns "${hosts[i]}"
+    ip -n "${hosts[i]}" address add "192.0.2.$((i + 1))/24" dev "${hosts[i]}"
+    ip -n "${hosts[i]}" link set "${hosts[i]}" mtu 60000 up
+    ip -n "${hosts[i]}" link set lo up
+  done
+  cat > enter <<'EOF'
+#!/bin/sh
+host=$1
+shift
+exec ip netns exec "$host" unshare --uts sh -c "hostname $host; $*"
+EOF
+  chmod +x enter
+  export OMPI_MCA_btl=self,vader,tcp OMPI_MCA_btl_tcp_if_include=192.0.2.0/24
+  export OMPI_MCA_oob_tcp_if_include=192.0.2.0/24 OMPI_MCA_plm_rsh_agent=$scratch/enter
+  exits 0 ./enter "${hosts[0]}" "${four[@]}" --host "${hosts[0]}:2,${hosts[1]}:2" \
+    --mca if_base_do_not_resolve 1 "$calibrate" --backend host --quick --only collectives -o out
+  has '^nodes: 2' out/cluster.yaml
+
+  # Of the operations, only all-gather is fitted; an all-reduce has to cross the same link.
+  grep -E '^(op|all_gather),' out/collectives.csv > gathers.csv
+  exits 0 "$rackcast" fit gathers.csv --cluster out/cluster.yaml -o profile.yaml
+  echo 'profile: profile.yaml' > scenario.yaml
+  printf '%s\n' op,library,nodes,gpus,bytes all_reduce,mpi,{1,2},2,1024 > asked.csv
+  exits 0 "$rackcast" validate asked.csv --cluster out/cluster.yaml --scenario scenario.yaml --format csv
+  awk -F, '$1 == "all_reduce" { us[$3] = $6 } END { exit !(us[2] > 1500 && us[2] > 3 * us[1]) }' log ||
+    fail "the fit did not put the delay between the hosts"
 }
 
 alone() {
@@ -96,6 +142,8 @@ alone() {
   # Hiding the GPUs makes this hold on a machine that has some.
   exits 1 env CUDA_VISIBLE_DEVICES= "$calibrate" --quick -o out
   has 'no usable GPU'
+  exits 1 env PMI_RANK=0 PMI_SIZE=8 "$calibrate" --backend host --quick -o out
+  has 'started 8 tasks, but MPI started each as a job of its own'
   [ ! -e out ] || fail "a run that measured nothing wrote files"
 
   exits 0 "$calibrate" --backend host --quick --only collectives -o out
@@ -121,6 +169,8 @@ standin_gpu() {
   exits 0 "$standin" --check
   has '^ok +gemm fp8_block'
   has '^ok +all_to_all'
+  has '^ok +dispatch'
+  has '^ok +attention_decode|without the headers of cuDNN'
   # The sweeps, tile edges and expert batches come first; a stopped run's folder must fit too.
   "$standin" --quick -o out > log 2>&1 &
   launcher=$!
@@ -138,8 +188,14 @@ standin_gpu() {
 }
 
 standin_cluster() {
-  exits 0 env STANDIN_PER_NODE=2 STANDIN_FAULT=slow "${four[@]}" "$standin" --quick \
-    --only collectives -o out
+  [ "$(nproc)" -gt 1 ] || exit 77
+  # Ranks that the launcher binds to one core take the others.
+  exits 0 env STANDIN_PER_NODE=2 STANDIN_FAULT=slow NCCL_PROTO=Simple "${four[@]}" \
+    taskset -c "$(taskset -cp $$ | grep -o '[0-9]*$')" "$standin" --quick --only collectives -o out
+  has 'node1:0 is limited to 500 W of its usual 700 W'
+  has 'node1:0 is throttled by temperature, at 1200 of 1980 MHz'
+  has 'NCCL_PROTO: Simple' out/cluster.yaml
+  has '^dispatch,calibrated-h100,nccl,2,4,fp8,7168,256,8,4096,1.5,40000,' out/exchange.csv
   has 'node1:0 is 25% slower than its peers at gemm'
   has 'link node0:0 node1:0 is 25% slower'
   lacks 'node.:1 is .* at gemm'
@@ -169,6 +225,7 @@ standin_faults() {
   exits 1 env STANDIN_FAULT=wrong "${four[@]}" "$standin" --check
   has '^WRONG +gemm bf16.*rank 2 '
   has '^WRONG +all_to_all.*rank 2 '
+  has '^WRONG +combine.*rank 2 '
   exits 1 env STANDIN_FAULT=error "${four[@]}" "$standin" --check
   has 'rank 2 \(node0:2\) failed while running all_gather.*ncclAllGather failed'
   times_out hang 'rank 2 \(node0:2\), rank 3 \(node0:3\) still running all_gather'

@@ -6,8 +6,9 @@
 #include <set>
 
 #include "base/math/least_squares.hpp"
+#include "comm/fit/calibration.hpp"
 #include "comm/fit/measurements.hpp"
-#include "comm/fit/nccl_log.hpp"
+#include "comm/logs/nccl_log.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {
@@ -17,7 +18,10 @@ struct Errors {
   std::vector<double> percent;
 
   void add(const Table& table, const std::optional<ClusterSpec>& cluster, const Value& fitted) {
-    const std::vector<RowEstimate> answers = predict_comm(table, cluster, fitted);
+    std::optional<CommCalibration> calibration;
+    if (!fitted.is_null()) calibration.emplace(fitted, cluster);
+    const std::vector<RowEstimate> answers =
+        predict_comm(table, cluster, calibration ? &*calibration : nullptr);
     for (std::size_t row = 0; row < answers.size(); ++row) {
       const double measured = table.number(row, table.column("latency_us"));
       percent.push_back(100 * std::abs(in_us(answers[row].estimate.value().time) / measured - 1));
@@ -48,7 +52,8 @@ Errors cross_validate(const Table& table,
     Table left_out = table;
     std::erase_if(kept.rows, [&](const RowCells& row) { return fold_of(row) == fold; });
     std::erase_if(left_out.rows, [&](const RowCells& row) { return fold_of(row) != fold; });
-    errors.add(left_out, {}, fit_comm({kept}, {}, {}).section.set("standalone", true));
+    errors.add(left_out, {},
+               fit_comm({kept}, {}, {}, FitStart::priors).section.set("standalone", true));
   }
   return errors;
 }
@@ -94,21 +99,48 @@ TEST(Accuracy, ExpertExchangeWithAGroupSizeLeftOut) {
       cross_validate(table, everywhere).print("exchange, a group size left out of all").mean(), 25);
 }
 
-TEST(Accuracy, PolarisAt256NodesFromItsTwoAndEight) {
-  SKIP_WITHOUT_SHARED();
-  const ClusterSpec polaris = load_cluster(yaml(R"(
+ClusterSpec polaris_cluster() {
+  return load_cluster(yaml(R"(
     gpu: a100
     gpus_per_node: 4
     scale_up: {kind: mesh, bandwidth: 300 GB/s}
     nics: {per_node: 2, bandwidth: 200 Gb/s}
     scale_out: {kind: dragonfly})"));
+}
+
+TEST(Accuracy, OneOperationAtPolarisTellsOfItsOthers) {
+  SKIP_WITHOUT_SHARED();
+  const ClusterSpec polaris = polaris_cluster();
+  const auto logs = [](std::string_view op) {
+    return std::vector{real_log(fmt::format("polaris_a100_n2_{}", op)),
+                       real_log(fmt::format("polaris_a100_n8_{}", op))};
+  };
+  const std::vector<std::string> ops{"all_reduce", "all_gather", "alltoall"};
+  for (const std::string& measured : ops) {
+    const Value fitted = fit_comm(logs(measured), polaris, {}).section;
+    Errors before;
+    Errors after;
+    for (const std::string& op : ops) {
+      for (const Table& log : op == measured ? std::vector<Table>() : logs(op)) {
+        before.add(log, polaris, {});
+        after.add(log, polaris, fitted);
+      }
+    }
+    before.print("Polaris, all but " + measured + ", with no fit");
+    EXPECT_LT(after.print("Polaris, all but " + measured + ", from that").mean(), before.mean());
+  }
+}
+
+TEST(Accuracy, PolarisAt256NodesFromItsTwoAndEight) {
+  SKIP_WITHOUT_SHARED();
+  const ClusterSpec polaris = polaris_cluster();
   const std::vector<std::string> ops{"all_reduce", "all_gather", "alltoall"};
   std::vector<Table> small;
   for (const std::string& op : ops) {
     for (const int nodes : {2, 8})
       small.push_back(real_log(fmt::format("polaris_a100_n{}_{}", nodes, op)));
   }
-  const Value fitted = fit_comm(small, polaris, {}).section.set("standalone", true);
+  const Value fitted = fit_comm(small, polaris, {}).section;
   for (const std::string& op : ops) {
     Errors errors;
     errors.add(real_log("polaris_a100_n256_" + op), polaris, fitted);
@@ -125,8 +157,9 @@ TEST(Accuracy, OtherSeriesAtTheirLargestFromTheirSmaller) {
     tables.reserve(from.size());
     for (const std::string& name : from) tables.push_back(real_log(name));
     Errors errors;
+    // The shipped fits have seen these logs, so they are left out.
     errors.add(real_log(to), cluster,
-               fit_comm(tables, cluster, {}).section.set("standalone", true));
+               fit_comm(tables, cluster, {}, FitStart::priors).section.set("standalone", true));
     return errors.print(to + " from its smaller runs").median();
   };
   EXPECT_LE(extrapolate("hgx-h100", {"cluster01_h100_n1_g8_multi", "cluster01_h100_n2_g8_multi"},

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/document.hpp"
-#include "comm/fit/nccl_log.hpp"
+#include "comm/logs/nccl_log.hpp"
 #include "tests/comm/networks.hpp"
 
 namespace rackcast::testing {
@@ -33,10 +33,10 @@ TEST(FitComm, RecoversASitesCurveBetweenItsRowsAndPastAStrayOne) {
     EXPECT_NEAR(in_us(nccl.at(Bytes(bytes)).time) / (40 + bytes / 1e5), 1, 0.05) << bytes;
     EXPECT_EQ(nccl.at(Bytes(bytes)).standing, Standing::calibrated);
   }
-  // An engine keeps its own kernel for small messages and gets the site's NCCL for large ones.
+  // An engine keeps its own kernel for small messages and is scaled as NCCL is for large ones.
   const Curve vllm = network.collective(Collective::all_reduce, {gpu_run(0, 8)}, "vllm");
   EXPECT_LT(in_us(vllm.at(Bytes(3e3)).time), 10);
-  EXPECT_EQ(vllm.at(Bytes(6e8)).time, nccl.at(Bytes(6e8)).time);
+  EXPECT_NEAR(vllm.at(Bytes(6e8)).time / nccl.at(Bytes(6e8)).time, 1, 0.02);
 }
 
 TEST(FitComm, AProfileOfOtherHardwareChangesNothing) {
@@ -59,7 +59,7 @@ TEST(FitComm, RefusesWhatItCannotUse) {
   EXPECT_TRUE(contains(fit_error("all_reduce,hgx-h100,8,1024,"), "no latency_us"));
   EXPECT_TRUE(contains(fit_error("all_reduce,hgx-h100,8,1024,-5"), "rows.csv:2: latency_us"));
   EXPECT_TRUE(contains(fit_error("all_reduce,hgx-h100,eight,1024,5"), "rows.csv:2: gpus"));
-  EXPECT_TRUE(contains(error_of([] { network_of("hgx-h100", 1, yaml("{format: 2}")); }),
+  EXPECT_TRUE(contains(error_of([] { network_of("hgx-h100", 1, yaml("{format: 3}")); }),
                        "run `rackcast fit` again"));
 }
 
@@ -108,9 +108,10 @@ TEST(NcclLog, ReadsSeveralRunsThroughPrefixesAndStrayLines) {
       "#  Rank 7 Group 0 Pid 9 on b device 3 [0x01] NVIDIA GB200\n"
       "  4000000 1000000 float sum -1 40.5 98.77 172.84 3 41 97.56 170.73 0\n");
   ASSERT_EQ(read.rows.size(), 2U);
-  EXPECT_EQ(read.rows[0], (Cells{"all_gather", "hgx-h200", "nccl", "2", "2", "8000", "20"}));
+  EXPECT_EQ(read.rows[0],
+            (Cells{"all_gather", "hgx-h200", "nccl", "2", "2", "8000", "20", "1", "0"}));
   EXPECT_EQ(read.rows[1],
-            (Cells{"all_reduce", "gb200-nvl72", "nccl", "2", "8", "4000000", "40.5"}));
+            (Cells{"all_reduce", "gb200-nvl72", "nccl", "2", "8", "4000000", "40.5", "1", "3"}));
   EXPECT_TRUE(contains(read.warnings.at(0), "job.out:8: 1 row(s) are cut short"));
   EXPECT_TRUE(contains(read.warnings.at(1), "wrong results"));
 }
@@ -138,7 +139,7 @@ TEST(NcclLog, AsksForWhatItCannotInfer) {
   const std::string sends = "8000 2000 float sum -1 10 0.80 0.80 0 10 0.80 0.80 N/A";
   EXPECT_TRUE(contains(error_of([&] { log_of(sends); }), "--ranks"));
   EXPECT_EQ(log_of(sends, {.ranks = 6, .nodes = 3}).rows.at(0),
-            (Cells{"send_receive", "", "nccl", "3", "6", "8000", "10"}));
+            (Cells{"send_receive", "", "nccl", "3", "6", "8000", "10", "1", "0"}));
   const Scratch scratch;
   EXPECT_FALSE(
       is_nccl_log(scratch.write("rows.csv", "op, size, count, busbw\nall_reduce, 1, 2, 3")));

@@ -1,13 +1,17 @@
 // Small networks and groups for the tests of collectives and traffic.
 #pragma once
 
+#include "comm/fit/calibration.hpp"
 #include "comm/network.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {
 
 inline Network network_of(const std::string& cluster, int nodes = 1, const Value& fitted = {}) {
-  return Network(std::make_shared<const Cluster>(load_cluster(yaml(cluster)), nodes), fitted);
+  const auto built = std::make_shared<const Cluster>(load_cluster(yaml(cluster)), nodes);
+  if (fitted.is_null()) return Network(built);
+  const CommCalibration calibration(fitted, {});
+  return Network(built, &calibration);
 }
 
 /// A profile that leaves the model on its priors, whose closed forms can be worked by hand.

@@ -1,5 +1,5 @@
 // Any bytes as an nccl-tests log: every row that it gives has a time.
-#include "comm/fit/nccl_log.hpp"
+#include "comm/logs/nccl_log.hpp"
 
 #include "tests/fuzz/harness.hpp"
 

@@ -17,12 +17,12 @@ using GemmTime = std::function<double(const Gemm&)>;
 Table table_from(const std::string& csv) { return read_table(Scratch().write("rows.csv", csv)); }
 
 /// Made-up rows in the calibrator's layout.
-Table gemm_rows(std::string_view gpu, const GemmTime& time) {
+Table gemm_rows(std::string_view gpu, const GemmTime& time, const char* engine = "cublaslt") {
   std::string csv = "op,gpu,engine,dtype,m,n,k,latency_us,cold_weights,quantises_input\n";
   for (const int m : {1, 16, 256, 4096}) {
     for (const int n : {1024, 4096, 8192, 16384}) {
       for (const int k : {1024, 4096, 8192, 16384}) {
-        csv += fmt::format("gemm,{},cublaslt,bf16,{},{},{},{:.5g},true,false\n", gpu, m, n, k,
+        csv += fmt::format("gemm,{},{},bf16,{},{},{},{:.5g},true,false\n", gpu, engine, m, n, k,
                            time({m, n, k}));
       }
     }
@@ -37,7 +37,8 @@ double made_up_time(const Gemm& gemm) {
 }
 
 const Value& made_up_profile() {
-  static const Value profile = fit_kernels({gemm_rows("h100", made_up_time)}, {}, {}).section;
+  static const Value profile =
+      fit_kernels({gemm_rows("h100", made_up_time, "vllm")}, {}, {}).section;
   return profile;
 }
 
@@ -50,6 +51,17 @@ TEST(KernelFit, PredictsShapesThatItDidNotSee) {
   const Value& summary = made_up_profile().at("summary").items().at(0);
   EXPECT_EQ(summary.at("rows_left_out").as_number(), 64);
   EXPECT_LT(summary.at("cross_validated_error_percent").as_number(), 5);
+}
+
+TEST(KernelFit, TheLibrarysRowsRescaleAnEnginesKernelsAndKeepTheirShape) {
+  const KernelModel stock = kernels_on("h100", "vllm");
+  const auto halved = [&](const Gemm& gemm) { return 2 * us(stock.gemm(gemm)); };
+  const KernelModel model =
+      kernels_on("h100", "vllm", fit_kernels({gemm_rows("h100", halved)}, {}, {}).section);
+  for (const Gemm gemm : {Gemm{8, 12288, 16384}, Gemm{2048, 6144, 12288, Precision::fp8}}) {
+    EXPECT_NEAR(us(model.gemm(gemm)) / us(stock.gemm(gemm)), 2, 0.2);
+    EXPECT_EQ(model.gemm(gemm).standing, Standing::rescaled);
+  }
 }
 
 TEST(KernelFit, TheLibrarysInt8SumsAreWiderThanAServersOutputs) {
@@ -74,7 +86,7 @@ TEST(KernelFit, TheLibrarysInt8SumsAreWiderThanAServersOutputs) {
 
 TEST(KernelFit, IsDeterministicAndReportsProgress) {
   std::size_t reports = 0;
-  const Value again = fit_kernels({gemm_rows("h100", made_up_time)}, {},
+  const Value again = fit_kernels({gemm_rows("h100", made_up_time, "vllm")}, {},
                                   [&](std::string_view, std::size_t, std::size_t) { ++reports; })
                           .section;
   EXPECT_EQ(to_yaml(again), to_yaml(made_up_profile()));

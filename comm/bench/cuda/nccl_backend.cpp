@@ -50,6 +50,23 @@ void run_nccl(const Team& group, const Handle<ncclComm_t>& handle, cudaStream_t 
   check(ncclGroupEnd(), "ncclGroupEnd");
 }
 
+void exchange_by_nccl(const Handle<ncclComm_t>& handle, cudaStream_t stream, const Parts& send,
+                      const Parts& receive) {
+  const std::byte* from = send.start;
+  std::byte* into = receive.start;
+  check(ncclGroupStart(), "ncclGroupStart");
+  for (int peer = 0; peer < std::ssize(send.counts); ++peer) {
+    const int sent = send.counts[peer];
+    const int received = receive.counts[peer];
+    if (sent > 0) check(ncclSend(from, sent, ncclBfloat16, peer, handle.get(), stream), "ncclSend");
+    if (received > 0)
+      check(ncclRecv(into, received, ncclBfloat16, peer, handle.get(), stream), "ncclRecv");
+    from += bytes_of(Number::bf16, sent);
+    into += bytes_of(Number::bf16, received);
+  }
+  check(ncclGroupEnd(), "ncclGroupEnd");
+}
+
 /// NCCL keeps a communicator alive for the graphs that use it, so those must be destroyed first.
 Communicator connect_nccl(cudaStream_t stream, const Team& group) {
   ncclUniqueId id{};
@@ -57,7 +74,9 @@ Communicator connect_nccl(cudaStream_t stream, const Team& group) {
   group.broadcast({id.internal, sizeof id.internal}).copy(id.internal, sizeof id.internal);
   ncclComm_t comm = nullptr;
   check(ncclCommInitRank(&comm, group.size(), id, group.rank()), "ncclCommInitRank");
-  return std::bind_front(run_nccl, group, Handle<ncclComm_t>(comm, release), stream);
+  const Handle<ncclComm_t> handle(comm, release);
+  return {std::bind_front(run_nccl, group, handle, stream),
+          std::bind_front(exchange_by_nccl, handle, stream)};
 }
 
 }  // namespace

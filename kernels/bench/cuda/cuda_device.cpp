@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "kernels/bench/cuda/kernels.hpp"
+#include "kernels/bench/cuda/nvml.hpp"
 
 namespace rackcast::bench {
 namespace {
@@ -131,6 +132,7 @@ CudaDevice::CudaDevice(int local_rank) {
           .versions = cuda_versions()};
   for (const unsigned char byte : properties.uuid.bytes) info.id += fmt::format("{:02x}", byte);
   find_peers(gpu, count, info);
+  info.fabric = nvlink_fabric_of(info.bus);
 }
 
 std::byte* CudaDevice::reserve(std::int64_t bytes) {
@@ -163,6 +165,14 @@ void CudaDevice::read(void* target, const std::byte* source, std::int64_t bytes)
         "cudaMemcpyAsync");
   check(cudaStreamSynchronize(stream()), "cudaStreamSynchronize");
 }
+
+void CudaDevice::write(std::byte* target, const void* source, std::int64_t bytes) {
+  check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyHostToDevice, stream()),
+        "cudaMemcpyAsync");
+  check(cudaStreamSynchronize(stream()), "cudaStreamSynchronize");
+}
+
+Value CudaDevice::condition() const { return gpu_condition(info.bus); }
 
 Replay CudaDevice::record(const Work& work, std::int64_t calls) {
   std::function<void()> batch = [&work, calls] {

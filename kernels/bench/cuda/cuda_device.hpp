@@ -14,7 +14,7 @@ namespace rackcast::bench {
 template <typename Pointer>
 using Handle = std::shared_ptr<std::remove_pointer_t<Pointer>>;
 
-/// 130100 gives "13.1.0"; cuBLASLt and NCCL both count so.
+/// 130100 gives "13.1.0"; cuBLASLt, cuDNN and NCCL all count so.
 std::string dotted_version(std::size_t code);
 
 class CudaDevice final : public Device {
@@ -30,8 +30,12 @@ class CudaDevice final : public Device {
   void copy(std::byte* target, const std::byte* source, std::int64_t bytes) override;
   void launch_empty_kernel() override;
   void read(void* target, const std::byte* source, std::int64_t bytes) override;
+  void write(std::byte* target, const void* source, std::int64_t bytes) override;
   /// In cublaslt.cpp. The kernel must not outlive this object.
   GemmKernel gemm(const GemmShape& shape, const GemmPointers& example) override;
+  /// In cudnn.cpp; likewise.
+  AttentionKernel attention(const AttentionShape& shape) override;
+  Value condition() const override;
   Replay record(const Work& work, std::int64_t calls) override;
 
  private:

@@ -63,6 +63,7 @@ StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& lin
       host_bandwidth_(host_bandwidth),
       eager_launch_(eager_launch_time(view_)),
       routed_(stage.experts() != nullptr),
+      has_step_factors_(pool.engine.timing.has_step_factors()),
       queries_(1 + pool.engine.speculation.draft_tokens),
       decode_(stage.mixers.size()) {
   const auto& windows = pool.memory.kv_layout.windows;
@@ -233,6 +234,10 @@ Step StepCosts::step(std::span<const RankWork> ranks) {
   int sequences = 0;
   for (const RankWork& work : ranks) sequences = std::max(sequences, work.decodes + work.chunks);
   const EngineTiming& timing = engine.timing;
+  if (has_step_factors_) {
+    step.cost *= timing.step_factor(std::ranges::max(ranks, {}, &RankWork::decodes).decodes,
+                                    std::ranges::max(ranks, {}, &RankWork::fresh).fresh);
+  }
   step.cost[Part::host] +=
       seconds(timing.step_time + (view_.stage.head ? timing.sequence_time * sequences : 0));
   return step;

@@ -80,6 +80,7 @@ class StepCosts {
   Bandwidth host_bandwidth_;
   Duration eager_launch_;
   bool routed_;
+  bool has_step_factors_;
   int queries_;  ///< For each decode: its own token and the drafts that it verifies.
   std::vector<std::size_t> window_of_;  ///< Each mixer group's place in `KvLayout::windows`.
   Memo dense_;

@@ -125,10 +125,17 @@ Estimate expert_kernel(const Pool& pool, ExpertShape shape, int tokens) {
 Estimate routed_kernel(const Pool& pool, ExpertShape shape, int tokens) {
   const Estimate plain = expert_kernel(pool, shape, tokens);
   if (pool.layout.routing) return plain;
-  shape.routing.kind = Routing::Kind::power_law;
-  const Estimate skewed = expert_kernel(pool, shape, tokens);
-  return {plain.time * std::pow(skewed.time / plain.time, pool.engine.timing.expert_skew),
-          std::max(plain.standing, skewed.standing)};
+  const EngineTiming& timing = pool.engine.timing;
+  Estimate routed = plain;
+  for (const auto& [kind, share] : {std::pair{Routing::Kind::power_law, 1 - timing.smooth_routing},
+                                    {Routing::Kind::popular, timing.smooth_routing}}) {
+    if (share <= 0) continue;
+    shape.routing.kind = kind;
+    const Estimate skewed = expert_kernel(pool, shape, tokens);
+    routed = {routed.time * std::pow(skewed.time / plain.time, share * timing.expert_skew),
+              std::max(routed.standing, skewed.standing)};
+  }
+  return routed;
 }
 
 }  // namespace

@@ -14,15 +14,6 @@ struct PoolShape;
 struct RouterLaunch;
 struct Server;
 
-/// How an engine's published benchmarks were run, where their tables do not say.
-struct PublishedRuns {
-  bool balances_dp = false;  ///< In one pool. The rest are for two pools.
-  bool round_robin = false;
-  int prefill_batch_tokens = 0;  ///< 0: the default.
-  /// A decode pool with more dp than this and `ep: 1` really spread its experts; 0 where none did.
-  int widest_expert_split = 0;
-};
-
 struct Engine {
   std::string_view name;  ///< As a scenario's `scheduler` gives it.
   /// Null for a policy that no real server is known to run, which has no kernel tables either.
@@ -34,7 +25,6 @@ struct Engine {
   void (*adapt_defaults)(PoolShape& pool) = nullptr;
   /// How a benchmark client's `backend` begins when it is this engine.
   std::vector<std::string_view> backends;
-  PublishedRuns published;
 };
 
 /// The first is the default.

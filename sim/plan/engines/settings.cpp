@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/document.hpp"
+#include "base/math/least_squares.hpp"
 #include "base/settings.hpp"
 #include "sim/plan/engines/engine.hpp"
 #include "sim/plan/engines/rules.hpp"
@@ -97,18 +98,41 @@ const Settings<EngineSettings>& plain_engine_settings() {
   return table;
 }
 
-const Settings<EngineSettings>& engine_settings() {
+/// The chance for each draft token at which a step gives `length` tokens on average.
+void read_acceptance_length(const Value& length, Speculation& speculation) {
+  const double wanted = length.as_number(1, 1 + speculation.draft_tokens);
+  const auto excess = [&](double chance) {
+    return Speculation{speculation.draft_tokens, chance}.tokens_per_step() - wanted;
+  };
+  speculation.acceptance = root_nearest_zero(excess, 0, 1);
+}
+
+setting::Type<Speculation> speculation_type() {
   using namespace setting;
-  using S = EngineSettings;
-  static const Settings<Speculation> speculation{
+  static const Settings<Speculation> table{
       {"draft_tokens", &Speculation::draft_tokens, whole(0, 32), "For each step; 0 for none",
        required},
       {"acceptance", &Speculation::acceptance, number(0, 1),
-       "Of each draft token, given those before it", required},
+       "Of each draft token, given those before it"},
+      {"acceptance_length", schema::ref("number"),
+       "Mean tokens that a step gives, in place of `acceptance`", read_acceptance_length},
       {"draft_model", &Speculation::draft_model,
        Type<Model>{load_model, [](const Model& model) { return describe(model); },
                    schema::ref("model")},
        "By default a multi-token prediction layer"}};
+  const auto read = [](const Value& map) {
+    Speculation speculation = table.read(map);
+    if (speculation.draft_tokens > 0 &&
+        (map.find("acceptance") == nullptr) == (map.find("acceptance_length") == nullptr))
+      map.fail("speculation needs one of `acceptance` and `acceptance_length`");
+    return speculation;
+  };
+  return {read, table.type().write, table.schema()};
+}
+
+const Settings<EngineSettings>& engine_settings() {
+  using namespace setting;
+  using S = EngineSettings;
   static const Settings<S> table =
       Settings<S>{{"name", &S::name, text(), "Shown in results"},
                   {"kernels", &S::kernels, one_of(measured_engine_names()),
@@ -122,7 +146,7 @@ const Settings<EngineSettings>& engine_settings() {
                                                         : release_type().write(engine.release);
                    }}} +
       plain_engine_settings() +
-      Settings<S>{{"speculation", &S::speculation, speculation.type(), "Speculative decoding",
+      Settings<S>{{"speculation", &S::speculation, speculation_type(), "Speculative decoding",
                    omit_default},
                   {"memory", &S::stated_memory, unread(memory_model_schema()),
                    "Overrides the constants by which the engine counts memory", omit_default},
@@ -156,6 +180,12 @@ const Value& shipped_engine_fits() {
 }
 
 }  // namespace
+
+double Speculation::tokens_per_step() const {
+  double tokens = 1;
+  for (int draft = 0; draft < draft_tokens; ++draft) tokens = 1 + acceptance * tokens;
+  return tokens;
+}
 
 std::string_view name_of(ExpertExchange exchange) {
   return exchange_names.at(static_cast<std::size_t>(exchange));
@@ -232,22 +262,28 @@ Value describe(const EngineSettings& engine) { return engine_settings().describe
 
 Value engine_schema() { return schema::preset(engine_presets(), engine_settings().schema()); }
 
-Value published_settings(std::string_view scheduler, std::string_view version,
-                         std::string_view date) {
+std::vector<std::string_view> plain_engine_keys() {
+  const auto all = plain_engine_settings().keys();
+  std::vector<std::string_view> keys(all.begin(), all.end());
+  std::erase(keys, "storage");
+  return keys;
+}
+
+Value release_of_run(std::string_view scheduler, std::string_view version, std::string_view date) {
   static const Value file =
-      parse_yaml(*find_embedded(engine_profiles(), "published"), "published runs");
+      parse_yaml(*find_embedded(engine_profiles(), "releases"), "the dates of releases");
   const Value* known = file.find(scheduler);
-  if (known == nullptr) return Value::map();
-  Value settings = known->find("settings") != nullptr ? known->at("settings") : Value::map();
+  if (known == nullptr) return {};
   const Value* lowest = known->find("versions_from");
   if (const auto release = parse_release(version);
       release && (lowest == nullptr || *release >= release_type().read(*lowest)))
-    return settings.set("release", release_type().write(*release));
-  settings.set("release", known->at("undated"));
-  for (const auto& [release, from] : known->at("releases").entries()) {
-    if (date >= from.as_text()) settings.set("release", release);
+    return release_type().write(*release);
+  Value found;
+  if (!date.starts_with("20") || date.find('-') != 4) return found;
+  for (const auto& [release, from] : known->at("dates").entries()) {
+    if (date >= from.as_text()) found = release;
   }
-  return settings;
+  return found;
 }
 
 EngineTiming prior_timing(std::string_view engine) {

@@ -40,6 +40,9 @@ struct Speculation {
   int draft_tokens = 0;
   double acceptance = 0;
   std::optional<Model> draft_model;  ///< Unset: a multi-token prediction layer like the last one.
+
+  /// On average, with the one that every step gives.
+  double tokens_per_step() const;
 };
 
 /// The table in settings.cpp says what each setting means.
@@ -130,9 +133,12 @@ Value engine_schema();
 /// A map that `load_engine` reads back to the same settings.
 Value describe(const EngineSettings& engine);
 
-/// The release and the settings to assume of a published run. `version` and `date` may be empty.
-Value published_settings(std::string_view scheduler, std::string_view version,
-                         std::string_view date);
+/// The keys of an engine that take one value each.
+std::vector<std::string_view> plain_engine_keys();
+
+/// The `release` of a measured run, by its version or else its date as YYYY-MM-DD. Null where
+/// neither tells.
+Value release_of_run(std::string_view scheduler, std::string_view version, std::string_view date);
 
 /// The preset's own timing: the physical values that a fit starts from and is drawn towards.
 EngineTiming prior_timing(std::string_view engine);

@@ -224,8 +224,7 @@ Engine sglang_engine() {
           .launch = sglang_launch,
           .route = sglang_router,
           .adapt_defaults = adapt_sglang_defaults,
-          .backends = {"sglang"},
-          .published = {.widest_expert_split = 8}};
+          .backends = {"sglang"}};
 }
 
 }  // namespace rackcast

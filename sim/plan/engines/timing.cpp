@@ -1,6 +1,8 @@
 #include "sim/plan/engines/timing.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
@@ -8,36 +10,42 @@
 namespace rackcast {
 namespace {
 
+constexpr TimingField step_factor_field(std::string_view name, double EngineTiming::*member,
+                                        std::string_view help) {
+  return {name, member, false, 0.1, 0.3, 30, help, TimingOwner::deployment};
+}
+
 /// The overhead factors scale only what a call takes beyond streaming its weights or its KV, so
 /// that one which fills the memory's bandwidth keeps its time.
 constexpr auto all_timing_fields = std::to_array<TimingField>({
     {"step_time", &EngineTiming::step_time, true, 200e-6, 0, 50e-3,
-     "Host time in each step that the GPU waits for"},
+     "Host time in each step that the GPU waits for", TimingOwner::host},
     {"sequence_time", &EngineTiming::sequence_time, true, 5e-6, 0, 500e-6,
-     "Host time for each sequence in a step: sampling, bookkeeping"},
+     "Host time for each sequence in a step: sampling, bookkeeping", TimingOwner::host},
     {"call_overlap", &EngineTiming::call_overlap, true, 3e-6, 0, 20e-6,
-     "What an attention or expert call saves by following another kernel"},
+     "What an attention or expert call saves by following another kernel", TimingOwner::gpu, -1},
     {"small_kernel_time", &EngineTiming::small_kernel_time, true, 1e-6, 0, 20e-6,
      "Each norm, rotation or activation that fusion leaves"},
     {"launch_time", &EngineTiming::launch_time, true, 8e-6, 0, 500e-6,
-     "Host time to launch one kernel outside a CUDA graph"},
+     "Host time to launch one kernel outside a CUDA graph", TimingOwner::host},
     {"launch_exposure", &EngineTiming::launch_exposure, false, 0.3, 0, 1,
      "Of an eager step's launching or its kernels, whichever is shorter, the share that the other "
-     "does not hide"},
+     "does not hide",
+     TimingOwner::host},
     {"request_latency", &EngineTiming::request_latency, true, 5e-3, 0, 1,
-     "HTTP, queues between processes and detokenising"},
+     "HTTP, queues between processes and detokenising", TimingOwner::host},
     {"request_time", &EngineTiming::request_time, true, 1e-3, 0, 50e-3,
-     "The front end's serial work for each request"},
+     "The front end's serial work for each request", TimingOwner::host},
     {"prompt_token_time", &EngineTiming::prompt_token_time, true, 1e-6, 0, 50e-6,
-     "The front end's serial work for each prompt token"},
+     "The front end's serial work for each prompt token", TimingOwner::host},
     {"handover_latency", &EngineTiming::handover_latency, true, 100e-3, 0, 5,
-     "Agreeing on a KV transfer between two pools"},
+     "Agreeing on a KV transfer between two pools", TimingOwner::host},
     {"stream_time", &EngineTiming::stream_time, true, 300e-6, 0, 10e-3,
-     "What each open stream adds to a hand-over"},
+     "What each open stream adds to a hand-over", TimingOwner::host},
     {"unfused_traffic", &EngineTiming::unfused_traffic, false, 0.3, 0.1, 4,
      "Share of element-wise memory traffic that fusion leaves"},
     {"expert_skew", &EngineTiming::expert_skew, false, 0.4, 0, 1.5,
-     "0 is uniform routing, 1 the power law of the kernel tables"},
+     "0 is uniform routing, 1 the power law of the kernel tables", TimingOwner::gpu, 0},
     {"own_gemm_kernels", &EngineTiming::own_gemm_kernels, false, 0.4, 0, 1,
      "0 is the fastest GEMM of any engine, 1 this engine's default"},
     {"own_expert_kernels", &EngineTiming::own_expert_kernels, false, 0.4, 0, 1,
@@ -54,8 +62,25 @@ constexpr auto all_timing_fields = std::to_array<TimingField>({
      "The same for experts that wait for arithmetic"},
     {"collective_factor", &EngineTiming::collective_factor, false, 0.12, 0.6, 2,
      "The same for collectives"},
+    {"smooth_routing", &EngineTiming::smooth_routing, false, 1, 0, 1,
+     "1 replaces that power law, which jumps at one batch size, with a smooth law"},
+    step_factor_field("batch_1_factor", &EngineTiming::batch_1_factor,
+                      "Scales the GPU time of a step with 1 decode"),
+    step_factor_field("batch_4_factor", &EngineTiming::batch_4_factor,
+                      "Scales the GPU time of a step with 4 decodes"),
+    step_factor_field("batch_16_factor", &EngineTiming::batch_16_factor,
+                      "Scales the GPU time of a step with 16 decodes"),
+    step_factor_field("batch_64_factor", &EngineTiming::batch_64_factor,
+                      "Scales the GPU time of a step with 64 decodes"),
+    step_factor_field("batch_256_factor", &EngineTiming::batch_256_factor,
+                      "Scales the GPU time of a step with 256 decodes"),
+    step_factor_field("batch_1024_factor", &EngineTiming::batch_1024_factor,
+                      "Scales the GPU time of a step with 1,024 decodes"),
+    step_factor_field("prompt_factor", &EngineTiming::prompt_factor,
+                      "Scales the GPU time of a step of prompts"),
 });
 
+constexpr std::size_t step_factor_count = 7;
 constexpr int stored_digits = 4;
 
 double stored(double number) { return *parse_number(number_text(number, stored_digits)); }
@@ -68,6 +93,27 @@ Band read_band(const Value& pair) {
 }  // namespace
 
 std::span<const TimingField> timing_fields() { return all_timing_fields; }
+
+std::span<const TimingField> engine_timing_fields() {
+  return timing_fields().first(all_timing_fields.size() - step_factor_count - 1);
+}
+
+bool EngineTiming::has_step_factors() const {
+  return std::ranges::any_of(timing_fields().last(step_factor_count),
+                             [&](const TimingField& field) { return this->*field.member != 1; });
+}
+
+double EngineTiming::step_factor(int decodes, int prompt_tokens) const {
+  // About where a product's arithmetic takes as long as reading its weights.
+  constexpr double ridge_tokens = 256;
+  const std::array knots{batch_1_factor,  batch_4_factor,   batch_16_factor,
+                         batch_64_factor, batch_256_factor, batch_1024_factor};
+  const double place = std::min(std::log2(std::max(1, decodes)) / 2, knots.size() - 1.000001);
+  const auto below = static_cast<std::size_t>(place);
+  const double of_decodes =
+      std::lerp(knots[below], knots[below + 1], place - static_cast<double>(below));
+  return std::lerp(of_decodes, prompt_factor, prompt_tokens / (prompt_tokens + ridge_tokens));
+}
 
 const Settings<EngineTiming>& timing_settings() {
   static const auto table = [] {
@@ -88,7 +134,12 @@ Value describe(const EngineTiming& timing) {
   EngineTiming rounded;
   for (const TimingField& field : all_timing_fields)
     rounded.*field.member = stored(timing.*field.member);
-  return timing_settings().describe(rounded);
+  Value map = timing_settings().describe(rounded);
+  for (const TimingField& field : timing_fields().last(step_factor_count)) {
+    if (!rounded.has_step_factors()) map.erase(field.name);
+  }
+  if (rounded.smooth_routing == 0) map.erase("smooth_routing");
+  return map;
 }
 
 ErrorBands read_bands(const Value& map) {

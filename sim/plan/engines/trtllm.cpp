@@ -195,8 +195,7 @@ Engine trtllm_engine() {
           .route = trtllm_router,
           .runs_under_mpi = true,
           .adapt_defaults = adapt_trtllm_defaults,
-          .backends = {"trt", "tensorrt"},
-          .published = {.balances_dp = true, .round_robin = true, .prefill_batch_tokens = 16384}};
+          .backends = {"trt", "tensorrt"}};
 }
 
 }  // namespace rackcast

@@ -45,7 +45,7 @@ ServerFacts server_facts(const PoolShape& pool) {
                     .low_latency_tokens = entry.at("low_latency_tokens").as_int(0, 1024)};
   for (const auto& [release, images] : entry.at("images").entries()) {
     if (parse_release(release) != pool.engine.release) continue;
-    const Value* image = images.find(pool.gpu.architecture.starts_with("cdna") ? "cdna" : "other");
+    const Value* image = images.find(pool.gpu.is_amd() ? "cdna" : "other");
     if (image != nullptr) facts.image = image->as_text();
   }
   return facts;

@@ -99,7 +99,29 @@ Page acceptance_page(const AcceptanceResult& result) {
 
 Page fit_page(const FittedProfile& fitted, const std::string& path) {
   Page page;
-  add_error_tables(describe(fitted), page);
+  add_error_tables(describe_errors(fitted), page);
+  const auto section = [&](const char* heading, const std::vector<std::string>& lines) {
+    if (!lines.empty()) page.heading(heading);
+    page.bullets(lines);
+  };
+  section("Not fitted", fitted.left_out);
+  if (!fitted.effects.empty()) {
+    page.heading("What is now measured, rescaled or still shipped");
+    CellRows rows{{"Part", "Is", "Time", "Detail"}};
+    for (const ProfileEffect& effect : fitted.effects) {
+      const bool moves = effect.basis != ProfileEffect::Basis::shipped;
+      rows.push_back({effect.part, std::string(name_of(effect.basis)),
+                      moves ? change_text(effect.change) : "", effect.where});
+    }
+    page.table(std::move(rows));
+    std::vector<std::string> largest;
+    for (const ProfileEffect& effect : fitted.largest_effects())
+      largest.push_back(
+          fmt::format("{}: {} ({})", effect.part, change_text(effect.change), effect.where));
+    section("What changed most",
+            largest.empty() ? std::vector<std::string>{"Nothing moved by 2%."} : largest);
+  }
+  section("The run to make next", fitted.next_runs);
   page.answer("Wrote " + path + "; name it as a scenario's `profile:`.");
   return page;
 }

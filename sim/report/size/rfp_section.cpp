@@ -72,11 +72,15 @@ CellRows floor_rows(const std::vector<AcceptanceTests>& candidates) {
               floor.side ? fmt::format("{} cubed, on every GPU", *floor.side) : "best shape"),
           floor, " TFLOPS");
     }
-    for (const AllReduceFloor& floor : tests.all_reduce) {
-      add(fmt::format("all-reduce of 1 GiB, {} in {}", counted(floor.gpus, "GPU"),
-                      counted(floor.nodes, "node")),
-          floor, " GB/s");
-    }
+    const auto add_each = [&](const char* test, const std::vector<BusFloor>& floors) {
+      for (const BusFloor& floor : floors) {
+        add(fmt::format("{}, {} in {}", test, counted(floor.gpus, "GPU"),
+                        counted(floor.nodes, "node")),
+            floor, " GB/s");
+      }
+    };
+    add_each("all-reduce of 1 GiB", tests.all_reduce);
+    add_each("expert exchange of 256 MiB a GPU", tests.exchange);
   }
   return rows;
 }
@@ -105,7 +109,8 @@ void add_rfp_section(const SizeResult& result, Page& page) {
       "These ask for a delivered service and name no vendor, so any design that meets them may "
       "bid.");
   page.table(requirement_rows(result.scenario, result.options));
-  const CellRows floors = floor_rows(acceptance_tests(result));
+  const std::vector<AcceptanceTests> tests = acceptance_tests(result);
+  const CellRows floors = floor_rows(tests);
   if (floors.size() == 1) return;
   page.subheading("Acceptance tests");
   page.paragraph(
@@ -113,10 +118,22 @@ void add_rfp_section(const SizeResult& result, Page& page) {
       "network, and show whether a bid's declared rates support this sizing. Each is 85% of the "
       "prediction, or 70% where that is not calibrated.");
   page.table(floors);
+  const auto is_amd = [](const AcceptanceTests& bid) {
+    return bid.scenario.system.cluster.gpu.is_amd();
+  };
+  if (!std::ranges::all_of(tests, is_amd)) {
+    page.listing(
+        "rackcast size SCENARIO --acceptance tests.yaml      # now\n"
+        "mpirun rackcast-calibrate -o delivered/             # on the delivered NVIDIA cluster\n"
+        "rackcast validate delivered/*.csv --accept tests.yaml");
+  }
+  if (std::ranges::none_of(tests, is_amd)) return;
+  page.paragraph(
+      "On AMD GPUs, give the logs of rccl-tests' all_reduce_perf and alltoall_perf, and a table of "
+      "GEMM times in the layout of docs/measurements.md.");
   page.listing(
       "rackcast size SCENARIO --acceptance tests.yaml      # now\n"
-      "mpirun rackcast-calibrate -o delivered/             # on the delivered cluster\n"
-      "rackcast validate delivered/*.csv --accept tests.yaml");
+      "rackcast validate *.log gemm.csv --accept tests.yaml");
 }
 
 }  // namespace rackcast

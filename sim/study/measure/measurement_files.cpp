@@ -1,25 +1,60 @@
 #include "sim/study/measure/measurement_files.hpp"
 
+#include <fmt/core.h>
+
 #include "base/io/csv_reader.hpp"
 #include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "comm/fit/measurements.hpp"
 #include "kernels/fit/measurements.hpp"
-#include "sim/study/measure/benchmark_files.hpp"
-#include "sim/study/measure/serving_runs.hpp"
+#include "sim/study/measure/columns.hpp"
+#include "sim/study/measure/results/benchmark_files.hpp"
+#include "sim/study/measure/serving/row_scenario.hpp"
+#include "sim/study/measure/serving/serving_runs.hpp"
+#include "sim/study/profile.hpp"
 
 namespace rackcast {
 namespace {
 
 Measurements::File read_any_table(const std::string& path, const MeasurementOptions& options,
                                   Warnings& warnings) {
-  if (is_benchmark_file(path))
-    return {.table = read_benchmark_file(path, options.scenario, warnings)};
-  if (!is_nccl_log(path)) return {.table = read_table(path)};
-  Measurements::File log;
-  log.table = read_nccl_log(path, options.hints, log.faults);
-  warnings.add_notes(log.faults);
-  return log;
+  Measurements::File file;
+  if (is_nccl_log(path)) {
+    file.table = read_nccl_log(path, options.hints, file.faults);
+    warnings.add_notes(file.faults);
+  } else if (is_benchmark_file(path)) {
+    file.table = read_benchmark_file(path, options.scenario, warnings, file.conflicts);
+  } else {
+    file.table = read_table(path);
+    add_aliased_columns(file.table.find_column("op") ? "comm" : "serving", file.table);
+  }
+  return file;
+}
+
+void check_file_columns(const Measurements::File& file, const std::optional<ClusterSpec>& cluster,
+                        Warnings& warnings) {
+  if (file.kind == MeasurementKind::serving) {
+    check_columns("serving", file.table, run_columns(), warnings);
+  } else if (file.kind == MeasurementKind::comm) {
+    check_columns("comm", file.table, comm_columns(), warnings);
+  } else if (file.kind == MeasurementKind::kernels) {
+    const auto gpu = cluster ? std::optional(cluster->gpu) : std::nullopt;
+    if (const auto known = kernel_columns(file.table, gpu))
+      check_columns("kernels", file.table, *known, warnings);
+  }
+}
+
+/// A calibration leaves a description of its cluster beside its tables.
+void read_cluster_beside(const std::string& path, Measurements& measurements) {
+  const std::string beside = path_beside(path, "cluster.yaml");
+  if (!is_file(beside)) return;
+  const ClusterSpec found = load_cluster(beside);
+  if (!measurements.cluster) measurements.cluster = found;
+  if (found.gpu.name != measurements.cluster->gpu.name) {
+    throw InputError({beside}, fmt::format("describes {}, but the files before it are of {}; give "
+                                           "each cluster's files to a command of their own",
+                                           found.gpu.name, measurements.cluster->gpu.name));
+  }
 }
 
 MeasurementKind kind_of(const Table& table) {
@@ -58,17 +93,15 @@ Measurements read_measurements(const std::vector<std::string>& paths,
         measurements.files.emplace_back(read_any_table(path, options, measurements.warnings));
     for (const std::string& condition : options.where) keep_matching(condition, file.table);
     file.kind = kind_of(file.table);
-    if (const std::string beside = path_beside(path, "cluster.yaml");
-        !measurements.cluster && is_file(beside)) {
-      measurements.cluster = load_cluster(beside);
-    }
+    if (!options.cluster) read_cluster_beside(path, measurements);
+    check_file_columns(file, measurements.cluster, measurements.warnings);
   }
   return measurements;
 }
 
 bool holds_measurements(const std::string& path) {
   try {
-    if (is_benchmark_file(path)) return !read_benchmark_results(path).empty();
+    if (is_benchmark_file(path)) return is_nccl_log(path) || !read_benchmark_results(path).empty();
     const Table header{.columns = CsvReader(path).columns()};
     if (header.find_column("latency_us") || header.find_column("arrival_s") ||
         is_serving_table(header))
@@ -81,6 +114,12 @@ bool holds_measurements(const std::string& path) {
   } catch (const InputError&) {
     return false;
   }
+}
+
+Value scenario_profile(const MeasurementOptions& options) {
+  const Value* named = options.scenario.find("profile");
+  return named != nullptr ? load_profile(path_beside(named->place().file, named->as_text()))
+                          : Value();
 }
 
 Value serving_base(const MeasurementOptions& options) {

@@ -9,7 +9,7 @@
 #include "base/io/table.hpp"
 #include "base/parallel.hpp"
 #include "base/warning.hpp"
-#include "comm/fit/nccl_log.hpp"
+#include "comm/logs/nccl_log.hpp"
 #include "topologies/cluster.hpp"
 
 namespace rackcast {
@@ -31,6 +31,8 @@ struct Measurements {
     MeasurementKind kind = MeasurementKind::kernels;
     Table table;
     std::vector<std::string> faults;  ///< Of a log: its wrong results and its broken rows.
+    /// Where a benchmark's result contradicts the scenario. `validate` warns, and `fit` refuses.
+    std::vector<std::string> conflicts;
 
     bool times_hardware() const {
       return kind == MeasurementKind::kernels || kind == MeasurementKind::comm;
@@ -50,5 +52,8 @@ bool holds_measurements(const std::string& path);
 
 /// The options' scenario, on their cluster where they give one.
 Value serving_base(const MeasurementOptions& options);
+
+/// The profile that the options' scenario names; null where it names none.
+Value scenario_profile(const MeasurementOptions& options);
 
 }  // namespace rackcast

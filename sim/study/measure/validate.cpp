@@ -54,9 +54,9 @@ void add_latencies(Table& table, const std::vector<RowEstimate>& answers) {
 
 void validate_serving(Table& table, const std::vector<ServingRun>& runs, Holdout holdout,
                       const Progress& progress) {
-  const ServingPredictions predictions =
-      holdout == Holdout::none ? predict_runs(runs, {}, "simulating", progress)
-                               : ServingFit(runs, true, progress).predictions(holdout);
+  const ServingPredictions predictions = holdout == Holdout::none
+                                             ? predict_runs(runs, {}, "simulating", progress)
+                                             : ServingFit(runs, progress).predictions(holdout);
   std::vector<std::size_t> columns;
   for (const std::string metric : {"predicted_ttft_ms", "predicted_tpot_ms"}) {
     for (const char* end : {"", "_low", "_high"})
@@ -120,16 +120,23 @@ void warn_of_gaps(const Table& table, Warnings& warnings) {
 }  // namespace
 
 Validation validate(Measurements measurements, const MeasurementOptions& options, Holdout holdout) {
+  const Value document = options.profile.is_null() ? scenario_profile(options) : options.profile;
   std::optional<ClusterSpec> cluster = measurements.cluster;
-  if (const Value* fitted = options.profile.find("cluster"); fitted != nullptr && !cluster)
+  if (const Value* fitted = document.find("cluster"); fitted != nullptr && !cluster)
     cluster = load_cluster(*fitted);
   const auto gpu = cluster ? std::optional(cluster->gpu) : std::nullopt;
-  const auto profile =
-      options.profile.is_null() ? nullptr : std::make_shared<const Value>(options.profile);
+  const auto profile = document.is_null() ? nullptr : std::make_shared<const Profile>(document);
   const Value base = serving_base(options);
 
   Validation validation{.warnings = std::move(measurements.warnings)};
-  for (auto& [kind, table, faults] : measurements.files) {
+  // Why the profile applies to none of the servers so far; empty once it applies to anything.
+  std::optional<std::string> misfit;
+  const auto note_use = [&](const ServingRun& run) {
+    if (run.plan && misfit != "") misfit = profile_misfit(run.scenario->system);
+  };
+  for (auto& [kind, table, faults, conflicts] : measurements.files) {
+    validation.warnings.add_notes(conflicts);
+    if (kind == MeasurementKind::kernels || kind == MeasurementKind::comm) misfit = "";
     if (holdout != Holdout::none && kind != MeasurementKind::serving) {
       throw InputError({table.file},
                        "--holdout is for serving runs; `rackcast fit` prints the cross-validated "
@@ -138,23 +145,30 @@ Validation validate(Measurements measurements, const MeasurementOptions& options
     use_decimal_points(table);
     switch (kind) {
       case MeasurementKind::kernels:
-        add_latencies(table, predict_kernels(table, gpu, options.profile.or_null("kernels")));
+        add_latencies(table, predict_kernels(table, gpu, document.or_null("kernels")));
         break;
       case MeasurementKind::comm:
-        add_latencies(table, predict_comm(table, cluster, options.profile.or_null("comm")));
+        add_latencies(table, predict_comm(table, cluster, profile ? profile->comm.get() : nullptr));
         break;
-      case MeasurementKind::serving:
-        validate_serving(table, read_serving_runs(table, base, profile, options.progress), holdout,
-                         options.progress);
+      case MeasurementKind::serving: {
+        const std::vector<ServingRun> runs =
+            read_serving_runs(table, base, profile, options.progress);
+        std::ranges::for_each(runs, note_use);
+        validate_serving(table, runs, holdout, options.progress);
         break;
-      case MeasurementKind::requests:
-        validate_requests(table, read_request_run(table, base, profile));
+      }
+      case MeasurementKind::requests: {
+        const ServingRun run = read_request_run(table, base, profile);
+        note_use(run);
+        validate_requests(table, run);
         break;
+      }
     }
     validation.errors.add(kind, table);
     warn_of_gaps(table, validation.warnings);
     validation.tables.push_back(std::move(table));
   }
+  if (!misfit.value_or("").empty()) throw InputError("the profile " + *misfit);
   return validation;
 }
 

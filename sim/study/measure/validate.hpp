@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/study/measure/error_summary.hpp"
-#include "sim/study/measure/serving_fit.hpp"
+#include "sim/study/measure/serving/serving_fit.hpp"
 
 namespace rackcast {
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "kernels/tables/library.hpp"
 #include "sim/plan/plan.hpp"
 #include "sim/study/profile.hpp"
 
@@ -53,6 +54,8 @@ KernelModel load_kernels(const GemmQuestion& question) {
       question.gpu.is_null() ? load_cluster(question.cluster).gpu : load_accelerator(question.gpu);
   const Value profile =
       question.profile.is_null() ? Value() : load_profile(question.profile.as_text());
+  if (!profile.is_null() && !kernels::has_tables_for(gpu, profile.or_null("kernels")))
+    question.profile.fail("holds no kernel measurements of " + gpu.name);
   return {gpu, load_engine(question.engine, gpu).kernels, profile.or_null("kernels")};
 }
 

@@ -99,6 +99,7 @@ Candidate load_candidate(const Value& item, Value document, const Value& prices,
     cluster = *inner;
   }
   candidate.scenario = read_scenario(document.set("cluster", cluster), similar);
+  if (item.find("profile") != nullptr) with_profile_checked(candidate.scenario);
   const System& system = candidate.scenario.system;
   // Shaping each pool checks its engine's settings before the search starts.
   for (const PoolSpec& pool : system.deployment.pools) shape_pool(system, pool);
@@ -257,6 +258,11 @@ SizingQuestion load_question(const Value& document) {
         "`size` needs `candidates`, such as [hgx-h200, hgx-b200], or a `cluster` with `nodes` to "
         "find its highest load");
   }
+  const auto takes_profile = [](const Candidate* candidate) {
+    return profile_misfit(candidate->scenario.system).empty();
+  };
+  if (std::ranges::none_of(question.all(), takes_profile))
+    with_profile_checked(question.all().front()->scenario);
   choose_routers(document, sizing, question);
   question.warnings.add_notes(question.common().workload.notes);
   for (Candidate* candidate : question.all()) settle_load(candidate->scenario, question.warnings);
@@ -283,6 +289,7 @@ Value sized_document(const ScenarioSpec& scenario) {
   for (const char* key : {"name", "model", "precision", "cluster", "profile", "engine"}) {
     if (const Value* given = scenario.document.find(key)) document.set(key, *given);
   }
+  if (!profile_misfit(scenario.system).empty()) document.erase("profile");
   Value workload = describe(scenario.workload);
   if (const Value* trace = scenario.document.find_path("workload.trace"))
     workload.set("trace", *trace);

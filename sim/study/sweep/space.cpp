@@ -178,6 +178,7 @@ std::string SweepSpace::error_in(Value document) {
     const std::vector<std::string> lines = trace_lines(loaded.workload);
     if (std::ranges::search(trace_summary_, lines).empty())
       trace_summary_.insert(trace_summary_.end(), lines.begin(), lines.end());
+    profile_applies_ = profile_applies_ || profile_misfit(loaded.system).empty();
     if (!similar_) similar_ = std::move(loaded);
     return "";
   } catch (const InputError& error) {
@@ -206,6 +207,7 @@ void SweepSpace::check_values() {
       if (!named_files(key.listed[index]).empty()) error_in(document(index * key.stride));
     }
   }
+  if (similar_ && !profile_applies_) with_profile_checked(*similar_);
   for (const std::string& path : named_files(without_private_parts(given_)))
     ReadWatch::announce(path);
 }

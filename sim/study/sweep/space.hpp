@@ -46,6 +46,7 @@ class SweepSpace {
   std::vector<std::string> paths_;
   std::size_t size_ = 1;
   bool chooses_layouts_ = false;
+  bool profile_applies_ = false;  ///< To some point that was checked, or that has none.
   std::optional<ScenarioSpec> similar_;
   std::set<std::string> files_;
   std::vector<std::string> trace_summary_;

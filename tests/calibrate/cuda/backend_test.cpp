@@ -84,6 +84,27 @@ TEST_F(OnStandIn, AWrongProductIsNotTimed) {
   EXPECT_EQ(outcome.timing.samples, 0);
 }
 
+TEST_F(OnStandIn, PagedAttentionMatchesTheReferenceOrIsNotTimed) {
+  if (standin::cudnn_symbol("cudnnCreate") == nullptr) GTEST_SKIP() << "no headers of cuDNN 9.15";
+  const auto attend = [](const AttentionShape& shape) {
+    const KernelTask task{.kind = KernelKind::attention, .attention = shape};
+    return run_kernel(*open("h100").device, task, {.least_samples = 3}, 16);
+  };
+  const AttentionShape ragged{5, 3, 333, 6, 2, 64};
+  EXPECT_DOUBLE_EQ(in_ms(attend(ragged).timing.median), 4);
+  EXPECT_DOUBLE_EQ(in_ms(attend({9, 1, 130, 8, 1, 128}).timing.median), 4);
+  standin::machine().fault = standin::Fault::wrong;
+  EXPECT_EQ(attend(ragged).kind, Outcome::Kind::wrong);
+  standin::machine().has_cudnn = false;
+  EXPECT_TRUE(contains(attend(ragged).note, "needs cuDNN 9.15"));
+}
+
+TEST_F(OnStandIn, OnlyAFabricBetweenHostsHasAnId) {
+  EXPECT_EQ(open("h100").device->info.fabric, "");
+  standin::machine().per_domain = 72;
+  EXPECT_TRUE(open("b200").device->info.fabric.ends_with("/0"));
+}
+
 TEST_F(OnStandIn, AShapeBeyondMemoryIsSkipped) {
   const Outcome outcome = run(open("h100"), {GemmType::bf16, 1, 1 << 18, 1 << 18});
   EXPECT_EQ(outcome.kind, Outcome::Kind::skipped);

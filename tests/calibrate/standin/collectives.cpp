@@ -117,7 +117,10 @@ ncclResult_t submit(const Calls& calls, ncclComm_t comm, cudaStream_t stream) {
     for (const Call& call : calls) complete(call, all, comm->team.rank());
   };
   const auto capture = [&] {
-    const std::uint64_t mark = calls.front().count * 8 + static_cast<int>(calls.front().kind);
+    // In an uneven exchange, each rank's counts are its own.
+    const Call& first = calls.front();
+    const std::uint64_t mark =
+        first.kind < Kind::send ? first.count * 8 + static_cast<int>(first.kind) : 7;
     return [comm, mark, held = comm->graphs] { comm->replayed = comm->replayed * 31 + mark; };
   };
   enqueue(stream, {.milliseconds = 32, .run = run, .capture = capture});

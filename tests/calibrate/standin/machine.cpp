@@ -49,6 +49,7 @@ Machine machine_from_environment() {
                                             {"stop", Fault::stop},   {"error", Fault::error}};
   Machine found{.chip = chip_named(variable("STANDIN_CHIP", "h100")),
                 .per_node = std::stoi(variable("STANDIN_PER_NODE", "1")),
+                .per_domain = std::stoi(variable("STANDIN_PER_DOMAIN", "0")),
                 .rank = std::stoi(variable("OMPI_COMM_WORLD_RANK", "0"))};
   if (found.rank == faulty_rank) found.fault = faults.at(variable("STANDIN_FAULT", ""));
   return found;

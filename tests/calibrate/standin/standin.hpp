@@ -1,5 +1,6 @@
-// A checking stand-in for the CUDA runtime, cuBLASLt and NCCL, for tests only. It is written from
-// those libraries' headers and manuals and throws where a call breaks one of their rules.
+// A checking stand-in for the CUDA runtime, cuBLASLt, cuDNN, NVML and NCCL, for tests only. It is
+// written from those libraries' headers and manuals and throws where a call breaks one of their
+// rules.
 //
 // Device memory is symbolic: a write stores a function from position to word, and a read evaluates
 // it. So the real plan's shapes and 4 GB messages run in no time. Its clock is invented.
@@ -27,14 +28,17 @@ struct Chip {
 
 enum class Fault : std::uint8_t { none, slow, wrong, hang, stop, error };
 
-/// Read once from the environment: STANDIN_CHIP (a100, l40s, h100, b200), STANDIN_PER_NODE, and
+/// Read once from the environment: STANDIN_CHIP (a100, l40s, h100, b200), STANDIN_PER_NODE,
+/// STANDIN_PER_DOMAIN (GPUs with one fabric id), and
 /// STANDIN_FAULT (slow, wrong, hang, stop, error), which strikes rank 2. Tests may then change it.
 struct Machine {
   Chip chip;
   int per_node = 1;
+  int per_domain = 0;
   int rank = 0;
   Fault fault = Fault::none;
   bool has_driver = true;
+  bool has_cudnn = true;
 };
 
 Machine& machine();
@@ -74,6 +78,8 @@ void enqueue(cudaStream_t stream, const Operation& operation);
 void write(void* pointer, std::uint64_t bytes, Words words,
            std::optional<bench::Pattern> pattern = {});
 bool is_capturing();
+/// Null for a name that the stand-in lacks.
+void* cudnn_symbol(std::string_view name);
 
 /// For tests of how the product measures.
 struct Usage {

@@ -1,4 +1,5 @@
 // Streams, events, graphs, and the product's own three kernels.
+#include <cstring>
 #include <vector>
 
 #include "kernels/bench/cuda/kernels.hpp"
@@ -109,7 +110,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   require_outside_capture(stream);
-  require(kind == cudaMemcpyDeviceToHost, "a copy must go to the host");
+  if (kind == cudaMemcpyHostToDevice) {
+    std::vector<std::uint32_t> words((count + 3) / 4);
+    std::memcpy(words.data(), src, count);
+    write(dst, count, [words](std::uint64_t index) { return words.at(index); });
+    return cudaSuccess;
+  }
+  require(kind == cudaMemcpyDeviceToHost, "a copy must come from the host or go to it");
   stream->copies_to_host.emplace_back([dst, count, view = view_of(src, count)] {
     std::uint32_t word = 0;
     for (std::size_t i = 0; i < count; ++i) {

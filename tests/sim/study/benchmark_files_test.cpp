@@ -1,4 +1,4 @@
-#include "sim/study/measure/benchmark_files.hpp"
+#include "sim/study/measure/results/benchmark_files.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "base/text.hpp"
-#include "sim/study/measure/serving_runs.hpp"
+#include "sim/study/measure/serving/serving_runs.hpp"
 #include "sim/study/measure/validate.hpp"
 #include "tests/support.hpp"
 
@@ -17,9 +17,10 @@ class BenchmarkFiles : public ::testing::Test {
  protected:
   void read(const std::string& text) {
     warnings.clear();
+    conflicts.clear();
     const std::string path = scratch.write("result.json", text);
     ASSERT_TRUE(is_benchmark_file(path));
-    table = read_benchmark_file(path, scenario, warnings);
+    table = read_benchmark_file(path, scenario, warnings, conflicts);
   }
 
   /// A client's result of 10 requests, with these keys besides.
@@ -51,6 +52,7 @@ class BenchmarkFiles : public ::testing::Test {
   Value scenario = yaml("{model: llama-3.1-8b, cluster: hgx-h200}");
   Table table;
   Warnings warnings;
+  std::vector<std::string> conflicts;
 };
 
 TEST_F(BenchmarkFiles, VllmResultGivesLoadLengthsAndMeans) {
@@ -170,6 +172,99 @@ TEST_F(BenchmarkFiles, BothAiperfLayoutsGiveTheSameRow) {
   EXPECT_EQ(to_csv(table), flat);
 }
 
+TEST_F(BenchmarkFiles, SglangsAttentionRanksAreReadFromEitherKey) {
+  scenario = yaml("{model: qwen3-30b-a3b, cluster: hgx-h200}");
+  for (const char* ranks : {R"("dp_size": 4)", R"("dp_size": 1, "attn_dp_size": 4)"}) {
+    read(sglang_with(fmt::format(
+        R"("max_concurrency": 4, "server_info": {{"tp_size": 8, "enable_dp_attention": true, {}}})",
+        ranks)));
+    EXPECT_EQ(to_text(simulated().system.deployment.pools.at(0).layout), "dp 4 x tp 2");
+  }
+}
+
+TEST_F(BenchmarkFiles, DraftsAreSimulatedOrTheRunIsNot) {
+  read(result_with(R"("max_concurrency": 4, "spec_decode_acceptance_length": 2.5,
+      "spec_decode_num_drafts": 200, "spec_decode_draft_tokens": 600)"));
+  EXPECT_EQ(cell("draft_tokens") + " " + cell("acceptance_length") + cell("not_simulated"),
+            "3 2.5");
+  const std::string server = R"("max_concurrency": 4, "accept_length": 2.9, "server_info": {
+      "speculative_algorithm": "EAGLE3", "speculative_num_draft_tokens": 4)";
+  read(sglang_with(server + "}"));
+  EXPECT_EQ(cell("draft_tokens") + " " + cell("acceptance_length") + cell("not_simulated"),
+            "3 2.9");
+  read(sglang_with(server + R"(, "speculative_eagle_topk": 4})"));
+  EXPECT_TRUE(contains(cell("not_simulated"), "as a tree"));
+
+  scenario.set("engine", yaml("{preset: sglang, speculation: {draft_tokens: 3, acceptance: 0.7}}"));
+  read(sglang_with(R"("max_concurrency": 4, "server_info": {"tp_size": 1})"));
+  EXPECT_TRUE(contains(join(conflicts, ""), "made no drafts"));
+}
+
+TEST_F(BenchmarkFiles, AiperfsLoadIsThatOfItsMeasuredPhase) {
+  const auto with_phases = [](const std::string& phases) {
+    return R"({"request_count": {"avg": 12}, "request_latency": {"unit": "ms", "avg": 900},
+        "input_sequence_length": {"avg": 64}, "output_sequence_length": {"avg": 32},
+        "input_config": {"models": {"items": [{"name": "Qwen/Qwen3-32B"}]}, "phases": [)" +
+           phases + "]}}";
+  };
+  const std::string measured =
+      R"({"name": "profiling", "type": "gamma", "rate": 5, "smoothness": 2})";
+  read(with_phases(R"({"name": "warmup", "type": "concurrency", "concurrency": 64}, )" + measured));
+  EXPECT_EQ(cell("request_rate") + " " + cell("burstiness") + " " + cell("concurrency"), "5 2 ");
+  EXPECT_TRUE(contains(join(conflicts, ""), "Qwen3-32B"));
+  EXPECT_TRUE(
+      contains(error_of([&] { read(with_phases(measured + "," + measured)); }), "several phases"));
+}
+
+TEST_F(BenchmarkFiles, GuidellmGivesARunForEachBenchmark) {
+  const auto benchmark = [](const std::string& strategy) {
+    return R"({"config": {"strategy": )" + strategy +
+           R"(}, "requests": {"successful": [{"x": "]"}]},
+        "metrics": {"request_totals": {"successful": 20, "errored": 0, "total": 20},
+        "prompt_token_count": {"successful": {"mean": 300}},
+        "output_token_count": {"successful": {"mean": 51}},
+        "request_latency": {"successful": {"mean": 0.43}},
+        "time_to_first_token_ms": {"successful": {"mean": 30}},
+        "time_per_output_token_ms": {"successful": {"mean": 8.43}},
+        "inter_token_latency_ms": {"successful": {"mean": 8}}}})";
+  };
+  read(
+      R"({"config": {"spec": {"data": [{"prefix_buckets": [{"prefix_tokens": 100}]}]}}, "benchmarks": [)" +
+      benchmark(R"({"type_": "concurrent", "streams": 6})") + "," +
+      benchmark(R"({"type_": "poisson", "rate": 3, "max_concurrency": 512})") + "]}");
+  EXPECT_EQ(cell("concurrency") + " " + cell("request_rate", 1) + cell("concurrency", 1), "6 3");
+  EXPECT_EQ(cell("tpot_ms") + " " + cell("e2e_ms") + " " + cell("shared_prefix_tokens"),
+            "8 430 100");
+  EXPECT_EQ(simulated().workload.longest_request(), 351);
+}
+
+TEST_F(BenchmarkFiles, InferencePerfsTpotComesFromItsTokensAndNotItsChunks) {
+  read(R"({"load_summary": {"requested_rate": 4}, "successes": {"count": 90,
+      "prompt_len": {"mean": 200}, "output_len": {"mean": 51}, "latency": {
+      "request_latency": {"mean": 0.43}, "time_to_first_token": {"mean": 0.03},
+      "time_per_output_token": {"mean": 0.004}}}})");
+  EXPECT_EQ(cell("request_rate") + " " + cell("ttft_ms") + " " + cell("tpot_ms"), "4 30 8");
+}
+
+TEST_F(BenchmarkFiles, PrintedSummariesAreReadAmongOtherOutput) {
+  const auto printed = [](const std::string& before, const std::string& inside) {
+    return before + "100%|#####| 10/10 [00:04<00:00]\n==== Serving Benchmark Result ====\n" +
+           inside +
+           "Successful requests:   10\nTotal input tokens:  1000\nTotal generated tokens: 500\n"
+           "---- Time to First Token ----\nMean TTFT (ms):  40.50\nP99 TTFT (ms): 77\n"
+           "Mean TPOT (ms): 8.00\n====================\n";
+  };
+  read(printed("INFO 10:02:03 starting\nTraffic request rate: 2.0\nBurstiness factor: 0.5 (Gamma "
+               "distribution)\n"
+               "Maximum request concurrency: None\n",
+               "") +
+       replace_all(printed("", "Maximum request concurrency:  4\n"), "\n", "\r\n[pod/a] "));
+  ASSERT_EQ(table.rows.size(), 2U);
+  EXPECT_EQ(cell("request_rate") + " " + cell("burstiness") + " " + cell("ttft_p99_ms"),
+            "2 0.5 77");
+  EXPECT_EQ(cell("request_rate", 1) + cell("concurrency", 1) + " " + cell("ttft_ms", 1), "4 40.5");
+}
+
 TEST_F(BenchmarkFiles, ResultsMayBeAppendedOrListed) {
   const std::string one = result_with(R"("request_rate": 1, "tag": "} \" {")");
   const std::string two = result_with("\n\"max_concurrency\": 2, \"mean_ttft_ms\": 9");
@@ -205,7 +300,11 @@ TEST_F(BenchmarkFiles, EveryRealFileIsPredicted) {
   SKIP_WITHOUT_SHARED();
   const MeasurementOptions options{.scenario = scenario};
   int files = 0;
-  for (const auto& file : std::filesystem::directory_iterator(shared_path("samples/benchmarks"))) {
+  std::vector<std::filesystem::directory_entry> samples;
+  for (const char* folder : {"samples/benchmarks", "samples/more-benchmarks"})
+    std::ranges::copy(std::filesystem::directory_iterator(shared_path(folder)),
+                      std::back_inserter(samples));
+  for (const auto& file : samples) {
     table = validate(read_measurements({file.path().string()}, options), options).tables.at(0);
     EXPECT_EQ(cell("status"), "ok") << file.path();
     EXPECT_GT(parse_number(cell("ttft_ms")), 0) << file.path();

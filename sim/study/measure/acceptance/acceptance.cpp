@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <set>
 
 #include "base/text.hpp"
 #include "comm/fit/measurements.hpp"
@@ -65,32 +66,45 @@ std::vector<GemmFloor> gemm_floors(const Pool& pool, Precision weights) {
   return floors;
 }
 
-/// One node, two, and about 15% of them, as in the ESIF-HPC-4 procurement.
-std::vector<AllReduceFloor> all_reduce_floors(const System& system) {
-  constexpr Bytes message = gibibytes(1);
-  constexpr double sampled_share = 0.15;
-  const int nodes = system.cluster.nodes.value_or(1);
-  const auto sample =
-      static_cast<int>(std::bit_floor(static_cast<unsigned>(nodes * sampled_share)));
-  std::vector<int> groups{1};
-  for (const int group : {2, sample}) {
-    if (group > groups.back() && group <= nodes) groups.push_back(group);
-  }
-  if (system.cluster.gpus_per_node == 1) groups.erase(groups.begin());
-  const Value fitted = system.profile ? system.profile->or_null("comm") : Value();
-  std::vector<AllReduceFloor> floors;
-  for (const int group : groups) {
-    const int gpus = group * system.cluster.gpus_per_node;
+/// For groups of whole nodes.
+std::vector<BusFloor> bus_floors(const System& system, Collective op, Bytes size,
+                                 const std::set<int>& groups) {
+  const CommCalibration* fitted = system.profile ? system.profile->comm.get() : nullptr;
+  std::vector<BusFloor> floors;
+  for (const int nodes : groups) {
+    const int gpus = nodes * system.cluster.gpus_per_node;
+    if (gpus < 2 || nodes > system.cluster.nodes.value_or(1)) continue;
     const Table test{.columns = {"op", "library", "nodes", "gpus", "bytes"},
-                     .rows = {{"all_reduce", "nccl", std::to_string(group), std::to_string(gpus),
-                               number_text(message.value)}},
+                     .rows = {{std::string(name_of(op)), "nccl", std::to_string(nodes),
+                               std::to_string(gpus), number_text(size.value)}},
                      .lines = {0}};
     const std::optional<Estimate> estimate = predict_comm(test, system.cluster, fitted)[0].estimate;
     if (!estimate) continue;
-    const double rate = all_reduce_bus_rate(message, gpus, estimate->time);
-    floors.push_back({floor_under(rate, estimate->standing, 10), group, gpus, message});
+    const double rate = bus_rate(op, size, gpus, estimate->time);
+    floors.push_back({floor_under(rate, estimate->standing, 10), nodes, gpus, size});
   }
   return floors;
+}
+
+/// One node, two, and about 15% of them, as in the ESIF-HPC-4 procurement.
+std::vector<BusFloor> all_reduce_floors(const System& system) {
+  constexpr double sampled_share = 0.15;
+  const auto sample = static_cast<unsigned>(system.cluster.nodes.value_or(1) * sampled_share);
+  return bus_floors(system, Collective::all_reduce, gibibytes(1),
+                    {1, 2, static_cast<int>(std::bit_floor(sample))});
+}
+
+/// The calibrator's groups double in size, so each pool's is the first that holds its experts.
+std::vector<BusFloor> exchange_floors(const System& system) {
+  std::set<int> groups;
+  for (const PoolSpec& pool : system.deployment.pools) {
+    if (pool.layout.ep == 1) continue;
+    const auto nodes =
+        static_cast<unsigned>(ceil_div(pool.layout.stage_gpus(), system.cluster.gpus_per_node));
+    groups.insert(
+        std::min(static_cast<int>(std::bit_ceil(nodes)), system.cluster.nodes.value_or(1)));
+  }
+  return bus_floors(system, Collective::all_to_all, gibibytes(0.25), groups);
 }
 
 Value gemm_floor_fields(const GemmFloor& floor) {
@@ -101,7 +115,7 @@ Value gemm_floor_fields(const GemmFloor& floor) {
   return floor.side ? fields.set("side", *floor.side) : fields;
 }
 
-Value all_reduce_floor_fields(const AllReduceFloor& floor) {
+Value bus_floor_fields(const BusFloor& floor) {
   return Value::map({{"nodes", floor.nodes},
                      {"gpus", floor.gpus},
                      {"bytes", floor.size.value},
@@ -112,8 +126,8 @@ Value all_reduce_floor_fields(const AllReduceFloor& floor) {
 
 }  // namespace
 
-double all_reduce_bus_rate(Bytes size, int gpus, Duration time) {
-  return (size / time).value * 2 * (gpus - 1) / gpus / 1e9;
+double bus_rate(Collective op, Bytes size, int gpus, Duration time) {
+  return (size / time).value * bus_factor(op, gpus) / 1e9;
 }
 
 Duration load_test_length(const Workload& workload) {
@@ -129,7 +143,7 @@ std::vector<AcceptanceTests> acceptance_tests(const SizeResult& result) {
     all.push_back(
         {sized.name, scenario,
          gemm_floors(make_plan(scenario).pools.back(), scenario.system.precisions.weights),
-         all_reduce_floors(scenario.system)});
+         all_reduce_floors(scenario.system), exchange_floors(scenario.system)});
   }
   return all;
 }
@@ -141,7 +155,8 @@ Value acceptance_document(const SizeResult& result) {
     return Value::map({{"cluster", tests.cluster},
                        {"gpu", tests.scenario.system.cluster.gpu.name},
                        {"gemm", Value::list_of(tests.gemm, gemm_floor_fields)},
-                       {"all_reduce", Value::list_of(tests.all_reduce, all_reduce_floor_fields)},
+                       {"all_reduce", Value::list_of(tests.all_reduce, bus_floor_fields)},
+                       {"exchange", Value::list_of(tests.exchange, bus_floor_fields)},
                        {"load_test_s", std::ceil(load_test_length(tests.scenario.workload).value)},
                        {"nodes_down", result.options.nodes_down},
                        {"scenario", scenario}});

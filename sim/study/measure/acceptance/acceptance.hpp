@@ -1,6 +1,7 @@
 // The tests that a purchase must pass on delivery.
 #pragma once
 
+#include "comm/operation.hpp"
 #include "sim/study/size/result.hpp"
 
 namespace rackcast {
@@ -8,7 +9,7 @@ namespace rackcast {
 inline constexpr int acceptance_format = 1;
 
 /// In GB/s, as nccl-tests defines bus bandwidth.
-double all_reduce_bus_rate(Bytes size, int gpus, Duration time);
+double bus_rate(Collective op, Bytes size, int gpus, Duration time);
 
 /// Ten minutes, or the whole of a longer schedule or trace, so that its peak is in the test.
 Duration load_test_length(const Workload& workload);
@@ -28,7 +29,7 @@ struct GemmFloor : RateFloor {
 };
 
 /// In GB/s of bus bandwidth.
-struct AllReduceFloor : RateFloor {
+struct BusFloor : RateFloor {
   int nodes = 0;
   int gpus = 0;
   Bytes size;
@@ -39,7 +40,9 @@ struct AcceptanceTests {
   std::string cluster;
   ScenarioSpec scenario;  ///< The whole purchase at the grown load. It must hold its SLO.
   std::vector<GemmFloor> gemm;
-  std::vector<AllReduceFloor> all_reduce;
+  std::vector<BusFloor> all_reduce;
+  /// Where experts are exchanged: the all-to-all that an even dispatch is, among their GPUs.
+  std::vector<BusFloor> exchange;
 };
 
 /// One for each feasible candidate.

@@ -65,8 +65,8 @@ AcceptanceResult check_acceptance(const Value& tests, const Value& candidate,
                      "with a row for each request");
   }
   const Value& chosen = chosen_candidate(tests, candidate, measurements);
-  chosen.allow_keys(
-      {"cluster", "gpu", "gemm", "all_reduce", "load_test_s", "nodes_down", "scenario"});
+  chosen.allow_keys({"cluster", "gpu", "gemm", "all_reduce", "exchange", "load_test_s",
+                     "nodes_down", "scenario"});
   const ScenarioSpec scenario = read_scenario(chosen.at("scenario"));
   TestRows rows;
   check_hardware(chosen, scenario.system.cluster, measurements, rows);

@@ -112,9 +112,20 @@ void check_gemm_floor(const Value& floor, const SoundTables& tables, int gpus, T
                   slowest ? std::optional(counted) : std::nullopt});
 }
 
+/// Zero for a row of another operation. Grouped sends are an all-to-all of the busiest GPU's bytes.
+double bytes_in_row(const RowReader& row, Collective op) {
+  if (find_collective(row.word("op")) == op) return number_in(row, "bytes").value_or(0);
+  const auto precision = find_precision(row.word("dtype"));
+  if (op != Collective::all_to_all || !precision || row.word("library") != "nccl") return 0;
+  double bytes = bytes_per_value(*precision).value * number_in(row, "imbalance").value_or(1);
+  for (const char* factor : {"tokens", "top_k", "hidden"})
+    bytes *= number_in(row, factor).value_or(0);
+  return bytes;
+}
+
 /// The slowest row at each table's size nearest to the floor's. Large messages run at one rate, and
 /// a quick calibration steps through sizes 16 times apart.
-TestRow check_all_reduce_floor(const Value& floor, const SoundTables& tables) {
+TestRow check_bus_floor(Collective op, const Value& floor, const SoundTables& tables) {
   constexpr double size_reach = 4;
   const int gpus = floor.at("gpus").as_int(2, max_cluster_gpus);
   const int nodes = floor.at("nodes").as_int(1, gpus);
@@ -124,19 +135,20 @@ TestRow check_all_reduce_floor(const Value& floor, const SoundTables& tables) {
     std::optional<Measured> found;
     double nearest = size_reach;
     for (const auto& [row, place, latency_us] : table) {
-      const double size = number_in(row, "bytes").value_or(0);
-      if (row.word("op") != "all_reduce" || size <= 0 || number_in(row, "gpus") != gpus ||
+      const double size = bytes_in_row(row, op);
+      if (size <= 0 || number_in(row, "gpus") != gpus ||
           number_in(row, "nodes").value_or(1) != nodes || number_in(row, "siblings") > 1)
         continue;
       const double distance = std::max(size / bytes, bytes / size);
-      const double rate = all_reduce_bus_rate(Bytes(size), gpus, microseconds(latency_us));
+      const double rate = bus_rate(op, Bytes(size), gpus, microseconds(latency_us));
       if (distance > nearest || (found && distance == nearest && rate >= found->value)) continue;
       nearest = distance;
       found = {rate, fmt::format("{}, {}", place, to_text(Bytes(size)))};
     }
     if (found && (!slowest || found->value < slowest->value)) slowest = found;
   }
-  return {fmt::format("all-reduce bus bandwidth, {} GPUs in {} node{}", gpus, nodes,
+  return {fmt::format("{} bus bandwidth, {} GPUs in {} node{}",
+                      op == Collective::all_reduce ? "all-reduce" : "expert exchange", gpus, nodes,
                       nodes == 1 ? "" : "s"),
           TestRow::at_least, floor.at("least_bus_gb_per_s").as_number(0), "GB/s", slowest};
 }
@@ -156,7 +168,11 @@ void check_hardware(const Value& tests, const ClusterSpec& bought, const Measure
   for (const Value& floor : tests.at("gemm").items())
     check_gemm_floor(floor, tables, bought.nodes.value_or(1) * bought.gpus_per_node, rows);
   for (const Value& floor : tests.at("all_reduce").items())
-    rows.push_back(check_all_reduce_floor(floor, tables));
+    rows.push_back(check_bus_floor(Collective::all_reduce, floor, tables));
+  if (const Value* floors = tests.find("exchange")) {
+    for (const Value& floor : floors->items())
+      rows.push_back(check_bus_floor(Collective::all_to_all, floor, tables));
+  }
 }
 
 }  // namespace rackcast

@@ -215,7 +215,7 @@ void check_service(const Value& tests, ScenarioSpec scenario, const Measurements
   scenario.system.profile = nullptr;
   try {
     const Value profile = delivered_profile(measurements, options, scenario.system.cluster);
-    if (!profile.is_null()) scenario.system.profile = std::make_shared<const Value>(profile);
+    if (!profile.is_null()) scenario.system.profile = std::make_shared<const Profile>(profile);
   } catch (const InputError&) {
     if (!failed) throw;
   }

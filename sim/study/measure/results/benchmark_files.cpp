@@ -1,4 +1,4 @@
-#include "sim/study/measure/benchmark_files.hpp"
+#include "sim/study/measure/results/benchmark_files.hpp"
 
 #include <fmt/core.h>
 
@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "sim/model/model.hpp"
 #include "sim/plan/engines/settings.hpp"
+#include "sim/study/measure/serving/soundness.hpp"
 #include "sim/workload/synthetic/lengths.hpp"
 
 namespace rackcast {
@@ -59,29 +60,18 @@ Lengths lengths_like(double mean, const ReportedLengths::Spread& spread) {
              : skewed_around(mean, spread);
 }
 
-/// Only a name that is a preset's, but for its maker and its tuning: a distilled model's name
-/// holds its teacher's.
-std::optional<std::string_view> preset_named(const std::string& served) {
-  std::string name = folded_name(served.substr(served.find_last_of('/') + 1));
-  if (constexpr std::string_view maker = "meta"; name.starts_with(maker))
-    name.erase(0, maker.size());
-  if (constexpr std::string_view tuning = "instruct"; name.ends_with(tuning))
-    name.resize(name.size() - tuning.size());
-  for (const std::string_view preset : names_in(model_presets())) {
-    if (folded_name(preset) == name) return preset;
-  }
-  return std::nullopt;
-}
-
 /// Makes one result's cells, by column.
 class BenchmarkRow {
  public:
-  BenchmarkRow(const BenchmarkResult& result, const Value& scenario, Warnings& warnings)
-      : result_(result), scenario_(scenario), warnings_(warnings) {
+  BenchmarkRow(const BenchmarkResult& result, const Value& scenario, Warnings& warnings,
+               std::vector<std::string>& conflicts)
+      : result_(result), scenario_(scenario), warnings_(warnings), conflicts_(conflicts) {
     cells_.set("client", result.client)
         .set("dataset", result.dataset)
         .set("served_model", result.served_model);
+    add_model();
     add_server();
+    add_drafts();
     add_load();
     cells_.set("requests", result.completed);
     if (result.failed > 0) {
@@ -90,6 +80,10 @@ class BenchmarkRow {
     }
     add_lengths("input", result.input);
     add_lengths("output", result.output);
+    if (result.prefix_tokens >= 1) {
+      cells_.set("shared_prefix_tokens", std::round(result.prefix_tokens))
+          .set("shared_prefix_count", result.prefix_count);
+    }
     for (const auto& [column, value] : result.measured.entries()) cells_.set(column, value);
   }
 
@@ -100,34 +94,66 @@ class BenchmarkRow {
     warnings_.add(Warning::Kind::input, result_.place.file + ": " + message);
   }
 
+  void conflict(const std::string& message) {
+    warn(message);
+    conflicts_.push_back(message);
+  }
+
   /// The scenario's key for a column of the server's settings.
   static std::string key_of(const std::string& column) {
-    constexpr std::array<std::string_view, 5> degrees{"replicas", "tp", "pp", "dp", "ep"};
+    constexpr std::array<std::string_view, 7> degrees{"replicas", "tp", "pp", "cp",
+                                                      "dp",       "ep", "dcp"};
     if (column == "engine") return column;
     if (column == "kv_dtype") return "precision.kv";
+    if (column == "draft_tokens") return "engine.speculation.draft_tokens";
     return (std::ranges::count(degrees, column) > 0 ? "deployment." : "engine.") + column;
   }
 
+  void add_model() {
+    const Value* own = scenario_.find("model");
+    if (own == nullptr) {
+      cells_.set("model", preset_named(result_.served_model));
+    } else if (const std::string cause = model_mismatch(result_.served_model, load_model(*own));
+               !cause.empty()) {
+      conflict(cause);
+    }
+  }
+
   void add_server() {
-    if (scenario_.find("model") == nullptr) cells_.set("model", preset_named(result_.served_model));
     const bool pools = scenario_.find_path("deployment.prefill") != nullptr;
     for (const auto& [column, value] : result_.server.entries()) {
       const std::string key = key_of(column);
       const Value* own = scenario_.find_path(key);
       const std::string reported = value.as_text();
       if (own == nullptr) {
-        if (!pools || column == "engine") cells_.set(column, value);
+        if (!pools || column == "engine" || column == "draft_tokens") cells_.set(column, value);
       } else if (column == "engine") {
         if (const std::string engine = EngineSpec(*own).scheduler(); engine != reported)
-          warn(
+          conflict(
               fmt::format("was run against {}, but the scenario's engine is {}", reported, engine));
       } else if (own->as_text() != reported) {
-        warn(fmt::format("reports {} {}, but the scenario's {} is used", key, reported,
-                         own->as_text()));
+        conflict(fmt::format("reports {} {}, but the scenario's {} is used", key, reported,
+                             own->as_text()));
       }
     }
-    if (result_.speculates && scenario_.find_path("engine.speculation") == nullptr)
-      warn("the server used speculative decoding; give the scenario an engine.speculation");
+  }
+
+  void add_drafts() {
+    const bool stated = scenario_.find_path("engine.speculation") != nullptr;
+    const bool counted = result_.server.find("draft_tokens") != nullptr;
+    if (!counted && result_.odd_drafts.empty() && !(result_.acceptance_length > 1)) {
+      if (stated && result_.reports_drafts)
+        conflict("the server made no drafts, but the scenario has an engine.speculation");
+      return;
+    }
+    cells_.set("acceptance_length", result_.acceptance_length);
+    if (stated || (counted && result_.odd_drafts.empty() && result_.acceptance_length)) return;
+    cells_.set("not_simulated",
+               fmt::format("the server used speculative decoding{}; describe it in the scenario's "
+                           "engine.speculation",
+                           !result_.odd_drafts.empty() ? ", with drafts made " + result_.odd_drafts
+                           : counted                   ? ", and the file has no acceptance length"
+                                                       : ", and the file has no number of drafts"));
   }
 
   /// By Little's law, from the offered rate and the time that a request took.
@@ -148,6 +174,7 @@ class BenchmarkRow {
       warn("gives neither a rate nor a concurrency, so the scenario's is used");
       return;
     }
+    if (!result_.approximation.empty()) conflict(result_.approximation);
     const std::optional<double> clients = result_.concurrency;
     const bool closed = !result_.rate || (clients && fills(*clients));
     if (result_.rate && clients) {
@@ -206,6 +233,7 @@ class BenchmarkRow {
   const BenchmarkResult& result_;
   const Value& scenario_;
   Warnings& warnings_;
+  std::vector<std::string>& conflicts_;
   Value cells_ = Value::map();
 };
 
@@ -231,10 +259,12 @@ void append_row(const Value& cells, int line, Table& table) {
 
 }  // namespace
 
-Table read_benchmark_file(const std::string& path, const Value& scenario, Warnings& warnings) {
+Table read_benchmark_file(const std::string& path, const Value& scenario, Warnings& warnings,
+                          std::vector<std::string>& conflicts) {
   Table table{.file = path};
   for (const BenchmarkResult& result : read_benchmark_results(path))
-    append_row(BenchmarkRow(result, scenario, warnings).cells(), result.place.line, table);
+    append_row(BenchmarkRow(result, scenario, warnings, conflicts).cells(), result.place.line,
+               table);
   for (std::vector<std::string>& row : table.rows) row.resize(table.columns.size());
   return table;
 }

@@ -1,11 +1,11 @@
-// Fitting each engine's timing to real servers' results, with cross-validation.
+// Fitting each engine's timing from its priors to many servers' results, with cross-validation.
 #pragma once
 
 #include <cstdint>
 
 #include "base/settings/fitted_section.hpp"
 #include "sim/study/measure/error_summary.hpp"
-#include "sim/study/measure/serving_runs.hpp"
+#include "sim/study/measure/serving/timing_lines.hpp"
 
 namespace rackcast {
 
@@ -19,7 +19,7 @@ ServingPredictions predict_runs(const std::vector<ServingRun>& runs,
                                 const std::map<std::size_t, EngineTiming>& timings,
                                 std::string_view task, const Progress& progress);
 
-/// An engine's errors on deployments that were kept out of the fit.
+/// An engine's errors on runs that were kept out of the fit.
 struct EngineErrors {
   std::string engine;
   std::size_t rows = 0;
@@ -33,7 +33,7 @@ Value describe_engine_errors(const EngineErrors& errors);
 class ServingFit {
  public:
   /// `runs` must outlive this. Those without a plan or a measurement take no part in the fit.
-  ServingFit(const std::vector<ServingRun>& runs, bool from_priors, Progress progress);
+  ServingFit(const std::vector<ServingRun>& runs, Progress progress);
 
   /// Full simulations, each under parameters fitted without the run's group. Not for `none`.
   ServingPredictions predictions(Holdout holdout) const;
@@ -41,14 +41,8 @@ class ServingFit {
   FittedSection<EngineErrors> fitted() const;
 
  private:
-  /// A latency over its measurement, as a linear function of the parameters.
-  struct Line {
-    double ratio = 0;
-    std::vector<double> slopes;
-    double scale = 1;  ///< The error expected of this metric.
-  };
   struct Term {
-    const Line* line;
+    const TimingLine* line;
     std::size_t engine;
     double weight;
   };
@@ -59,17 +53,16 @@ class ServingFit {
     EngineTiming centre;  ///< Where the lines were drawn.
   };
 
-  void draw_lines(const Engine& engine, bool new_slopes);
+  void redraw(const Engine& engine, bool new_slopes);
   std::vector<Term> terms(const std::function<bool(std::size_t)>& uses) const;
   /// For each engine, fitted to the runs that `uses` picks.
   std::vector<EngineTiming> solve(const std::function<bool(std::size_t)>& uses) const;
   std::vector<std::string> groups(Holdout holdout) const;
 
   const std::vector<ServingRun>& runs_;
-  bool from_priors_;
   Progress progress_;
   std::vector<Engine> engines_;
-  std::vector<std::vector<Line>> lines_;  ///< For each run.
+  std::vector<std::vector<TimingLine>> lines_;  ///< For each run.
 };
 
 }  // namespace rackcast

@@ -1,4 +1,4 @@
-// Reads the output of nccl-tests into the collectives layout.
+// Reads the output of nccl-tests and rccl-tests into the collectives layout.
 #pragma once
 
 #include <optional>

@@ -20,16 +20,18 @@ struct ServingRun {
   std::optional<Duration> ttft;  ///< Measured means.
   std::optional<Duration> tpot;
   std::optional<Duration> e2e;
+  bool has_impossible_time = false;
+  Place place;
 };
 
 /// `base` is a scenario document with what the rows leave out, or null. A row's own cells win.
 /// `profile`, where not null, replaces the scenario's.
 std::vector<ServingRun> read_serving_runs(const Table& table, const Value& base,
-                                          const std::shared_ptr<const Value>& profile,
+                                          const std::shared_ptr<const Profile>& profile,
                                           const Progress& progress);
 /// A table with a row for each request is one run that replays them.
 ServingRun read_request_run(const Table& table, const Value& base,
-                            const std::shared_ptr<const Value>& profile);
+                            const std::shared_ptr<const Profile>& profile);
 
 struct ServingPrediction {
   Duration ttft;

@@ -1,4 +1,4 @@
-#include "sim/study/measure/serving_fit.hpp"
+#include "sim/study/measure/serving/serving_fit.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -19,11 +19,7 @@ constexpr double ttft_scale = 0.1;
 /// few.
 constexpr double family_correlation = 0.1;
 
-/// One site's hosts and software may lie further from the shipped fit than that does from physics.
-constexpr double site_time_spreads = 4;
 constexpr int deployment_folds = 5;
-/// Fewer held-out runs than this cannot place a band's ends.
-constexpr std::size_t least_band_runs = 30;
 
 const Pool& last_pool(const ServingRun& run) { return run.plan->pools.back(); }
 
@@ -39,61 +35,17 @@ std::string deployment_of(const ServingRun& run) {
   return name;
 }
 
-/// Slopes come from a closed loop's first few rounds; the level always comes from the whole run.
-/// Two pools need more, as a queue builds slowly before the weaker one.
-std::optional<std::int64_t> shortened(const ServingRun& run) {
-  const Workload& workload = run.scenario->workload;
-  const std::int64_t rounds = run.plan->disaggregated() ? 5 : 2;
-  constexpr std::int64_t least = 24;
-  if (!workload.concurrency) return std::nullopt;
-  return std::min(workload.requests, std::max(least, rounds * *workload.concurrency));
-}
-
-struct Observation {
-  Duration predicted;
-  Duration measured;
-  double scale;
-};
-
-std::vector<Observation> observations(const ServingRun& run,
-                                      const std::optional<ServingPrediction>& prediction) {
-  std::vector<Observation> all;
-  if (!prediction) return all;
-  if (run.ttft) all.push_back({prediction->ttft, *run.ttft, ttft_scale});
-  if (run.tpot && prediction->tpot) {
-    all.push_back({*prediction->tpot, *run.tpot, tpot_scale});
-  } else if (run.e2e) {
-    all.push_back({prediction->e2e, *run.e2e, tpot_scale});
-  }
-  return all;
-}
-
-/// Whether a parameter can move this run at all.
-bool matters(const TimingField& field, const ServingRun& run) {
-  const auto member = field.member;
-  if (member == &EngineTiming::handover_latency || member == &EngineTiming::stream_time)
-    return run.plan->disaggregated();
-
-  const bool of_experts =
-      member == &EngineTiming::expert_skew || member == &EngineTiming::own_expert_kernels ||
-      member == &EngineTiming::small_expert_factor || member == &EngineTiming::large_expert_factor;
-  return !of_experts || has_routed_experts(run.scenario->system.model);
-}
-
 /// Its square is |error| away from zero and smooth near it, so stalled runs cannot steer the fit.
 double robust_residual(double error) {
   constexpr double knee = 0.5;
   return std::copysign(std::sqrt(2 * (std::hypot(error, knee) - knee)), error);
 }
 
-Band band_of(const std::vector<double>& ratios) {
-  return {std::min(1.0, quantile(ratios, 0.1)), std::max(1.0, quantile(ratios, 0.9))};
-}
-
 /// From the runs of one kind among `members`; nothing where they are too few.
-std::optional<ErrorBands> bands_of(const std::vector<ServingRun>& runs,
-                                   const ServingPredictions& predictions,
-                                   const std::vector<std::size_t>& members, bool disaggregated) {
+std::optional<ErrorBands> held_out_bands(const std::vector<ServingRun>& runs,
+                                         const ServingPredictions& predictions,
+                                         const std::vector<std::size_t>& members,
+                                         bool disaggregated) {
   std::vector<double> ttft;
   std::vector<double> tpot;
   for (const std::size_t index : members) {
@@ -105,8 +57,7 @@ std::optional<ErrorBands> bands_of(const std::vector<ServingRun>& runs,
     ttft.push_back(*run.ttft / prediction->ttft);
     tpot.push_back(*run.tpot / *prediction->tpot);
   }
-  if (ttft.size() < least_band_runs) return std::nullopt;
-  return ErrorBands{band_of(ttft), band_of(tpot)};
+  return bands_of(ttft, tpot);
 }
 
 }  // namespace
@@ -123,15 +74,15 @@ ServingPredictions predict_runs(const std::vector<ServingRun>& runs,
   return all;
 }
 
-ServingFit::ServingFit(const std::vector<ServingRun>& runs, bool from_priors, Progress progress)
-    : runs_(runs), from_priors_(from_priors), progress_(std::move(progress)), lines_(runs.size()) {
+ServingFit::ServingFit(const std::vector<ServingRun>& runs, Progress progress)
+    : runs_(runs), progress_(std::move(progress)), lines_(runs.size()) {
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const ServingRun& run = runs[index];
     if (!run.plan || (!run.ttft && !run.tpot && !run.e2e)) continue;
     const EngineSettings& settings = last_pool(run).engine;
     auto engine = std::ranges::find(engines_, settings.kernels, &Engine::name);
     if (engine == engines_.end()) {
-      const EngineTiming prior = from_priors ? prior_timing(settings.kernels) : settings.timing;
+      const EngineTiming prior = prior_timing(settings.kernels);
       engine = engines_.insert(engine, {settings.kernels, {}, prior, prior});
     }
     engine->runs.push_back(index);
@@ -144,50 +95,19 @@ ServingFit::ServingFit(const std::vector<ServingRun>& runs, bool from_priors, Pr
   }
   // Gauss-Newton steps; the last ones keep the slopes and only measure the levels again.
   for (const bool new_slopes : {true, true, false}) {
-    for (const Engine& engine : engines_) draw_lines(engine, new_slopes);
+    for (const Engine& engine : engines_) redraw(engine, new_slopes);
     const std::vector<EngineTiming> fitted = solve([](std::size_t /*run*/) { return true; });
     for (std::size_t engine = 0; engine < engines_.size(); ++engine)
       engines_[engine].centre = fitted[engine];
   }
-  for (const Engine& engine : engines_) draw_lines(engine, false);
+  for (const Engine& engine : engines_) redraw(engine, false);
 }
 
-void ServingFit::draw_lines(const Engine& engine, bool new_slopes) {
-  const auto fields = timing_fields();
+void ServingFit::redraw(const Engine& engine, bool new_slopes) {
   std::atomic<std::size_t> done = 0;
   parallel_for(engine.runs.size(), [&](std::size_t position) {
-    const ServingRun& run = runs_[engine.runs[position]];
-    std::vector<Line>& lines = lines_[engine.runs[position]];
-    const std::vector<Observation> whole = observations(run, predict(run, &engine.centre));
-    const bool is_first = lines.empty();
-    lines.resize(whole.size(), {0, std::vector<double>(fields.size())});
-    for (std::size_t i = 0; i < whole.size(); ++i) {
-      lines[i].ratio = whole[i].predicted / whole[i].measured;
-      lines[i].scale = whole[i].scale;
-    }
-    const auto requests = shortened(run);
-    const auto brief = [&](const EngineTiming& timing) {
-      return observations(run, predict(run, &timing, requests));
-    };
-    const std::vector<Observation> base =
-        new_slopes ? brief(engine.centre) : std::vector<Observation>();
-    for (std::size_t field = 0; field < fields.size() && new_slopes; ++field) {
-      if (!matters(fields[field], run)) continue;
-      // A long step, because a short one would measure only which request meets which batch.
-      EngineTiming moved = engine.centre;
-      moved.*fields[field].member += fields[field].spread;
-      const std::vector<Observation> after = brief(moved);
-      for (std::size_t i = 0; i < std::min({lines.size(), base.size(), after.size()}); ++i) {
-        // A fixed delay adds the same time to a run of any length; other costs scale with it.
-        const bool is_delay = fields[field].member == &EngineTiming::request_latency ||
-                              fields[field].member == &EngineTiming::handover_latency;
-        const Duration change = after[i].predicted - base[i].predicted;
-        const double slope =
-            is_delay ? change / whole[i].measured : lines[i].ratio * (change / base[i].predicted);
-        // Two rounds' slopes are averaged, which halves what chance adds to them.
-        lines[i].slopes[field] = is_first ? slope : std::midpoint(slope, lines[i].slopes[field]);
-      }
-    }
+    const std::size_t run = engine.runs[position];
+    draw_lines(runs_[run], engine.centre, engine_timing_fields(), new_slopes, lines_[run]);
     if (progress_) progress_("fitting " + engine.name, ++done, engine.runs.size());
   });
 }
@@ -204,7 +124,7 @@ std::vector<ServingFit::Term> ServingFit::terms(
       const double weight =
           1 / std::sqrt(1 + family_correlation * static_cast<double>(members.size() - 1));
       for (const std::size_t run : members) {
-        for (const Line& line : lines_[run]) all.push_back({&line, engine, weight});
+        for (const TimingLine& line : lines_[run]) all.push_back({&line, engine, weight});
       }
     }
   }
@@ -214,7 +134,7 @@ std::vector<ServingFit::Term> ServingFit::terms(
 /// The unknowns are each engine's parameters, in spreads from its centre, and then the shifts from
 /// the priors that all engines share: what one engine's runs show of the GPUs holds for the others.
 std::vector<EngineTiming> ServingFit::solve(const std::function<bool(std::size_t)>& uses) const {
-  const auto fields = timing_fields();
+  const auto fields = engine_timing_fields();
   const std::size_t count = fields.size();
   std::vector<FitParameter> parameters;
   std::vector<double> priors;
@@ -235,15 +155,13 @@ std::vector<EngineTiming> ServingFit::solve(const std::function<bool(std::size_t
     std::vector<double> all;
     all.reserve(used.size() + moves.size());
     for (const auto& [line, engine, weight] : used) {
-      const double ratio = std::inner_product(line->slopes.begin(), line->slopes.end(),
-                                              moves.subspan(engine * count).begin(), line->ratio);
-      all.push_back(weight * robust_residual((ratio - 1) / line->scale));
+      const double ratio = line->at(moves.subspan(engine * count));
+      all.push_back(weight *
+                    robust_residual((ratio - 1) / (line->is_ttft ? ttft_scale : tpot_scale)));
     }
     const std::span<const double> shared = moves.last(count);
-    for (std::size_t i = 0; i < priors.size(); ++i) {
-      const double room = !from_priors_ && fields[i % count].is_time ? site_time_spreads : 1;
-      all.push_back((moves[i] - priors[i] - shared[i % count]) / room);
-    }
+    for (std::size_t i = 0; i < priors.size(); ++i)
+      all.push_back(moves[i] - priors[i] - shared[i % count]);
     all.insert(all.end(), shared.begin(), shared.end());
     return all;
   };
@@ -301,8 +219,8 @@ FittedSection<EngineErrors> ServingFit::fitted() const {
     Value entry = Value::map({{"timing", describe(engine.centre)}});
     for (const bool disaggregated : {false, true}) {
       // An engine with too few runs of a kind gets the band of all engines.
-      auto bands = bands_of(runs_, held_out, engine.runs, disaggregated);
-      if (!bands) bands = bands_of(runs_, held_out, all, disaggregated);
+      auto bands = held_out_bands(runs_, held_out, engine.runs, disaggregated);
+      if (!bands) bands = held_out_bands(runs_, held_out, all, disaggregated);
       if (bands)
         entry.set(disaggregated ? "disaggregated_error" : "single_pool_error", describe(*bands));
     }

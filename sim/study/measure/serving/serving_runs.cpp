@@ -1,0 +1,109 @@
+#include "sim/study/measure/serving/serving_runs.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+
+#include "base/io/row_reader.hpp"
+#include "sim/study/measure/serving/row_scenario.hpp"
+
+namespace rackcast {
+
+bool is_serving_table(const Table& table) {
+  return table.find_column("concurrency") || table.find_column("request_rate");
+}
+
+std::vector<ServingRun> read_serving_runs(const Table& table, const Value& base,
+                                          const std::shared_ptr<const Profile>& profile,
+                                          const Progress& progress) {
+  for (const char* needed : {"model", "cluster"}) {
+    const bool by_gpu = needed == std::string_view("cluster") && table.find_column("gpu");
+    if (!table.find_column(needed) && !by_gpu && base.find(needed) == nullptr) {
+      throw InputError({table.file}, std::string("does not say its ") + needed +
+                                         "; give --scenario FILE with what the file leaves out");
+    }
+  }
+  // The first row that loads. The rest share its context and its profile.
+  std::optional<ScenarioSpec> first;
+  std::vector<ServingRun> runs(table.rows.size());
+  const RowScenarios rows(table, base);
+  const auto read = [&](std::size_t row) {
+    ServingRun& run = runs[row];
+    run.place = {table.file, table.lines[row]};
+    for (const auto& [name, field] :
+         {std::pair{"ttft_ms", &run.ttft}, {"tpot_ms", &run.tpot}, {"e2e_ms", &run.e2e}}) {
+      const double time = RowReader(table, row).number(name).value_or(0);
+      if (time > 0) *field = milliseconds(time);
+      run.has_impossible_time = run.has_impossible_time || time < 0;
+    }
+    try {
+      run.scenario = read_scenario(rows.document(row), first ? &*first : nullptr);
+      if (profile) run.scenario->system.profile = profile;
+      Plan plan = make_plan(*run.scenario);
+      if (const RowReader cells(table, row);
+          cells.number("gpus").value_or(plan.gpus) != plan.gpus) {
+        cells.fail("gpus",
+                   fmt::format("the layout has {}; give the run's own in tp, pp, dp and replicas",
+                               plan.gpus));
+      }
+      run.plan = std::move(plan);
+    } catch (const InputError& error) {
+      run.reason = error.what();
+    } catch (const Infeasible& error) {
+      run.reason = error.what();
+    }
+  };
+  std::size_t next = 0;
+  for (; !first && next < runs.size(); ++next) {
+    read(next);
+    first = runs[next].scenario;
+  }
+  std::atomic<std::size_t> done = next;
+  parallel_for(runs.size() - next, [&](std::size_t row) {
+    read(next + row);
+    if (progress) progress("planning runs", ++done, runs.size());
+  });
+  return runs;
+}
+
+ServingRun read_request_run(const Table& table, const Value& base,
+                            const std::shared_ptr<const Profile>& profile) {
+  if (base.find("model") == nullptr) {
+    throw InputError({table.file},
+                     "holds requests but not their server; give --scenario FILE with the model, "
+                     "cluster and deployment");
+  }
+  ServingRun run{.place = {table.file}};
+  Value document = base;
+  document.set("workload", Value::map({{"trace", table.file}, {"time_tick", 0}}));
+  declare_own_lengths(document);
+  run.scenario = read_scenario(document);
+  if (profile) run.scenario->system.profile = profile;
+  run.plan = make_plan(*run.scenario);
+  for (const auto& [name, field] : {std::pair{"ttft_ms", &run.ttft}, {"e2e_ms", &run.e2e}}) {
+    Histogram sample;
+    for (RowReader row(table); !row.at_end(); row.next()) {
+      if (const auto time = row.number(name); time > 0) sample.add(*time);
+    }
+    if (sample.count() > 0) *field = milliseconds(sample.mean());
+  }
+  return run;
+}
+
+std::optional<ServingPrediction> predict(const ServingRun& serving, const EngineTiming* timing,
+                                         std::optional<std::int64_t> requests) {
+  if (!serving.plan) return std::nullopt;
+  Plan plan = *serving.plan;
+  for (Pool& pool : plan.pools)
+    pool.engine.timing = timing != nullptr ? *timing : pool.engine.timing;
+  ScenarioSpec scenario{.workload = serving.scenario->workload, .seed = serving.scenario->seed};
+  if (requests) scenario.workload.requests = *requests;
+  const RunResult result = run_benchmark(scenario, plan);
+  const auto& ttft = result.latency(Metric::ttft);
+  const auto& tpot = result.latency(Metric::tpot);
+  if (!ttft) return std::nullopt;
+  return ServingPrediction{ttft->mean, tpot ? std::optional(tpot->mean) : std::nullopt,
+                           result.latency(Metric::e2e)->mean, result.bands};
+}
+
+}  // namespace rackcast
