@@ -14,6 +14,7 @@ using Basis = ProfileEffect::Basis;
 
 std::vector<std::pair<std::string, Operation>> shown_operations(const GroupShape& shape) {
   std::vector<std::pair<std::string, Operation>> shown;
+  shown.reserve(all_collectives.size() + 2);
   for (const Collective kind : all_collectives)
     shown.push_back({std::string(name_of(kind)), {kind}});
   if (link_kind_of(shape) == LinkKind::node)

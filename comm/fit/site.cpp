@@ -213,7 +213,7 @@ std::span<const Series> Site::series_of(const std::string& library,
 CurveTable Site::table(const OperationCost& cost) const {
   const LinkChange change = change_for(cost.shape());
   const bool has_links = links(link_kind_of(cost.shape())).measured;
-  const CurveTable shipped = cost.table();
+  CurveTable shipped = cost.table();
   if (!has_links && change == LinkChange()) return shipped;
   CurveTable table = cost.table(change);
 
