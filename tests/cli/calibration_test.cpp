@@ -274,6 +274,20 @@ TEST_F(Calibrated, AColumnThatDescribesTheRunIsUsedOrRefused) {
   EXPECT_TRUE(contains(outcome.err, "lora_rank"));
 }
 
+TEST_F(Calibrated, ACountWithAPointIsNotGuessed) {
+  scratch.write("server.yaml", "model: llama-3.1-8b\ncluster: hgx-h200");
+  const Table table = validated("concurrency;input_tokens;output_tokens\n1;1.000;10\n1;1.024;10\n",
+                                "--scenario server.yaml");
+  for (const auto& row : table.rows) EXPECT_TRUE(contains(row.back(), "input_tokens"));
+}
+
+TEST_F(Calibrated, BuyersOfAmdAreToldWhichLogsToGive) {
+  scratch.write("run.yaml", "model: llama-3.1-8b\ncluster: oam-mi300x\n" + std::string(short_load));
+  const Outcome outcome = command("run run.yaml");
+  EXPECT_TRUE(contains(outcome.err, "rccl-tests"));
+  EXPECT_FALSE(contains(outcome.err + outcome.out, "rackcast-calibrate"));
+}
+
 /// `ranks` GPUs on one or two hosts, in `groups` communicators.
 std::string nccl_log(const std::string& gpu, int ranks, int hosts, int groups,
                      const std::string& rows) {

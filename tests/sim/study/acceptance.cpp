@@ -115,6 +115,33 @@ TEST_F(Acceptance, CoversTheWholePurchaseAtTheGrownLoad) {
 
 TEST_F(Acceptance, ASoundDeliveryPasses) { EXPECT_EQ(faults_with({}), ""); }
 
+TEST_F(Acceptance, APurchaseThatExchangesExpertsHasAFloorForIt) {
+  EXPECT_TRUE(tests_.find_path("candidates.0.exchange")->items().empty());
+  const Value tests =
+      two_node_tests("{model: qwen3-30b-a3b, deployment: {replicas: 1, tp: 1, dp: 16, ep: 16}}");
+  const Value& floor = *tests.find_path("candidates.0.exchange.0");
+  EXPECT_EQ(floor.at("gpus").as_number(), 16);
+  const double bytes = 4096.0 * 8 * 7168;
+  const double micros = bytes * 15 / 16 / floor.at("predicted_bus_gb_per_s").as_number() / 1e3;
+  const auto faults = [&](const std::string& table) {
+    return faults_in(tests, {gemm_table(tests), collectives_table(tests), table, load_});
+  };
+  const auto dispatch = [](double time) {
+    return fmt::format(
+        "op,library,nodes,gpus,dtype,hidden,experts,top_k,tokens,latency_us\n"
+        "dispatch,nccl,2,16,fp8,7168,256,8,4096,{}\n",
+        time);
+  };
+  const std::string missed = "expert exchange bus bandwidth, 16 GPUs in 2 nodes";
+  EXPECT_EQ(faults(dispatch(micros)), "");
+  EXPECT_EQ(faults(dispatch(2 * micros)), missed);
+  EXPECT_EQ(faults(collectives_), missed);
+  EXPECT_EQ(
+      faults(fmt::format("op,library,nodes,gpus,bytes,latency_us\nall_to_all,nccl,2,16,{:.0f},{}\n",
+                         bytes, micros)),
+      "");
+}
+
 TEST_F(Acceptance, EveryGpuMustBeThereOfTheRightKindAndFastEnough) {
   EXPECT_EQ(faults_in(tests_, {gemm_table(tests_, 0.6), collectives_, load_}),
             "bf16 GEMM of 8192 cubed, slowest GPU");

@@ -87,9 +87,7 @@ bool is_benchmark_file(const std::string& path) {
   LineReader reader(path);
   std::string_view line;
   for (int number = 0; number < most_lines && reader.next(line); ++number) {
-    if (line.find(printed_title) != std::string_view::npos &&
-        line.find("==") != std::string_view::npos)
-      return true;
+    if (is_summary_title(line)) return true;
   }
   return false;
 }

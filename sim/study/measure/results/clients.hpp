@@ -70,7 +70,7 @@ ReportedLengths read_reported_lengths(const Value& summary, const SummaryKeys& k
 BenchmarkResult read_bench_serve(const Value& record);
 /// The summaries that those two print, under their titles.
 std::vector<BenchmarkResult> read_printed_summaries(const std::string& path);
-constexpr std::string_view printed_title = "Serving Benchmark Result";
+bool is_summary_title(std::string_view line);
 
 BenchmarkResult read_aiperf(const Value& record, const Value& metrics);
 std::vector<BenchmarkResult> read_guidellm(const Value& report);

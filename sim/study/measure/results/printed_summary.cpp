@@ -43,7 +43,15 @@ bool opens_a_run(std::string_view key) {
   return key == "request_rate" || key == "burstiness" || key == "max_concurrency";
 }
 
+/// A summary that was pasted from a page may have no-break spaces.
+std::string with_plain_spaces(std::string_view line) { return replace_all(line, "\u00A0", " "); }
+
 }  // namespace
+
+bool is_summary_title(std::string_view line) {
+  return line.find("==") != std::string_view::npos &&
+         with_plain_spaces(line).find("Serving Benchmark Result") != std::string::npos;
+}
 
 std::vector<BenchmarkResult> read_printed_summaries(const std::string& path) {
   // A launcher or a container may put its own words before each line.
@@ -61,17 +69,18 @@ std::vector<BenchmarkResult> read_printed_summaries(const std::string& path) {
   };
   LineReader reader(path);
   int number = 0;
-  for (std::string_view line; reader.next(line);) {
+  for (std::string_view written; reader.next(written);) {
+    const std::string line = with_plain_spaces(written);
     const Place place{path, ++number};
     std::string label;
     std::string word;
-    if (line.find(printed_title) != std::string_view::npos) {
+    if (is_summary_title(line)) {
       close();
       record.set_place(place);
       inside = true;
     } else if (line.find("==========") != std::string_view::npos) {
       close();
-    } else if (RE2::PartialMatch(std::string(line), figure, &label, &word)) {
+    } else if (RE2::PartialMatch(line, figure, &label, &word)) {
       const std::string key = saved_key(lower_case(trim(label)));
       if (key.empty() || word == "None" || word == "not set" || !(inside || opens_a_run(key)))
         continue;

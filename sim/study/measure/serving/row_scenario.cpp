@@ -78,6 +78,16 @@ class RowDocument {
   std::optional<Value> read_cell(std::size_t column, bool is_number) const {
     const std::string& cell = table_.rows[row_][column];
     if (cell.empty()) return std::nullopt;
+    const std::string& name = table_.columns[column];
+    const bool counts = name.ends_with("_tokens") || name.ends_with("_size") ||
+                        name.ends_with("_max") || name.ends_with("_min") || name == "concurrency" ||
+                        name == "requests";
+    if (counts && cell.size() > 4 && cell.size() < 8 && cell[cell.size() - 4] == '.') {
+      throw InputError(
+          table_.place(row_, column),
+          in_quotes(cell) +
+              " is ambiguous, as the point may mark decimals or thousands; write a whole number");
+    }
     Value value = is_number ? Value(table_.number(row_, column)) : cell;
     value.set_place(table_.place(row_, column));
     return value;
