@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
+#include <vector>
 
 namespace rackcast {
 
@@ -19,6 +21,11 @@ class Random {
   /// Both have mean 1.
   double exponential();
   double gamma(double shape);
+
+  template <typename Item>
+  void shuffle(std::vector<Item>& items) {
+    for (auto i = std::ssize(items) - 1; i > 0; --i) std::swap(items[i], items[integer(0, i)]);
+  }
 
  private:
   std::uint64_t state_;

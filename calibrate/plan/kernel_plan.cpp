@@ -170,8 +170,7 @@ std::vector<GemmShape> engine_grid(const KernelScope& scope) {
       }
     }
   }
-  Random random(1);
-  for (auto i = std::ssize(grid) - 1; i > 0; --i) std::swap(grid[i], grid[random.integer(0, i)]);
+  Random(1).shuffle(grid);
   return grid;
 }
 

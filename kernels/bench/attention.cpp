@@ -15,8 +15,7 @@ Pattern attention_pattern(AttentionInput input) {
 std::vector<std::int32_t> page_table_of(const AttentionShape& shape) {
   std::vector<std::int32_t> pages(shape.batch * shape.pages_each());
   std::iota(pages.begin(), pages.end(), 0);
-  Random random(1);
-  for (auto i = std::ssize(pages) - 1; i > 0; --i) std::swap(pages[i], pages[random.integer(0, i)]);
+  Random(1).shuffle(pages);
   return pages;
 }
 

@@ -171,7 +171,7 @@ PoolShape shape_pool(const System& system, const PoolSpec& spec, const RequestLe
     // With no experts to share, data-parallel ranks never wait for each other.
     pool.layout.replicas *= std::exchange(pool.layout.dp, 1);
   }
-  pool.gpu = spec.gpu.is_null() ? system.cluster.gpu : load_accelerator(spec.gpu);
+  pool.gpu = system.gpu_of(spec);
   const EngineSpec engine(system.engine, spec.engine);
   pool.engine = engine.load(pool.gpu, engine_fits_for(system, spec), use_of(system, pool));
   const std::int64_t stated = pool.engine.max_context;

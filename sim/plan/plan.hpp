@@ -21,6 +21,10 @@ struct System {
   Value engine;  ///< As the scenario gives it; its defaults depend on each pool's GPU.
   std::shared_ptr<const Profile> profile;  ///< What `fit` wrote; may be null.
   std::shared_ptr<KernelCache> kernels = std::make_shared<KernelCache>();  ///< Copies share it.
+
+  Accelerator gpu_of(const PoolSpec& pool) const {
+    return pool.gpu.is_null() ? cluster.gpu : load_accelerator(pool.gpu);
+  }
 };
 
 /// A pool's shards and memory, which need no network.

@@ -135,8 +135,8 @@ Value describe(const EngineTiming& timing) {
   for (const TimingField& field : all_timing_fields)
     rounded.*field.member = stored(timing.*field.member);
   Value map = timing_settings().describe(rounded);
-  for (const TimingField& field : timing_fields().last(step_factor_count)) {
-    if (!rounded.has_step_factors()) map.erase(field.name);
+  if (!rounded.has_step_factors()) {
+    for (const TimingField& field : timing_fields().last(step_factor_count)) map.erase(field.name);
   }
   if (rounded.smooth_routing == 0) map.erase("smooth_routing");
   return map;

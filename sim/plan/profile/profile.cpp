@@ -42,7 +42,7 @@ std::string profile_misfit(const System& system) {
   if (profile.comm && profile.comm->applies_to(system.cluster)) return "";
   std::string runs;
   for (const PoolSpec& pool : system.deployment.pools) {
-    const Accelerator gpu = pool.gpu.is_null() ? system.cluster.gpu : load_accelerator(pool.gpu);
+    const Accelerator gpu = system.gpu_of(pool);
     const std::string engine = EngineSpec(system.engine, pool.engine).load(gpu).kernels;
     if (kernels::has_tables_for(gpu, profile.document.or_null("kernels")) ||
         profile.document.or_null("engines").find(engine) != nullptr)

@@ -27,7 +27,7 @@ int narrowness(const Value& entry, const TimingScope& own) {
 }  // namespace
 
 TimingScope scope_of(const System& system, const PoolSpec& pool) {
-  const Accelerator gpu = pool.gpu.is_null() ? system.cluster.gpu : load_accelerator(pool.gpu);
+  const Accelerator gpu = system.gpu_of(pool);
   const EngineSpec engine(system.engine, pool.engine);
   const Value* drafts = engine.map.find_path("speculation.draft_tokens");
   Layout replica = pool.layout;

@@ -1,7 +1,6 @@
 // The servers that a profile's engine timing holds for.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "base/value.hpp"

@@ -45,12 +45,12 @@ std::vector<ServingRun> sound_runs(const Measurements& measurements,
                                    const MeasurementOptions& options, const Value& profile,
                                    std::vector<LeftOutRow>& left_out) {
   const auto below = std::make_shared<const Profile>(profile);
+  const Value base = serving_base(options);
   std::vector<ServingRun> runs;
   for (const auto& [kind, table, faults, conflicts] : measurements.files) {
-    if (kind == MeasurementKind::requests)
-      runs.push_back(read_request_run(table, serving_base(options), below));
+    if (kind == MeasurementKind::requests) runs.push_back(read_request_run(table, base, below));
     if (kind != MeasurementKind::serving) continue;
-    for (ServingRun& run : read_serving_runs(table, serving_base(options), below, options.progress))
+    for (ServingRun& run : read_serving_runs(table, base, below, options.progress))
       runs.push_back(std::move(run));
   }
   const std::size_t earlier = left_out.size();
@@ -81,7 +81,7 @@ FittedProfile fit_profile(Measurements measurements, const MeasurementOptions& o
   const Value earlier = start == FitStart::shipped ? scenario_profile(options) : Value();
   Value sources = earlier.find("sources") != nullptr ? earlier.at("sources") : Value::list();
   for (Measurements::File& file : measurements.files) {
-    if (!file.conflicts.empty()) throw InputError(file.conflicts.front());
+    if (!file.conflicts.empty()) throw InputError({file.table.file}, file.conflicts.front());
     sources.push(
         Value::map({{"file", file_name(file.table.file)}, {"rows", file.table.rows.size()}}));
     if (file.kind == MeasurementKind::kernels) kernels.push_back(std::move(file.table));

@@ -135,7 +135,6 @@ Validation validate(Measurements measurements, const MeasurementOptions& options
     if (run.plan && misfit != "") misfit = profile_misfit(run.scenario->system);
   };
   for (auto& [kind, table, faults, conflicts] : measurements.files) {
-    validation.warnings.add_notes(conflicts);
     if (kind == MeasurementKind::kernels || kind == MeasurementKind::comm) misfit = "";
     if (holdout != Holdout::none && kind != MeasurementKind::serving) {
       throw InputError({table.file},

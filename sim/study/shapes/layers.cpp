@@ -109,8 +109,7 @@ LinearLayers linear_layers(const System& system) {
   LinearLayers layers;
   for (std::size_t pool = 0; pool < system.deployment.pools.size(); ++pool) {
     const PoolSpec& spec = system.deployment.pools[pool];
-    const Precisions as_run = system.precisions.as_run_on(
-        spec.gpu.is_null() ? system.cluster.gpu : load_accelerator(spec.gpu));
+    const Precisions as_run = system.precisions.as_run_on(system.gpu_of(spec));
     for (const Stage& stage : cut_stages(system.model, as_run, spec.layout))
       add_stage_layers(pool, stage, layers);
   }

@@ -82,13 +82,11 @@ class RowDocument {
     const bool counts = name.ends_with("_tokens") || name.ends_with("_size") ||
                         name.ends_with("_max") || name.ends_with("_min") || name == "concurrency" ||
                         name == "requests";
-    if (counts && cell.size() > 4 && cell.size() < 8 && cell[cell.size() - 4] == '.') {
-      throw InputError(
-          table_.place(row_, column),
-          in_quotes(cell) +
-              " is ambiguous, as the point may mark decimals or thousands; write a whole number");
-    }
-    Value value = is_number ? Value(table_.number(row_, column)) : cell;
+    Value value(cell);
+    value.set_place(table_.place(row_, column));
+    if (counts) value.refuse_grouping_point();
+    if (!is_number) return value;
+    value = table_.number(row_, column);
     value.set_place(table_.place(row_, column));
     return value;
   }
