@@ -24,6 +24,9 @@ std::string_view name_of(Standing standing);
 struct Estimate {
   Duration time;
   Standing standing = Standing::calibrated;
+  /// Of one kernel call: its roofline, or `time` where a user measured less. No fitted factor may
+  /// take the call under it.
+  Duration least;
 
   Estimate& operator+=(const Estimate& other) {
     time += other.time;

@@ -3,6 +3,7 @@
 
 #include "base/document.hpp"
 #include "base/io/files.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "sim/report/measure/measurement_pages.hpp"
@@ -85,12 +86,17 @@ int accept_delivery(const Arguments& arguments) {
 
 int validate_files(const Arguments& arguments) {
   if (arguments.has("--accept")) return accept_delivery(arguments);
-  constexpr std::array<std::string_view, 4> holdouts{"none", "deployment", "model", "gpu"};
-  const auto holdout = static_cast<Holdout>(
-      arguments.has("--holdout") ? option_value(arguments, "--holdout").as_choice(holdouts) : 0);
+  std::vector<Holdout> holdouts;
+  if (const std::string given = arguments.value("--holdout").value_or("none"); given != "none") {
+    for (const std::string_view name : split(given, ',')) {
+      Value one(name);
+      one.set_place({"--holdout"});
+      holdouts.push_back(static_cast<Holdout>(one.as_choice(holdout_names)));
+    }
+  }
   const MeasurementOptions options = measurement_options(arguments);
   const Validation validation =
-      validate(read_measurements(arguments.values("FILE"), options), options, holdout);
+      validate(read_measurements(arguments.values("FILE"), options), options, holdouts);
   print_warnings(validation.warnings.texts());
   if (arguments.format == Format::csv) {
     if (const auto path = arguments.value("--html"))
@@ -125,7 +131,9 @@ Command validate_command() {
            {"--accept", "Check the files against the tests that `size --acceptance` wrote"},
            {"--candidate",
             "Whose tests those are (default: the winner's, unless the measured GPU is another's)"},
-           {"--holdout", "Cross-validate serving runs by deployment, model or gpu"}}),
+           {"--holdout",
+            "Cross-validate serving runs by deployment, model, gpu or source; several with "
+            "commas"}}),
       validate_files};
 }
 

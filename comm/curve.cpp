@@ -35,6 +35,11 @@ Duration Curve::wire_time(Bytes size) const {
   return std::min(Duration(units * table_->wire_seconds[piece_of(units)]), at(size).time);
 }
 
+Duration Curve::least_time(Bytes size) const {
+  if (!table_) return {};
+  return std::min(Duration(size / table_->unit * table_->floor_slope), at(size).time);
+}
+
 const std::vector<LinkLoad>& Curve::loads() const {
   static const std::vector<LinkLoad> none;
   return table_ ? table_->loads : none;

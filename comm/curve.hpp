@@ -30,6 +30,7 @@ struct CurveTable {
   Standing inside = Standing::calibrated;
   Standing outside = Standing::calibrated;
   std::vector<LinkLoad> loads;
+  double floor_slope = 0;  ///< Seconds for each unit at the links' datasheet rates.
 };
 
 /// A repeated collective, solved once. Cheap to evaluate and to copy. The default costs nothing.
@@ -42,6 +43,8 @@ class Curve {
   Estimate at(Bytes size) const;
   /// The part of `at(size)` that grows when the links are shared with other traffic.
   Duration wire_time(Bytes size) const;
+  /// What the links' datasheet rates allow, unless a measurement was faster.
+  Duration least_time(Bytes size) const;
   /// Of all the sibling groups together, under the algorithm for large messages.
   const std::vector<LinkLoad>& loads() const;
   /// The cheapest at this size: "ring LL128", "NVLS", "one-shot".

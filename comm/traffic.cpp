@@ -22,9 +22,10 @@ int Traffic::link_for(int graph_link) {
   const auto [found, fresh] = link_numbers_.try_emplace(graph_link, tenancies_.size());
   if (fresh) {
     const Link& link = cluster_.links().at(graph_link);
-    sharing_.add_link(link.capacity.value *
-                      costs_.efficiency.at(static_cast<std::size_t>(link.tier)));
-    tenancies_.push_back({.graph_link = graph_link});
+    const double capacity =
+        link.capacity.value * costs_.efficiency.at(static_cast<std::size_t>(link.tier));
+    sharing_.add_link(capacity);
+    tenancies_.push_back({.graph_link = graph_link, .capacity = capacity});
   }
   return found->second;
 }
@@ -116,6 +117,10 @@ void Traffic::start(Instant now, std::span<const Transfer> transfers, std::uint6
     lane.serve_until(now);
     lane.ends.emplace(lane.served + transfers[at].size.value, batch);
     lane.carried += transfers[at].size.value;
+    for (const auto& [link, share] : sharing_.hops(number)) {
+      Tenancy& tenancy = tenancies_[link];
+      tenancy.transfer_time += seconds(transfers[at].size.value * share / tenancy.capacity);
+    }
     lane.due = never;
     ++batches_[batch].unsent;
     sharing_.set_transfers(number, static_cast<int>(lane.ends.size()));
@@ -175,19 +180,32 @@ void Traffic::set_duty(Instant now, int tenant, double duty) {
   reschedule(now);
 }
 
-double Traffic::slowdown(int tenant) const {
+double Traffic::slowdown(int tenant, bool with_transfers) const {
   const Tenant& own = tenants_.at(tenant);
   double slowest = 1;
   for (const auto& [link, fullness] : own.links) {
     // It gets an equal share of the link, or all that the others leave where that is more.
     const Tenancy& tenancy = tenancies_[link];
-    const double on_equal_share =
-        fullness * (1 + tenancy.duties - own.duty + sharing_.transfers_on(link));
+    const double transfers = with_transfers ? sharing_.transfers_on(link) : 0;
+    const double on_equal_share = fullness * (1 + tenancy.duties - own.duty + transfers);
     if (on_equal_share <= slowest) continue;
-    const double others = tenancy.utilisation - own.duty * fullness + sharing_.utilisation(link);
+    const double others = tenancy.utilisation - own.duty * fullness +
+                          (with_transfers ? sharing_.utilisation(link) : 0);
     slowest = std::max(slowest, std::min(on_equal_share, fullness + others));
   }
   return slowest;
+}
+
+Duration Traffic::take_delay(int tenant, Duration wire) {
+  const double by_all = slowdown(tenant);
+  if (by_all == 1) return {};
+  Tenant& own = tenants_[tenant];
+  Duration most;
+  for (const Hop& hop : own.links) most = std::max(most, tenancies_[hop.link].transfer_time);
+  const double by_tenants = most > Duration() ? slowdown(tenant, false) : by_all;
+  const Duration by_transfers = std::min(wire * (by_all - by_tenants), most - own.delayed);
+  own.delayed += by_transfers;
+  return wire * (by_tenants - 1) + by_transfers;
 }
 
 std::vector<LinkUse> Traffic::carried() const {

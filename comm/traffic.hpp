@@ -48,7 +48,10 @@ class Traffic {
   /// The share of the time, 0 to 1, that the tenant now keeps its links busy.
   void set_duty(Instant now, int tenant, double duty);
   /// The factor, at least 1, by which the others now stretch this tenant's wire time.
-  double slowdown(int tenant) const;
+  double slowdown(int tenant, bool with_transfers = true) const;
+  /// What the others add to so much of the tenant's wire time, starting now. Over a run, transfers
+  /// add no more than their own time on its links, however brief the one now in flight.
+  Duration take_delay(int tenant, Duration wire);
 
   /// Bytes that transfers have put on each link that they used.
   std::vector<LinkUse> carried() const;
@@ -85,6 +88,7 @@ class Traffic {
     /// Each link, and how full the tenant keeps it beside its busiest one.
     std::vector<Hop> links;
     double duty = 0;
+    Duration delayed;  ///< By transfers, so far.
   };
 
   struct Tenancy {
@@ -92,6 +96,8 @@ class Traffic {
     int tenants = 0;
     double duties = 0;
     double utilisation = 0;
+    double capacity = 0;
+    Duration transfer_time;  ///< What all transfers so far would take on it alone.
   };
 
   int link_for(int graph_link);

@@ -9,6 +9,9 @@ namespace {
 /// FlashInfer and FlashMLA alike.
 constexpr double prefill_tile_rows = 128;
 constexpr double decode_tile_rows = 64;
+/// No table has a longer context. A limit on parts that is fitted up to here may stand for their
+/// least length instead, so it does not lengthen the parts beyond.
+constexpr double longest_measured = 131072;
 
 /// Scores of a sequence's first `length` queries, taking positions as continuous.
 double scores_up_to(double length, double window, bool chunked) {
@@ -83,8 +86,9 @@ Timing time_decode(const Chip& chip, const Parameters& p, const Heads& heads,
 
   // Contexts are split into parts of even length until the SMs are full, so the longest one holds
   // the kernel up only when it would need more parts than there may be.
+  const double by_limit = std::min(longest, longest_measured) / p.splits;
   const double part =
-      std::min(longest, std::max({tiles * context / chip.sms, longest / p.splits, shortest_split}));
+      std::min(longest, std::max({tiles * context / chip.sms, by_limit, shortest_split}));
   const double chain = part * heads.kv_bytes * chip.sms / (chip.fabric * p.feed);
   const double query_bytes = load.batch * load.queries * heads.query_bytes();
   const double around = (p.launch + p.split_latency * (1 - part / longest) +

@@ -12,9 +12,10 @@ namespace {
 Estimate corrected(const Estimator& estimator, double time, double roofline,
                    const Correction::Answer& answer, double weight) {
   time *= std::exp(static_cast<float>(answer.log_factor * weight));
-  return {
-      microseconds(estimator.keeps_to_roofline ? std::max(time, roofline) : time),
-      answer.inside ? estimator.standing : std::max(estimator.standing, Standing::extrapolated)};
+  if (estimator.keeps_to_roofline) time = std::max(time, roofline);
+  return {microseconds(time),
+          answer.inside ? estimator.standing : std::max(estimator.standing, Standing::extrapolated),
+          microseconds(std::min(time, roofline))};
 }
 
 /// `price` asks another estimator what gave `own`.

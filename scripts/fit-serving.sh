@@ -1,11 +1,9 @@
 #!/usr/bin/env bash
-# Regenerates the shipped engine timing. The lab rows are left out: their harness is undocumented.
-# public_runs.py states what these runs' files leave unsaid.
-# Usage: scripts/fit-serving.sh MEASUREMENTS
+# Regenerates the shipped engine timing, error bands and counts of measured runs. dstack's runs are
+# left out: they are of DeepSeek-R1's first weeks, when engines were twice as slow on it.
+# Usage: scripts/fit-serving.sh MEASUREMENTS. Rebuild afterwards to embed the result.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-work=$(mktemp -d)
-trap 'rm -r "$work"' EXIT
-"$root/scripts/public_runs.py" "$root/build/rackcast" "$1/serving/closed-loop.csv" > "$work/closed-loop.csv"
-"$root/build/rackcast" fit "$work/closed-loop.csv" --where source=inferencex --from-priors \
-  -o "$root/sim/plan/engines/profiles/serving.yaml"
+cd "${1:?usage: scripts/fit-serving.sh MEASUREMENTS}"
+"${RACKCAST:-$root/build/rackcast}" fit serving/inferencex.csv serving/other-harnesses.csv \
+  --where 'source!=dstack' --from-priors -o "$root/sim/plan/engines/profiles/serving.json"

@@ -71,8 +71,16 @@ std::optional<FlopRate> Accelerator::peak(Precision precision) const {
   FlopRate rate = peaks.bf16;
   if (computed == Precision::fp8 || computed == Precision::fp8_block) rate = peaks.fp8;
   if (computed == Precision::int8) rate = peaks.int8;
-  if (computed == Precision::nvfp4) rate = peaks.fp4;
+  if (computed == Precision::nvfp4 || computed == Precision::mxfp4_a4) rate = peaks.fp4;
   return rate.value > 0 ? std::optional(rate) : std::nullopt;
+}
+
+std::string_view Accelerator::vendor() const {
+  if (architecture.starts_with("cdna")) return "amd";
+  for (const char* family : {"ampere", "ada", "hopper", "blackwell"}) {
+    if (architecture.starts_with(family)) return "nvidia";
+  }
+  return "";
 }
 
 Accelerator load_accelerator(const Value& spec) {

@@ -30,7 +30,8 @@ struct Tile {
 struct Accelerator {
   std::string name = "custom";
   std::string preset;  ///< The preset it is or derives from; empty for a user's own part.
-  /// A measured preset built on the same die, whose kernel tables serve one that has none.
+  /// A measured preset built on the same die. Its kernel tables serve one that has none, or slower
+  /// ones.
   std::string sibling;
   Bytes memory;  ///< As the driver reports it.
   Bandwidth memory_bandwidth;
@@ -53,7 +54,11 @@ struct Accelerator {
     return peak(weights) ? weights : weight_only(weights);
   }
 
-  bool is_amd() const { return architecture.starts_with("cdna"); }
+  /// "nvidia" or "amd", by its architecture; empty for any other.
+  std::string_view vendor() const;
+  bool is_amd() const { return vendor() == "amd"; }
+  /// The format in which its tensor cores multiply 4-bit values, if they can.
+  Precision four_bits() const { return is_amd() ? Precision::mxfp4_a4 : Precision::nvfp4; }
 
   bool operator==(const Accelerator&) const = default;
 };

@@ -7,8 +7,8 @@ namespace rackcast {
 namespace {
 
 constexpr std::array<std::string_view, precision_count> precision_names{
-    "bf16",     "fp16", "fp8",     "fp8_block",     "int8",     "nvfp4",    "mxfp4",
-    "mxfp4_a8", "int4", "fp8_a16", "fp8_block_a16", "int8_a16", "nvfp4_a16"};
+    "bf16",     "fp16", "fp8",     "fp8_block",     "int8",     "nvfp4",     "mxfp4",
+    "mxfp4_a8", "int4", "fp8_a16", "fp8_block_a16", "int8_a16", "nvfp4_a16", "mxfp4_a4"};
 
 }  // namespace
 

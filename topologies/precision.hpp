@@ -10,7 +10,7 @@
 namespace rackcast {
 
 /// `mxfp4`, `int4` and those that end in `_a16` are weight-only: they compute on bf16 activations.
-/// `mxfp4_a8` computes on fp8 ones.
+/// `mxfp4_a8` computes on fp8 ones, and `mxfp4_a4` on MXFP4 ones.
 enum class Precision : std::uint8_t {
   bf16,
   fp16,
@@ -24,10 +24,11 @@ enum class Precision : std::uint8_t {
   fp8_a16,
   fp8_block_a16,
   int8_a16,
-  nvfp4_a16
+  nvfp4_a16,
+  mxfp4_a4
 };
 
-inline constexpr std::size_t precision_count = 13;
+inline constexpr std::size_t precision_count = 14;
 
 std::string_view name_of(Precision precision);
 std::optional<Precision> find_precision(std::string_view name);
@@ -39,7 +40,8 @@ constexpr Precision weight_only(Precision weights) {
   if (weights == Precision::fp8_block) return Precision::fp8_block_a16;
   if (weights == Precision::int8) return Precision::int8_a16;
   if (weights == Precision::nvfp4) return Precision::nvfp4_a16;
-  return weights == Precision::mxfp4_a8 ? Precision::mxfp4 : weights;
+  return weights == Precision::mxfp4_a8 || weights == Precision::mxfp4_a4 ? Precision::mxfp4
+                                                                          : weights;
 }
 
 constexpr bool is_wide(Precision precision) {
@@ -77,6 +79,7 @@ constexpr Bytes bytes_per_value(Precision precision) {
       return Bytes(0.5625);
     case Precision::mxfp4:  // An 8-bit scale for 32 values.
     case Precision::mxfp4_a8:
+    case Precision::mxfp4_a4:
       return Bytes(0.53125);
   }
   return Bytes(2);

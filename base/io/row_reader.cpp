@@ -33,8 +33,10 @@ std::int64_t RowReader::integer(std::string_view name, std::int64_t low, std::in
 }
 
 bool RowReader::flag(std::string_view name, bool absent) const {
-  const std::string cell = word(name);
+  std::string cell = word(name);
   if (cell.empty()) return absent;
+  // A data frame saves a column of 0 and 1 that has gaps as decimals.
+  if (cell == "0.0" || cell == "1.0") cell.resize(1);
   if (cell != "true" && cell != "false" && cell != "1" && cell != "0")
     fail(name, "'" + cell + "' is neither true nor false");
   return cell == "true" || cell == "1";

@@ -118,6 +118,13 @@ std::vector<double> fit_least_squares(std::span<const FitParameter> parameters,
   return point;
 }
 
+std::vector<double> solve_symmetric(std::vector<double> matrix, std::vector<double> right) {
+  const auto size = std::ssize(right);
+  Eigen::Map<Eigen::VectorXd> answer(right.data(), size);
+  answer = Eigen::Map<Eigen::MatrixXd>(matrix.data(), size, size).llt().solve(answer).eval();
+  return right;
+}
+
 double root_nearest_zero(const std::function<double(double)>& rising, double low, double high) {
   constexpr int halvings = 24;
   const double at_zero = rising(0);

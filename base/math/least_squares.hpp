@@ -26,6 +26,9 @@ using Residuals = std::function<std::vector<double>(std::span<const double>)>;
 std::vector<double> fit_least_squares(std::span<const FitParameter> parameters,
                                       const Residuals& residuals, const FitSettings& settings = {});
 
+/// The x for which `matrix` x = `right`. The matrix is symmetric and positive definite.
+std::vector<double> solve_symmetric(std::vector<double> matrix, std::vector<double> right);
+
 /// Where `rising` crosses zero between `low` <= 0 and `high` >= 0, or the end that comes closest.
 /// Of a stretch of roots, it gives the one nearest to 0.
 double root_nearest_zero(const std::function<double(double)>& rising, double low, double high);

@@ -61,6 +61,7 @@ CurveTable by_tokens(const CurveTable& over_bytes, double bytes, Bytes unit) {
                    .highest_measured = over_bytes.highest_measured / bytes,
                    .inside = std::max(over_bytes.inside, Standing::rescaled),
                    .outside = over_bytes.outside};
+  table.floor_slope = over_bytes.floor_slope * bytes;
   for (int knot = 0; knot < knot_count; ++knot) {
     const Bytes size(bytes * knot_size(knot));
     table.seconds[knot] = curve.at(size).time.value;
@@ -113,6 +114,7 @@ CurveTable OperationCost::Corrected::table(const LinkChange& links) const {
   }
   keep_rising(table.seconds, measured.first <= measured.second ? measured.first : 0, floor_slope);
   set_measured_range(table, measured, basis.standing);
+  table.floor_slope = floor_slope;
   return table;
 }
 

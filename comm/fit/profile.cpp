@@ -79,7 +79,9 @@ std::optional<double> hardware_distance(const Hardware& own, const Hardware& oth
       (own.spans_nodes != other.spans_nodes ? 2 : 0) +
       (nearly_equal(own.nic_gb_s_per_gpu, other.nic_gb_s_per_gpu) ? 0 : 0.1);
   if (own.gpu == other.gpu) return details;
-  if (!runs_cuda(own) || !runs_cuda(other)) return std::nullopt;
+  const bool both_amd =
+      own.architecture.starts_with("cdna") && other.architecture.starts_with("cdna");
+  if (!both_amd && (!runs_cuda(own) || !runs_cuda(other))) return std::nullopt;
   return details + (own.architecture == other.architecture ? same_architecture_distance
                                                            : same_vendor_distance);
 }

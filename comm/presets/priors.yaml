@@ -89,4 +89,5 @@ libraries:
 engines:
   vllm: {spans_nodes: false}
   sglang: {spans_nodes: false}
+  atom: {spans_nodes: false}
   trtllm: {spans_nodes: true}

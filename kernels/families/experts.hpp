@@ -17,6 +17,7 @@ struct Routing {
   };
   Kind kind = Kind::uniform;
   double exponent = 1.01;
+  double skew = 1;  ///< Of `popular`: the variance of a share in small steps, over the power law's.
   std::vector<double> counts;  ///< One for each expert.
   /// Extra copies of the hottest experts. Any redundancy implies `rebalanced`.
   int redundant = 0;

@@ -78,13 +78,16 @@ ExpertSpread counted_spread(const ExpertShape& shape, double tokens) {
 /// jumps where an expert's mean load passes one token. The Laplace transform gives the chance of no
 /// token, and Wilson and Hilferty's cube the largest value.
 ExpertSpread popular_spread(const ExpertShape& shape, double tokens) {
-  constexpr double variance = 1.4;
+  constexpr double power_law_variance = 1.4;
+  const double variance = std::max(1e-6, power_law_variance * shape.routing.skew);
   const double each = static_cast<double>(shape.top_k) / shape.experts;
   // One token's picks are distinct, so it reaches exactly top_k experts.
   const double hazard = std::expm1(-variance * std::log1p(-std::min(each, 1 - 1e-9)));
   // A step of many tokens holds whole prompts, whose tokens choose alike. The variance then grows
-  // as the power law's does, by a half for each factor of e.
-  const double lasting = variance + std::max(0.0, std::log(tokens / 128)) / 2;
+  // as the power law's does, by a half for each factor of e. Models are trained to spread a
+  // large batch, so it stays under the power law's however much a few tokens agree.
+  const double lasting = std::min(shape.routing.skew, 0.7) *
+                         (power_law_variance + std::max(0.0, std::log(tokens / 128)) / 2);
   const double root =
       1 - lasting / 9 + expected_largest_normal(shape.experts) * std::sqrt(lasting) / 3;
   return {tokens < 1 ? each * tokens : -std::expm1(-std::log1p(tokens * hazard) / variance),

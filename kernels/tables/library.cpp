@@ -83,11 +83,6 @@ const Candidate* nearest_of(const std::vector<Candidate>& candidates) {
   return nearest == candidates.end() ? nullptr : &*nearest;
 }
 
-bool is_measured(const std::string& prefix) {
-  return std::ranges::any_of(
-      kernel_profiles(), [&](const EmbeddedFile& file) { return file.name.starts_with(prefix); });
-}
-
 /// What a kernel loses to softmax, scaling and unpacking runs beside the tensor cores. A chip with
 /// its family's SMs but weaker tensor cores, such as the H20, loses a smaller share.
 void ease_for_weaker_cores(const Chip& chip, const Chip& donor, Parameters& parameters) {
@@ -165,6 +160,12 @@ void for_each_table(const Accelerator& gpu, const Value& fitted,
 bool is_serving_engine(std::string_view engine) {
   static const std::set<std::string_view> names = serving_engines();
   return names.contains(engine);
+}
+
+bool is_measured_chip(const std::string& preset) {
+  const std::string prefix = preset + "-";
+  return std::ranges::any_of(
+      kernel_profiles(), [&](const EmbeddedFile& file) { return file.name.starts_with(prefix); });
 }
 
 bool has_tables_for(const Accelerator& gpu, const Value& fitted) {
@@ -288,7 +289,7 @@ Estimator Library::estimator(const TableKey& wanted) const {
 Library::Match Library::shipped_match(const TableKey& wanted) const {
   // `chip: null` hides a sibling's measurements too.
   const bool borrows =
-      !gpu_.preset.empty() && !gpu_.sibling.empty() && !is_measured(gpu_.preset + "-");
+      !gpu_.preset.empty() && !gpu_.sibling.empty() && !is_measured_chip(gpu_.preset);
   const std::string& measured_chip = borrows ? gpu_.sibling : gpu_.preset;
   const std::string prefix = measured_chip + "-";
   const std::vector<Candidate> own_chip = shipped_candidates(wanted, prefix);
@@ -299,7 +300,10 @@ Library::Match Library::shipped_match(const TableKey& wanted) const {
   std::vector<Candidate> all = shipped_candidates(wanted, "");
   std::vector<Candidate> family;
   for (const Candidate& candidate : all) {
-    if (!is_measured(prefix) || candidate.head.architecture != gpu_.architecture) continue;
+    // AMD's tables are too few for each architecture to have every type.
+    const bool is_akin = candidate.head.architecture == gpu_.architecture ||
+                         (gpu_.is_amd() && candidate.head.architecture.starts_with("cdna"));
+    if (!is_measured_chip(measured_chip) || !is_akin) continue;
     family.push_back(candidate);
     if (candidate.head.key.gpu != measured_chip) family.back().distance += sibling_distance;
   }
@@ -308,7 +312,7 @@ Library::Match Library::shipped_match(const TableKey& wanted) const {
     return {from_table(read_record(nearest->record), wanted), nearest->distance};
 
   Estimator pooled = pooled_estimator(gpu_, *wanted.op, std::move(all));
-  if (!wanted.op->needs_table && is_measured(prefix))
+  if (!wanted.op->needs_table && is_measured_chip(measured_chip))
     pooled.standing = borrows ? Standing::rescaled : Standing::calibrated;
   return {std::move(pooled), pooled_distance};
 }
@@ -327,6 +331,14 @@ Estimator Library::from_table(FittedTable table, const TableKey& wanted) const {
   }
   // Some blocks' attention outruns the chip's best product, which no table of a kernel alone does.
   if (wanted.op != key.op) table.parameters.math = std::min(table.parameters.math, 1.0);
+  // A fit may trade the math rate against the feed. Narrower weights would then lift the limit, and
+  // on another architecture both have to scale alike.
+  if (size_of(wanted.dtype) < size_of(key.dtype))
+    table.parameters.math = std::min(table.parameters.math, 1.0);
+  if (!same_chip && table.architecture != gpu_.architecture) {
+    const auto ridge = [](const Chip& chip) { return chip.math(Precision::bf16) / chip.fabric; };
+    table.parameters.feed *= ridge(chip_) / ridge(Chip(load_accelerator(key.gpu)));
+  }
   return {key.op, chip_, table.parameters, std::move(table.correction), standing};
 }
 

@@ -44,6 +44,8 @@ class Library {
 /// The serving engines are those that the shipped profiles were measured with. Any other "engine"
 /// is a bare library, such as cublaslt.
 bool is_serving_engine(std::string_view engine);
+/// Whether a shipped profile was measured on this preset.
+bool is_measured_chip(const std::string& preset);
 /// Whether a profile's `kernels` section has a table of this GPU.
 bool has_tables_for(const Accelerator& gpu, const Value& fitted);
 

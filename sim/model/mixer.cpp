@@ -41,6 +41,10 @@ const MixerKind* last_kind(const auto& test) {
 
 Mixer::Mixer(const MixerKind& kind) : kind_(std::make_shared<const MixerKind>(kind)) {}
 
+std::string_view Mixer::kind_name() const {
+  return std::visit([](const auto& kind) { return kind.name; }, kind_->value);
+}
+
 MixerTraits Mixer::traits() const {
   return std::visit([](const auto& kind) { return kind.traits(); }, kind_->value);
 }

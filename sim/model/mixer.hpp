@@ -34,6 +34,7 @@ class Mixer {
   explicit Mixer(const MixerKind& kind);
 
   const MixerKind& kind() const { return *kind_; }
+  std::string_view kind_name() const;
   MixerTraits traits() const;
   /// Its projections, with heads split `tp` ways. KV heads are replicated past their count.
   std::vector<Matrix> matrices(int hidden, const Precisions& precisions, int tp) const;

@@ -40,6 +40,8 @@ const Settings<Model>& model_settings() {
        omit_default},
       {"mtp_layers", &Model::mtp_layers, whole(0, most_layers),
        "Draft layers, loaded only for speculation", omit_default},
+      {"draft_head", &Model::draft_head, flag(),
+       "An EAGLE-3 head, which has no embedding and drafts only `vocabulary` tokens", omit_default},
       {"encoder_parameters", &Model::encoder_parameters, number(0, 1e12),
        "Of a vision tower, which takes memory but is not run", omit_default},
       {"checkpoints", &Model::checkpoints, list_of(checkpoint_type()),

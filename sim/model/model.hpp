@@ -63,6 +63,9 @@ struct Model {
   bool tied_embeddings = false;
   std::int64_t max_context = 131072;
   int mtp_layers = 0;  ///< Draft layers shipped with the model; loaded only for speculation.
+  /// An EAGLE-3 head: it reads another model's embedding and hidden states, and `vocabulary` counts
+  /// only the tokens that it can draft.
+  bool draft_head = false;
   std::vector<Layer> layers;
   /// The published checkpoints' mixes; the first is the default.
   std::vector<Precisions> checkpoints;

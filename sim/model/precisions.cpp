@@ -111,7 +111,8 @@ Precisions with_overrides(Precisions mix, const Value& spec) {
   mix = precision_settings().read(spec, mix);
   // Released scenarios may name int4 or mxfp4 for a cache that no engine has.
   const bool is_what_if = mix.kv == Precision::int4 || mix.kv == Precision::mxfp4;
-  if (mix.kv == Precision::fp8_block || (activations_of(mix.kv) != mix.kv && !is_what_if))
+  if (mix.kv == Precision::fp8_block || mix.kv == Precision::mxfp4_a4 ||
+      (activations_of(mix.kv) != mix.kv && !is_what_if))
     spec.at("kv").fail("this type is for weights; a KV cache is bf16, fp16, fp8, int8 or nvfp4");
   return mix;
 }

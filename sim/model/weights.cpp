@@ -31,7 +31,9 @@ double matrix_values(const Layer& layer, int hidden, int FeedForward::*experts) 
 
 double count_parameters(const Model& model, int FeedForward::*experts) {
   const double norm = model.hidden;
-  double count = norm * model.vocabulary * (model.tied_embeddings ? 1 : 2) + norm;
+  double count =
+      norm * model.vocabulary * (model.tied_embeddings || model.draft_head ? 1 : 2) + norm;
+  count += values_in(joining_matrices(model, 1));
   for (const Layer& layer : model.layers) {
     count += norm * static_cast<double>(layer.blocks.size()) +
              matrix_values(layer, model.hidden, experts);
@@ -66,6 +68,16 @@ Matrix head_matrix(const Model& model, const Precisions& precisions, int tp) {
   const Matrix head{"head", share_of(model.vocabulary, tp), model.hidden, precisions.head,
                     Matrix::Role::head};
   return as_stored({head}, precisions).front();
+}
+
+std::vector<Matrix> joining_matrices(const Model& model, int tp) {
+  if (!model.draft_head) return {};
+  constexpr std::int64_t states_read = 3;
+  std::vector<Matrix> matrices{{"draft_input", model.hidden, states_read * model.hidden}};
+  // Its first projection takes the embedding beside the hidden state, so it is twice as deep.
+  if (const auto* mixer = std::get_if<Mixer>(&model.layers.front().blocks.front()))
+    matrices.push_back(mixer->matrices(model.hidden, {}, tp).front());
+  return matrices;
 }
 
 double active_weights(const Layer& layer, int hidden) {

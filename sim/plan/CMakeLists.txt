@@ -1,5 +1,5 @@
 rackcast_library(plan PUBLIC rackcast_model rackcast_kernels rackcast_comm)
 rackcast_embed(rackcast_plan engine_presets engines/presets/*.yaml)
-rackcast_embed(rackcast_plan engine_profiles engines/profiles/*.yaml)
+rackcast_embed(rackcast_plan engine_profiles engines/profiles/*)
 rackcast_embed(rackcast_plan engine_rules engines/rules/*.yaml)
 rackcast_embed(rackcast_plan server_files launch/servers.yaml)

@@ -68,6 +68,7 @@ StageLinks solve_links(const Network& network, const Stage& stage, const Layout&
                        const EngineSettings& engine, const Group& gpus, const Group& next) {
   StageLinks links;
   const std::vector<Group> tensor = groups_of(gpus, layout.dense_tp(), 1);
+  links.tensor_leaves_domain = leaves_domain(network.cluster(), tensor);
   links[Channel::tensor_reduce] = curve_of(network, Collective::all_reduce, tensor, engine.kernels);
   links[Channel::tensor_gather] = curve_of(network, Collective::all_gather, tensor);
   if (stage.exchanges > 0 || engine.tensor_reduce == TensorReduce::scatter_gather)

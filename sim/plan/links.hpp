@@ -33,6 +33,7 @@ inline constexpr std::size_t channel_count = 15;
 struct StageLinks {
   std::array<std::optional<Curve>, channel_count> curves;
   bool exchange_takes_sms = false;
+  bool tensor_leaves_domain = false;
 
   /// Nothing where the stage has no such group.
   auto& operator[](Channel channel) { return curves[static_cast<std::size_t>(channel)]; }

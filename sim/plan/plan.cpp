@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "kernels/tables/library.hpp"
 #include "sim/plan/engines/engine.hpp"
 #include "sim/plan/engines/facts.hpp"
 #include "sim/plan/engines/rules.hpp"
@@ -135,8 +136,13 @@ Pool equip_pool(const System& system, const PoolShape& shape) {
   if (!is_handed_kv || system.deployment.router != RouterKind::cache_affinity)
     pool.router = system.deployment.router;
   for (const std::string_view engine : measured_engine_names()) {
-    if (engine != shape.engine.kernels)
+    if (engine != shape.engine.kernels && kernels::is_serving_engine(engine))
       pool.other_engines.push_back(system.kernels->get(shape.gpu, engine, system.profile));
+  }
+  if (!shape.gpu.sibling.empty() && kernels::is_measured_chip(shape.gpu.preset)) {
+    Accelerator alike = shape.gpu;
+    alike.preset = alike.sibling;
+    pool.sibling_kernels = system.kernels->get(alike, shape.engine.kernels, system.profile);
   }
   return pool;
 }
@@ -166,7 +172,7 @@ std::string launch_refusal(const System& system, const PoolShape& pool) {
 
 PoolShape shape_pool(const System& system, const PoolSpec& spec, const RequestLengths& lengths) {
   constexpr std::int64_t context_step = 1024;
-  PoolShape pool{.phase = spec.phase, .layout = spec.layout};
+  PoolShape pool{.phase = spec.phase, .layout = spec.layout, .decoding = lengths.decoding};
   if (!has_routed_experts(system.model)) {
     // With no experts to share, data-parallel ranks never wait for each other.
     pool.layout.replicas *= std::exchange(pool.layout.dp, 1);
@@ -194,6 +200,12 @@ PoolShape shape_pool(const System& system, const PoolSpec& spec, const RequestLe
 
 Plan make_plan(const System& system, const RequestLengths& lengths) {
   Plan plan{.max_context = system.model.max_context};
+  if (system.model.draft_head) {
+    throw InputError(
+        system.model.name +
+        " is a draft head; give it as engine.speculation.draft_model of the model that "
+        "it drafts for");
+  }
   plan.warnings.add_notes(system.model.notes);
   plan.warnings.add_notes(system.cluster.notes);
   std::vector<Layout> layouts;

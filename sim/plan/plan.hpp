@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/warning.hpp"
+#include "sim/model/decoding.hpp"
 #include "sim/plan/kernel_cache.hpp"
 #include "sim/plan/links.hpp"
 #include "sim/plan/memory.hpp"
@@ -39,6 +40,7 @@ struct PoolShape {
   /// The context length that its engine is started with: as stated, or else enough for the longest
   /// request that its KV cache holds.
   std::int64_t context_tokens = 0;
+  Decoding decoding;
 
   /// Whether tokens travel to their experts and back.
   bool has_exchange() const;
@@ -56,9 +58,10 @@ struct ReplicaPlan {
 /// Replicas of one role behind their router. A request goes through the plan's pools in order.
 struct Pool : PoolShape {
   KernelModel kernels;
-  /// Tuned servers borrow GEMM and expert kernels from other engines.
-  std::vector<KernelModel> other_engines;
-  std::vector<ReplicaPlan> replicas;  ///< Those that are alive.
+  /// The same engine's tables of a chip with the same die, where both were measured.
+  std::optional<KernelModel> sibling_kernels;
+  std::vector<KernelModel> other_engines;  ///< Tuned servers borrow their kernels.
+  std::vector<ReplicaPlan> replicas;       ///< Those that are alive.
   RouterKind router = RouterKind::least_load;
 };
 
@@ -78,12 +81,13 @@ struct Plan {
   const Pool& tightest_pool() const;
 };
 
-/// The lengths that a plan is made for.
+/// The requests that a plan is made for.
 struct RequestLengths {
   std::int64_t longest_input =
       0;  ///< An engine that does not chunk prompts raises its default budget to it.
   std::int64_t typical_request = 1;  ///< A pool that cannot hold one such is infeasible.
   std::int64_t longest_request = 1;  ///< A suggested layout holds this, where any does.
+  Decoding decoding;
 };
 
 PoolShape shape_pool(const System& system, const PoolSpec& spec,

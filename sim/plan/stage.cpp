@@ -96,6 +96,12 @@ BlockTypes types_of(const FeedForward& ffn, const Precisions& own) {
   return {own.weights, ffn.hidden > 0 ? own.shared_experts : own.weights};
 }
 
+/// A draft reads the main model's embedding and hidden states, through matrices that run once.
+void take_input_through(const std::vector<Matrix>& matrices, Stage& stage) {
+  stage.embedding_bytes = {};
+  stage.ffn.push_back({{.count = 1, .matrices = matrices}});
+}
+
 Stage make_stage(const Model& model, const Precisions& precisions, const Layout& layout,
                  const Storage& storage, int first, int count) {
   Stage stage{.first_layer = first, .layers = count, .hidden = model.hidden};
@@ -136,6 +142,7 @@ Stage make_stage(const Model& model, const Precisions& precisions, const Layout&
                             (1.0 * model.hidden * ceil_div(model.vocabulary, layout.dense_tp()) +
                              model.encoder_parameters / layout.dense_tp());
   }
+  if (model.draft_head) take_input_through(joining_matrices(model, layout.tp), stage);
   if (first + count == std::ssize(model.layers)) {
     stage.head = head_matrix(model, precisions, layout.dense_tp());
     stage.head_is_shared = model.tied_embeddings && first == 0;
@@ -217,13 +224,17 @@ Stage draft_stage(const Model& model, const Precisions& precisions, const Layout
     return make_stage(*draft, own, layout, engine.storage, 0,
                       static_cast<int>(draft->layers.size()));
   }
-  Stage stage = make_stage(model, precisions, layout, engine.storage,
-                           static_cast<int>(model.layers.size()) - 1, 1);
-  stage.embedding_bytes = {};
+  // Quantisers to 4 bits calibrate on the main layers alone, and leave the draft layer as it was.
+  Precisions own = precisions;
+  if (own.weights == Precision::nvfp4 || own.weights == Precision::mxfp4_a4) {
+    own = load_precisions({}, model).as_run_on(gpu);
+    own.kv = precisions.kv;
+  }
+  Stage stage =
+      make_stage(model, own, layout, engine.storage, static_cast<int>(model.layers.size()) - 1, 1);
   stage.head_is_shared = true;
-  // Joins the last hidden state with the next token's embedding.
-  (stage.ffn.empty() ? stage.mixers.front().matrices : stage.ffn.front().matrices)
-      .push_back({"draft_input", model.hidden, 2 * std::int64_t{model.hidden}, Precision::bf16});
+  // It joins the last hidden state with the next token's embedding.
+  take_input_through({{"draft_input", model.hidden, 2 * std::int64_t{model.hidden}}}, stage);
   return stage;
 }
 

@@ -61,7 +61,10 @@ class KvHandover {
     const Duration tail =
         overlapped ? handover.time / (last.first_layer + last.layers) : Duration();
 
-    const auto open_streams = static_cast<double>(context_.outcome.metrics.counters().open());
+    // A fleet adds routers as it grows, so each has the streams of one decode replica.
+    const double open_streams = static_cast<double>(context_.outcome.metrics.counters().open()) /
+                                static_cast<double>(pool.replicas.size());
+    context_.outcome.streams_met += open_streams;
     const EngineTiming& timing = pool.engine.timing;
     const Duration delay =
         tail + seconds(timing.handover_latency + timing.stream_time * open_streams);

@@ -17,6 +17,18 @@ enum class Ending : std::uint8_t {
   stop,
 };
 
+/// A step as it starts, and the requests of its replica that wait for it to end.
+struct StepReport {
+  int pool = 0;
+  int replica = 0;  ///< The one whose step costs it shares.
+  int stage = 0;
+  std::span<const RankWork> work;
+  Duration time;
+  Duration lead;  ///< By which the host's launching began earlier.
+  std::int64_t before_first_token = 0;
+  std::int64_t decoding = 0;
+};
+
 struct SimulationOptions {
   std::uint64_t seed = 1;
   Slo slo;
@@ -27,6 +39,7 @@ struct SimulationOptions {
   std::function<Ending(const Metrics&)> watch;
   double block_requests = 125;  ///< See Metrics.
   bool stepwise = false;        ///< Visit every sequence in every step. Slower; the same results.
+  std::function<void(const StepReport&)> on_step;
 };
 
 struct StepSpan {
@@ -58,8 +71,9 @@ struct PoolOutcome {
   Cost time;  ///< Summed over stages and replicas.
   std::array<Duration, 4> by_standing{};
   std::int64_t steps = 0;
-  std::int64_t decode_steps = 0;   ///< Those with any decode.
-  std::int64_t decode_tokens = 0;  ///< Sequences, summed over the steps.
+  std::int64_t decode_steps = 0;        ///< Those with any decode.
+  std::int64_t eager_decode_steps = 0;  ///< Of decodes alone, and outside a CUDA graph.
+  std::int64_t decode_tokens = 0;       ///< Sequences, summed over the steps.
   std::int64_t prompt_tokens = 0;
   std::int64_t graph_padding_tokens = 0;
   std::int64_t static_padding_tokens = 0;
@@ -77,6 +91,9 @@ struct RunOutcome {
   Duration kv_transfer_time;  ///< Summed, from leaving to arriving.
   Bytes kv_transfer_bytes;
   Timeline timeline;
+  Duration front_end_time;  ///< Summed over the requests: waiting for a front end, and its work.
+  Duration cold_start;      ///< By which a replica's first step was longer.
+  double streams_met = 0;   ///< Summed over the hand-overs: the open streams of their router.
 };
 
 }  // namespace rackcast

@@ -21,20 +21,35 @@ Replica::Replica(RunContext& context, int pool, int index, PipelineCosts& costs)
   for (int rank = 0; rank < pool_.layout.dp; ++rank)
     schedulers.emplace_back(pool_, context, crossover);
 
+  // It compiles or tunes kernels when it first meets each doubling of the batch.
+  if (pool == 0 && context.cold_clients > 0) {
+    const double clients = 1.0 * context.cold_clients / static_cast<double>(pool_.replicas.size());
+    cold_start_ = seconds(pool_.engine.timing.cold_start * std::log2(1 + std::max(1.0, clients)));
+  }
+
   const bool alone =
       pool_.replicas.size() == 1 && stages_.size() == 1 && !context.plan.disaggregated();
   for (std::size_t stage = 0; stage < stages_.size() && !alone; ++stage) {
+    const StageLinks& links = plan_.links[stage];
+    const std::optional<Curve>& send = links[Channel::pipeline_send];
     std::vector<LinkLoad> loads;
-    for (const auto& curve : plan_.links[stage].curves) {
-      if (curve) loads.insert(loads.end(), curve->loads().begin(), curve->loads().end());
+    for (const auto& curve : links.curves) {
+      if (curve && &curve != &send)
+        loads.insert(loads.end(), curve->loads().begin(), curve->loads().end());
     }
     if (!loads.empty()) stages_[stage].tenant = context.traffic.add_tenant(loads);
+    if (send) stages_[stage].sender = context.traffic.add_tenant(send->loads());
   }
 }
 
 void Replica::find_shared_links() {
-  for (StageState& stage : stages_)
-    stage.shares_links = stage.tenant >= 0 && context_.traffic.shares_links(stage.tenant);
+  const auto shares = [&](int tenant) {
+    return tenant >= 0 && context_.traffic.shares_links(tenant);
+  };
+  for (StageState& stage : stages_) {
+    stage.shares_links = shares(stage.tenant);
+    stage.send_shares_links = shares(stage.sender);
+  }
 }
 
 Instant Replica::pass_front_end(const Request& request, Instant now) {
@@ -47,6 +62,7 @@ Instant Replica::pass_front_end(const Request& request, Instant now) {
   constexpr int ranks_per_front_end = 8;
   front_end_free_ =
       std::max(front_end_free_, now) + work / ceil_div(pool_.layout.dp, ranks_per_front_end);
+  context_.outcome.front_end_time += front_end_free_ - now;
   return front_end_free_ + seconds(timing.request_latency);
 }
 
@@ -140,8 +156,7 @@ void Replica::share_links(StageState& stage, Cost& cost, Instant now) {
     context_.traffic.set_duty(now, stage.tenant, stage.duty = duty);
   const Duration collectives = cost.collectives();
   if (collectives <= Duration()) return;
-  const double stretch =
-      1 + cost.wire / collectives * (context_.traffic.slowdown(stage.tenant) - 1);
+  const double stretch = 1 + context_.traffic.take_delay(stage.tenant, cost.wire) / collectives;
   for (const Part part : {Part::tensor_collectives, Part::expert_exchange, Part::context_exchange})
     cost[part] *= stretch;
 }
@@ -157,12 +172,25 @@ void Replica::count_step(Slot& slot, const Step& step) {
   outcome_.decode_tokens += slot.decodes;
   outcome_.prompt_tokens += slot.prompt_tokens;
   outcome_.graph_padding_tokens += step.padding;
+  if (step.launch > Duration() && slot.prompt_tokens == 0) ++outcome_.eager_decode_steps;
   // `poll_steps` counts plain decode steps; after any other the engine polls at once.
   if (slot.prompt_tokens > 0) steps_since_poll_ = pool_.engine.poll_steps;
   if (context_.options.count_step_sizes) {
     if (step.tokens >= std::ssize(outcome_.step_sizes)) outcome_.step_sizes.resize(step.tokens + 1);
     ++outcome_.step_sizes[step.tokens];
   }
+}
+
+void Replica::report_step(const Slot& slot, Duration time, Duration lead) const {
+  StepReport report{pool_index_, plan_.representative, slot.stage, slot.work, time, lead};
+  for (const Scheduler& scheduler : schedulers) {
+    const Queues& queues = scheduler.queues;
+    report.decoding += queues.decoders;
+    report.before_first_token += queues.running - queues.decoders + std::ssize(queues.expected);
+    if (pool_.phase != Phase::decode)
+      report.before_first_token += std::ssize(queues.inbox) + std::ssize(queues.waiting);
+  }
+  context_.options.on_step(report);
 }
 
 void Replica::run_stage(int slot_index, Instant now) {
@@ -172,14 +200,15 @@ void Replica::run_stage(int slot_index, Instant now) {
   if (stage.shares_links || (stage.tenant >= 0 && context_.has_transfers()))
     share_links(stage, step.cost, now);
 
-  Duration time = step.cost.total();
-  stage.host_free = host_start(stage, now) + step.launch;
-  if (step.launch > Duration()) {
-    const Duration starved = std::max(Duration(), (stage.host_free - now) - time) +
-                             std::min(step.launch, time) * pool_.engine.timing.launch_exposure;
-    step.cost[Part::host] += starved;
-    time += starved;
+  const Instant launching = host_start(stage, now);
+  stage.host_free = launching + step.launch;
+  if (step.launch > Duration()) step.cost[Part::host] += step.starved(now - launching);
+  if (context_.options.on_step) report_step(slot, step.cost.total(), now - launching);
+  if (cold_start_ > Duration()) {
+    context_.outcome.cold_start = cold_start_;
+    step.cost[Part::host] += std::exchange(cold_start_, {});
   }
+  const Duration time = step.cost.total();
   stage.busy = true;
   stage.step_start = now;
   stage.step_end = now + time;
@@ -209,7 +238,7 @@ void Replica::send_batch(int slot_index, Instant now) {
   const Curve& curve = *plan_.links[slot.stage][Channel::pipeline_send];
   const Duration alone = curve.at(size).time;
   if (curve.wire_time(size) > alone / 2 &&
-      (stages_[slot.stage].shares_links || context_.plan.disaggregated())) {
+      (stages_[slot.stage].send_shares_links || context_.plan.disaggregated())) {
     std::vector<Transfer> transfers;
     transfers.reserve(from.size());
     for (std::size_t rank = 0; rank < from.size(); ++rank)

@@ -53,7 +53,9 @@ class Replica {
     Instant step_end;
     Instant host_free;  ///< When the host has launched all that it has planned.
     int tenant = -1;    ///< Its number in Traffic, if its collectives can meet other flows.
+    int sender = -1;    ///< The same for its sends, which are flows and so never have a duty.
     bool shares_links = false;
+    bool send_shares_links = false;
     double duty = 0;  ///< The share of its step that its collectives are on the wire.
   };
 
@@ -64,6 +66,7 @@ class Replica {
   void run_stage(int slot, Instant now);
   void share_links(StageState& stage, Cost& cost, Instant now);
   void count_step(Slot& slot, const Step& step);
+  void report_step(const Slot& slot, Duration time, Duration lead) const;
   void send_batch(int slot, Instant now);
 
   RunContext& context_;
@@ -80,6 +83,7 @@ class Replica {
   int steps_since_poll_ = 0;
   int balancing_timeout_ = 0;
   int balancing_wait_ = 0;
+  Duration cold_start_;  ///< Added to its first step.
   Instant front_end_free_;
   Instant active_since_;
   Duration active_time_;

@@ -9,7 +9,8 @@ RunContext::RunContext(const Plan& the_plan, const Workload& workload,
       outcome{Metrics(options.slo, workload, options.keep_requests, options.block_requests),
               std::vector<PoolOutcome>(plan.pools.size())},
       traffic(*plan.network),
-      acceptance(options.seed, acceptance_stream) {}
+      acceptance(options.seed, acceptance_stream),
+      cold_clients(workload.cold_start ? workload.concurrency.value_or(1) : 0) {}
 
 void RunContext::transfer(Instant now, std::span<const Transfer> transfers, const Event& event) {
   if (free_tags_.empty()) {

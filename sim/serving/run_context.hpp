@@ -37,6 +37,8 @@ struct RunContext {
   Traffic traffic;
   Random acceptance;  ///< Draws which draft tokens are accepted.
 
+  int cold_clients = 0;  ///< Those who meet servers that were never warmed up.
+
   /// Filled by replicas during an event, and emptied by the simulation after it.
   std::vector<Sequence*> ended;
   std::vector<Sequence*> prefilled;

@@ -83,8 +83,10 @@ Value band_fields(const RunResult& result) {
   return Value::map(
       {{"ttft_ms", ttft ? around(in_ms(ttft->mean), result.bands.ttft) : Value()},
        {"tpot_ms", tpot ? around(in_ms(tpot->mean), result.bands.tpot) : Value()},
+       {"ttft_p99_ms", ttft ? around(in_ms(ttft->p99), result.bands.ttft_tail) : Value()},
+       {"tpot_p99_ms", tpot ? around(in_ms(tpot->p99), result.bands.tpot_tail) : Value()},
        {"output_tokens_per_s", around(result.throughput().output_tokens, result.throughput_band)},
-       {"note", "80% bands on the means. Tail percentiles rest on less evidence than means."}});
+       {"note", "80% bands on the means and on the 99th percentiles."}});
 }
 
 Value pool_fields(const Pool& pool, const PoolOutcome& outcome, const PoolUse& use) {
@@ -102,6 +104,7 @@ Value pool_fields(const Pool& pool, const PoolOutcome& outcome, const PoolUse& u
        {"stage_layers", Value::list_of(pool.stages, &Stage::layers)},
        {"steps", outcome.steps},
        {"mean_decode_batch", use.mean_decode_batch},
+       {"tokens_per_step", pool.engine.speculation.tokens_per_step()},
        {"busy_share", use.busy_share},
        {"graph_padding_share", use.graph_padding_share},
        {"static_padding_share", use.static_padding_share},
@@ -164,6 +167,7 @@ Value describe(const RunResult& result) {
   for (std::size_t i = 0; i < result.standing_shares.size(); ++i)
     standings.set(name_of(static_cast<Standing>(i)), result.standing_shares.at(i));
   fields.set("standing_share", standings).set("error_band", band_fields(result));
+  fields.set("evidence", describe(result.evidence));
 
   const auto transfers = static_cast<double>(outcome.kv_transfers);
   Value handovers;

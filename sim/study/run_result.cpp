@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/text.hpp"
 #include "sim/serving/simulation.hpp"
@@ -33,22 +34,30 @@ void find_standing(RunResult& result) {
   }
 }
 
-/// Held-out serving errors, widened by those of kernels that no measurement stands behind.
-void find_bands(const ScenarioSpec& scenario, RunResult& result) {
-  // Half-widths of an 80% band in log time, by Standing; docs/accuracy.md gives their source.
-  constexpr std::array<double, 4> kernel_error{0, 0.15, 0.15, 0.35};
-  double extra = 0;
-  for (std::size_t i = 0; i < kernel_error.size(); ++i)
-    extra += kernel_error.at(i) * result.standing_shares.at(i);
-  const auto widen = [&](Band band) {
-    return Band{std::exp(-std::hypot(std::log(band.low), extra)),
-                std::exp(std::hypot(std::log(band.high), extra))};
-  };
-  const EngineSettings& engine = result.plan.pools.back().engine;
-  const ErrorBands& fitted =
-      result.plan.disaggregated() ? engine.disaggregated_error : engine.single_pool_error;
-  result.bands = {widen(fitted.ttft), widen(fitted.tpot)};
+void find_evidence(const ScenarioSpec& scenario, RunResult& result) {
+  const auto& profile = scenario.system.profile;
+  const Value none;
+  const Value& own = profile ? profile->document.or_null("engines") : none;
+  const RunTraits traits = traits_of(scenario, result.plan);
+  result.evidence = own.find("evidence") != nullptr
+                        ? MeasuredRuns(own).with(shipped_runs()).like(traits)
+                        : shipped_runs().like(traits);
+  if (result.evidence.runs == 0) {
+    result.standing = std::max(result.standing, Standing::extrapolated);
+  } else if (result.standing == Standing::datasheet) {
+    result.standing = Standing::rescaled;
+  }
+  const Value* fitted = own.find("bands");
+  result.bands = (fitted != nullptr ? BandModel(*fitted) : shipped_band_model())
+                     .at(traits, result.evidence, result.kernel_error());
+  // A profile's own runs tell how well their own deployment is predicted.
+  const auto& measured = result.plan.pools.back().engine.own_bands;
+  if (!measured || result.evidence.distance > 0) return;
+  result.bands.ttft = measured->ttft;
+  result.bands.tpot = measured->tpot;
+}
 
+void find_throughput_band(const ScenarioSpec& scenario, RunResult& result) {
   // A server that keeps up delivers what arrives, and its speed moves only the end of the run.
   double share = 1;
   if (const auto& e2e = result.latency(Metric::e2e);
@@ -93,6 +102,17 @@ void gather_warnings(const ScenarioSpec& scenario, RunResult& result) {
         "the system is saturated: requests arrive faster than they are served, so TTFT grows with "
         "the run's length");
   }
+  for (std::size_t pool = 0; pool < result.plan.pools.size(); ++pool) {
+    constexpr double telling_share = 0.05;
+    const PoolOutcome& work = result.outcome.pools[pool];
+    const double share = count_ratio(work.eager_decode_steps, work.decode_steps);
+    if (share < telling_share) continue;
+    warnings.add(
+        Warning::Kind::layout,
+        fmt::format("{:.0f}% of the decode steps run outside a CUDA graph and wait for the "
+                    "host to launch their kernels; engine.cuda_graph_tokens is {}",
+                    100 * share, result.plan.pools[pool].engine.cuda_graph_tokens));
+  }
   if (result.standing == Standing::datasheet) {
     warnings.add(
         Warning::Kind::evidence,
@@ -112,7 +132,8 @@ RunResult result_of(const ScenarioSpec& scenario, const Plan& plan, JudgedRun ju
     result.latencies.at(metric) = spread_of(measured.latency(static_cast<Metric>(metric)));
   result.attainment = count_ratio(measured.within_limits, measured.requests());
   find_standing(result);
-  find_bands(scenario, result);
+  find_evidence(scenario, result);
+  find_throughput_band(scenario, result);
   find_busiest_links(result);
   gather_warnings(scenario, result);
   return result;
@@ -146,6 +167,12 @@ PoolUse RunResult::use_of(std::size_t pool) const {
           span > Duration() ? work.time.total() / span / stages : 0,
           count_ratio(work.graph_padding_tokens, useful + work.graph_padding_tokens),
           count_ratio(work.static_padding_tokens, useful)};
+}
+
+double RunResult::kernel_error() const {
+  // By Standing; docs/accuracy.md gives their source.
+  constexpr std::array<double, 4> errors{0, 0.15, 0.15, 0.35};
+  return std::inner_product(errors.begin(), errors.end(), standing_shares.begin(), 0.0);
 }
 
 double RunResult::prefix_hit_share() const {

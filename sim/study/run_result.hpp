@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/study/evidence/band_model.hpp"
 #include "sim/study/judge/judge.hpp"
 
 namespace rackcast {
@@ -42,10 +43,12 @@ struct RunResult {
   Verdict verdict;
   double attainment = 0;  ///< The share of the run's requests that are within all limits.
 
-  /// The weakest standing that, with those below it, covers a tenth of the GPU time.
+  /// The weakest standing that, with those below it, covers a tenth of the GPU time. It is
+  /// calibrated only where measured runs are like this one, and then never of a datasheet.
   Standing standing = Standing::calibrated;
   std::array<double, 4> standing_shares{};
-  /// 80% bands on the means, as factors.
+  Evidence evidence;
+  /// 80% bands, as factors.
   ErrorBands bands;
   Band throughput_band;
 
@@ -61,6 +64,8 @@ struct RunResult {
   Cost gpu_time() const;
   PoolUse use_of(std::size_t pool) const;
   double prefix_hit_share() const;
+  /// Half the width of an 80% band in log time, for the kernels that no measurement stands behind.
+  double kernel_error() const;
   /// The stated limits, and an implied one where it is what misses the SLO.
   std::vector<LimitCheck> shown_limits() const;
 };

@@ -136,7 +136,7 @@ RequestLengths lengths_of(const ScenarioSpec& scenario) {
   const std::int64_t context = scenario.system.model.max_context;
   const auto typical = std::llround(workload.mean_input_tokens() + workload.mean_output_tokens());
   return {workload.longest_input(), std::min<std::int64_t>(typical, context),
-          std::min(workload.longest_request(), context)};
+          std::min(workload.longest_request(), context), workload.decoding};
 }
 
 Plan make_plan(const ScenarioSpec& scenario) {

@@ -34,6 +34,9 @@ void warn_about(const SizedCandidate& sized, const Warnings& shared, Warnings& w
                      "demonstrated",
                      number_text(late, 2)));
   }
+  if (sized.run->evidence.runs == 0)
+    warn(evidence, "its count rests on no measured run like it; none has " +
+                       join(sized.run->evidence.unchecked, ", "));
   const Prices& prices = sized.prices;
   if (!prices.note.empty()) warn(price, prices.note);
   if (!sized.cost.total) {
@@ -41,6 +44,14 @@ void warn_about(const SizedCandidate& sized, const Warnings& shared, Warnings& w
                             prices.basis()));
   }
   if (!prices.rented && sized.cost.assumed > 0) warn(price, sized.cost.missing.front());
+}
+
+/// How much slower or faster steps may be, by the errors in the statistic that the SLO limits.
+Band slowness_of(const SizedCandidate& sized) {
+  constexpr double tail_from = 90;
+  const auto is_of_tail = [=](const Limit& limit) { return limit.percentile >= tail_from; };
+  const ErrorBands& bands = sized.run->bands;
+  return std::ranges::any_of(sized.minimum.slo.limits, is_of_tail) ? bands.tpot_tail : bands.tpot;
 }
 
 std::string summary_of(const SizeResult& result) {
@@ -106,7 +117,7 @@ SizeResult answer(const SizingQuestion& question, const Progress& progress) {
     std::vector<Remedy> by_engine;
     require_checkable_caps(sized, sized.cost, options);
     advance(follow_up_count);
-    const Band& slowness = sized.run->bands.tpot;
+    const Band slowness = slowness_of(sized);
     const std::array<std::function<void()>, follow_up_count> follow_ups{
         [&] { sized.if_faster = purchase_if(sized, options, slowness.low, 1); },
         [&] { sized.if_slower = purchase_if(sized, options, slowness.high, 1); },

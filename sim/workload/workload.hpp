@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/value.hpp"
+#include "sim/model/decoding.hpp"
 #include "sim/workload/arrivals.hpp"
 #include "sim/workload/synthetic/lengths.hpp"
 
@@ -76,9 +77,11 @@ struct Workload {
   bool until_steady = false;
   /// Starts as a benchmark does: all clients at once, and every session at its first turn.
   bool opening_burst = false;
+  bool cold_start = false;               ///< No request has warmed the servers up.
   std::vector<std::string> class_names;  ///< Empty where there is one class.
   std::vector<std::string> notes;        ///< Rows left out of a trace, and the like.
 
+  Decoding decoding;
   Arrivals arrivals;
   std::vector<RequestClass> classes;     ///< Empty for a trace.
   std::shared_ptr<const Replay> replay;  ///< Null unless there is a trace.

@@ -25,7 +25,18 @@ struct WorkloadParts {
   RequestClass requests;
   Arrivals arrivals;
   TraceOptions trace;
+  Decoding decoding;
 };
+
+const Settings<Decoding>& decoding_settings() {
+  using namespace setting;
+  static const Settings<Decoding> table{
+      {"text", &Decoding::text, choice<Text>({"real", "random"}),
+       "What prompts hold, which decides how tokens spread over experts", omit_default},
+      {"sampling", &Decoding::sampling, choice<Sampling>({"top_p", "greedy"}),
+       "How a token is picked from its logits", omit_default}};
+  return table;
+}
 
 const Settings<WorkloadParts>& workload_settings() {
   static const Value number = schema::ref("number");
@@ -37,13 +48,15 @@ const Settings<WorkloadParts>& workload_settings() {
       {"requests", number, "The run's length; without one, a run lasts until it is steady"},
       {"duration", time, "The run's length as a time"},
       {"warmup", schema::any_of({number, time}), "Requests, or a time, that are not measured"},
+      {"cold_start", schema::type("boolean"), "The servers have never had a request"},
       {"speedup", number, "Plays a trace this many times faster"},
       {"scale", number, "So many times a trace's users, each behaving as its own do"},
       {"repeat", schema::type("boolean"), "Plays a trace again until `requests` is reached"},
       {"classes", request_classes_schema(), "Kinds of request, by name"}};
   static const auto table = load + request_settings().inside(&WorkloadParts::requests) +
                             arrival_settings().inside(&WorkloadParts::arrivals) +
-                            trace_settings().inside(&WorkloadParts::trace);
+                            trace_settings().inside(&WorkloadParts::trace) +
+                            decoding_settings().inside(&WorkloadParts::decoding);
   return table;
 }
 
@@ -224,6 +237,7 @@ TraceOptions read_trace_options(const Value& workload) {
 Workload load_workload(const Value& spec, TraceCache* traces) {
   spec.allow_keys(workload_settings().keys());
   Workload workload;
+  workload.decoding = decoding_settings().read_among(spec);
   std::shared_ptr<const Trace> trace;
   if (spec.find("trace") != nullptr) {
     const std::string why = "describes made-up requests, while `trace` gives real ones; keep one";
@@ -245,6 +259,7 @@ Workload load_workload(const Value& spec, TraceCache* traces) {
   workload = with_requests(std::move(workload), requests);
   workload.until_steady = states_no_length(spec, workload);
   read_warmup(spec, workload);
+  if (const Value* cold = spec.find("cold_start")) workload.cold_start = cold->as_bool();
   check_pace(spec, workload);
   return workload;
 }
@@ -268,6 +283,8 @@ Value describe(const Workload& workload) {
       workload.replay ? overlaid_rows(workload.replay->trace->summary.rows, workload.scale) : 0;
   if (!workload.until_steady && workload.requests != whole) map.set("requests", workload.requests);
   if (workload.warmup_requests > 0) map.set("warmup", workload.warmup_requests);
+  if (workload.cold_start) map.set("cold_start", true);
+  map.merge(decoding_settings().describe(workload.decoding));
   if (!workload.replay) {
     describe_request_classes(workload, map);
   } else if (workload.until_steady || workload.requests > whole) {

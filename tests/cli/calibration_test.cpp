@@ -282,7 +282,10 @@ TEST_F(Calibrated, ACountWithAPointIsNotGuessed) {
 }
 
 TEST_F(Calibrated, BuyersOfAmdAreToldWhichLogsToGive) {
-  scratch.write("run.yaml", "model: llama-3.1-8b\ncluster: oam-mi300x\n" + std::string(short_load));
+  scratch.write(
+      "run.yaml",
+      "model: llama-3.1-8b\ncluster: {preset: oam-mi300x, gpu: {preset: mi300x, chip: null}}\n" +
+          std::string(short_load));
   const Outcome outcome = command("run run.yaml");
   EXPECT_TRUE(contains(outcome.err, "rccl-tests"));
   EXPECT_FALSE(contains(outcome.err + outcome.out, "rackcast-calibrate"));

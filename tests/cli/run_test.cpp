@@ -114,7 +114,7 @@ TEST(ShowCommand, PrintsPresetsAsUnderstood) {
   EXPECT_NEAR(json_from("rackcast show model deepseek-r1").at("active_parameters").as_number(),
               37e9, 1e9);
   EXPECT_EQ(json_from("rackcast show cluster hgx-h200 --nodes 3").at("gpus").as_number(), 24);
-  EXPECT_EQ(json_from("rackcast show").at("engine").items().size(), 4);
+  EXPECT_EQ(json_from("rackcast show").at("engine").items().size(), 5);
 }
 
 TEST(Help, EveryCommandHasAnExample) {

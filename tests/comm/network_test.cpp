@@ -137,7 +137,7 @@ TEST(Collectives, NoIslandSendsMoreThanTwiceTheMessageInADoubleBinaryTree) {
 }
 
 TEST(Collectives, APairOfAMeshGetsOneLinkAndAllEightGetSeven) {
-  const Network network = network_of("oam-mi300x");
+  const Network network = network_of("{preset: oam-mi300x, gpu: {preset: h20}}");  // Unmeasured.
   const auto wire = [&](int ranks) {
     return network.collective(Collective::all_gather, {gpu_run(0, ranks)}).wire_time(large);
   };

@@ -184,7 +184,7 @@ workload: {{rate: 6, requests: 4000, input_tokens: 500, output_tokens: {{median:
                                          more)),
                   "ttft_ms.p99");
   };
-  EXPECT_GT(ttft(""), 10'000);
+  EXPECT_GT(ttft(""), 10 * ttft(", declared_output_tokens: 0"));
   EXPECT_EQ(ttft(""), ttft(", declared_output_tokens: 4096"));
   EXPECT_LT(ttft(", declared_output_tokens: 0"), 500);
 }

@@ -119,14 +119,21 @@ TEST(Gemm, StandingSaysWhereTheTimeCameFrom) {
   EXPECT_EQ(kernels_on("h200").gemm({1'000'000, 4096, 4096}).standing, Standing::extrapolated);
   EXPECT_EQ(kernels_on("h200").gemm({256, 4096, 4096, Precision::int8}).standing,
             Standing::extrapolated);
+  EXPECT_EQ(kernels_on("mi355x").gemm(usual).standing, Standing::rescaled);
   EXPECT_EQ(kernels_on("a100", "vllm").gemm(usual).standing, Standing::rescaled);
-  for (const std::string_view gpu : {std::string_view("h20"), {"mi355x"}, small_asic}) {
+  for (const std::string_view gpu : {std::string_view("h20"), small_asic}) {
     EXPECT_EQ(kernels_on(gpu).gemm(usual).standing, Standing::datasheet);
     EXPECT_EQ(kernels_on(gpu).elementwise(Bytes(1e6)).standing, Standing::datasheet);
   }
 }
 
-TEST(Gemm, ADatasheetPartKeepsItsOwnSustainedShare) {
+TEST(Gemm, WeightOnlyProductsAreNoFasterThanTheChipSustainsInSixteenBits) {
+  const Gemm unpacked{8192, 8192, 8192, Precision::int4};
+  EXPECT_LT(tflops_of(kernels_on("mi300x"), unpacked), 668.4);
+  EXPECT_LT(tflops_of(kernels_on("mi355x"), unpacked), 1565);
+}
+
+TEST(Gemm, APartWithoutATableKeepsItsOwnSustainedShare) {
   const Gemm large{8192, 8192, 8192};
   EXPECT_NEAR(tflops_of(kernels_on("mi300x"), large) / 668.4, 1, 0.15);
   EXPECT_NEAR(tflops_of(kernels_on("mi325x"), large) / 784.9, 1, 0.15);

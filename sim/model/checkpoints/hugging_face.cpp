@@ -172,6 +172,12 @@ double vision_parameters(const Value& vision, double text_hidden) {
   return layers->as_int(1, most_layers) * block + 4 * hidden * (4 * hidden + text_hidden);
 }
 
+bool is_eagle3_head(const Value& config) {
+  const Value* name = config.find_path("architectures.0");
+  return config.find("draft_vocab_size") != nullptr ||
+         (name != nullptr && lower_case(name->as_text()).find("eagle3") != std::string::npos);
+}
+
 }  // namespace
 
 const Value* find_any(const Value& map, Names keys) {
@@ -210,6 +216,10 @@ Value translate_config(const Value& config, const Value* quant_file) {
   copy_optional(text, {"num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_modules"}, map,
                 "mtp_layers");
   translate_context(text, map);
+  if (is_eagle3_head(config)) {
+    copy_optional(config, {"draft_vocab_size"}, map, "vocabulary");
+    map.set("draft_head", true);
+  }
 
   // The layers are checked one by one and then folded, so that overrides meet the compact form.
   Value spelled_out = map;

@@ -18,6 +18,12 @@ namespace {
                   in_quotes(name)));
 }
 
+/// `activations` is their type or their bits, as in "fp8_e4m3" or "4"; empty for 16-bit ones.
+Precision mxfp4_with(std::string_view activations) {
+  if (activations.find('8') != std::string_view::npos) return Precision::mxfp4_a8;
+  return activations.ends_with('4') ? Precision::mxfp4_a4 : Precision::mxfp4;
+}
+
 /// By the names of TensorRT Model Optimizer and of AMD Quark. Engines quantise the activations of
 /// `fp8_pb_wo` as they run, whatever its name says.
 Precision named_precision(const Value& settings, const std::string& name) {
@@ -85,7 +91,9 @@ Scheme compressed_scheme(const Value& group) {
                    sides != nullptr && sides->is_list() ? sides : nullptr);
   }
   if (format != "float4") refuse_quantisation(weights, format);
-  return {word_at(weights, "group_size") == "32" ? Precision::mxfp4 : as_run(Precision::nvfp4)};
+  return {word_at(weights, "group_size") == "32"
+              ? mxfp4_with(word_at(group, "input_activations.num_bits"))
+              : as_run(Precision::nvfp4)};
 }
 
 /// A target is a module's name or pattern, or a class such as "Linear", which stands for the rest.
@@ -222,6 +230,7 @@ std::vector<Scheme> read_schemes(const Value& settings) {
   if (method != "quark") return {{named_precision(settings, method)}};
   const Value& global = settings.at("global_quant_config");
   const Precision type = named_precision(settings, word_at(global, "weight.dtype"));
+  if (type == Precision::mxfp4) return {{mxfp4_with(word_at(global, "input_tensors.dtype"))}};
   return {{global.find("input_tensors") != nullptr ? type : weight_only(type)}};
 }
 

@@ -20,3 +20,4 @@ shared_hidden: 2048
 checkpoints:
   - {weights: fp8_block}
   - {weights: nvfp4, attention: bf16, attention_output: nvfp4}  # As in nvidia/DeepSeek-V3.1-NVFP4
+  - {weights: mxfp4_a4, attention: bf16}  # amd/DeepSeek-R1-0528-MXFP4

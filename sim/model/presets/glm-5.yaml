@@ -24,3 +24,4 @@ checkpoints:
   - {weights: bf16}
   - {weights: fp8_block}  # zai-org/GLM-5-FP8
   - {weights: nvfp4, attention: bf16}  # nvidia/GLM-5-NVFP4
+  - {weights: mxfp4_a4, attention: bf16}  # amd/GLM-5.1-MXFP4

@@ -20,3 +20,4 @@ shared_hidden: 2048
 checkpoints:
   - {weights: int4, group: 32, int4_bits: 4.5, attention: bf16, dense: bf16, shared_experts: bf16}
   - {weights: nvfp4, attention: bf16}  # nvidia/Kimi-K2.5-NVFP4
+  - {weights: mxfp4_a4, attention: bf16}  # amd/Kimi-K2.5-MXFP4

@@ -14,3 +14,4 @@ top_k: 8
 checkpoints:
   - {weights: fp8_block}
   - {weights: nvfp4, attention: bf16}  # nvidia/MiniMax-M2.5-NVFP4
+  - {weights: mxfp4_a4, attention: bf16}  # amd/MiniMax-M2.5-MXFP4

@@ -15,3 +15,4 @@ pattern:
 checkpoints:
   - {weights: bf16}
   - {weights: nvfp4, attention: bf16, shared_experts: bf16}  # nvidia/Qwen3.5-397B-A17B-NVFP4
+  - {weights: mxfp4_a4, attention: bf16, shared_experts: bf16}  # amd/Qwen3.5-397B-A17B-MXFP4

@@ -7,43 +7,31 @@ namespace rackcast {
 namespace {
 
 constexpr Bytes head_value{2};
+constexpr double usual_batch = 64;
+constexpr double usual_context = 4096;
 
-/// The least that a decode call moves: the KV that it sees, or its state in and out.
-Bytes decode_traffic(const MixerGroup& group, const DecodeLoad& load) {
-  const int shards = group.shard.sequence_split;
-  const int most = group.work.most_read;
-  const double seen =
-      most > 0 ? std::min(load.mean_context, 1.0 * most / shards) : load.mean_context;
-  return (token_bytes(group.cache) * shards * seen + state_bytes(group.cache) * 2) * load.batch;
-}
-
-/// An engine's default kernel that is several times slower than another engine's is a fallback,
-/// which a tuned server replaces where it can.
-Estimate decode_call(const Pool& pool, const MixerWork& work, const DecodeLoad& load) {
-  constexpr double fallback_slowdown = 3;
-  constexpr DecodeLoad probe{.batch = 64, .mean_context = 4096};
-  if (!work.decode_is_swappable) return work.decode(pool.kernels, load);
-  const KernelModel* rival = nullptr;
-  Duration to_beat = work.decode(pool.kernels, probe).time / fallback_slowdown;
-  for (const KernelModel& kernels : pool.other_engines) {
-    if (const Duration time = work.decode(kernels, probe).time; time < to_beat) {
-      to_beat = time;
-      rival = &kernels;
-    }
+Estimate prefill_kernel(const StageView& view, const MixerGroup& group, const PrefillLoad& load) {
+  const Pool& pool = view.pool;
+  const PrefillLoad usual{.fresh = usual_context};
+  const KernelUse use{.overlap = seconds(pool.engine.timing.call_overlap)};
+  if (!view.borrows_prefill) {
+    const auto falls_back = [&](const MixerGroup& each) {
+      return is_fallback(pool, usual, each.work.prefill);
+    };
+    view.borrows_prefill =
+        pool.sibling_kernels || std::ranges::any_of(view.stage.mixers, falls_back);
   }
-  if (rival == nullptr) return work.decode(pool.kernels, load);
-  const Estimate call = work.decode(*rival, load);
-  return {call.time, std::max(call.standing, Standing::rescaled)};
+  if (*view.borrows_prefill) return served_call(pool, use, load, usual, group.work.prefill);
+  const Estimate own = group.work.prefill(pool.kernels, load);
+  return in_server(own, own.time, use);
 }
 
-Estimate attention_kernel(const Pool& pool, const MixerGroup& group, const PrefillLoad& load) {
-  return overlapped(group.work.prefill(pool.kernels, load), pool.engine.timing);
-}
-
-Estimate attention_kernel(const Pool& pool, const MixerGroup& group, const DecodeLoad& load) {
-  const Estimate call = overlapped(decode_call(pool, group.work, load), pool.engine.timing);
-  return call * overhead_scale(pool, call.time, decode_traffic(group, load),
-                               pool.engine.timing.attention_overhead_factor);
+Estimate decode_kernel(const Pool& pool, const MixerGroup& group, const DecodeLoad& load) {
+  const EngineTiming& timing = pool.engine.timing;
+  const KernelUse use{.factor = timing.decode_attention_factor,
+                      .overhead_factor = timing.attention_overhead_factor,
+                      .overlap = seconds(timing.call_overlap)};
+  return served_call(pool, use, load, DecodeLoad{usual_batch, usual_context}, group.work.decode);
 }
 
 /// One token's queries, or its attention output, over the heads of one tensor-parallel rank.
@@ -81,8 +69,8 @@ CostBreakdown ring_pass(const StageView& view, int shards, const Estimate& kerne
 CostBreakdown ring_prefill(const StageView& view, const MixerGroup& group, const PrefillLoad& load,
                            const RankWork& work) {
   const int shards = group.shard.sequence_split;
-  const Estimate kernel = attention_kernel(
-      view.pool, group,
+  const Estimate kernel = prefill_kernel(
+      view, group,
       PrefillLoad{load.batch, std::max(1.0, load.fresh / shards), load.cached / shards});
   const double window = static_cast<double>(group.work.window) * work.chunks;
   const double seen = work.fresh + (window > 0 ? std::min(work.cached, window) : work.cached);
@@ -108,7 +96,7 @@ CostBreakdown prefill_attention_cost(const StageView& view, const RankWork& work
   CostBreakdown breakdown;
   for (const MixerGroup& group : view.stage.mixers) {
     if (view.pool.layout.cp == 1) {
-      breakdown.add(Part::attention, attention_kernel(view.pool, group, load) * group.count);
+      breakdown.add(Part::attention, prefill_kernel(view, group, load) * group.count);
       // Under dcp, what is already cached must first be gathered from its shards.
       const Bytes cached = token_bytes(group.cache) * group.shard.sequence_split * work.cached;
       view.send(Channel::context_gather, cached, group.count, breakdown);
@@ -121,11 +109,11 @@ CostBreakdown prefill_attention_cost(const StageView& view, const RankWork& work
       // Each rank gathers the new KV, and its share of the queries has that share of the pairs.
       const double own = std::max(1.0, fresh / view.pool.layout.cp);
       layer.add(Part::attention,
-                attention_kernel(view.pool, group,
-                                 PrefillLoad{load.batch, own, load.cached + (fresh - own) / 2}));
+                prefill_kernel(view, group,
+                               PrefillLoad{load.batch, own, load.cached + (fresh - own) / 2}));
       view.send(Channel::context_gather, token_bytes(group.cache) * work.fresh, 1, layer);
     } else {
-      layer.add(Part::attention, attention_kernel(view.pool, group, load));
+      layer.add(Part::attention, prefill_kernel(view, group, load));
       add_head_exchange(view, group, work.fresh, layer);
     }
     breakdown.add(layer, group.count);
@@ -139,7 +127,7 @@ CostBreakdown decode_attention_cost(const StageView& view, const MixerGroup& gro
   const int shards = group.shard.sequence_split;
   const double tokens = 1.0 * batch * queries;
   const auto kernel = [&](int sequences) {
-    return attention_kernel(
+    return decode_kernel(
         view.pool, group,
         DecodeLoad{1.0 * sequences, std::max(1.0, context / shards), 0, 1.0 * queries});
   };

@@ -61,7 +61,7 @@ StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& lin
                      Bandwidth host_bandwidth, const Stage* draft)
     : view_{pool, stage, links},
       host_bandwidth_(host_bandwidth),
-      eager_launch_(eager_launch_time(view_)),
+      eager_launch_{eager_launch_time(view_, false), eager_launch_time(view_, true)},
       routed_(stage.experts() != nullptr),
       has_step_factors_(pool.engine.timing.has_step_factors()),
       queries_(1 + pool.engine.speculation.draft_tokens),
@@ -112,9 +112,11 @@ void StepCosts::add_attention(const RankWork& work, double weight, Cost& cost) {
     }
     DecodeSpan span =
         decode_span(group, work.decodes, std::max(1.0, static_cast<double>(tokens) / work.decodes));
-    // Kernels level out uneven contexts by splitting them, but only so far: a sequence of over
-    // twice the mean length holds the batch up for as long as it would take alone.
-    if (longest * work.decodes > 2 * tokens) {
+    // Kernels level out uneven contexts by splitting them, but only so far: the longest holds the
+    // batch up for as long as it would take alone. Many sequences of like lengths take longer
+    // anyway.
+    constexpr int many = 16;
+    if (longest * work.decodes > (work.decodes < many ? 1 : 2) * tokens) {
       const DecodeSpan alone = decode_span(group, 1, static_cast<double>(longest));
       if (alone.attention() > span.attention()) span = alone;
     }
@@ -194,11 +196,12 @@ Step StepCosts::price(std::span<const RankWork> ranks) {
                        (!prefills || engine.prefill_graphs);
   const int padded = padded_graph_tokens(busiest);
   if (!graphed || (!engine.cuda_graph_padding && padded != busiest)) {
-    step.launch = eager_launch_;
+    step.launch = eager_launch_[prefills ? 1 : 0];
+    step.launch_exposure = prefills ? engine.timing.launch_exposure : 0;
   } else {
     step.padding = padded * count - all;
+    // The padding is one token over and over, so it reaches no more experts.
     busiest = padded;
-    all = padded * count;
   }
   step.tokens = split == 1 ? busiest : ceil_div(busiest, split);
   add_tokens(step.tokens, all, step.cost);
@@ -224,6 +227,9 @@ void StepCosts::add_drafting(std::span<const RankWork> ranks, Step& step) {
   }
   for (int pass = 1; any && pass < view_.pool.engine.speculation.draft_tokens; ++pass)
     step.cost += draft_->price(draft_work_).cost;
+  const EngineSettings& engine = view_.pool.engine;
+  step.cost[Part::host] += seconds(engine.timing.verify_time +
+                                   engine.timing.draft_time * engine.speculation.draft_tokens);
 }
 
 Step StepCosts::step(std::span<const RankWork> ranks) {
@@ -240,6 +246,8 @@ Step StepCosts::step(std::span<const RankWork> ranks) {
   }
   step.cost[Part::host] +=
       seconds(timing.step_time + (view_.stage.head ? timing.sequence_time * sequences : 0));
+  if (!engine.overlap_scheduling)
+    step.cost[Part::host] += seconds(timing.launch_time * timing.planning_launches);
   return step;
 }
 

@@ -15,6 +15,14 @@ struct Step {
   Duration launch;  ///< Host time to launch it; the step cannot end sooner. 0 in a CUDA graph.
   int tokens = 0;   ///< On one GPU of the busiest rank, padding included.
   int padding = 0;  ///< Tokens added over all ranks to reach a captured graph's size.
+  /// Prompts make the host wait for the GPU here and there, so that neither hides all of the other.
+  double launch_exposure = 0;
+
+  /// How long the GPU waits for a host that began to launch the step `lead` before it could start.
+  Duration starved(Duration lead) const {
+    const Duration time = cost.total();
+    return std::max(Duration(), launch - lead - time) + std::min(launch, time) * launch_exposure;
+  }
 };
 
 /// Remembers what depends only on a count, so a decode step costs a few look-ups whatever its
@@ -78,7 +86,7 @@ class StepCosts {
 
   StageView view_;
   Bandwidth host_bandwidth_;
-  Duration eager_launch_;
+  std::array<Duration, 2> eager_launch_;  ///< Of a step without prompts, and of one with.
   bool routed_;
   bool has_step_factors_;
   int queries_;  ///< For each decode: its own token and the drafts that it verifies.

@@ -9,46 +9,32 @@ namespace rackcast {
 namespace {
 
 constexpr Bytes value_bytes{2};
+/// A step in which a kernel shows its speed and not its launch.
+constexpr int usual_tokens = 256;
 
-/// Moves from the small-step factor to the large-step one around the ridge, where a GEMM's
-/// arithmetic takes as long as reading its weights.
-double blend_factor(const Accelerator& gpu, Precision weights, double rows, double small,
-                    double large) {
-  const Duration math = Flops(2 * rows) / gpu.peak(weights).value_or(*gpu.peak(Precision::bf16));
-  const Duration read = bytes_per_value(weights) / gpu.memory_bandwidth;
-  const double ratio = math / read;
-  const double math_share = ratio * ratio / (1 + ratio * ratio);
-  return small + (large - small) * math_share;
-}
-
-/// Between the fastest engine's kernel and the pool's own, which has `own_share` of the say.
-template <typename Price>
-Estimate chosen_kernel(const Pool& pool, double own_share, const Price& price) {
-  const Estimate own = price(pool.kernels);
-  Duration fastest = own.time;
-  for (const KernelModel& kernels : pool.other_engines)
-    fastest = std::min(fastest, price(kernels).time);
-  return {fastest == own.time ? fastest : fastest * std::pow(own.time / fastest, own_share),
-          own.standing};
+/// Rises from 0 to 1 around the ridge, where a product's arithmetic takes as long as reading its
+/// weights. The ridge is a usual one, so that a faster chip never moves a call to a larger factor.
+double math_share(double rows) {
+  constexpr double ridge_rows = 250;
+  return rows * rows / (rows * rows + ridge_rows * ridge_rows);
 }
 
 void add_gemm(const Pool& pool, const Matrix& matrix, int tokens, int layers,
               CostBreakdown& breakdown) {
   const EngineTiming& timing = pool.engine.timing;
+  const double large = math_share(tokens);
+  const KernelUse use{timing.own_gemm_kernels,
+                      std::lerp(timing.small_gemm_factor, timing.large_gemm_factor, large),
+                      std::lerp(timing.gemm_overhead_factor, 1.0, large)};
   // Quantising the input is counted with the element-wise work, into which servers fuse it.
-  const Gemm gemm{.m = tokens,
-                  .n = matrix.n,
-                  .k = matrix.k,
-                  .weights = matrix.precision,
-                  .quantises_input = false};
-  const Estimate kernel =
-      chosen_kernel(pool, timing.own_gemm_kernels,
-                    [&](const KernelModel& kernels) { return kernels.gemm(gemm); });
-  const double factor =
-      blend_factor(pool.gpu, matrix.precision, tokens,
-                   overhead_scale(pool, kernel.time, matrix.bytes(), timing.gemm_overhead_factor),
-                   timing.large_gemm_factor);
-  breakdown.add(Part::linear, kernel * (layers * factor));
+  const auto price = [&](const KernelModel& kernels, int rows) {
+    return kernels.gemm({.m = rows,
+                         .n = matrix.n,
+                         .k = matrix.k,
+                         .weights = matrix.precision,
+                         .quantises_input = false});
+  };
+  breakdown.add(Part::linear, served_call(pool, use, tokens, usual_tokens, price) * layers);
 }
 
 /// Scales that change with every token need a kernel of their own; fixed ones let the kernel before
@@ -57,7 +43,8 @@ void add_quantising(const std::vector<Matrix>& matrices, int layers, SmallWork& 
   for (const Matrix& matrix : matrices) {
     const Precision precision = matrix.precision;
     if (precision != Precision::fp8_block && precision != Precision::nvfp4 &&
-        precision != Precision::int8 && precision != Precision::mxfp4_a8)
+        precision != Precision::int8 && precision != Precision::mxfp4_a8 &&
+        precision != Precision::mxfp4_a4)
       continue;
     work.kernels += layers;
     work.values += 1.5 * static_cast<double>(matrix.k) * layers;
@@ -75,9 +62,10 @@ SmallWork small_work(const StageView& view) {
                        : fused                                ? 0.5
                                                               : 1;
   const double norms = view.stage.blocks;
+  const double head_factor = view.pool.engine.timing.head_kernel_factor;
   SmallWork work{fused ? 0 : norms, 4 * share * view.stage.hidden * norms};
   for (const BlockGroup* group : view.stage.groups()) {
-    work.kernels += group->small.kernels * group->count;
+    work.kernels += (group->small.kernels + group->small.head_kernels * head_factor) * group->count;
     work.values += group->small.values * group->count;
     add_quantising(group->matrices, group->count, work);
   }
@@ -114,28 +102,27 @@ Estimate expert_kernel(const Pool& pool, ExpertShape shape, int tokens) {
   if (shape.weights == Precision::mxfp4 && pool.gpu.peak(Precision::nvfp4))
     shape.weights = Precision::mxfp4_a8;
   const EngineTiming& timing = pool.engine.timing;
-  return overlapped(
-      chosen_kernel(pool, timing.own_expert_kernels,
-                    [&](const KernelModel& kernels) { return kernels.experts(shape, tokens); }),
-      timing);
-}
-
-/// Under the layout's routing, or else between uniform and power-law routing by the engine's fitted
-/// skew.
-Estimate routed_kernel(const Pool& pool, ExpertShape shape, int tokens) {
-  const Estimate plain = expert_kernel(pool, shape, tokens);
-  if (pool.layout.routing) return plain;
-  const EngineTiming& timing = pool.engine.timing;
-  Estimate routed = plain;
-  for (const auto& [kind, share] : {std::pair{Routing::Kind::power_law, 1 - timing.smooth_routing},
-                                    {Routing::Kind::popular, timing.smooth_routing}}) {
-    if (share <= 0) continue;
-    shape.routing.kind = kind;
-    const Estimate skewed = expert_kernel(pool, shape, tokens);
-    routed = {routed.time * std::pow(skewed.time / plain.time, share * timing.expert_skew),
-              std::max(routed.standing, skewed.standing)};
+  if (!pool.layout.routing) {
+    // The fewer of its experts a token picks, the further a favourite can stand above the rest.
+    constexpr double usual_experts_per_pick = 32;
+    const double skew =
+        pool.decoding.text == Text::real ? timing.real_text_skew : timing.expert_skew;
+    shape.routing.kind = Routing::Kind::popular;
+    shape.routing.skew = skew * shape.experts / (usual_experts_per_pick * shape.top_k);
   }
-  return routed;
+  // Far past the ridge, tiles are full however uneven the loads, and a call is so long that its
+  // microbenchmark ran at the power limit too.
+  constexpr double well_past = 4;
+  const double rows = 1.0 * tokens * shape.top_k / shape.experts;
+  const double large = std::lerp(timing.large_expert_factor, 1.0, math_share(rows / well_past));
+  // Behind an all-to-all, all engines call the same libraries, and not the default that was timed.
+  const KernelUse use{shape.dispatched ? 0 : timing.own_expert_kernels,
+                      std::lerp(timing.small_expert_factor, large, math_share(rows)),
+                      std::lerp(timing.expert_overhead_factor, 1.0, math_share(tokens / well_past)),
+                      seconds(timing.call_overlap)};
+  return served_call(pool, use, tokens, usual_tokens, [&](const KernelModel& kernels, int count) {
+    return kernels.experts(shape, count);
+  });
 }
 
 }  // namespace
@@ -146,15 +133,32 @@ void StageView::send(Channel channel, Bytes size, double count, CostBreakdown& b
   Part part = Part::tensor_collectives;
   if (channel >= Channel::stage_gather) part = Part::expert_exchange;
   if (channel >= Channel::context_ring) part = Part::context_exchange;
-  breakdown.add(part, curve->at(size) * (count * pool.engine.timing.collective_factor));
-  breakdown.cost.wire += curve->wire_time(size) * count;
+  Estimate call = curve->at(size);
+  const EngineTiming& timing = pool.engine.timing;
+  const Duration wire = curve->wire_time(size);
+  const Duration rest = call.time - wire;
+  // The wait for the busiest rank's experts is already in their own time.
+  const double latency_factor =
+      part == Part::expert_exchange ? 1 : timing.collective_latency_factor;
+  call.time = wire * timing.collective_factor + rest * latency_factor;
+  if (part == Part::tensor_collectives && links.tensor_leaves_domain)
+    call.time *= timing.network_factor;
+  call.time = std::max(call.time, curve->least_time(size)) +
+              seconds(timing.rank_wait * std::log2(pool.layout.stage_gpus()));
+  breakdown.add(part, call * count);
+  breakdown.cost.wire += wire * count;
   breakdown.sent.at(static_cast<std::size_t>(channel)) += size * count;
 }
 
-double overhead_scale(const Pool& pool, Duration call, Bytes bytes, double factor) {
-  const Duration streaming =
-      pool.kernels.elementwise(bytes).time - pool.kernels.elementwise(Bytes()).time;
-  return 1 + (factor - 1) * std::max(0.0, 1 - streaming / call);
+Estimate in_server(const Estimate& own, Duration fastest, const KernelUse& use) {
+  constexpr double usual_best = 0.88;
+  if (own.time == Duration()) return own;
+  const double ratio = own.time / fastest;
+  Duration time = fastest * (ratio > 1 ? std::pow(ratio, use.own_share) : 1);
+  time = std::max(time / 2, time - use.overlap);
+  const Duration overhead = std::max(Duration(), time - own.least / usual_best);
+  time = (time + overhead * (use.overhead_factor - 1)) * use.factor;
+  return {std::max(time, own.least), own.standing};
 }
 
 CostBreakdown dense_cost(const StageView& view, int tokens) {
@@ -170,15 +174,10 @@ CostBreakdown dense_cost(const StageView& view, int tokens) {
 }
 
 CostBreakdown expert_cost(const StageView& view, int tokens) {
-  const EngineTiming& timing = view.pool.engine.timing;
   CostBreakdown breakdown;
   for (const FfnGroup& group : view.stage.ffn) {
-    if (!group.experts) continue;
-    const Estimate estimate = routed_kernel(view.pool, *group.experts, tokens);
-    const double rows = 1.0 * tokens * group.ffn.top_k / group.ffn.experts;
-    const double factor = blend_factor(view.pool.gpu, group.experts->weights, rows,
-                                       timing.small_expert_factor, timing.large_expert_factor);
-    breakdown.add(Part::experts, estimate * (group.count * factor));
+    if (group.experts)
+      breakdown.add(Part::experts, expert_kernel(view.pool, *group.experts, tokens) * group.count);
   }
   return breakdown;
 }
@@ -222,17 +221,28 @@ CostBreakdown head_cost(const StageView& view, int tokens) {
   view.send(Channel::tensor_gather, logits, 1, breakdown);
   // Sampling widens the logits to 32 bits and reads them again.
   add_elementwise(view.pool, 2, logits * 5, breakdown);
+  if (view.pool.decoding.sampling == Sampling::top_p) {
+    // A radix sort of 32-bit keys with 64-bit indices, its scan, mask and scatter; or else a few
+    // passes in search of the threshold.
+    const bool sorts = view.pool.engine.sorts_logits;
+    const Estimate pass = view.pool.kernels.elementwise(logits * (sorts ? 8 : 4));
+    breakdown.add(Part::elementwise, pass * (sorts ? 25 : 4));
+  }
   return breakdown;
 }
 
-Duration eager_launch_time(const StageView& view) {
+Duration eager_launch_time(const StageView& view, bool has_prompts) {
   double launches = small_work(view).kernels;
   for (const BlockGroup* group : view.stage.groups()) {
     launches +=
         (static_cast<double>(group->matrices.size()) + group->small.main_launches) * group->count;
   }
+  const EngineTiming& timing = view.pool.engine.timing;
+  for (const MixerGroup& group : view.stage.mixers)
+    launches +=
+        has_prompts ? group.small.prompt_launches * timing.prompt_launch_factor * group.count : 0;
   if (view.pool.layout.stage_gpus() > 1) launches += view.stage.blocks;
-  return seconds(launches * view.pool.engine.timing.launch_time);
+  return seconds(launches * timing.launch_time);
 }
 
 }  // namespace rackcast

@@ -31,6 +31,7 @@ struct Condition {
   Release release_from;
   std::optional<Release> release_before;
   Bytes memory_from;
+  std::string vendor;
   std::string architecture;
   int gpus_from = 0;
   bool two_pools = false;
@@ -40,10 +41,14 @@ struct Condition {
 };
 
 /// A condition, and the keys that apply where it holds.
-struct ConditionalKeys : Condition {
+struct ConditionalKeys {
+  Condition condition;
   Value defaults;
+
+  bool holds_for(const EngineCase& server) const { return condition.holds_for(server); }
 };
 
+const Settings<Condition>& condition_settings();
 const Settings<ConditionalKeys>& conditional_settings();
 
 }  // namespace rackcast

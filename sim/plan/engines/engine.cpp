@@ -8,9 +8,11 @@ namespace rackcast {
 Engine vllm_engine();
 Engine sglang_engine();
 Engine trtllm_engine();
+Engine atom_engine();
 
 std::span<const Engine> engines() {
-  static const std::array all{vllm_engine(), sglang_engine(), trtllm_engine(), Engine{"static"}};
+  static const std::array all{vllm_engine(), sglang_engine(), trtllm_engine(), atom_engine(),
+                              Engine{"static"}};
   return all;
 }
 

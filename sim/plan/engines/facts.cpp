@@ -37,7 +37,7 @@ FactValues over_groups(const PoolShape& pool, auto groups, const auto& add) {
 
 FactValues mixer_names(const PoolToStart& it) {
   return over_groups(it.pool, &Stage::mixers, [](const MixerGroup& group, FactValues& names) {
-    std::visit([&](const auto& kind) { names.emplace_back(kind.name); }, group.mixer.kind().value);
+    names.emplace_back(group.mixer.kind_name());
   });
 }
 
@@ -230,6 +230,7 @@ std::span<const Fact> pool_facts() {
       {"split_expert_group", of_layout, split_expert_groups},
       {"uneven_nodes", of_layout,
        [](It it) { return value_if(it.pool.layout.replica_gpus() % replica_nodes(it) != 0); }},
+      {"several_nodes", of_layout, [](It it) { return value_if(replica_nodes(it) > 1); }},
       {"wide_stage", of_layout, [](It it) { return value_if(it.pool.layout.stage_gpus() > 8); }},
       {"exchange", of_layout, exchange_kind},
 
@@ -247,7 +248,15 @@ std::span<const Fact> pool_facts() {
        [](It it) {
          const Speculation& speculation = it.pool.engine.speculation;
          return value_if(speculation.draft_tokens > 0,
-                         speculation.draft_model ? "draft_model" : "layer");
+                         speculation.draft_model && !speculation.draft_model->draft_head
+                             ? "draft_model"
+                             : "layer");
+       }},
+      {"draft_head", false,
+       [](It it) {
+         const auto& draft = it.pool.engine.speculation.draft_model;
+         return value_if(it.pool.draft &&
+                         (draft ? draft->draft_head : it.system.model.mtp_layers == 0));
        }},
       {"overlap_scheduling", false,
        [](It it) { return value_if(it.pool.engine.overlap_scheduling); }},

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/document.hpp"
-#include "base/math/least_squares.hpp"
 #include "base/settings.hpp"
 #include "sim/plan/engines/engine.hpp"
 #include "sim/plan/engines/rules.hpp"
@@ -93,41 +92,10 @@ const Settings<EngineSettings>& plain_engine_settings() {
       {"exchange_sms", &S::exchange_sms, whole(0, 1024), "SMs that an overlapped exchange takes"},
       {"ring_passes", &S::ring_passes, choice<RingPasses>({"auto", "kv", "queries"}),
        "What ring attention sends round"},
+      {"sorts_logits", &S::sorts_logits, flag(), "Top-p sampling sorts the whole vocabulary"},
       {"storage", storage_settings().inside(&S::storage),
        "How kernels lay out weights and caches"}};
   return table;
-}
-
-/// The chance for each draft token at which a step gives `length` tokens on average.
-void read_acceptance_length(const Value& length, Speculation& speculation) {
-  const double wanted = length.as_number(1, 1 + speculation.draft_tokens);
-  const auto excess = [&](double chance) {
-    return Speculation{speculation.draft_tokens, chance}.tokens_per_step() - wanted;
-  };
-  speculation.acceptance = root_nearest_zero(excess, 0, 1);
-}
-
-setting::Type<Speculation> speculation_type() {
-  using namespace setting;
-  static const Settings<Speculation> table{
-      {"draft_tokens", &Speculation::draft_tokens, whole(0, 32), "For each step; 0 for none",
-       required},
-      {"acceptance", &Speculation::acceptance, number(0, 1),
-       "Of each draft token, given those before it"},
-      {"acceptance_length", schema::ref("number"),
-       "Mean tokens that a step gives, in place of `acceptance`", read_acceptance_length},
-      {"draft_model", &Speculation::draft_model,
-       Type<Model>{load_model, [](const Model& model) { return describe(model); },
-                   schema::ref("model")},
-       "By default a multi-token prediction layer"}};
-  const auto read = [](const Value& map) {
-    Speculation speculation = table.read(map);
-    if (speculation.draft_tokens > 0 &&
-        (map.find("acceptance") == nullptr) == (map.find("acceptance_length") == nullptr))
-      map.fail("speculation needs one of `acceptance` and `acceptance_length`");
-    return speculation;
-  };
-  return {read, table.type().write, table.schema()};
 }
 
 const Settings<EngineSettings>& engine_settings() {
@@ -163,28 +131,31 @@ bool is_whole_engine(const Value& map) {
   return map.find("scheduler") != nullptr && map.find("kernels") != nullptr;
 }
 
-void apply_fit(const Value* fit, EngineSettings& engine) {
+/// `server` has the release as it was stated, since timing is known for more releases than rules.
+void apply_fit(const Value* fit, const EngineCase& server, EngineSettings& engine) {
   if (fit == nullptr) return;
-  engine.timing = timing_settings().read(fit->at("timing"), engine.timing);
-  if (const Value* bands = fit->find("single_pool_error"))
-    engine.single_pool_error = read_bands(*bands);
-  if (const Value* bands = fit->find("disaggregated_error"))
-    engine.disaggregated_error = read_bands(*bands);
-}
-
-const Value& shipped_engine_fits() {
-  static const Value fits =
-      parse_yaml(*find_embedded(engine_profiles(), "serving"), "shipped serving profile")
-          .at("engines");
-  return fits;
+  if (const Value* timing = fit->find("timing"))
+    engine.timing = timing_settings().read(*timing, engine.timing);
+  if (const Value* bands =
+          fit->find(server.use.has_two_pools ? "disaggregated_error" : "single_pool_error"))
+    engine.own_bands = read_bands(*bands);
+  const Value* variants = fit->find("variants");
+  if (variants == nullptr) return;
+  for (const Value& variant : variants->items()) {
+    if (condition_settings().read_among(variant).holds_for(server))
+      engine.timing = scaled(engine.timing, variant.at("factors"));
+  }
+  // A scenario's description must read back to the same result.
+  engine.timing = timing_settings().read(describe(engine.timing));
 }
 
 }  // namespace
 
-double Speculation::tokens_per_step() const {
-  double tokens = 1;
-  for (int draft = 0; draft < draft_tokens; ++draft) tokens = 1 + acceptance * tokens;
-  return tokens;
+const Value& shipped_engine_fits() {
+  static const Value fits =
+      parse_json(*find_embedded(engine_profiles(), "serving"), "shipped serving profile")
+          .at("engines");
+  return fits;
 }
 
 std::string_view name_of(ExpertExchange exchange) {
@@ -212,8 +183,8 @@ EngineSettings EngineSpec::load(const Accelerator& gpu, const Value& fitted, Eng
           known_releases(setting::one_of(engine_names()).read(map.at("scheduler")));
       !known.empty()) {
     const Value* wanted = map.find("release");
-    engine.release =
-        wanted != nullptr ? nearest_release(release_type().read(*wanted), known) : known.back();
+    engine.stated_release = wanted != nullptr ? release_type().read(*wanted) : known.back();
+    engine.release = nearest_release(engine.stated_release, known);
   }
   engine.has_stated_fraction = states("memory_fraction");
   engine.has_stated_batch_size = states("max_batch_size");
@@ -230,9 +201,10 @@ EngineSettings EngineSpec::load(const Accelerator& gpu, const Value& fitted, Eng
         engine = plain_engine_settings().read_among(rule.defaults, engine);
     }
   }
-  if (const Value* prior = map.find("prior_timing")) engine.timing = timing_settings().read(*prior);
-  apply_fit(shipped_engine_fits().find(engine.kernels), engine);
-  apply_fit(fitted.find(engine.kernels), engine);
+  engine.timing = prior_timing(map);
+  const EngineCase timed{policy, engine.stated_release, gpu, use};
+  apply_fit(shipped_engine_fits().find(engine.kernels), timed, engine);
+  apply_fit(fitted.find(engine.kernels), timed, engine);
   engine = engine_settings().read_among(map, engine);
   if (engine.max_batch_tokens == 0 || engine.max_batch_size == 0 || engine.memory_fraction == 0) {
     map.fail(
@@ -269,25 +241,10 @@ std::vector<std::string_view> plain_engine_keys() {
   return keys;
 }
 
-Value release_of_run(std::string_view scheduler, std::string_view version, std::string_view date) {
-  static const Value file =
-      parse_yaml(*find_embedded(engine_profiles(), "releases"), "the dates of releases");
-  const Value* known = file.find(scheduler);
-  if (known == nullptr) return {};
-  const Value* lowest = known->find("versions_from");
-  if (const auto release = parse_release(version);
-      release && (lowest == nullptr || *release >= release_type().read(*lowest)))
-    return release_type().write(*release);
-  Value found;
-  if (!date.starts_with("20") || date.find('-') != 4) return found;
-  for (const auto& [release, from] : known->at("dates").entries()) {
-    if (date >= from.as_text()) found = release;
-  }
-  return found;
-}
-
-EngineTiming prior_timing(std::string_view engine) {
-  return timing_settings().read(resolve_engine(engine).at("prior_timing"));
+EngineTiming prior_timing(const Value& engine) {
+  const Value map = resolve_engine(engine);
+  const Value* own = map.find("prior_timing");
+  return own != nullptr ? timing_settings().read(*own) : EngineTiming();
 }
 
 }  // namespace rackcast

@@ -6,9 +6,10 @@
 #include <string>
 
 #include "base/presets.hpp"
-#include "sim/model/model.hpp"
+#include "sim/plan/engines/bands.hpp"
 #include "sim/plan/engines/memory_model.hpp"
 #include "sim/plan/engines/release.hpp"
+#include "sim/plan/engines/speculation.hpp"
 #include "sim/plan/engines/timing.hpp"
 #include "topologies/accelerator.hpp"
 
@@ -36,21 +37,13 @@ enum class ExpertExchange : std::uint8_t {
 std::string_view name_of(ExpertExchange exchange);
 enum class RingPasses : std::uint8_t { cheapest, kv, queries };
 
-struct Speculation {
-  int draft_tokens = 0;
-  double acceptance = 0;
-  std::optional<Model> draft_model;  ///< Unset: a multi-token prediction layer like the last one.
-
-  /// On average, with the one that every step gives.
-  double tokens_per_step() const;
-};
-
 /// The table in settings.cpp says what each setting means.
 struct EngineSettings {
   std::string name;
   std::string kernels;
   std::string scheduler;
-  Release release;  ///< One that rackcast knows.
+  Release release;         ///< One whose defaults and rules rackcast knows.
+  Release stated_release;  ///< As the scenario gives it, or else the newest.
   bool any_layout = false;
 
   int max_context = 0;
@@ -101,17 +94,19 @@ struct EngineSettings {
   bool two_batch_overlap = false;
   int exchange_sms = 0;
   RingPasses ring_passes = RingPasses::cheapest;
+  bool sorts_logits = false;
   Speculation speculation;
   Storage storage;
 
   double gpu_time_factor = 1;
   EngineTiming timing;
-  ErrorBands single_pool_error;
-  ErrorBands disaggregated_error;
+  std::optional<ErrorBands> own_bands;  ///< From a profile that has enough runs of this model.
 };
 
 EmbeddedFolder engine_presets();
 EmbeddedFolder engine_profiles();
+/// The `engines` section of the shipped profile.
+const Value& shipped_engine_fits();
 
 /// A scenario's `engine`, or a pool's under it: a preset's name, a file, a map, or null.
 struct EngineSpec {
@@ -136,11 +131,7 @@ Value describe(const EngineSettings& engine);
 /// The keys of an engine that take one value each.
 std::vector<std::string_view> plain_engine_keys();
 
-/// The `release` of a measured run, by its version or else its date as YYYY-MM-DD. Null where
-/// neither tells.
-Value release_of_run(std::string_view scheduler, std::string_view version, std::string_view date);
-
-/// The preset's own timing: the physical values that a fit starts from and is drawn towards.
-EngineTiming prior_timing(std::string_view engine);
+/// The physical values that a fit starts from and is drawn towards.
+EngineTiming prior_timing(const Value& engine);
 
 }  // namespace rackcast

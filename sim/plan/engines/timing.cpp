@@ -29,8 +29,8 @@ constexpr auto all_timing_fields = std::to_array<TimingField>({
     {"launch_time", &EngineTiming::launch_time, true, 8e-6, 0, 500e-6,
      "Host time to launch one kernel outside a CUDA graph", TimingOwner::host},
     {"launch_exposure", &EngineTiming::launch_exposure, false, 0.3, 0, 1,
-     "Of an eager step's launching or its kernels, whichever is shorter, the share that the other "
-     "does not hide",
+     "Of launching an eager step with prompts or its kernels, whichever is shorter, the share that "
+     "the other does not hide",
      TimingOwner::host},
     {"request_latency", &EngineTiming::request_latency, true, 5e-3, 0, 1,
      "HTTP, queues between processes and detokenising", TimingOwner::host},
@@ -41,11 +41,12 @@ constexpr auto all_timing_fields = std::to_array<TimingField>({
     {"handover_latency", &EngineTiming::handover_latency, true, 100e-3, 0, 5,
      "Agreeing on a KV transfer between two pools", TimingOwner::host},
     {"stream_time", &EngineTiming::stream_time, true, 300e-6, 0, 10e-3,
-     "What each open stream adds to a hand-over", TimingOwner::host},
+     "What each of a decode replica's open streams adds to a hand-over", TimingOwner::host},
     {"unfused_traffic", &EngineTiming::unfused_traffic, false, 0.3, 0.1, 4,
      "Share of element-wise memory traffic that fusion leaves"},
-    {"expert_skew", &EngineTiming::expert_skew, false, 0.4, 0, 1.5,
-     "0 is uniform routing, 1 the power law of the kernel tables", TimingOwner::gpu, 0},
+    {"expert_skew", &EngineTiming::expert_skew, false, 0.4, 0, 4,
+     "On random text: 0 is uniform routing, 1 as uneven as the kernel tables' power law",
+     TimingOwner::gpu, 0},
     {"own_gemm_kernels", &EngineTiming::own_gemm_kernels, false, 0.4, 0, 1,
      "0 is the fastest GEMM of any engine, 1 this engine's default"},
     {"own_expert_kernels", &EngineTiming::own_expert_kernels, false, 0.4, 0, 1,
@@ -56,14 +57,41 @@ constexpr auto all_timing_fields = std::to_array<TimingField>({
      "Scales what decode attention takes beyond streaming its KV"},
     {"large_gemm_factor", &EngineTiming::large_gemm_factor, false, 0.08, 0.6, 2,
      "A server's time over the microbenchmarks', for GEMMs that wait for arithmetic"},
-    {"small_expert_factor", &EngineTiming::small_expert_factor, false, 0.1, 0.6, 2,
+    {"small_expert_factor", &EngineTiming::small_expert_factor, false, 0.1, 0.6, 3,
      "The same for experts that wait for memory"},
-    {"large_expert_factor", &EngineTiming::large_expert_factor, false, 0.1, 0.6, 2,
+    {"large_expert_factor", &EngineTiming::large_expert_factor, false, 0.1, 0.6, 3,
      "The same for experts that wait for arithmetic"},
-    {"collective_factor", &EngineTiming::collective_factor, false, 0.12, 0.6, 2,
-     "The same for collectives"},
-    {"smooth_routing", &EngineTiming::smooth_routing, false, 1, 0, 1,
-     "1 replaces that power law, which jumps at one batch size, with a smooth law"},
+    {"collective_factor", &EngineTiming::collective_factor, false, 0.12, 0.5, 2,
+     "The same for a collective's time on the wire"},
+    {"collective_latency_factor", &EngineTiming::collective_latency_factor, false, 0.2, 0.5, 4,
+     "The same for the rest of a collective's time"},
+    {"network_factor", &EngineTiming::network_factor, false, 0.2, 1, 4,
+     "A further factor on tensor collectives that cross NICs, whose proxy thread shares a busy "
+     "host"},
+    {"rank_wait", &EngineTiming::rank_wait, true, 1e-6, 0, 50e-6,
+     "What a collective waits for its last rank, for each doubling of a stage's GPUs"},
+    {"expert_overhead_factor", &EngineTiming::expert_overhead_factor, false, 0.2, 0.2, 4,
+     "Scales what a small step's experts take beyond streaming their weights"},
+    {"small_gemm_factor", &EngineTiming::small_gemm_factor, false, 0.08, 0.6, 2,
+     "A server's time over the microbenchmarks', for GEMMs that wait for memory"},
+    {"decode_attention_factor", &EngineTiming::decode_attention_factor, false, 0.15, 0.5, 3,
+     "The same for decode attention"},
+    {"head_kernel_factor", &EngineTiming::head_kernel_factor, false, 0.3, 0.2, 8,
+     "Scales the small kernels on each head's queries and keys, which some engines fuse"},
+    {"prompt_launch_factor", &EngineTiming::prompt_launch_factor, false, 0.3, 0.2, 8,
+     "Scales the launches that latent and recurrent attention add for prompts", TimingOwner::host},
+    {"planning_launches", &EngineTiming::planning_launches, false, 15, 0, 100,
+     "Host time to plan a step, counted in launches; it shows without overlap_scheduling",
+     TimingOwner::host},
+    {"real_text_skew", &EngineTiming::real_text_skew, false, 0.3, 0, 4,
+     "expert_skew where the workload's text is real", TimingOwner::gpu, 0},
+    {"verify_time", &EngineTiming::verify_time, true, 500e-6, 0, 20e-3,
+     "What accepting and rejecting drafts adds to a step"},
+    {"draft_time", &EngineTiming::draft_time, true, 200e-6, 0, 10e-3,
+     "What each draft token adds beyond the draft's own kernels"},
+    {"cold_start", &EngineTiming::cold_start, true, 100e-3, 0, 60,
+     "The stall of a server that has had no request, for each doubling of its first batch",
+     TimingOwner::host},
     step_factor_field("batch_1_factor", &EngineTiming::batch_1_factor,
                       "Scales the GPU time of a step with 1 decode"),
     step_factor_field("batch_4_factor", &EngineTiming::batch_4_factor,
@@ -85,17 +113,12 @@ constexpr int stored_digits = 4;
 
 double stored(double number) { return *parse_number(number_text(number, stored_digits)); }
 
-Band read_band(const Value& pair) {
-  if (pair.items().size() != 2) pair.fail("a band is [low, high], as factors on the prediction");
-  return {pair.items()[0].as_number(1e-3, 1), pair.items()[1].as_number(1, 1e3)};
-}
-
 }  // namespace
 
 std::span<const TimingField> timing_fields() { return all_timing_fields; }
 
 std::span<const TimingField> engine_timing_fields() {
-  return timing_fields().first(all_timing_fields.size() - step_factor_count - 1);
+  return timing_fields().first(all_timing_fields.size() - step_factor_count);
 }
 
 bool EngineTiming::has_step_factors() const {
@@ -138,18 +161,17 @@ Value describe(const EngineTiming& timing) {
   if (!rounded.has_step_factors()) {
     for (const TimingField& field : timing_fields().last(step_factor_count)) map.erase(field.name);
   }
-  if (rounded.smooth_routing == 0) map.erase("smooth_routing");
   return map;
 }
 
-ErrorBands read_bands(const Value& map) {
-  map.allow_keys({"ttft", "tpot"});
-  return {read_band(map.at("ttft")), read_band(map.at("tpot"))};
-}
-
-Value describe(const ErrorBands& bands) {
-  const auto pair = [](Band band) { return Value::list({stored(band.low), stored(band.high)}); };
-  return Value::map({{"ttft", pair(bands.ttft)}, {"tpot", pair(bands.tpot)}});
+EngineTiming scaled(EngineTiming timing, const Value& factors) {
+  for (const auto& [name, factor] : factors.entries()) {
+    const auto* field = std::ranges::find(all_timing_fields, name, &TimingField::name);
+    if (field == all_timing_fields.end()) factor.fail("is no parameter of an engine's timing");
+    timing.*field->member =
+        std::clamp(timing.*field->member * factor.as_number(0, 1e3), field->low, field->high);
+  }
+  return timing;
 }
 
 }  // namespace rackcast

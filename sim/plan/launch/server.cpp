@@ -90,7 +90,7 @@ Drafter Server::drafter() const {
   const Speculation& speculation = pool.engine.speculation;
   if (speculation.draft_tokens == 0) return Drafter::none;
   if (speculation.draft_model)
-    return speculation.draft_model->layers.size() == 1 ? Drafter::head : Drafter::model;
+    return speculation.draft_model->draft_head ? Drafter::head : Drafter::model;
   return system.model.mtp_layers > 0 ? Drafter::own_layers : Drafter::head;
 }
 

@@ -30,3 +30,10 @@ trtllm:
   router_image: "vllm/vllm-router:v0.1.17"  # In front of one pool, for which it has no router.
   context_margin: 0
   low_latency_tokens: 0  # It follows the token budget.
+atom:
+  kv_types: {fp8: fp8}
+  images:  # Each is named for one ROCm and one PyTorch.
+    "0.1.3": {cdna: null, other: null}
+  router_image: "vllm/vllm-router:v0.1.17"
+  context_margin: 0
+  low_latency_tokens: 0

@@ -24,9 +24,9 @@ MixerWork mixer_work(const Gqa& mixer, const MixerShard& shard) {
   // and on keys; over all heads it first gathers their two sums of squares.
   const bool over_layer = mixer.qk_norm == Gqa::QkNorm::layer;
   const double norms = over_layer ? 5 : mixer.qk_norm == Gqa::QkNorm::head ? 2 : 0;
-  work.small = {.kernels = 2 + norms + (mixer.output_gate ? 3 : 0),
-                .values = (norms > 0 ? 4 : 2) * static_cast<double>(shard.projected),
+  work.small = {.values = (norms > 0 ? 4 : 2) * static_cast<double>(shard.projected),
                 .main_launches = 1,
+                .head_kernels = 2 + norms + (mixer.output_gate ? 3 : 0),
                 .reduced = Bytes(over_layer ? 8 : 0)};
   work.query_dim = work.output_dim = mixer.head_dim;
   work.window = work.most_read = mixer.window;

@@ -20,8 +20,9 @@ MixerWork around_latent(MixerWork work, const Latent& mixer, const MixerShard& s
   work.query_dim = mixer.nope_dim + mixer.rope_dim;
   work.output_dim = mixer.value_dim;
   work.absorbed = "kv_up";
-  // Two norms, rotation, the cache write and joining the parts.
-  work.small.kernels = 5;
+  // Two norms, rotation, the cache write and joining the parts. The absorbed form runs `kv_up` as
+  // two products, and copies or quantises the input of each.
+  work.small.kernels = 8;
   work.small.values =
       2 * (mixer.q_rank + mixer.kv_rank + 2.0 * mixer.heads / shard.tp * work.query_dim);
   return work;
@@ -32,7 +33,8 @@ MixerWork around_latent(MixerWork work, const Latent& mixer, const MixerShard& s
 template <>
 MixerWork mixer_work(const Latent& mixer, const MixerShard& shard) {
   MixerWork work = around_latent(calls_of(latent_shape(mixer, shard)), mixer, shard);
-  work.small.main_launches = 9;  // It splits, copies and reshapes a prompt's parts first.
+  work.small.main_launches = 1;
+  work.small.prompt_launches = 8;  // It splits, copies and reshapes a prompt's parts first.
   work.decode_is_swappable = true;
   return work;
 }

@@ -15,6 +15,8 @@ struct SmallWork {
   double values = 0;  ///< Those that the kernels read and write for each token.
   /// Host calls of the block's main kernel outside a CUDA graph, counted as plain launches.
   double main_launches = 0;
+  double prompt_launches = 0;  ///< More of them in a step with prompts.
+  double head_kernels = 0;     ///< Those on each head's queries and keys, beside `kernels`.
   Bytes reduced;  ///< For each token, in an all-reduce beyond the one that ends the block.
 };
 
@@ -37,7 +39,7 @@ struct MixerWork {
   int window = 0;       ///< The latest tokens that a query can see; 0 for all.
   bool slides = false;  ///< The decode kernel is given contexts that are cut to the window.
   int most_read = 0;    ///< The most cached tokens that a decode call reads; 0 for all.
-  /// Engines choose among the same few decode kernels, so a server can swap in another's.
+  /// Engines choose among the same few decode kernels, so a launch line can ask for another's.
   bool decode_is_swappable = false;
   /// The matrix that decoding folds into queries and outputs, which engines may hold twice.
   std::string_view absorbed;

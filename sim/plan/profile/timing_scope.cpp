@@ -62,7 +62,7 @@ Value engine_fits_for(const System& system, const PoolSpec& pool) {
   if (section == nullptr) return fits;
   const TimingScope own = scope_of(system, pool);
   for (const auto& [engine, entry] : section->entries()) {
-    if (!entry.is_map()) continue;
+    if (!entry.is_map() || engine == "bands") continue;
     Value fit = Value::map();
     for (const auto& [key, value] : entry.entries()) {
       if (key != "fitted_to") fit.set(key, value);
@@ -72,7 +72,9 @@ Value engine_fits_for(const System& system, const PoolSpec& pool) {
       const std::vector<Value>& scoped = entry.at("fitted_to").items();
       const auto found = std::ranges::find_if(
           scoped, [&](const Value& each) { return narrowness(each, own) == level; });
-      if (found != scoped.end()) fit.merge(*found);
+      if (found == scoped.end()) continue;
+      fit.erase("variants");  // The entry's timing is whole.
+      fit.merge(*found);
     }
     fits.set(engine, std::move(fit));
   }

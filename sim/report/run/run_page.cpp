@@ -92,6 +92,14 @@ void add_throughput(const RunResult& result, Page& page) {
                                to_text(outcome.kv_transfer_bytes / transfers),
                                to_text(outcome.kv_transfer_time / transfers)));
   }
+  if (const Speculation& drafts = result.plan.pools.back().engine.speculation;
+      drafts.draft_tokens > 0) {
+    const double tokens = drafts.tokens_per_step();
+    page.paragraph(fmt::format(
+        "Speculation gives {:.2f} tokens a step: {} of the drafted tokens are accepted. If that is "
+        "not what your server reports, state `acceptance_length`.",
+        tokens, percent_text((tokens - 1) / drafts.draft_tokens)));
+  }
   for (std::size_t pool = 0; pool < outcome.pools.size(); ++pool) {
     if (const double share = result.use_of(pool).static_padding_share; share > 0)
       page.paragraph(percent_text(share) +
@@ -149,6 +157,7 @@ void add_evidence(const RunResult& result, Page& page) {
           fmt::format("{} {}", percent_text(share), name_of(static_cast<Standing>(i))));
   }
   page.heading("Simulated, not measured");
+  page.paragraph(to_text(result.evidence));
   if (!shares.empty()) page.paragraph("Kernel and collective time is " + join(shares, ", ") + ".");
 }
 

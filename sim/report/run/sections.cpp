@@ -53,18 +53,19 @@ void add_latency_section(const Slo& slo, const RunResult& result, Page& page) {
   const Metrics& metrics = result.outcome.metrics;
   page.charts({distribution_chart("Time to first token", Metric::ttft, metrics.measured, slo),
                distribution_chart("Time per output token", Metric::tpot, metrics.measured, slo)});
-  CellRows rows{{"", "mean", "p50", "p90", "p99", "max", "80% band of the mean"}};
+  CellRows rows{{"", "mean", "p50", "p90", "p99", "max", "80% band of the mean", "of p99"}};
+  const auto range = [](Duration time, const Band* band) {
+    return band != nullptr ? to_text(time * band->low) + " to " + to_text(time * band->high) : "";
+  };
   const auto add = [&](const std::string& name, const std::optional<Spread>& spread,
-                       const Band* band = nullptr) {
+                       const Band* band = nullptr, const Band* tail = nullptr) {
     if (!spread) return;
     rows.push_back({name, to_text(spread->mean), to_text(spread->p50), to_text(spread->p90),
-                    to_text(spread->p99), to_text(spread->max),
-                    band != nullptr ? to_text(spread->mean * band->low) + " to " +
-                                          to_text(spread->mean * band->high)
-                                    : ""});
+                    to_text(spread->p99), to_text(spread->max), range(spread->mean, band),
+                    range(spread->p99, tail)});
   };
-  add("TTFT", result.latency(Metric::ttft), &result.bands.ttft);
-  add("TPOT", result.latency(Metric::tpot), &result.bands.tpot);
+  add("TTFT", result.latency(Metric::ttft), &result.bands.ttft, &result.bands.ttft_tail);
+  add("TPOT", result.latency(Metric::tpot), &result.bands.tpot, &result.bands.tpot_tail);
   add("ITL", result.latency(Metric::itl));
   add("End to end", result.latency(Metric::e2e));
   for (std::size_t index = 0; index < metrics.class_names.size(); ++index) {
@@ -77,7 +78,6 @@ void add_latency_section(const Slo& slo, const RunResult& result, Page& page) {
   page.detail().note(
       "TTFT is the time to first token, TPOT the time per output token, and ITL the gap between "
       "tokens. p99 is the time that 99 requests in 100 stay within.");
-  page.note("Tail percentiles rest on less evidence than means.");
 }
 
 void add_time_bars(const std::vector<Breakdown>& runs, Page& page) {

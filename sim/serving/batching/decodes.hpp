@@ -38,11 +38,10 @@ class Decodes {
   std::vector<Sequence*> members_;
 };
 
-/// Adds tokens to the reply. The client gets them at each multiple of the interval and at the end.
-inline void stream_tokens(Sequence& sequence, int gained, int interval, Instant now,
-                          Metrics& metrics) {
-  const int before = std::exchange(sequence.generated, sequence.generated + gained);
-  if (sequence.generated / interval == before / interval && !sequence.is_done()) return;
+/// Adds a token to the reply. The client gets a chunk at each multiple of the interval and at the
+/// end.
+inline void stream_token(Sequence& sequence, int interval, Instant now, Metrics& metrics) {
+  if (++sequence.generated % interval != 0 && !sequence.is_done()) return;
   if (sequence.measured) metrics.add_gap(now - sequence.last_chunk, now);
   sequence.last_chunk = now;
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "sim/serving/batching/drafted_decodes.hpp"
 #include "sim/serving/batching/lockstep_decodes.hpp"
 #include "sim/serving/batching/stepwise_decodes.hpp"
 
@@ -21,8 +22,10 @@ Scheduler::Scheduler(const PoolShape& shape, RunContext& context, double attenti
   queues.max_running =
       std::min(queues.max_running, kv.layout().most_sequences.value_or(queues.max_running));
   const auto make_decodes = [&]() -> std::unique_ptr<Decodes> {
-    if (tokens_per_decode_ > 1 || context.options.stepwise)
-      return std::make_unique<StepwiseDecodes>(pool, context.outcome.metrics, context.acceptance);
+    if (tokens_per_decode_ > 1)
+      return std::make_unique<DraftedDecodes>(pool, context.outcome.metrics, context.acceptance);
+    if (context.options.stepwise)
+      return std::make_unique<StepwiseDecodes>(pool, context.outcome.metrics);
     return std::make_unique<LockstepDecodes>(pool, context.outcome.metrics);
   };
   queues.batches.resize(pool.layout.pp);
@@ -179,7 +182,7 @@ void Scheduler::finish(MicroBatch& batch, Instant now) {
     if (sequence->generated == 0) {
       metrics.add_first_token(*sequence, now);
     } else {
-      stream_tokens(*sequence, 1, pool.engine.stream_interval, now, metrics);
+      stream_token(*sequence, pool.engine.stream_interval, now, metrics);
     }
     if (sequence->is_done()) {
       end(*sequence);

@@ -1,4 +1,4 @@
-// Decoding that visits every member in every step, so a step may yield several tokens.
+// Decoding that visits every member in every step: the plain reference for LockstepDecodes.
 #pragma once
 
 #include "sim/serving/batching/decodes.hpp"
@@ -7,13 +7,13 @@ namespace rackcast {
 
 class StepwiseDecodes final : public Decodes {
  public:
-  StepwiseDecodes(const PoolShape& pool, Metrics& metrics, Random& random)
-      : engine_(pool.engine), kv_(pool.memory.kv_layout), metrics_(metrics), random_(random) {}
+  StepwiseDecodes(const PoolShape& pool, Metrics& metrics)
+      : engine_(pool.engine), kv_(pool.memory.kv_layout), metrics_(metrics) {}
 
   std::int64_t growth() const override {
     std::int64_t units = 0;
     for (const Sequence* sequence : members())
-      units += kv_.units_for(room_needed(*sequence)) - kv_.units_for(sequence->hold.allocated);
+      units += kv_.units_for(sequence->computed + 1) - kv_.units_for(sequence->hold.allocated);
     return units;
   }
 
@@ -22,7 +22,7 @@ class StepwiseDecodes final : public Decodes {
     windowed_contexts_.assign(kv_.windows.size(), 0);
     work.windowed_contexts = windowed_contexts_;
     for (Sequence* sequence : members()) {
-      sequence->hold.allocated = room_needed(*sequence);
+      sequence->hold.allocated = sequence->computed + 1;
       work.context += sequence->computed + 1;
       for (std::size_t i = 0; i < kv_.windows.size(); ++i)
         windowed_contexts_[i] += std::min(sequence->computed + 1, kv_.windows[i].tokens);
@@ -33,10 +33,8 @@ class StepwiseDecodes final : public Decodes {
   void finish(Instant now, std::vector<Sequence*>& ended) override {
     const std::size_t known = ended.size();
     for (Sequence* sequence : members()) {
-      const int left = sequence->request.output_tokens - sequence->generated;
-      const int gained = std::min(1 + accepted_drafts(), left);
-      sequence->computed += gained;
-      stream_tokens(*sequence, gained, engine_.stream_interval, now, metrics_);
+      ++sequence->computed;
+      stream_token(*sequence, engine_.stream_interval, now, metrics_);
       if (sequence->is_done()) ended.push_back(sequence);
     }
     const std::span fresh = std::span(ended).subspan(known);
@@ -45,23 +43,9 @@ class StepwiseDecodes final : public Decodes {
   }
 
  private:
-  std::int32_t room_needed(const Sequence& sequence) const {
-    return std::min(sequence.computed + 1 + engine_.speculation.draft_tokens,
-                    sequence.final_tokens());
-  }
-
-  int accepted_drafts() {
-    int accepted = 0;
-    while (accepted < engine_.speculation.draft_tokens &&
-           random_.uniform() < engine_.speculation.acceptance)
-      ++accepted;
-    return accepted;
-  }
-
   const EngineSettings& engine_;
   KvLayout kv_;
   Metrics& metrics_;
-  Random& random_;
   std::vector<std::int64_t> windowed_contexts_;
 };
 

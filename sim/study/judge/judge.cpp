@@ -39,13 +39,13 @@ bool must_miss(const Metrics& metrics, const Workload& workload) {
 }
 
 /// What a run of a stated length shows about the long run.
-struct Evidence {
+struct Findings {
   bool keeps_up = false;
   std::optional<Verdict> limits;  ///< Where the limits and the rejections are settled.
 };
 
 /// A cycle stands for all later ones if it is far longer than its requests and leaves few open.
-Evidence read_cycles(const JudgedRun& run, const Workload& workload, const Workload& load) {
+Findings read_cycles(const JudgedRun& run, const Workload& workload, const Workload& load) {
   constexpr double negligible_share = 0.02;
   const Metrics& metrics = run.outcome.metrics;
   const auto requests = static_cast<double>(workload.requests);
@@ -63,7 +63,7 @@ Evidence read_cycles(const JudgedRun& run, const Workload& workload, const Workl
           settled ? std::optional(run.verdict) : std::nullopt};
 }
 
-Evidence read_stationary(const JudgedRun& run, const Workload& workload) {
+Findings read_stationary(const JudgedRun& run, const Workload& workload) {
   constexpr std::int64_t least_requests = 500;
   constexpr double least_beyond = 5;
   // Clients that start together stay in waves, which a real population would not form.
@@ -107,7 +107,7 @@ Verdict judge_long_run(const ScenarioSpec& scenario, const Plan& plan, const Jud
                        const ScenarioSpec& load, Patience patience, CapacityMemo& memo) {
   const Workload& workload = scenario.workload;
   const Verdict& stated = run.verdict;
-  Evidence evidence =
+  Findings evidence =
       workload.cycle() ? read_cycles(run, workload, load.workload) : read_stationary(run, workload);
   if (stated.limits.empty() &&
       (!may_reject(workload, plan) || rejections_are_clear(stated, workload)))

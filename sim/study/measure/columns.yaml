@@ -35,7 +35,7 @@ labels: >-
   (predicted|peer|measured|notes?|comments?|label|tag|mean|median|std|p\d+)(_.*)?|.*_(id|spread|from|pct)|
   .*(ttft|tpot|itl|e2e|latency|duration|throughput|goodput|per_s|power|watts|cost|usd|busbw|algbw).*|
   source|name|id|run|status|standing|version|date|client|dataset|served_model|checkpoint|where|rank|
-  spread|samples|format
+  spread|samples|format|held_out
 settings: [
   tp, pp, dp, ep, cp, dcp, parallel, parallelism, tensor, pipeline, expert, experts, shard, shards,
   gpu, gpus, device, devices, card, cards, chip, chips, accelerator, accelerators, hardware, hw, node,

@@ -45,7 +45,8 @@ void score_rows(const Table& table, const std::vector<ScoredColumn>& metrics,
   const std::string file = file_name(table.file);
   for (RowReader row(table); !row.at_end(); row.next()) {
     // Runs from different sources are never pooled.
-    const std::string origin = row.text("source").empty() ? "" : row.word("source") + " ";
+    std::string origin = row.text("source").empty() ? "" : row.word("source") + " ";
+    if (row.has("held_out")) origin.insert(0, "without its " + row.word("held_out") + ", ");
     std::vector<GroupErrors*> members{&groups[{0, origin + "all", ""}]};
     for (std::size_t i = 0; i < dimensions.size(); ++i) {
       if (!row.has(dimensions[i])) continue;
@@ -132,7 +133,12 @@ void ErrorSummary::add(MeasurementKind kind, const Table& table) {
   if (kind == MeasurementKind::requests) {
     score_requests(table, requests);
   } else if (kind == MeasurementKind::serving) {
-    score_rows(table, {{"ttft_ms", "ttft_"}, {"tpot_ms", "tpot_"}, {"e2e_ms", "e2e_"}},
+    score_rows(table,
+               {{"ttft_ms", "ttft_"},
+                {"tpot_ms", "tpot_"},
+                {"e2e_ms", "e2e_"},
+                {"ttft_p99_ms", "ttft_p99_"},
+                {"tpot_p99_ms", "tpot_p99_"}},
                {"prefill_tp", "model", "cluster", "engine"}, serving, worst_rows);
   } else {
     score_rows(table, {ScoredColumn{"latency_us", "error_"}},

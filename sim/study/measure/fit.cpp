@@ -6,8 +6,8 @@
 
 #include "base/io/files.hpp"
 #include "base/text.hpp"
-#include "sim/study/measure/serving/site_fit.hpp"
 #include "sim/study/measure/serving/soundness.hpp"
+#include "sim/study/measure/timing/site_fit.hpp"
 #include "sim/study/profile.hpp"
 #include "sim/study/scenario_files.hpp"
 

@@ -3,7 +3,7 @@
 
 #include "comm/fit/measurements.hpp"
 #include "kernels/fit/measurements.hpp"
-#include "sim/study/measure/serving/serving_fit.hpp"
+#include "sim/study/measure/timing/serving_fit.hpp"
 
 namespace rackcast {
 

@@ -71,10 +71,11 @@ void keep_matching(const std::string& condition, Table& table) {
   const std::size_t equals = condition.find('=');
   if (equals == std::string::npos)
     throw InputError({"--where", 0, condition}, "write column=value, as in --where engine=vllm");
-  const std::size_t column = table.column(condition.substr(0, equals));
+  const bool differs = equals > 0 && condition[equals - 1] == '!';
+  const std::size_t column = table.column(condition.substr(0, equals - (differs ? 1 : 0)));
   std::size_t kept = 0;
   for (std::size_t row = 0; row < table.rows.size(); ++row) {
-    if (table.rows[row][column] != condition.substr(equals + 1)) continue;
+    if ((table.rows[row][column] == condition.substr(equals + 1)) == differs) continue;
     table.rows[kept].swap(table.rows[row]);
     table.lines[kept++] = table.lines[row];
   }

@@ -22,7 +22,8 @@ struct MeasurementOptions {
   Value scenario;  ///< A scenario document with what serving results leave out, or null.
   Value profile;   ///< A loaded profile, or null.
   NcclLogHints hints;
-  std::vector<std::string> where;  ///< "column=value": keep only the rows that match all.
+  std::vector<std::string>
+      where;  ///< "column=value" or "column!=value": keep the rows that match all.
   Progress progress;
 };
 

@@ -52,31 +52,61 @@ void add_latencies(Table& table, const std::vector<RowEstimate>& answers) {
   }
 }
 
-void validate_serving(Table& table, const std::vector<ServingRun>& runs, Holdout holdout,
-                      const Progress& progress) {
-  const ServingPredictions predictions = holdout == Holdout::none
-                                             ? predict_runs(runs, {}, "simulating", progress)
-                                             : ServingFit(runs, progress).predictions(holdout);
-  std::vector<std::size_t> columns;
-  for (const std::string metric : {"predicted_ttft_ms", "predicted_tpot_ms"}) {
-    for (const char* end : {"", "_low", "_high"})
-      columns.push_back(add_column(table, metric + end));
+/// A column that `validate` adds to serving runs, after `predicted_`.
+struct PredictedLatency {
+  const char* name;
+  Metric metric;
+  Duration Spread::*statistic;
+  Band ErrorBands::*band = nullptr;  ///< Gives two more columns, `_low` and `_high`.
+};
+
+constexpr auto predicted_latencies = std::to_array<PredictedLatency>({
+    {"ttft_ms", Metric::ttft, &Spread::mean, &ErrorBands::ttft},
+    {"tpot_ms", Metric::tpot, &Spread::mean, &ErrorBands::tpot},
+    {"e2e_ms", Metric::e2e, &Spread::mean},
+    {"ttft_p50_ms", Metric::ttft, &Spread::p50},
+    {"ttft_p90_ms", Metric::ttft, &Spread::p90},
+    {"ttft_p99_ms", Metric::ttft, &Spread::p99, &ErrorBands::ttft_tail},
+    {"tpot_p50_ms", Metric::tpot, &Spread::p50},
+    {"tpot_p90_ms", Metric::tpot, &Spread::p90},
+    {"tpot_p99_ms", Metric::tpot, &Spread::p99, &ErrorBands::tpot_tail},
+    {"itl_p99_ms", Metric::itl, &Spread::p99},
+    {"e2e_p99_ms", Metric::e2e, &Spread::p99},
+});
+
+void add_predictions(Table& table, std::span<const ServingRun> runs,
+                     std::span<const std::optional<ServingPrediction>> predictions) {
+  const auto add = [&](const std::string& name, const auto& figure_of) {
+    const std::size_t column = add_column(table, "predicted_" + name);
+    for (std::size_t row = 0; row < runs.size(); ++row) {
+      const std::optional<double> figure =
+          predictions[row] ? figure_of(*predictions[row]) : std::optional<double>();
+      if (figure) table.rows[row][column] = number_text(*figure, predicted_digits);
+    }
+  };
+  for (const PredictedLatency& latency : predicted_latencies) {
+    const auto add_scaled = [&](const char* ending, double Band::*end) {
+      add(latency.name + std::string(ending), [&](const ServingPrediction& prediction) {
+        const std::optional<Spread>& spread = prediction.latency(latency.metric);
+        const double factor = end != nullptr ? prediction.bands.*latency.band.*end : 1;
+        return spread ? std::optional(in_ms(*spread.*latency.statistic) * factor) : std::nullopt;
+      });
+    };
+    add_scaled("", nullptr);
+    if (latency.band == nullptr) continue;
+    add_scaled("_low", &Band::low);
+    add_scaled("_high", &Band::high);
   }
-  const std::size_t e2e = add_column(table, "predicted_e2e_ms");
+  add("output_tokens_per_s", [](const ServingPrediction& prediction) {
+    return std::optional(prediction.output_tokens_per_s);
+  });
+  const std::size_t assumed = add_column(table, "predicted_with");
   const std::size_t status = add_column(table, "status");
   for (std::size_t row = 0; row < runs.size(); ++row) {
-    std::vector<std::string>& cells = table.rows[row];
-    const auto& prediction = predictions[row];
-    cells[status] = runs[row].plan ? "every request is rejected" : runs[row].reason;
-    if (!prediction) continue;
-    cells[status] = "ok";
-    const auto write = [&](std::size_t first, Duration time, Band band) {
-      for (const double factor : {1.0, band.low, band.high})
-        cells[columns[first++]] = number_text(in_ms(time) * factor, predicted_digits);
-    };
-    write(0, prediction->ttft, prediction->bands.ttft);
-    if (prediction->tpot) write(3, *prediction->tpot, prediction->bands.tpot);
-    cells[e2e] = number_text(in_ms(prediction->e2e), predicted_digits);
+    table.rows[row][assumed] = runs[row].assumed;
+    table.rows[row][status] = predictions[row] ? "ok"
+                              : runs[row].plan ? "every request is rejected"
+                                               : runs[row].reason;
   }
 }
 
@@ -117,9 +147,38 @@ void warn_of_gaps(const Table& table, Warnings& warnings) {
                            table.lines[first - table.rows.begin()], (*first)[status]));
 }
 
+void add_table(MeasurementKind kind, Table table, Validation& validation) {
+  validation.errors.add(kind, table);
+  warn_of_gaps(table, validation.warnings);
+  validation.tables.push_back(std::move(table));
+}
+
+/// `runs` are the rows of `tables`, one table after another.
+void cross_validate(const std::vector<Table>& tables, const std::vector<ServingRun>& runs,
+                    const std::vector<Holdout>& holdouts, const Progress& progress,
+                    Validation& validation) {
+  const ServingFit fit(runs, progress);
+  for (const Holdout holdout : holdouts) {
+    const ServingPredictions predictions = fit.predictions(holdout);
+    for (std::size_t first = 0; Table table : tables) {
+      const std::size_t count = table.rows.size();
+      add_predictions(table, std::span(runs).subspan(first, count),
+                      std::span(predictions).subspan(first, count));
+      first += count;
+      if (holdouts.size() > 1) {
+        const std::size_t column = add_column(table, "held_out");
+        for (auto& row : table.rows)
+          row[column] = holdout_names.at(static_cast<std::size_t>(holdout));
+      }
+      add_table(MeasurementKind::serving, std::move(table), validation);
+    }
+  }
+}
+
 }  // namespace
 
-Validation validate(Measurements measurements, const MeasurementOptions& options, Holdout holdout) {
+Validation validate(Measurements measurements, const MeasurementOptions& options,
+                    const std::vector<Holdout>& holdouts) {
   const Value document = options.profile.is_null() ? scenario_profile(options) : options.profile;
   std::optional<ClusterSpec> cluster = measurements.cluster;
   if (const Value* fitted = document.find("cluster"); fitted != nullptr && !cluster)
@@ -134,9 +193,11 @@ Validation validate(Measurements measurements, const MeasurementOptions& options
   const auto note_use = [&](const ServingRun& run) {
     if (run.plan && misfit != "") misfit = profile_misfit(run.scenario->system);
   };
+  std::vector<Table> to_fit;
+  std::vector<ServingRun> runs_to_fit;
   for (auto& [kind, table, faults, conflicts] : measurements.files) {
     if (kind == MeasurementKind::kernels || kind == MeasurementKind::comm) misfit = "";
-    if (holdout != Holdout::none && kind != MeasurementKind::serving) {
+    if (!holdouts.empty() && kind != MeasurementKind::serving) {
       throw InputError({table.file},
                        "--holdout is for serving runs; `rackcast fit` prints the cross-validated "
                        "error of kernels and collectives");
@@ -150,10 +211,14 @@ Validation validate(Measurements measurements, const MeasurementOptions& options
         add_latencies(table, predict_comm(table, cluster, profile ? profile->comm.get() : nullptr));
         break;
       case MeasurementKind::serving: {
-        const std::vector<ServingRun> runs =
-            read_serving_runs(table, base, profile, options.progress);
+        std::vector<ServingRun> runs = read_serving_runs(table, base, profile, options.progress);
         std::ranges::for_each(runs, note_use);
-        validate_serving(table, runs, holdout, options.progress);
+        if (!holdouts.empty()) {
+          std::ranges::move(runs, std::back_inserter(runs_to_fit));
+          to_fit.push_back(std::move(table));
+          continue;
+        }
+        add_predictions(table, runs, predict_runs(runs, {}, "simulating", options.progress));
         break;
       }
       case MeasurementKind::requests: {
@@ -163,11 +228,11 @@ Validation validate(Measurements measurements, const MeasurementOptions& options
         break;
       }
     }
-    validation.errors.add(kind, table);
-    warn_of_gaps(table, validation.warnings);
-    validation.tables.push_back(std::move(table));
+    add_table(kind, std::move(table), validation);
   }
   if (!misfit.value_or("").empty()) throw InputError("the profile " + *misfit);
+  if (!holdouts.empty())
+    cross_validate(to_fit, runs_to_fit, holdouts, options.progress, validation);
   return validation;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/study/measure/error_summary.hpp"
-#include "sim/study/measure/serving/serving_fit.hpp"
+#include "sim/study/measure/timing/serving_fit.hpp"
 
 namespace rackcast {
 
@@ -13,10 +13,11 @@ struct Validation {
   Warnings warnings;
 };
 
-/// With a `holdout`, engine timing is fitted afresh to the serving rows, and each is predicted
-/// by a fit that did not see its group.
+/// With `holdouts`, engine timing is fitted afresh to the serving rows of all the files, and each
+/// is predicted by a fit that did not see its group: once for each of them, as `held_out` then
+/// says.
 Validation validate(Measurements measurements, const MeasurementOptions& options,
-                    Holdout holdout = Holdout::none);
+                    const std::vector<Holdout>& holdouts = {});
 
 /// All tables as one, with the union of their columns.
 Table joined(const std::vector<Table>& tables);

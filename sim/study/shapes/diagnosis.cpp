@@ -27,7 +27,7 @@ std::vector<TimeShare> time_by_layer(const LinearLayers& layers, const Cost& tim
 PrecisionTable precision_table(const ShapeBaseline& baseline, const Pool& pool,
                                const StepMix& step) {
   PrecisionTable table{step.tokens()};
-  for (const Precision format : {Precision::bf16, Precision::fp8, Precision::nvfp4}) {
+  for (const Precision format : {Precision::bf16, Precision::fp8, pool.gpu.four_bits()}) {
     if (!pool.gpu.peak(format)) continue;
     System system = baseline.scenario.system;
     for (const auto& part : layer_parts) system.precisions.set(part.second, format);

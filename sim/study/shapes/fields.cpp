@@ -44,6 +44,7 @@ Value subject_fields(std::string_view kind, const ShapeSubject& subject) {
       .set("trace_summary", Value::list_of(result.trace_summary))
       .set("seed", scenario.seed)
       .set("standing", name_of(result.standing))
+      .set("evidence", describe(result.evidence))
       .set("warnings", Value::list_of(result.warnings.texts()));
 }
 

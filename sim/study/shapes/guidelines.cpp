@@ -195,7 +195,7 @@ ShapeCheck check_formats(const System& system, const LinearLayers& layers) {
   constexpr double expensive_share = 0.05;
   const Accelerator& gpu = system.cluster.gpu;
   Precision fastest = Precision::bf16;
-  for (const Precision precision : {Precision::fp8, Precision::int8, Precision::nvfp4}) {
+  for (const Precision precision : {Precision::fp8, Precision::int8, gpu.four_bits()}) {
     if (gpu.peak(precision) > gpu.peak(fastest)) fastest = precision;
   }
   System changed = system;

@@ -24,7 +24,7 @@ std::vector<Variant> lower_precisions(const ScenarioSpec& scenario) {
   const System& system = scenario.system;
   const Precisions& now = system.precisions;
   std::vector<Variant> variants;
-  for (const Precision weights : {Precision::fp8, Precision::nvfp4}) {
+  for (const Precision weights : {Precision::fp8, system.cluster.gpu.four_bits()}) {
     if (!system.cluster.gpu.peak(weights) ||
         bytes_per_value(weights) * 1.25 > bytes_per_value(now.weights))
       continue;

@@ -64,6 +64,8 @@ void each_column(SweepPoint& point, const auto& column) {
   column("", "standing", not_a_number, point.standing);
   column("", "warnings", not_a_number, point.warnings);
   unread("slo.", not_a_number, {"reasons"});
+  unread("evidence.", more, {"runs"});
+  unread("evidence.", not_a_number, {"unchecked"});
   unread("launch.", not_a_number, {"ok"});
 }
 
@@ -115,6 +117,7 @@ SweepRow simulate_point(const SweepSpace& space, std::size_t point) {
         run(scenario, {}, {.finds_sustained_rate = false, .memo = &space.capacities()});
     Value fields = describe(result);
     fields.set("warnings", join(result.warnings.texts(), "; "));
+    fields.set_path("evidence.unchecked", join(result.evidence.unchecked, "; "));
     fields.set_path("slo.reasons", join(reasons_of(result.verdict, result.plan), "; "));
     cells.push("ok");
     for (const SweepColumn& column : sweep_columns()) {

@@ -39,6 +39,22 @@ Model sample_model(const std::string& name) {
   return load_model(shared_path("samples/models/" + name + "_config.json"));
 }
 
+TEST(HuggingFace, AnEagleHeadHasNoEmbeddingAndASmallVocabulary) {
+  const Model head = load_model(tiny_config(
+      "{architectures: [LlamaForCausalLMEagle3], hidden_size: 4096, intermediate_size: 14336, "
+      "num_attention_heads: 32, num_key_value_heads: 8, num_hidden_layers: 1, vocab_size: 128256, "
+      "draft_vocab_size: 32000}"));
+  // The input's projection, QKV of twice the depth, the output, the FFN and the head.
+  const double columns = 3 * 4096 + 2 * 6144 + 4096 + 3 * 14336 + 32000;
+  EXPECT_NEAR(parameters(head) / (4096 * columns), 1, 1e-4);
+}
+
+TEST(HuggingFace, PresetsHaveTheirMakersCountsOfParameters) {
+  for (const auto& [name, billions] :
+       {std::pair{"glm-4.6", 355.0}, {"gpt-oss-20b", 20.9}, {"qwen3-next-80b-a3b", 80.0}})
+    EXPECT_NEAR(parameters(load_model(name)) / (1e9 * billions), 1, 0.01) << name;
+}
+
 TEST(HuggingFace, AFolderGivesItsNameAndItsQuantisation) {
   const Scratch scratch;
   scratch.write("tiny/config.json", to_json(tiny_config("{}")));
@@ -108,6 +124,11 @@ TEST(HuggingFace, CheckpointsWithoutNarrowActivationsAreWeightOnly) {
       {"{quant_algo: NVFP4, config_groups: {a: {weights: {num_bits: 4}}}}", "nvfp4_a16"},
       {"{quant_algo: NVFP4}", "nvfp4"},
       {"{quant_method: quark, global_quant_config: {weight: {dtype: fp8_e4m3}}}", "fp8_a16"},
+      {"{quant_method: quark, global_quant_config: {weight: {dtype: fp4}, input_tensors: {dtype: "
+       "fp4}}}",
+       "mxfp4_a4"},
+      {compressed("type: float, num_bits: 4, group_size: 32", "{num_bits: 4}"), "mxfp4_a4"},
+      {compressed("type: float, num_bits: 4, group_size: 32", "null"), "mxfp4"},
       {compressed("type: float, num_bits: 4, group_size: 16", "null"), "nvfp4_a16"},
       {compressed("type: float, num_bits: 4, group_size: 16", "{num_bits: 4}"), "nvfp4"},
       {compressed("type: float, num_bits: 8", "null"), "fp8_a16"},

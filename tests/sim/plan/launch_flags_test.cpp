@@ -20,6 +20,16 @@ void expect_parts(const std::string& command, std::initializer_list<const char*>
   for (const char* part : parts) EXPECT_TRUE(contains(command, part));
 }
 
+TEST(LaunchFlags, AtomStartsOnAmdAlone) {
+  const std::string server =
+      "model: deepseek-r1, precision: {kv: fp8}, deployment: {tp: 8}, engine: {preset: atom, "
+      "speculation: {draft_tokens: 3, acceptance_length: 2.5}}";
+  expect_parts(command_with("{cluster: oam-mi355x, " + server + "}"),
+               {"atom.entrypoints.openai_server", "--tensor-parallel-size 8",
+                "--kv_cache_dtype fp8", "--method mtp --num-speculative-tokens 3"});
+  EXPECT_TRUE(contains(launch_with("{cluster: hgx-b200, " + server + "}").obstacle, "AMD"));
+}
+
 TEST(LaunchFlags, FollowEachReleasesWayOfCountingRanks) {
   const auto command = [](const std::string& engine, const std::string& layout = "dp: 4, tp: 2") {
     std::string text = command_with(fmt::format(

@@ -38,6 +38,7 @@ TEST(Releases, HaveTheirOwnDefaults) {
 
 TEST(Rules, EveryReleaseStartsItsDefaultsOnThePlainLayouts) {
   for (const std::string_view engine : measured_engine_names()) {
+    if (engine == "atom") continue;
     for (const Release& release : known_releases(engine)) {
       for (const char* layout : {"tp: 2", "pp: 2", "dp: 4, ep: 4", "prefill: {}, decode: {}"}) {
         EXPECT_EQ(
@@ -98,9 +99,22 @@ TEST(Rules, ALayoutThatDoesNotStartMeetsNoSloUnlessItIsAWhatIf) {
             refused.find_path("ttft_ms.mean")->as_number());
 }
 
+TEST(Rules, AtomServesOnePoolOnOneAmdNode) {
+  const auto faults = [](const char* cluster, const char* layout) {
+    return faults_with(fmt::format(
+        "model: qwen3-30b-a3b, engine: atom, cluster: {}, deployment: {{{}}}", cluster, layout));
+  };
+  EXPECT_EQ(faults("oam-mi355x", "tp: 2"), "");
+  EXPECT_EQ(faults("oam-mi355x", "dp: 4, ep: 4"), "");
+  EXPECT_TRUE(contains(faults("hgx-h200", "tp: 2"), "only on AMD's GPUs"));
+  EXPECT_TRUE(contains(faults("oam-mi355x", "pp: 2"), "no pipeline parallelism"));
+  EXPECT_TRUE(contains(faults("oam-mi355x", "dp: 16, ep: 16"), "on one node"));
+  EXPECT_TRUE(contains(faults("oam-mi355x", "prefill: {}, decode: {}"), "no prefill and decode"));
+}
+
 TEST(Rules, TheNearestLayoutThatIsNamedStarts) {
   int named = 0;
-  for (const std::string_view engine : measured_engine_names()) {
+  for (const std::string_view engine : {"vllm", "sglang", "trtllm"}) {
     const std::string base =
         fmt::format("model: qwen3-30b-a3b, precision: fp8_block, engine: {}, ", engine);
     const std::vector<Layout> layouts = valid_layouts(load_model("qwen3-30b-a3b"), 8);

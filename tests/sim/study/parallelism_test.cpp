@@ -161,7 +161,7 @@ TEST(Disaggregation, ContextParallelGpusCountInEveryTotal) {
 
 TEST(Trust, DatasheetHardwareIsMarkedAndGetsWiderBands) {
   const RunResult measured = run_with("cluster: hgx-h200");
-  const RunResult unmeasured = run_with("cluster: oam-mi355x");
+  const RunResult unmeasured = run_with("cluster: hgx-h20");
   EXPECT_EQ(measured.standing, Standing::calibrated);
   EXPECT_EQ(unmeasured.standing, Standing::datasheet);
   EXPECT_GT(measured.bands.tpot.high, measured.bands.tpot.low);

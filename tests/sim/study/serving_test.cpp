@@ -23,6 +23,7 @@ TEST(Serving, ARowIsTheScenarioThatItSpellsOut) {
   const RunResult result = run_with(
       "{model: qwen3-8b, cluster: hgx-h100, engine: sglang, deployment: {tp: 2}, workload: "
       "{concurrency: 8,"
+      " text: random, sampling: greedy, cold_start: true,"
       " requests: 40, input_tokens: {min: 800, max: 1000}, output_tokens: {min: 40, max: 50}}}");
   const double tpot = table.number(0, table.column("predicted_tpot_ms"));
   EXPECT_NEAR(tpot / mean_ms(result, Metric::tpot), 1, 1e-5);
@@ -115,7 +116,8 @@ TEST(Serving, AHeldOutModelIsPredictedWithoutItsOwnRows) {
                         fmt::format(",qwen3-8b,hgx-h100,vllm,1,4,12,500,40,1,60,{}\n,llama-3.1-8b,"
                                     "hgx-h100,vllm,1,4,12,500,40,1,60,7\n",
                                     own_tpot));
-    const Table table = validate(read_measurements({path}, {}), {}, Holdout::model).tables.front();
+    const Table table =
+        validate(read_measurements({path}, {}), {}, {Holdout::model}).tables.front();
     return std::pair(table.number(0, table.column("predicted_tpot_ms")),
                      table.number(1, table.column("predicted_tpot_ms")));
   };

@@ -132,7 +132,7 @@ TEST(Size, EqualsExhaustiveSearchOnSmallSpaces) {
 }
 
 TEST(Size, FindsADecodePoolThatPassesOnlyBehindAPrefillPool) {
-  const std::string asked = two_pool_question("qwen3-30b-a3b", "vllm", 31, 1600, 16, 600, 32);
+  const std::string asked = two_pool_question("qwen3-32b", "vllm", 45, 1600, 16, 600, 8);
   const std::optional<Deployment> found = expect_exhaustive_answer(asked);
   ASSERT_TRUE(found && found->pools.size() == 2);
   const SizingQuestion alone = load_question(question(asked));
@@ -142,14 +142,15 @@ TEST(Size, FindsADecodePoolThatPassesOnlyBehindAPrefillPool) {
 
 TEST(Size, CountsTheGapsBetweenPoolsAsBought) {
   const SizingQuestion asked =
-      load_question(question(two_pool_question("qwen3-30b-a3b", "vllm", 70, 400, 64, 1200, 16)));
+      load_question(question(two_pool_question("llama-3.1-70b", "vllm", 31, 400, 64, 600, 12)));
   const ClusterSpec& cluster = asked.common().system.cluster;
   const Trials trials(asked.common(), asked.options.policy);
-  // These 13 GPUs pass, but three more stay empty, so that no replica spans two nodes.
-  const Deployment gapped{{{Phase::prefill, {}}, {Phase::decode, {.replicas = 3, .tp = 4}}}};
+  // These 10 GPUs pass, but two more stay empty, so that no replica spans two nodes.
+  const Deployment gapped{
+      {{Phase::prefill, {.replicas = 2}}, {Phase::decode, {.replicas = 2, .tp = 4}}}};
   EXPECT_TRUE(trials.passes(gapped, Rigour::all_seeds));
-  EXPECT_EQ(footprint(gapped, cluster), 16);
-  EXPECT_EQ(footprint(find_cheapest(trials, asked.options.space).best.value(), cluster), 16);
+  EXPECT_EQ(footprint(gapped, cluster), 12);
+  EXPECT_EQ(footprint(find_cheapest(trials, asked.options.space).best.value(), cluster), 12);
 }
 
 /// RACKCAST_RANDOM_SIZINGS sets how many questions are asked.

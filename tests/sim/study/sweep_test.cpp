@@ -100,7 +100,7 @@ TEST(Sweep, ARowHoldsWhatRunGivesAndAnInfeasiblePointItsReason) {
   const Value alone = describe(run(SweepSpace(document).scenario(0)));
   for (const auto& [field, better] : sweep_columns()) {
     ASSERT_NE(alone.find_path(field), nullptr) << field;
-    if (field != "warnings" && field != "slo.reasons") {
+    if (field != "warnings" && field != "slo.reasons" && field != "evidence.unchecked") {
       EXPECT_EQ(to_json(points[0].at(field)), to_json(*alone.find_path(field))) << field;
     }
   }

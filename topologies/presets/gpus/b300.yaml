@@ -1,5 +1,6 @@
 # NVIDIA B300 SXM. The SM count and INT8 rate are weakly sourced; the L2 size is GB200's.
 chip: b300
+sibling: b200
 architecture: blackwell
 memory: 275040 MiB
 memory_bandwidth: 8 TB/s

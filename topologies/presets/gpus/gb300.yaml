@@ -1,6 +1,7 @@
 # One GPU of an NVIDIA GB300 NVL72 rack. The SM count and INT8 rate are weakly sourced; the L2 size
 # is GB200's.
 chip: gb300
+sibling: gb200
 architecture: blackwell
 memory: 284208 MiB
 memory_bandwidth: 8 TB/s

@@ -1,5 +1,6 @@
 # AMD Instinct MI325X. Its 256 MiB Infinity Cache is not modelled.
 chip: mi325x
+sibling: mi300x
 architecture: cdna3
 memory: 256 GiB
 memory_bandwidth: 6 TB/s

@@ -18,20 +18,3 @@ dp_balancing_wait_steps: 10
 exchange_sms: 20  # DeepEP's default
 # From _torch/modules/fused_moe/quantization.py. Its sparse attention reads plain fp8 latents.
 storage: {latent_copy: quantised, mxfp4_hidden_multiple: 128, mxfp4_width_multiple: 128}
-# Physical starting values. The shipped serving profile holds the fitted ones.
-prior_timing:
-  step_time: 300 us
-  sequence_time: 3 us
-  call_overlap: 3 us
-  small_kernel_time: 2 us
-  launch_time: 40 us
-  launch_exposure: 0.3
-  request_latency: 10 ms
-  request_time: 1 ms
-  prompt_token_time: 1.5 us
-  handover_latency: 100 ms
-  stream_time: 300 us
-  unfused_traffic: 0.8
-  expert_skew: 0.5
-  own_gemm_kernels: 0.5
-  own_expert_kernels: 0.5

@@ -12,6 +12,7 @@ by_gpu:
   - {architecture: blackwell, defaults: {cuda_graph_tokens: 1024}}
   # 0.19 brought scheduler_reserve_full_isl and asynchronous scheduling by default.
   - {release_before: "0.19", defaults: {admission: chunk, overlap_scheduling: false}}
+  - {release_before: "0.19", defaults: {sorts_logits: true}}  # v1/sample/ops/topk_topp_sampler.py
   - {release_before: "0.36", cached_states: true, defaults: {prefix_caching: false}}
   - {release_from: "0.26", defaults: {memory_fraction: 0.92}}
   # Its extensible cache takes all that is free. With NIXL it has that only given an IMEX channel.
@@ -29,20 +30,5 @@ by_gpu:
   - {architecture: blackwell, release_from: "0.36", defaults: {storage: {mxfp4_width_multiple: 128}}}
   - {architecture: cdna3, defaults: {storage: {mxfp4_width_multiple: 256, scaled_sparse_cache: false}}}
   - {architecture: cdna4, defaults: {storage: {mxfp4_width_multiple: 256, scaled_sparse_cache: false}}}
-# Physical starting values. The shipped serving profile holds the fitted ones.
-prior_timing:
-  step_time: 300 us
-  sequence_time: 3 us
-  call_overlap: 3 us
-  small_kernel_time: 2 us
-  launch_time: 40 us
-  launch_exposure: 0.3
-  request_latency: 10 ms
-  request_time: 1 ms
-  prompt_token_time: 1.5 us
-  handover_latency: 100 ms
-  stream_time: 300 us
-  unfused_traffic: 0.8
-  expert_skew: 0.5
-  own_gemm_kernels: 0.5
-  own_expert_kernels: 0.5
+# No fitted run of vLLM speculates. These two are from its issue 20780, EAGLE-3 on one H100.
+prior_timing: {verify_time: 1500 us, draft_time: 500 us}

@@ -80,4 +80,5 @@
 - scheduler: trtllm
   defaults: {libraries: 3 GiB, graphs: 0 GiB, state_pool_ratio: 1, state_checkpoint_tokens: 256}
 
+- {scheduler: atom, defaults: {libraries: 0.25 GiB, collectives: 1.83 GiB}}  # Taken to be as vLLM.
 - {scheduler: static, defaults: {libraries: 0.25 GiB, collectives: 1.83 GiB}}  # As vLLM.

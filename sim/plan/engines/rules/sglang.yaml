@@ -52,7 +52,7 @@ refuses:
   - {when: split_expert_group, because: "cannot load these shards: {}"}
 
   # Experts: arg_groups/moe_hook.py, layers/moe/ep_moe/layer.py.
-  - {when: [ep, split_experts, experts=nvfp4|mxfp4|mxfp4_a8], because: "needs ep to be 1 or dp x cp x tp for 4-bit experts"}
+  - {when: [ep, split_experts, experts=nvfp4|mxfp4|mxfp4_a8|mxfp4_a4], because: "needs ep to be 1 or dp x cp x tp for 4-bit experts"}
   - {when: [balancing, experts], unless: ep, because: "balances experts only with ep above 1"}
   - {when: [exchange=high_throughput|low_latency|deepep|nvlink, split_experts], because: "has the {} exchange only where ep is dp x cp x tp"}
   - {when: [exchange=high_throughput|low_latency|deepep|nvlink, scale_up=pcie|pairs], because: "needs NVLink for the {} exchange"}

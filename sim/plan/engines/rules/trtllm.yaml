@@ -23,7 +23,7 @@ refuses:
   # Types: the hardware matrix of docs/source/features/quantization.md.
   - {when: weights=fp8_a16|fp8_block_a16|nvfp4_a16, because: "has no weight-only kernels for {} weights"}
   - {when: weights=fp8_block, unless: gpu=hopper|blackwell, because: "runs fp8_block weights only on Hopper and Blackwell's data-centre GPUs"}
-  - {when: [weights=mxfp4|mxfp4_a8, gpu=ampere|ada], because: "runs mxfp4 weights only from Hopper on"}
+  - {when: [weights=mxfp4|mxfp4_a8|mxfp4_a4, gpu=ampere|ada], because: "runs mxfp4 weights only from Hopper on"}
   - {when: [weights=int4, gpu=blackwell_rtx], because: "has no kernels for int4 weights on this GPU"}
   - {when: kv, unless: kv=bf16|fp16|fp8|nvfp4, because: "has no {} cache"}
   - {when: kv=nvfp4, unless: gpu=blackwell, because: "has an nvfp4 cache only on Blackwell's data-centre GPUs"}

@@ -49,7 +49,7 @@ refuses:
   - {when: exchange=high_throughput|low_latency, unless: gpu=hopper|blackwell, because: "has the {} exchange only on Hopper and Blackwell"}
   - {when: [exchange=high_throughput|low_latency|nvlink, scale_up=pcie|pairs], because: "needs NVLink for the {} exchange"}
   - {when: [odd_ep, exchange=high_throughput|low_latency], because: "has no DeepEP kernel for ep {}"}
-  - {when: [experts=int4|int8|mxfp4|mxfp4_a8, exchange=low_latency], because: "has no low_latency exchange for {} experts"}
+  - {when: [experts=int4|int8|mxfp4|mxfp4_a8|mxfp4_a4, exchange=low_latency], because: "has no low_latency exchange for {} experts"}
   - {when: exchange=nvlink, unless: gpu=blackwell, because: "has the nvlink exchange only on Blackwell"}
   - {when: exchange=nvlink, unless: experts=nvfp4, before: "0.36", because: "has the nvlink exchange only for nvfp4 experts"}
   - when: exchange=nvlink

@@ -8,7 +8,9 @@
 #include "base/io/row_reader.hpp"
 #include "base/text.hpp"
 #include "sim/plan/engines/settings.hpp"
+#include "sim/study/measure/serving/benchmarks.hpp"
 #include "sim/workload/synthetic/lengths.hpp"
+#include "sim/workload/workload.hpp"
 #include "topologies/cluster_spec.hpp"
 #include "topologies/gpu_identity.hpp"
 
@@ -60,6 +62,7 @@ class RowDocument {
     read_release();
     declare_own_lengths(document_);
     read_settings(settings);
+    read_redundancy();
     read_speculation();
     read_workload();
   }
@@ -207,9 +210,8 @@ class RowDocument {
       document_.set("workload", workload);
     }
     copy_number("requests", "workload.requests");
+    copy_number("warmup_requests", "workload.warmup");
     copy_number("burstiness", "workload.burstiness");
-    if (const RowReader row(table_, row_); row.flag("prompts_cached", false))
-      row.fail("prompts_cached", "a server that has already seen every prompt is not simulated");
     const double shared = number("shared_prefix_tokens").value_or(0).as_number(0);
     if (shared > 0) {
       document_.set_path(
@@ -218,6 +220,43 @@ class RowDocument {
     }
     read_lengths("input", shared);
     read_lengths("output");
+    if (RowReader(table_, row_).flag("prompts_cached", false)) {
+      const Workload workload = load_workload(document_.at("workload"));
+      document_.set_path("workload.cached_tokens", workload.longest_input());
+    }
+    read_decoding();
+  }
+
+  /// `length_ratio` is an option of the clients' random data set, for which they ask for no
+  /// sampling.
+  void read_decoding() {
+    const std::string dataset = lower_case(text("dataset").value_or("").as_text());
+    const bool is_random = dataset.empty()
+                               ? text("length_ratio").has_value()
+                               : dataset.starts_with("random") || dataset.starts_with("generated");
+    for (const auto& [key, if_random] : {std::pair{"text", "random"}, {"sampling", "greedy"}}) {
+      const std::string path = std::string("workload.") + key;
+      if (const auto cell = text(key)) document_.set_path(path, *cell);
+      if (is_random && document_.find_path(path) == nullptr) document_.set_path(path, if_random);
+    }
+  }
+
+  /// An ep that does not divide the experts can only have run with copies of some.
+  void read_redundancy() {
+    for (const char* pool : {"deployment", "deployment.prefill", "deployment.decode"}) {
+      const Value* layout = document_.find_path(pool);
+      if (layout == nullptr || layout->find("ep") == nullptr ||
+          layout->find("redundant_experts") != nullptr)
+        continue;
+      const int ep = layout->at("ep").as_int(1, 1 << 20);
+      if (ep == 1) continue;
+      for (const FeedForward& ffn :
+           blocks_of<FeedForward>(load_model(document_.at("model")).layers)) {
+        if (ffn.experts % ep == 0) continue;
+        document_.set_path(pool + std::string(".redundant_experts"), ep - ffn.experts % ep);
+        break;
+      }
+    }
   }
 
   const Table& table_;
@@ -250,6 +289,10 @@ std::vector<std::string> run_columns() {
                                  "shared_prefix_tokens",
                                  "shared_prefix_count",
                                  "prompts_cached",
+                                 "dataset",
+                                 "text",
+                                 "sampling",
+                                 "warmup_requests",
                                  "not_simulated"};
   for (const std::string_view part : length_keys()) {
     for (const char* side : {"input", "output"}) names.push_back(fmt::format("{}_{}", side, part));
@@ -269,6 +312,12 @@ RowScenarios::RowScenarios(const Table& table, const Value& base) : table_(table
 
 Value RowScenarios::document(std::size_t row) const {
   return RowDocument(table_, row, base_, settings_).take();
+}
+
+bool RowScenarios::leaves_settings_open(std::size_t row) const {
+  const RowReader cells(table_, row);
+  return base_.find("model") == nullptr &&
+         (!cells.text("dataset").empty() || !cells.text("length_ratio").empty());
 }
 
 void declare_own_lengths(Value& document) {

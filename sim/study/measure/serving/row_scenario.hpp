@@ -21,6 +21,10 @@ class RowScenarios {
   /// Each value keeps its cell's place. Throws an InputError where the row cannot be simulated.
   Value document(std::size_t row) const;
 
+  /// Whether the row is a benchmark's, since it names its data set, and no scenario describes its
+  /// server. An empty setting is then unknown, and need not be the default.
+  bool leaves_settings_open(std::size_t row) const;
+
   /// A column that sets one key of a deployment or an engine.
   struct SettingColumn {
     std::size_t column = 0;

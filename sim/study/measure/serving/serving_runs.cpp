@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "base/io/row_reader.hpp"
+#include "sim/study/measure/serving/open_settings.hpp"
 #include "sim/study/measure/serving/row_scenario.hpp"
 
 namespace rackcast {
@@ -30,23 +31,37 @@ std::vector<ServingRun> read_serving_runs(const Table& table, const Value& base,
   const auto read = [&](std::size_t row) {
     ServingRun& run = runs[row];
     run.place = {table.file, table.lines[row]};
-    for (const auto& [name, field] :
-         {std::pair{"ttft_ms", &run.ttft}, {"tpot_ms", &run.tpot}, {"e2e_ms", &run.e2e}}) {
+    run.source = RowReader(table, row).text("source");
+    for (const auto& [name, field] : {std::pair{"ttft_ms", &run.ttft},
+                                      {"tpot_ms", &run.tpot},
+                                      {"e2e_ms", &run.e2e},
+                                      {"ttft_p50_ms", &run.ttft_median},
+                                      {"tpot_p50_ms", &run.tpot_median},
+                                      {"ttft_p99_ms", &run.ttft_tail},
+                                      {"tpot_p99_ms", &run.tpot_tail}}) {
       const double time = RowReader(table, row).number(name).value_or(0);
       if (time > 0) *field = milliseconds(time);
       run.has_impossible_time = run.has_impossible_time || time < 0;
     }
     try {
-      run.scenario = read_scenario(rows.document(row), first ? &*first : nullptr);
-      if (profile) run.scenario->system.profile = profile;
-      Plan plan = make_plan(*run.scenario);
-      if (const RowReader cells(table, row);
-          cells.number("gpus").value_or(plan.gpus) != plan.gpus) {
-        cells.fail("gpus",
-                   fmt::format("the layout has {}; give the run's own in tp, pp, dp and replicas",
-                               plan.gpus));
+      const auto load = [&](const Value& document) {
+        ScenarioSpec scenario = read_scenario(document, first ? &*first : nullptr);
+        if (profile) scenario.system.profile = profile;
+        return scenario;
+      };
+      if (rows.leaves_settings_open(row)) {
+        plan_with_open_settings(rows.document(row), load, run);
+      } else {
+        run.scenario = load(rows.document(row));
+        run.plan = make_plan(*run.scenario);
       }
-      run.plan = std::move(plan);
+      const int gpus = run.plan->gpus;
+      if (const RowReader cells(table, row); cells.number("gpus").value_or(gpus) != gpus) {
+        run.plan.reset();
+        cells.fail(
+            "gpus",
+            fmt::format("the layout has {}; give the run's own in tp, pp, dp and replicas", gpus));
+      }
     } catch (const InputError& error) {
       run.reason = error.what();
     } catch (const Infeasible& error) {
@@ -75,7 +90,11 @@ ServingRun read_request_run(const Table& table, const Value& base,
   }
   ServingRun run{.place = {table.file}};
   Value document = base;
-  document.set("workload", Value::map({{"trace", table.file}, {"time_tick", 0}}));
+  Value workload = Value::map({{"trace", table.file}, {"time_tick", 0}});
+  for (const std::string key : {"text", "sampling", "cold_start"}) {
+    if (const Value* stated = base.find_path("workload." + key)) workload.set(key, *stated);
+  }
+  document.set("workload", workload);
   declare_own_lengths(document);
   run.scenario = read_scenario(document);
   if (profile) run.scenario->system.profile = profile;
@@ -91,19 +110,30 @@ ServingRun read_request_run(const Table& table, const Value& base,
 }
 
 std::optional<ServingPrediction> predict(const ServingRun& serving, const EngineTiming* timing,
-                                         std::optional<std::int64_t> requests) {
+                                         std::optional<std::int64_t> requests,
+                                         SimulationOptions options) {
   if (!serving.plan) return std::nullopt;
   Plan plan = *serving.plan;
   for (Pool& pool : plan.pools)
     pool.engine.timing = timing != nullptr ? *timing : pool.engine.timing;
-  ScenarioSpec scenario{.workload = serving.scenario->workload, .seed = serving.scenario->seed};
+  ScenarioSpec scenario{.system = serving.scenario->system,
+                        .workload = serving.scenario->workload,
+                        .seed = serving.scenario->seed};
   if (requests) scenario.workload.requests = *requests;
-  const RunResult result = run_benchmark(scenario, plan);
+  const RunResult result = run_benchmark(scenario, plan, std::move(options));
   const auto& ttft = result.latency(Metric::ttft);
-  const auto& tpot = result.latency(Metric::tpot);
   if (!ttft) return std::nullopt;
-  return ServingPrediction{ttft->mean, tpot ? std::optional(tpot->mean) : std::nullopt,
-                           result.latency(Metric::e2e)->mean, result.bands};
+  const auto count = static_cast<double>(result.outcome.metrics.requests.completed);
+  return ServingPrediction{*ttft,
+                           result.latency(Metric::tpot),
+                           result.latency(Metric::itl),
+                           *result.latency(Metric::e2e),
+                           result.throughput().output_tokens,
+                           result.bands,
+                           result.kernel_error(),
+                           result.outcome.front_end_time / count,
+                           result.outcome.streams_met / count,
+                           result.outcome.cold_start};
 }
 
 }  // namespace rackcast

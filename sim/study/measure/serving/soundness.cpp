@@ -48,10 +48,11 @@ bool names_another_size(const std::string& name, const Model& model) {
 
 std::string why_unfit(const ServingRun& run) {
   if (!run.plan) return run.reason;
-  if (!run.ttft && !run.tpot && !run.e2e) return "it has no measured ttft_ms, tpot_ms or e2e_ms";
+  if (!run.has_measurement()) return "it has no measured ttft_ms, tpot_ms or e2e_ms";
   if (run.has_impossible_time) return "one of its times is below zero";
   if (run.ttft && run.e2e && *run.e2e < *run.ttft) return "its e2e_ms is under its ttft_ms";
-  if (run.tpot && *run.tpot < least_token_time(run)) {
+  if (const auto& tpot = run.tpot ? run.tpot : run.tpot_median;
+      tpot && *tpot < least_token_time(run)) {
     return "its TPOT is shorter than reading the model's weights takes; check its unit, the "
            "precision and the layout, and state any speculation";
   }

@@ -1,4 +1,4 @@
-#include "sim/study/measure/serving/timing_lines.hpp"
+#include "sim/study/measure/timing/timing_lines.hpp"
 
 #include <algorithm>
 #include <climits>
@@ -29,11 +29,13 @@ std::vector<Observation> observations(const ServingRun& run,
                                       const std::optional<ServingPrediction>& prediction) {
   std::vector<Observation> all;
   if (!prediction) return all;
-  if (run.ttft) all.push_back({prediction->ttft, *run.ttft, true});
+  if (run.ttft) all.push_back({prediction->ttft.mean, *run.ttft, true});
   if (run.tpot && prediction->tpot) {
-    all.push_back({*prediction->tpot, *run.tpot});
+    all.push_back({prediction->tpot->mean, *run.tpot});
+  } else if (run.tpot_median && prediction->tpot) {
+    all.push_back({prediction->tpot->p50, *run.tpot_median});
   } else if (run.e2e) {
-    all.push_back({prediction->e2e, *run.e2e});
+    all.push_back({prediction->e2e.mean, *run.e2e});
   }
   return all;
 }
@@ -43,12 +45,27 @@ bool matters(const TimingField& field, const ServingRun& run) {
   const auto member = field.member;
   if (member == &EngineTiming::handover_latency || member == &EngineTiming::stream_time)
     return run.plan->disaggregated();
-  // It shows between the runs' loads, so they cannot tell it.
-  if (member == &EngineTiming::smooth_routing) return false;
+  if (member == &EngineTiming::cold_start) return run.scenario->workload.cold_start;
+  const Pool& last = run.plan->pools.back();
+  if (member == &EngineTiming::verify_time || member == &EngineTiming::draft_time)
+    return last.draft.has_value();
+  if (member == &EngineTiming::network_factor) {
+    return std::ranges::any_of(run.plan->pools, [](const Pool& pool) {
+      return pool.replicas.front().links.front().tensor_leaves_domain;
+    });
+  }
+  if (member == &EngineTiming::planning_launches)
+    return !last.engine.overlap_scheduling || !run.plan->pools.front().engine.overlap_scheduling;
+  if (member == (last.decoding.text == Text::real ? &EngineTiming::expert_skew
+                                                  : &EngineTiming::real_text_skew))
+    return false;
   const bool of_experts =
-      member == &EngineTiming::expert_skew || member == &EngineTiming::own_expert_kernels ||
-      member == &EngineTiming::small_expert_factor || member == &EngineTiming::large_expert_factor;
-  if (member == &EngineTiming::collective_factor)
+      member == &EngineTiming::expert_skew || member == &EngineTiming::real_text_skew ||
+      member == &EngineTiming::expert_overhead_factor ||
+      member == &EngineTiming::own_expert_kernels || member == &EngineTiming::small_expert_factor ||
+      member == &EngineTiming::large_expert_factor;
+  if (member == &EngineTiming::collective_factor ||
+      member == &EngineTiming::collective_latency_factor || member == &EngineTiming::rank_wait)
     return std::ranges::any_of(run.plan->pools,
                                [](const Pool& pool) { return pool.layout.replica_gpus() > 1; });
   // A batch's factor tells from a quarter of that batch upwards.
@@ -95,11 +112,17 @@ void draw_lines(const ServingRun& run, const EngineTiming& centre,
     const std::vector<Observation> after = brief(moved);
     for (std::size_t i = 0; i < std::min({lines.size(), base.size(), after.size()}); ++i) {
       // A fixed delay adds the same time to a run of any length; other costs scale with it.
-      const bool is_delay =
-          member == &EngineTiming::request_latency || member == &EngineTiming::handover_latency;
+      const bool is_delay = member == &EngineTiming::request_latency ||
+                            member == &EngineTiming::handover_latency ||
+                            member == &EngineTiming::cold_start;
       const Duration change = after[i].predicted - base[i].predicted;
-      const double slope =
-          is_delay ? change / whole[i].measured : lines[i].ratio * (change / base[i].predicted);
+      // A cold start delays only the first requests, which are more of a short run.
+      const double share = member == &EngineTiming::cold_start && requests
+                               ? static_cast<double>(*requests) /
+                                     static_cast<double>(run.scenario->workload.requests)
+                               : 1;
+      const double slope = is_delay ? change * share / whole[i].measured
+                                    : lines[i].ratio * (change / base[i].predicted);
       // Two rounds' slopes are averaged, which halves what chance adds to them.
       lines[i].slopes[field] = is_first ? slope : std::midpoint(slope, lines[i].slopes[field]);
     }

@@ -1,22 +1,25 @@
 // Fitting each engine's timing from its priors to many servers' results, with cross-validation.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "base/settings/fitted_section.hpp"
 #include "sim/study/measure/error_summary.hpp"
-#include "sim/study/measure/serving/timing_lines.hpp"
+#include "sim/study/measure/timing/timing_problem.hpp"
 
 namespace rackcast {
 
 /// What is kept out of the fit that predicts a run.
-enum class Holdout : std::uint8_t { none, deployment, model, gpu };
+enum class Holdout : std::uint8_t { deployment, model, gpu, source };
+inline constexpr std::array<std::string_view, 4> holdout_names{"deployment", "model", "gpu",
+                                                               "source"};
 
 using ServingPredictions = std::vector<std::optional<ServingPrediction>>;
 
 /// Simulates each run, under its entry of `timings` where there is one. `task` names the progress.
 ServingPredictions predict_runs(const std::vector<ServingRun>& runs,
-                                const std::map<std::size_t, EngineTiming>& timings,
+                                const std::map<const ServingRun*, EngineTiming>& timings,
                                 std::string_view task, const Progress& progress);
 
 /// An engine's errors on runs that were kept out of the fit.
@@ -29,40 +32,36 @@ struct EngineErrors {
 
 Value describe_engine_errors(const EngineErrors& errors);
 
-/// Each run's response to the parameters, from which any subset of the runs is fitted at once.
 class ServingFit {
  public:
   /// `runs` must outlive this. Those without a plan or a measurement take no part in the fit.
   ServingFit(const std::vector<ServingRun>& runs, Progress progress);
 
-  /// Full simulations, each under parameters fitted without the run's group. Not for `none`.
+  /// Full simulations, each under parameters fitted without the run's group, and with the bands of
+  /// a run that far from the rest.
   ServingPredictions predictions(Holdout holdout) const;
   /// The `engines` section of a profile.
   FittedSection<EngineErrors> fitted() const;
 
  private:
-  struct Term {
-    const TimingLine* line;
-    std::size_t engine;
-    double weight;
-  };
-  struct Engine {
-    std::string name;
-    std::vector<std::size_t> runs;
-    EngineTiming prior;
-    EngineTiming centre;  ///< Where the lines were drawn.
+  /// A fitted run as the fit without its group has it.
+  struct LeftOut {
+    EngineTiming timing;
+    Evidence evidence;
+    double share_kept = 0;  ///< Of all the runs, in that fit.
   };
 
-  void redraw(const Engine& engine, bool new_slopes);
-  std::vector<Term> terms(const std::function<bool(std::size_t)>& uses) const;
-  /// For each engine, fitted to the runs that `uses` picks.
-  std::vector<EngineTiming> solve(const std::function<bool(std::size_t)>& uses) const;
-  std::vector<std::string> groups(Holdout holdout) const;
+  std::vector<LeftOut> leave_out(Holdout holdout) const;
+  void fit_bands();
 
-  const std::vector<ServingRun>& runs_;
+  const std::vector<ServingRun>& all_runs_;
   Progress progress_;
-  std::vector<Engine> engines_;
-  std::vector<std::vector<TimingLine>> lines_;  ///< For each run.
+  std::vector<const ServingRun*> runs_;
+  std::vector<RunTraits> traits_;
+  SharedTimingProblem problem_;
+  std::vector<double> values_;
+  std::array<std::vector<LeftOut>, holdout_names.size()> left_out_;
+  std::optional<BandModel> bands_;
 };
 
 }  // namespace rackcast

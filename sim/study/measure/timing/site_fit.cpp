@@ -1,4 +1,4 @@
-#include "sim/study/measure/serving/site_fit.hpp"
+#include "sim/study/measure/timing/site_fit.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,8 @@
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "sim/plan/profile/timing_scope.hpp"
-#include "sim/study/measure/serving/deployment_fit.hpp"
+#include "sim/study/evidence/evidence.hpp"
+#include "sim/study/measure/timing/deployment_fit.hpp"
 
 namespace rackcast {
 namespace {
@@ -103,12 +104,17 @@ Value engine_entry(const FitsByScope& layouts, const Value& earlier, bool two_po
     for (const Value& item : kept->items()) scoped.push(item);
   }
   Value entry = earlier.is_null() ? Value::map() : earlier;
-  const Value anywhere = describe(mean_fit(all, 1).timing);
+  // As factors, since the shipped times differ between vendors and releases.
+  const DeploymentFit anywhere = mean_fit(all, 1);
+  Value factors = Value::map();
   for (const TimingField& field : timing_fields()) {
-    if (field.owner == TimingOwner::host)
-      entry.set_path(fmt::format("timing.{}", field.name), anywhere.at(field.name));
+    if (field.owner != TimingOwner::host || anywhere.start.*field.member == 0) continue;
+    const double factor = anywhere.timing.*field.member / anywhere.start.*field.member;
+    factors.set(field.name, *parse_number(number_text(factor, 4)));
   }
-  return entry.set("fitted_to", scoped);
+  Value variants = entry.find("variants") != nullptr ? entry.at("variants") : Value::list();
+  variants.push(Value::map({{"factors", factors}}));
+  return entry.set("variants", variants).set("fitted_to", scoped);
 }
 
 ProfileEffect effect_of(const DeploymentRuns& deployment, const DeploymentFit& fit) {
@@ -137,21 +143,21 @@ ProfileEffect effect_of(const DeploymentRuns& deployment, const DeploymentFit& f
 void add_wider_effects(const DeploymentRuns& deployment, const DeploymentFit& fit,
                        const Value& entry, std::vector<ProfileEffect>& effects) {
   const ServingRun& run = *deployment.runs[deployment.runs.size() / 2];
-  const auto add = [&](const std::string& part, const Value& timing, const char* where) {
+  const auto add = [&](const std::string& part, const EngineTiming& wider, const char* where) {
     if (std::ranges::count(effects, part, &ProfileEffect::part) > 0) return;
-    const EngineTiming wider = timing_settings().read(timing, fit.start);
     const auto before = predict(run, &fit.start);
     const auto after = predict(run, &wider);
     effects.push_back({part, ProfileEffect::Basis::rescaled,
-                       before && after ? after->e2e / before->e2e - 1 : 0, where});
+                       before && after ? after->e2e.mean / before->e2e.mean - 1 : 0, where});
   };
   const TimingScope gpu = deployment.pools.back().any_model();
   for (const Value& item : entry.at("fitted_to").items()) {
     if (item.find("model") == nullptr && item.at("gpu").as_text() == gpu.gpu)
-      add(deployment.engine + " serving " + to_text(gpu), item.at("timing"),
-          "a share of the above");
+      add(deployment.engine + " serving " + to_text(gpu),
+          timing_settings().read(item.at("timing"), fit.start), "a share of the above");
   }
-  add(deployment.engine + " on other GPUs", entry.at("timing"),
+  add(deployment.engine + " on other GPUs",
+      scaled(fit.start, entry.at("variants").items().back().at("factors")),
       "a share of the hosts' times alone");
 }
 
@@ -243,7 +249,9 @@ FittedSection<EngineErrors> fit_site_timing(const std::vector<ServingRun>& runs,
     fitted.section.set(errors.engine, entry);
     fitted.errors.push_back(std::move(errors));
   }
-  fitted.section.erase("summary");
+  MeasuredRuns measured(earlier);
+  for (const ServingRun& run : runs) measured.add(traits_of(*run.scenario, *run.plan));
+  fitted.section.set("evidence", describe(measured)).erase("summary");
   fitted.section.set("summary", Value::list_of(fitted.errors, describe_engine_errors));
   return fitted;
 }

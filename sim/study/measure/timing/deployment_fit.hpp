@@ -1,7 +1,7 @@
 // Engine timing fitted to the runs of one deployment.
 #pragma once
 
-#include "sim/study/measure/serving/timing_lines.hpp"
+#include "sim/study/measure/timing/timing_lines.hpp"
 
 namespace rackcast {
 

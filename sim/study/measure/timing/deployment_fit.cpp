@@ -1,4 +1,4 @@
-#include "sim/study/measure/serving/deployment_fit.hpp"
+#include "sim/study/measure/timing/deployment_fit.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -115,19 +115,6 @@ class TimingProblem {
   std::vector<FitParameter> bounds_;
 };
 
-/// The shipped timing was fitted under the kernel tables' power law, but the smooth law follows a
-/// deployment better from one load to the next. It is faster at some loads, so it comes in only as
-/// far as a run is faster than predicted, or all are slower by more than the two laws differ.
-double smooth_share(const RunLines& lines) {
-  constexpr double much_faster = 0.03;
-  constexpr double much_slower = 0.15;
-  double fastest = -1;
-  for (const TimingLine& line : std::views::join(lines))
-    fastest = std::max(fastest, line.ratio - 1);
-  return std::clamp(std::max((fastest - same_time) / much_faster, -fastest / much_slower), 0.0,
-                    1.0);
-}
-
 }  // namespace
 
 DeploymentFit fit_deployment(std::span<const ServingRun* const> runs) {
@@ -138,13 +125,9 @@ DeploymentFit fit_deployment(std::span<const ServingRun* const> runs) {
       draw_lines(*runs[run], timing, timing_fields(), new_slopes, lines[run]);
     });
   };
-  draw(fit.start, false);
-  const RunLines first = std::exchange(lines, RunLines(runs.size()));
-  EngineTiming centre = fit.start;
-  if (has_routed_experts(runs.front()->scenario->system.model))
-    centre.smooth_routing = std::max(centre.smooth_routing, smooth_share(first));
-  draw(centre, true);
-  const TimingProblem problem(centre, first);
+  draw(fit.start, true);
+  const RunLines first = lines;
+  const TimingProblem problem(fit.start, first);
 
   // Gauss-Newton steps. A queue near saturation is far from linear, so a step that makes things
   // worse is halved.

@@ -2,7 +2,7 @@
 // and its hosts with caution.
 #pragma once
 
-#include "sim/study/measure/serving/serving_fit.hpp"
+#include "sim/study/measure/timing/serving_fit.hpp"
 
 namespace rackcast {
 
