@@ -6,8 +6,8 @@ RACKCAST_PEERS names a virtual environment, outside the checkout, that holds the
     python3 -m venv ~/peers
     ~/peers/bin/pip install --only-binary aisimulate aisimulate aiconfigurator
 
-Every program runs offline on one core. Ratios are the peer's figure over rackcast's. They include
-start-up, which `--requests 1` shows alone.
+Every program runs on one core, under `unshare -rn`, which leaves it no network. Ratios are the
+peer's figure over rackcast's. They include start-up, which `--requests 1` shows alone.
 """
 
 import argparse
@@ -33,6 +33,8 @@ SHARED = Path(os.environ.get("RACKCAST_SHARED", ROOT.parent / "shared"))
 HASH_BLOCK_TOKENS = 512
 CONTEXT_TOKENS = 131_072
 RACKCAST_RUNS = 5
+# AISimulate fetches any model that it does not ship, whatever HF_HUB_OFFLINE says.
+WITHOUT_NETWORK = ["unshare", "-rn"]
 
 
 class CannotRunError(Exception):
@@ -76,9 +78,8 @@ def measure(command: list[str], folder: Path) -> Timing:
     before = children_cpu_s()
     start = time.perf_counter()
     done = subprocess.run(
-        ["time", "--format=%M", f"--output={peak}", *command],
+        [*WITHOUT_NETWORK, "time", "--format=%M", f"--output={peak}", *command],
         cwd=folder,
-        env=os.environ | {"HF_HUB_OFFLINE": "1"},
         capture_output=True,
         text=True,
         check=False,
@@ -297,6 +298,8 @@ def main() -> int:
     options = parser.parse_args()
     if not shutil.which("time"):
         parser.error("GNU time is not installed")
+    if subprocess.run([*WITHOUT_NETWORK, "true"], check=False).returncode != 0:
+        parser.error("`unshare -rn` fails here, and the peers are not run with a network")
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     status = 0
     for name in options.only or CASES:

@@ -20,7 +20,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from serving import PUBLIC_RUNS, SHARED
+from held_out import SERVING, read
 
 Row = dict[str, str]
 DEPLOYMENT = ["model", "cluster", "engine", "tp", "dp", "ep"]
@@ -58,19 +58,19 @@ def scenario_with(profile: Path) -> Path:
 
 
 def fit_unseen_timing(rackcast: str, folder: Path) -> None:
-    rows = rows_from(PUBLIC_RUNS, rackcast, SHARED / "measurements/serving/closed-loop.csv")
+    rows = read(SERVING / "inferencex.csv")
     for fold in range(FOLDS):
         profile = folder / f"without-{fold}.yaml"
         if not profile.exists():
-            others = [r for r in rows if r["source"] == "inferencex" and fold_of(r) != fold]
+            others = [row for row in rows if fold_of(row) != fold]
             table = write(profile.with_suffix(".csv"), others)
             rows_from(rackcast, "fit", table, "--from-priors", "-o", profile, "--format", "csv")
         scenario_with(profile)
 
 
-def read_series(rackcast: str) -> list[list[Row]]:
+def read_series() -> list[list[Row]]:
     found: dict[tuple[str, ...], dict[int, Row]] = defaultdict(dict)
-    for row in rows_from(PUBLIC_RUNS, rackcast, SHARED / "measurements/serving/inferencex.csv"):
+    for row in read(SERVING / "inferencex.csv"):
         if row["tpot_ms"]:
             found[tuple(row[key] for key in SERIES)][int(row["concurrency"])] = row
     whole = [loads for loads in found.values() if len(loads) >= LEAST_LOADS]
@@ -103,7 +103,7 @@ def main() -> None:
     rackcast, folder = sys.argv[1], Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
     fit_unseen_timing(rackcast, folder)
-    series = read_series(rackcast)
+    series = read_series()
     with ThreadPoolExecutor(2) as pool:
         answers = list(pool.map(lambda s: predict_others(rackcast, folder, *s), enumerate(series)))
     others = [row for answer in answers for row in answer or []]

@@ -20,7 +20,7 @@ SHARED = Path(os.environ.get("RACKCAST_SHARED", ROOT.parent / "shared"))
 SKIPPED = 77
 K = 1024
 # Figures that miss their bound, with the error that they must not pass; see docs/accuracy.md.
-KNOWN_MISSES = {"Llama 405B, 128K: speed-up of tp 16 x cp 1 over tp 8": 0.24}
+KNOWN_MISSES = {"Llama 405B, 128K: speed-up of tp 16 x cp 1 over tp 8": 0.17}
 
 
 @dataclass

@@ -3,15 +3,14 @@
 
 Usage: tests/accuracy/serving.py RACKCAST [--record]
 
-The shipped engine timing has seen the inferencex rows, so their figures here only guard against
-change; docs/accuracy.md has the cross-validated ones. No fit has seen the lab or open-loop runs.
+The shipped engine timing has seen most of these runs, so their figures here only guard against
+change; held_out.py has the cross-validated ones. No fit has seen dstack's, lab or open-loop runs.
 """
 
 import json
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,11 +18,16 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 RECORD = HERE / "recorded.json"
 SCENARIOS = HERE.parents[1] / "scenarios" / "published"
-PUBLIC_RUNS = HERE.parents[1] / "scripts" / "public_runs.py"
 SHARED = Path(os.environ.get("RACKCAST_SHARED", HERE.parents[2] / "shared"))
 SKIPPED = 77
 # In points of error. Another mathematics library can move a request into another batch.
 SLACK = 0.3
+TABLES = {
+    "inferencex": ["inferencex.csv"],
+    "other harnesses": ["other-harnesses.csv", "--where", "source!=dstack"],
+    "dstack": ["other-harnesses.csv", "--where", "source=dstack"],
+    "lab": ["closed-loop.csv", "--where", "source=lab"],
+}
 
 
 def validate(rackcast: str, file: Path, *options: str) -> Any:
@@ -32,14 +36,8 @@ def validate(rackcast: str, file: Path, *options: str) -> Any:
 
 
 def errors(rackcast: str, serving: Path) -> Iterator[tuple[str, float]]:
-    with tempfile.NamedTemporaryFile(suffix=".csv") as stated:
-        command = [str(PUBLIC_RUNS), rackcast, str(serving / "closed-loop.csv")]
-        subprocess.run(command, check=True, stdout=stated)
-        groups = validate(rackcast, Path(stated.name))["serving"]
-    for group in groups:
-        if not group["by"].endswith(("all", "pool")):
-            continue
-        name = f"{group['by']} {group['value']}".strip()
+    for name, (table, *options) in TABLES.items():
+        group = validate(rackcast, serving / table, *options)["serving"][0]
         yield f"{name}: rows without a prediction", group["rows"] - group["predicted"]
         for figure in ("tpot_mean", "tpot_median", "ttft_mean", "ttft_median"):
             yield f"{name}: {figure}", group[f"{figure}_pct"]
