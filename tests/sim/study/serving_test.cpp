@@ -111,11 +111,14 @@ TEST(Serving, AFewRunsOfASlowerServerTightenThePredictionOfAnother) {
 TEST(Serving, AHeldOutModelIsPredictedWithoutItsOwnRows) {
   const Scratch scratch;
   const auto held_out = [&](double own_tpot) {
-    const std::string path = scratch.write(
-        "runs.csv", serving_header + ",ttft_ms,tpot_ms\n" +
-                        fmt::format(",qwen3-8b,hgx-h100,vllm,1,4,12,500,40,1,60,{}\n,llama-3.1-8b,"
-                                    "hgx-h100,vllm,1,4,12,500,40,1,60,7\n",
-                                    own_tpot));
+    std::string csv = serving_header + ",ttft_ms,tpot_ms\n";
+    for (int repeat = 0; repeat < 12; ++repeat) {
+      csv += fmt::format(
+          ",qwen3-8b,hgx-h100,vllm,1,4,12,500,40,1,60,{}\n"
+          ",llama-3.1-8b,hgx-h100,vllm,1,4,12,500,40,1,60,7\n",
+          own_tpot);
+    }
+    const std::string path = scratch.write("runs.csv", csv);
     const Table table =
         validate(read_measurements({path}, {}), {}, {Holdout::model}).tables.front();
     return std::pair(table.number(0, table.column("predicted_tpot_ms")),

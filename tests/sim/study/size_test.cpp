@@ -101,7 +101,10 @@ std::optional<Deployment> expect_exhaustive_answer(const std::string& overrides)
   }
   for (int gpus = 1; gpus <= most; ++gpus) {
     for (const Deployment& smaller : deployments_of(space, gpus)) {
-      EXPECT_FALSE(footprint(smaller, cluster) <= most && afresh.passes(smaller, Rigour::all_seeds))
+      // One that passes only a short run could not be bought.
+      EXPECT_FALSE(footprint(smaller, cluster) <= most &&
+                   afresh.passes(smaller, Rigour::all_seeds) &&
+                   afresh.passes(smaller, Rigour::proof))
           << to_text(smaller) << " passes, but the search gave "
           << (found ? to_text(*found) : "none");
     }
