@@ -171,6 +171,10 @@ std::string number_text(double number, int digits) {
   return is_whole(rounded) ? number_text(rounded) : text;
 }
 
+double to_digits(double number, int digits) {
+  return parse_number(number_text(number, digits)).value_or(number);
+}
+
 std::string with_commas(double number) {
   std::string text = fmt::format("{:.0f}", std::round(number) + 0.0);
   if (!std::isfinite(number)) return text;

@@ -33,6 +33,8 @@ std::string in_quotes(std::string_view text);
 /// The shortest text that reads back the same at `digits` significant digits; no exponent for
 /// whole numbers.
 std::string number_text(double number, int digits = 10);
+/// What that text reads back as.
+double to_digits(double number, int digits);
 /// 1234567 gives "1,234,567".
 std::string with_commas(double number);
 /// "1 node", "2.5 nodes", "1,200 nodes".

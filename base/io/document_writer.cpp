@@ -19,7 +19,7 @@ constexpr int written_digits = 15;
 
 Json json_number(double number) {
   const auto is_whole = [&] { return std::abs(number) < 1e18 && number == std::floor(number); };
-  if (!is_whole()) number = parse_number(number_text(number, written_digits)).value_or(number);
+  if (!is_whole()) number = to_digits(number, written_digits);
   return is_whole() ? Json(static_cast<std::int64_t>(number)) : Json(number);
 }
 

@@ -80,7 +80,7 @@ Value describe_sweep(const Sweep& sweep) {
   Value times;
   for (const auto& [units, time] : thinned(sweep.samples())) {
     sizes.push(units);
-    times.push(*parse_number(number_text(1e6 * time, stored_digits)));
+    times.push(to_digits(1e6 * time, stored_digits));
   }
   return item.set("sizes", sizes).set("latency_us", times);
 }

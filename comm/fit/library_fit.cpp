@@ -37,8 +37,6 @@ struct LibraryKey {
   auto operator<=>(const LibraryKey&) const = default;
 };
 
-double rounded(double number, int digits) { return *parse_number(number_text(number, digits)); }
-
 std::vector<double> log_errors(const std::vector<Observed>& observed, const Tuning& tuning) {
   std::vector<double> errors;
   for (const auto& [model, samples] : observed) {
@@ -89,7 +87,8 @@ Tuning fit_tuning(const std::vector<Observed>& observed, const Tuning& start,
     return errors;
   };
   Tuning fitted = moved(fit_least_squares(parameters, residuals, {.iterations = 60}));
-  for (const Knob& knob : free) fitted.*knob.field = rounded(fitted.*knob.field, parameter_digits);
+  for (const Knob& knob : free)
+    fitted.*knob.field = to_digits(fitted.*knob.field, parameter_digits);
   return fitted;
 }
 
@@ -113,7 +112,7 @@ LibraryFit fit_library(const LibraryKey& key, const std::vector<Observed>& obser
     const std::vector<CostLine> lines = model->lines(fit.tuning);
     Series series = fit_series(model->key, cleaned(samples),
                                [&](double units) { return cheapest(lines, units).at(units); });
-    for (double& factor : series.factors) factor = rounded(factor, factor_digits);
+    for (double& factor : series.factors) factor = to_digits(factor, factor_digits);
     fit.series.push_back(std::move(series));
   }
   return fit;

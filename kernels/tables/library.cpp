@@ -298,12 +298,13 @@ Library::Match Library::shipped_match(const TableKey& wanted) const {
     return {from_table(read_record(nearest->record), wanted), nearest->distance};
   }
   std::vector<Candidate> all = shipped_candidates(wanted, "");
+  const bool is_measured = is_measured_chip(measured_chip);
   std::vector<Candidate> family;
   for (const Candidate& candidate : all) {
     // AMD's tables are too few for each architecture to have every type.
     const bool is_akin = candidate.head.architecture == gpu_.architecture ||
                          (gpu_.is_amd() && candidate.head.architecture.starts_with("cdna"));
-    if (!is_measured_chip(measured_chip) || !is_akin) continue;
+    if (!is_measured || !is_akin) continue;
     family.push_back(candidate);
     if (candidate.head.key.gpu != measured_chip) family.back().distance += sibling_distance;
   }
@@ -312,7 +313,7 @@ Library::Match Library::shipped_match(const TableKey& wanted) const {
     return {from_table(read_record(nearest->record), wanted), nearest->distance};
 
   Estimator pooled = pooled_estimator(gpu_, *wanted.op, std::move(all));
-  if (!wanted.op->needs_table && is_measured_chip(measured_chip))
+  if (!wanted.op->needs_table && is_measured)
     pooled.standing = borrows ? Standing::rescaled : Standing::calibrated;
   return {std::move(pooled), pooled_distance};
 }
@@ -330,11 +331,10 @@ Estimator Library::from_table(FittedTable table, const TableKey& wanted) const {
     standing = Standing::extrapolated;
   }
   // Some blocks' attention outruns the chip's best product, which no table of a kernel alone does.
-  if (wanted.op != key.op) table.parameters.math = std::min(table.parameters.math, 1.0);
-  // A fit may trade the math rate against the feed. Narrower weights would then lift the limit, and
-  // on another architecture both have to scale alike.
-  if (size_of(wanted.dtype) < size_of(key.dtype))
+  // A fit may also trade the math rate against the feed, a limit that narrower weights would lift.
+  if (wanted.op != key.op || size_of(wanted.dtype) < size_of(key.dtype))
     table.parameters.math = std::min(table.parameters.math, 1.0);
+  // For the same reason, both have to scale alike on another architecture.
   if (!same_chip && table.architecture != gpu_.architecture) {
     const auto ridge = [](const Chip& chip) { return chip.math(Precision::bf16) / chip.fabric; };
     table.parameters.feed *= ridge(chip_) / ridge(Chip(load_accelerator(key.gpu)));

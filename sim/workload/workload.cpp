@@ -47,7 +47,7 @@ std::int64_t longest_prompt(const RequestClass& kind) {
 /// Few enough digits to survive being written to a scenario and read back.
 double rounded_for_writing(double number) {
   constexpr int digits = 12;
-  return parse_number(number_text(number, digits)).value_or(number);
+  return to_digits(number, digits);
 }
 
 }  // namespace

@@ -18,9 +18,8 @@ ErrorBands read_bands(const Value& map) {
 }
 
 Value describe(const ErrorBands& bands) {
-  const auto four_digits = [](double number) { return *parse_number(number_text(number, 4)); };
-  const auto pair = [&](Band band) {
-    return Value::list({four_digits(band.low), four_digits(band.high)});
+  const auto pair = [](Band band) {
+    return Value::list({to_digits(band.low, 4), to_digits(band.high, 4)});
   };
   return Value::map({{"ttft", pair(bands.ttft)}, {"tpot", pair(bands.tpot)}});
 }

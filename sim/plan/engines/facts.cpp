@@ -246,17 +246,14 @@ std::span<const Fact> pool_facts() {
 
       {"speculation", false,
        [](It it) {
-         const Speculation& speculation = it.pool.engine.speculation;
-         return value_if(speculation.draft_tokens > 0,
-                         speculation.draft_model && !speculation.draft_model->draft_head
-                             ? "draft_model"
-                             : "layer");
+         const Drafter drafter = it.pool.engine.speculation.drafter(it.system.model);
+         return value_if(drafter != Drafter::none,
+                         drafter == Drafter::model ? "draft_model" : "layer");
        }},
       {"draft_head", false,
        [](It it) {
-         const auto& draft = it.pool.engine.speculation.draft_model;
          return value_if(it.pool.draft &&
-                         (draft ? draft->draft_head : it.system.model.mtp_layers == 0));
+                         it.pool.engine.speculation.drafter(it.system.model) == Drafter::head);
        }},
       {"overlap_scheduling", false,
        [](It it) { return value_if(it.pool.engine.overlap_scheduling); }},

@@ -22,6 +22,12 @@ void read_acceptance_length(const Value& length, Speculation& speculation) {
 
 }  // namespace
 
+Drafter Speculation::drafter(const Model& target) const {
+  if (draft_tokens == 0) return Drafter::none;
+  if (draft_model) return draft_model->draft_head ? Drafter::head : Drafter::model;
+  return target.mtp_layers > 0 ? Drafter::own_layers : Drafter::head;
+}
+
 double Speculation::tokens_per_step() const {
   double tokens = 1;
   for (int draft = 0; draft < draft_tokens; ++draft) tokens = 1 + acceptance * tokens;

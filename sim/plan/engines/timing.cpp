@@ -111,8 +111,6 @@ constexpr auto all_timing_fields = std::to_array<TimingField>({
 constexpr std::size_t step_factor_count = 7;
 constexpr int stored_digits = 4;
 
-double stored(double number) { return *parse_number(number_text(number, stored_digits)); }
-
 }  // namespace
 
 std::span<const TimingField> timing_fields() { return all_timing_fields; }
@@ -156,7 +154,7 @@ const Settings<EngineTiming>& timing_settings() {
 Value describe(const EngineTiming& timing) {
   EngineTiming rounded;
   for (const TimingField& field : all_timing_fields)
-    rounded.*field.member = stored(timing.*field.member);
+    rounded.*field.member = to_digits(timing.*field.member, stored_digits);
   Value map = timing_settings().describe(rounded);
   if (!rounded.has_step_factors()) {
     for (const TimingField& field : timing_fields().last(step_factor_count)) map.erase(field.name);

@@ -86,14 +86,6 @@ bool Server::balances_experts() const {
   return pool.layout.ep > 1 && (pool.layout.expert_balancing || pool.layout.redundant_experts > 0);
 }
 
-Drafter Server::drafter() const {
-  const Speculation& speculation = pool.engine.speculation;
-  if (speculation.draft_tokens == 0) return Drafter::none;
-  if (speculation.draft_model)
-    return speculation.draft_model->draft_head ? Drafter::head : Drafter::model;
-  return system.model.mtp_layers > 0 ? Drafter::own_layers : Drafter::head;
-}
-
 int Server::decode_tokens() const {
   return pool.engine.max_batch_size * (1 + pool.engine.speculation.draft_tokens);
 }

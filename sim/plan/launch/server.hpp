@@ -35,8 +35,6 @@ inline constexpr int router_port = 30000;
 /// How long a server may take to load its weights and capture its graphs.
 inline constexpr int startup_seconds = 3600;
 
-enum class Drafter : std::uint8_t { none, own_layers, head, model };
-
 /// An engine's entry in servers.yaml, which says what these mean.
 struct ServerFacts {
   std::string image;  ///< Empty where none is known for the GPU.
@@ -65,7 +63,7 @@ struct Server {
   /// Nothing where no tokens travel to their experts.
   std::optional<ExpertExchange> exchange() const;
   bool balances_experts() const;
-  Drafter drafter() const;
+  Drafter drafter() const { return pool.engine.speculation.drafter(system.model); }
   /// Of a full batch of decodes with their drafts.
   int decode_tokens() const;
   /// The engine's word for the cache's type. Empty for 16 bits, which it takes from the model.

@@ -110,7 +110,7 @@ Value engine_entry(const FitsByScope& layouts, const Value& earlier, bool two_po
   for (const TimingField& field : timing_fields()) {
     if (field.owner != TimingOwner::host || anywhere.start.*field.member == 0) continue;
     const double factor = anywhere.timing.*field.member / anywhere.start.*field.member;
-    factors.set(field.name, *parse_number(number_text(factor, 4)));
+    factors.set(field.name, to_digits(factor, 4));
   }
   Value variants = entry.find("variants") != nullptr ? entry.at("variants") : Value::list();
   variants.push(Value::map({{"factors", factors}}));
