@@ -107,16 +107,21 @@ void gather_warnings(const ScenarioSpec& scenario, RunResult& result) {
     const PoolOutcome& work = result.outcome.pools[pool];
     const double share = count_ratio(work.eager_decode_steps, work.decode_steps);
     if (share < telling_share) continue;
+    const EngineSettings& engine = result.plan.pools[pool].engine;
     warnings.add(
         Warning::Kind::layout,
-        fmt::format("{:.0f}% of the decode steps run outside a CUDA graph and wait for the "
-                    "host to launch their kernels; engine.cuda_graph_tokens is {}",
-                    100 * share, result.plan.pools[pool].engine.cuda_graph_tokens));
+        fmt::format(
+            "{:.0f}% of the decode steps run outside a CUDA graph, so they cannot outrun the "
+            "host's launches; engine.cuda_graph_tokens is {}{}",
+            100 * share, engine.cuda_graph_tokens,
+            engine.cuda_graph_padding ? "" : " and cuda_graph_padding is off"));
   }
   if (result.standing == Standing::datasheet) {
     warnings.add(
         Warning::Kind::evidence,
-        fmt::format("these figures rest on datasheets, not on measurements of this hardware; {}",
+        fmt::format("{:.0f}% of the kernel and collective time rests on datasheets, not on "
+                    "measurements of this hardware; {}",
+                    100 * result.standing_shares.at(static_cast<std::size_t>(Standing::datasheet)),
                     scenario.system.cluster.gpu.is_amd()
                         ? "`rackcast fit` takes rccl-tests' logs, tables of kernel times and the "
                           "results of `vllm bench serve`"

@@ -82,7 +82,9 @@ std::string summary_of(const SizeResult& result) {
   if (const auto margin = result.ranking.margin())
     text += fmt::format(" The runner-up costs {:.0f}% more.", 100 * *margin);
   if (winner->run->standing == Standing::datasheet)
-    text += " The winner's speed comes from its datasheet, so measure it before you buy.";
+    text +=
+        " Some or all of the winner's speed comes from its datasheet, so measure it before you "
+        "buy.";
   return text;
 }
 
