@@ -56,7 +56,8 @@ int size_scenario(const Arguments& arguments) {
   save_winner("--scenario", no_winner, [&](const SizedCandidate& sized) {
     return to_yaml(relocated(sized_document(sized.minimum), *arguments.value("--scenario")));
   });
-  const std::string no_launch = winner == nullptr ? no_winner : winner->launch.obstacle;
+  const std::string no_launch =
+      winner == nullptr ? no_winner : winner->launch.obstacle + winner->launch.without_router;
   save_winner("--slurm", no_launch, slurm_script);
   save_winner("--kubernetes", no_launch, kubernetes_manifests);
   attempt([&] {

@@ -126,6 +126,47 @@ void Router::over_network(const Flow& flow) {
   network_bytes_ += flow.bytes;
 }
 
+/// From a leaf to the spines, and from a spine to the cores. Other fabrics have no top.
+const std::vector<int>& Router::links_up_from(int device) {
+  if (!links_up_) {
+    links_up_.emplace();
+    for (int link = 0; link < std::ssize(cluster_.links()); ++link) {
+      const Link& cable = cluster_.links()[link];
+      if (cable.tier == Tier::fabric && alive(link) &&
+          cluster_.devices()[cable.to].kind > cluster_.devices()[cable.from].kind)
+        (*links_up_)[cable.from].push_back(link);
+    }
+  }
+  return (*links_up_)[device];
+}
+
+void Router::add_to_store(int gpu, bool is_leaving) {
+  usable_nics(gpu, exits_);
+  if (exits_.empty()) {
+    throw Infeasible(fmt::format("{} has no living NIC through which to reach a shared KV tier",
+                                 cluster_.device_name(gpu)));
+  }
+  const std::vector<Link>& links = cluster_.links();
+  const double each = 1 / static_cast<double>(exits_.size());
+  std::map<std::pair<DeviceKind, int>, double> reached;
+  const auto reach = [&](int link, double bytes) {
+    reached[{cluster_.devices()[links[link].to].kind, links[link].to}] += bytes;
+  };
+  for (const int nic : exits_) {
+    host_legs_[is_leaving ? pair_key(gpu, nic) : pair_key(nic, gpu)] += each;
+    reach(cluster_.devices()[nic].port, each);
+  }
+  for (const auto& [device, bytes] : reached) {  // Entries are only added further on.
+    const std::vector<int>& ups = links_up_from(device.second);
+    for (const int link : ups) {
+      const double share = bytes / static_cast<double>(ups.size());
+      loads_[is_leaving ? link : link ^ 1] += share;
+      reach(link, share);
+    }
+  }
+  network_bytes_ += 1;
+}
+
 void Router::between_nics(int from, int to, double bytes, std::uint64_t hash) {
   const std::vector<Link>& links = cluster_.links();
   int at = links[cluster_.devices()[from].port].to;

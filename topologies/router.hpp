@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -37,6 +38,8 @@ class Router {
   explicit Router(const Cluster& cluster) : cluster_(cluster) {}
 
   void add(const Flow& flow);
+  /// A flow between a GPU and a store that hangs evenly from the fabric's top switches.
+  void add_to_store(int gpu, bool is_leaving);
   /// All that was added since the last call.
   RoutedFlows take();
 
@@ -51,6 +54,7 @@ class Router {
   void over_network(const Flow& flow);
   void usable_nics(int gpu, std::vector<int>& nics) const;
   void between_nics(int from, int to, double bytes, std::uint64_t hash);
+  const std::vector<int>& links_up_from(int device);
   const std::vector<int>& hops_to(int device);
   void spread(int to, const std::map<int, double>& sources);
 
@@ -60,6 +64,7 @@ class Router {
   Demands switch_pairs_;
   double network_bytes_ = 0;
   std::unordered_map<int, std::vector<int>> hops_;
+  std::optional<std::unordered_map<int, std::vector<int>>> links_up_;
   std::vector<int> exits_, entries_, next_;  ///< Scratch.
 };
 

@@ -14,7 +14,8 @@ namespace {
 using namespace std::string_view_literals;
 constexpr std::array context_mode_names{"ring"sv, "ulysses"sv, "helix"sv};
 constexpr std::array phase_names{"both"sv, "prefill"sv, "decode"sv};
-constexpr std::array router_names{"least_load"sv, "round_robin"sv, "cache_affinity"sv};
+constexpr std::array router_names{"least_load"sv, "round_robin"sv, "cache_affinity"sv, "dynamo"sv,
+                                  "llm_d"sv};
 constexpr std::array routing_names{"balanced"sv, "uniform"sv};
 constexpr int most_gpus = 1'000'000;
 /// Each scheduler, and each stage of a replica, takes about 6 kB.
@@ -88,7 +89,7 @@ const Settings<PoolSpec>& pool_settings() {
 const Settings<PoolSpec>& single_pool_settings() {
   static const Settings<PoolSpec> own{
       {"phase", &PoolSpec::phase, setting::choice<Phase>(phase_names), "What a single pool does"},
-      {"router", setting::choice<RouterKind>(router_names).schema, "How requests choose a replica"},
+      {"router", router_type().schema, "How requests choose a replica"},
       {"prefill", pool_settings().schema(), "The prefill pool of a disaggregated deployment"},
       {"decode", pool_settings().schema(), "Its decode pool"}};
   static const auto table = pool_settings() + own;
@@ -125,6 +126,8 @@ std::string_view name_of(ContextMode mode) {
 }
 
 std::string_view name_of(Phase phase) { return phase_names.at(static_cast<std::size_t>(phase)); }
+
+setting::Type<RouterKind> router_type() { return setting::choice<RouterKind>(router_names); }
 
 std::string_view name_of(RouterKind router) {
   return router_names.at(static_cast<std::size_t>(router));
@@ -177,7 +180,7 @@ Deployment load_deployment(const Value& spec, const Model& model) {
         with_commas(schedulers), with_commas(most_schedulers)));
   }
   if (const Value* router = map.find("router")) {
-    deployment.router = static_cast<RouterKind>(router->as_choice(router_names));
+    deployment.router = router_type().read(*router);
   }
   return deployment;
 }

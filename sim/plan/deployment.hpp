@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/settings/types.hpp"
 #include "kernels/families/experts.hpp"
 #include "sim/model/model.hpp"
 
@@ -13,15 +14,14 @@ namespace rackcast {
 
 enum class ContextMode : std::uint8_t { ring, ulysses, helix };
 enum class Phase : std::uint8_t { both, prefill, decode };
-enum class RouterKind : std::uint8_t { least_load, round_robin, cache_affinity };
-/// `cache_affinity` passes over a scheduler whose load exceeds the idlest one's by so much.
-inline constexpr double affinity_load_ratio = 1.5;
-inline constexpr int affinity_load_margin = 4;
+enum class RouterKind : std::uint8_t { least_load, round_robin, cache_affinity, dynamo, llm_d };
+inline bool weighs_overlap(RouterKind router) { return router >= RouterKind::cache_affinity; }
 enum class Axis : std::uint8_t { tp, cp, dp, pp };
 
 std::string_view name_of(ContextMode mode);
 std::string_view name_of(Phase phase);
 std::string_view name_of(RouterKind router);
+setting::Type<RouterKind> router_type();
 
 struct Layout {
   int replicas = 1;

@@ -37,7 +37,10 @@ Bytes split_off_states(Bytes room, Bytes state, const EngineSettings& engine, bo
   const Bytes share = room * (model.state_pool_ratio / (1 + model.state_pool_ratio));
   layout.most_sequences = whole_count(share / request);
   layout.reuse_tokens = std::max(layout.block_tokens, model.state_checkpoint_tokens);
-  if (spare > 0) return share;
+  if (spare > 0) {
+    layout.state_slots = whole_count(share / state);
+    return share;
+  }
   // With no states to cache, the pool has room for the sequence limit and no more.
   layout.most_sequences = engine.has_stated_batch_size
                               ? engine.max_batch_size

@@ -32,6 +32,7 @@ struct KvLayout {
   std::int64_t capacity_units = 0;
   /// The most sequences that the room for states lets run at once. Unset without states.
   std::optional<int> most_sequences;
+  int state_slots = 0;  ///< Of a pool of their own, in which states are cached too.
   /// With a sequence limit above this the engine stops at start-up.
   std::optional<int> largest_limit;
 

@@ -31,6 +31,11 @@ struct Memory {
 
   /// The sum of the entries of this kind.
   Bytes kept(CacheEntry::Keeps keeps) const;
+  /// Whether some layers keep only a window or a state, so that a prefix is of use only where
+  /// those were saved.
+  bool needs_checkpoints() const {
+    return kept(CacheEntry::Keeps::window) > Bytes() || state_bytes(cache) > Bytes();
+  }
   Bytes sequence_bytes(std::int32_t tokens) const { return cache_bytes(cache, tokens); }
   /// Whether one request fits. An engine that checks its context length at start-up counts on a
   /// window layer holding the `chunk` tokens that a step computes too.

@@ -34,6 +34,22 @@ void adapt_defaults(const EngineSpec& spec, std::int64_t longest_input, PoolShap
   spec.restate(engine);
 }
 
+std::vector<KvTier> tiers_in_use(const PoolShape& pool) {
+  if (!pool.engine.prefix_caching || pool.phase == Phase::decode) return {};
+  std::vector<KvTier> tiers = pool.engine.stated_tiers();
+  std::erase_if(tiers, [](const KvTier& tier) { return tier.size == Bytes(); });
+  return tiers;
+}
+
+double count_kv_copies(const System& system, const Precisions& as_run, const PoolShape& pool,
+                       std::int64_t tokens) {
+  Bytes held;
+  for (const Stage& stage : pool.stages) held += cache_bytes(stage, tokens);
+  const Bytes distinct =
+      cache_bytes(cut_stages(system.model, as_run, {}, pool.engine.storage)[0], tokens);
+  return std::max(1.0, held * pool.layout.tp * pool.layout.cp / distinct);
+}
+
 void note_weight_only(const PoolShape& pool, const Precisions& stored, Warnings& warnings) {
   const auto note = [&](Precision type) {
     if (pool.gpu.runs_as(type) == type) return;
@@ -61,6 +77,8 @@ void shard_pool(const System& system, const RequestLengths& lengths, PoolShape& 
   if (const Speculation& speculation = pool.engine.speculation; speculation.draft_tokens > 0)
     pool.draft = draft_stage(system.model, as_run, pool.layout, pool.engine, pool.gpu);
   account_memory(pool, system, lengths.typical_request);
+  if (std::ranges::any_of(pool.tiers, &KvTier::shared))
+    pool.kv_copies = count_kv_copies(system, as_run, pool, lengths.typical_request);
   if (pool.engine.max_context == 0) pool.context_tokens = pool.longest_held(pool.context_tokens);
 }
 
@@ -184,6 +202,7 @@ PoolShape shape_pool(const System& system, const PoolSpec& spec, const RequestLe
   pool.context_tokens =
       std::min(system.model.max_context,
                stated > 0 ? stated : round_up(lengths.longest_request, context_step));
+  pool.tiers = tiers_in_use(pool);
   adapt_defaults(engine, std::min(lengths.longest_input, pool.context_tokens), pool);
   if (const Speculation& speculation = pool.engine.speculation;
       speculation.draft_tokens > 0 && speculation.draft_model)

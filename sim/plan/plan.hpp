@@ -41,7 +41,24 @@ struct PoolShape {
   /// request that its KV cache holds.
   std::int64_t context_tokens = 0;
   Decoding decoding;
+  /// Those of its engine that it uses. A pool that is handed its KV has none.
+  std::vector<KvTier> tiers;
+  /// How many of a scheduler's GPUs hold each byte of its KV. Known only beside a shared tier.
+  double kv_copies = 1;
 
+  int scheduler_gpus() const { return layout.replica_gpus() / layout.dp; }
+  /// Of each GPU, if that is its first tier.
+  Bytes host_memory() const {
+    return !tiers.empty() && tiers.front().is_host_memory() ? tiers.front().size : Bytes();
+  }
+  /// The other tiers.
+  std::span<const KvTier> storage_tiers() const {
+    return std::span(tiers).subspan(host_memory() > Bytes() ? 1 : 0);
+  }
+  /// The bytes of a tier's `size` that one GPU's byte of KV takes. A shared tier keeps no copies.
+  double stored_share(const KvTier& tier) const {
+    return tier.shared ? scheduler_gpus() / kv_copies : 1;
+  }
   /// Whether tokens travel to their experts and back.
   bool has_exchange() const;
   /// The longest request, of at most `tokens`, that its KV cache holds.

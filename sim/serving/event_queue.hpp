@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <queue>
 #include <utility>
+#include <variant>
 
 #include "base/units.hpp"
 
 namespace rackcast {
 
+class LowerTiers;
 class Replica;
 struct Sequence;
 
@@ -19,13 +21,13 @@ struct Event {
     delivered,   ///< A request has passed the front end.
     kv_arrived,
     handed_over,  ///< A request's KV is ready in its decode pool.
+    tier_done,    ///< A KV tier has read or written a part of a prompt.
   };
   Instant at;
   std::uint64_t order = 0;
   Kind kind = Kind::stage_done;
   int slot = 0;
-  Replica* replica = nullptr;
-  Sequence* sequence = nullptr;
+  std::variant<Replica*, Sequence*, LowerTiers*> subject;
 
   bool operator<(const Event& other) const {
     return at != other.at ? at > other.at : order > other.order;

@@ -20,10 +20,9 @@ class KvHandover {
     auto next = pools_.begin() + sequence.address.pool + 1;
     while (next != pools_.end() && !next->has_work_for(sequence.request)) ++next;
     if (next == pools_.end()) return false;
-    sequence.handover = {
-        .from = std::exchange(sequence.address, next->router.assign(sequence.request)),
-        .hold = std::exchange(sequence.hold, {}),
-        .pending = 2};
+    sequence.handover = {.from = std::exchange(sequence.address, next->router.assign(sequence)),
+                         .hold = std::exchange(sequence.hold, {}),
+                         .pending = 2};
     next->expect(sequence);
     return true;
   }
@@ -40,7 +39,7 @@ class KvHandover {
     handover_transfers(home(sequence.handover.from), home(sequence.address),
                        sequence.request.input_tokens, transfers_);
     sequence.handover.start = now;
-    context_.transfer(now, transfers_, {.kind = Event::Kind::kv_arrived, .sequence = &sequence});
+    context_.transfer(now, transfers_, {.kind = Event::Kind::kv_arrived, .subject = &sequence});
   }
 
   void end_transfer(Sequence& sequence, Instant now) {
@@ -69,7 +68,7 @@ class KvHandover {
     const Duration delay =
         tail + seconds(timing.handover_latency + timing.stream_time * open_streams);
     context_.events.push(
-        {.at = now + delay, .kind = Event::Kind::handed_over, .sequence = &sequence});
+        {.at = now + delay, .kind = Event::Kind::handed_over, .subject = &sequence});
   }
 
   RunContext& context_;

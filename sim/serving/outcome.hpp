@@ -67,6 +67,18 @@ struct Timeline {
   bool truncated = false;
 };
 
+/// Over the whole run, in bytes of one GPU's share summed over the schedulers.
+struct TierOutcome {
+  Bytes read;
+  Bytes written;
+  Bytes unwritten;  ///< Given up, since the tier had fallen behind.
+  /// Its contents, with those from before the run. What was added is either held or dropped.
+  Bytes added;
+  Bytes dropped;
+  Bytes held;
+  int store = 0;  ///< A shared tier's number in Traffic.
+};
+
 struct PoolOutcome {
   Cost time;  ///< Summed over stages and replicas.
   std::array<Duration, 4> by_standing{};
@@ -78,6 +90,7 @@ struct PoolOutcome {
   std::int64_t graph_padding_tokens = 0;
   std::int64_t static_padding_tokens = 0;
   double peak_kv_share = 0;
+  std::vector<TierOutcome> tiers;
   std::vector<std::int64_t> step_sizes;  ///< Steps by their tokens on one GPU, where asked for.
 };
 

@@ -8,43 +8,70 @@ ServingPool::ServingPool(RunContext& context, int index)
       plan_(context.plan.pools[index]),
       outcome_(context.outcome.pools[index]),
       earlier_turns_(context.options.seed, earlier_turns_stream) {
+  outcome_.tiers.resize(plan_.tiers.size());
+  shared_tiers_.resize(plan_.tiers.size());
+  for (std::size_t tier = 0; tier < plan_.tiers.size(); ++tier) {
+    if (!plan_.tiers[tier].shared) continue;
+    shared_tiers_[tier] = make_tier_store(plan_, tier);
+    outcome_.tiers[tier].store = context.traffic.add_store(*plan_.tiers[tier].bandwidth);
+  }
   for (int replica = 0; replica < std::ssize(plan_.replicas); ++replica) {
     const int representative = plan_.replicas[replica].representative;
     PipelineCosts& costs = costs_[representative];
     for (std::size_t stage = costs.size(); stage < plan_.stages.size(); ++stage) {
       costs.emplace_back(plan_, plan_.stages[stage], plan_.replicas[representative].links[stage],
-                         context.plan.network->cluster().spec().host_bandwidth,
                          plan_.draft && plan_.stages[stage].head ? &*plan_.draft : nullptr);
     }
     replicas.emplace_back(context, index, replica, costs);
+    add_caches(index, replica);
   }
 }
 
+void ServingPool::add_caches(int pool, int replica) {
+  const int width = plan_.layout.tp * plan_.layout.cp;
+  for (int rank = 0; rank < plan_.layout.dp; ++rank) {
+    Scheduler& owner = replicas[replica].schedulers[rank];
+    PrefixCache* cache = owner.kv.cache();
+    if (cache == nullptr) return;
+    cache->listing = router.listing_of(replica, rank);
+    if (plan_.tiers.empty()) continue;
+    Group gpus;
+    for (const Group& stage : plan_.replicas[replica].gpus) {
+      const auto own = std::span(stage).subspan(static_cast<std::size_t>(rank) * width, width);
+      gpus.insert(gpus.end(), own.begin(), own.end());
+    }
+    owner.tiers = std::make_unique<LowerTiers>(context_, pool, gpus, shared_tiers_, *cache);
+  }
+}
+
+void ServingPool::preload(std::span<const Request> history) {
+  for (std::int64_t index = 0; const Request& turn : history)
+    warm_caches(turn, turn.input_tokens, router.address_of(index++));
+}
+
 void ServingPool::enter(Sequence& sequence, Instant now) {
-  sequence.address = router.assign(sequence.request);
-  if (sequence.request.unseen_turns > 0 && plan_.engine.prefix_caching) warm_caches(sequence);
-  const Instant at = replicas[sequence.address.replica].pass_front_end(sequence.request, now);
-  context_.events.push({.at = at, .kind = Event::Kind::delivered, .sequence = &sequence});
+  const Request& request = sequence.request;
+  sequence.address = router.assign(sequence);
+  scheduler(sequence.address).routed_tokens += sequence.routed_tokens;
+  if (request.unseen_turns > 0) warm_caches(request, request.history_tokens, sequence.address);
+  const Instant at = replicas[sequence.address.replica].pass_front_end(request, now);
+  context_.events.push({.at = at, .kind = Event::Kind::delivered, .subject = &sequence});
 }
 
 /// A session that began before the run has left its turns where the router would have sent them:
-/// all in one place under cache affinity, and otherwise anywhere.
-void ServingPool::warm_caches(const Sequence& sequence) {
+/// all at `home` if it follows the caches, and otherwise anywhere.
+void ServingPool::warm_caches(const Request& request, std::int32_t tokens, RankAddress home) {
   // Older copies of a conversation are too short to matter.
   constexpr int most_turns = 32;
-  const Request& request = sequence.request;
-  const bool affine = plan_.router == RouterKind::cache_affinity;
-  Request earlier{.prefix = request.prefix};
   const int turns = request.unseen_turns;
-  for (int turn = affine ? turns : std::max(1, turns - most_turns); turn <= turns; ++turn) {
-    earlier.prefix.back().tokens =
-        static_cast<std::int32_t>(std::int64_t{request.unseen_tokens} * turn / turns);
-    RankAddress address = sequence.address;
-    if (!affine) {
-      address.replica = static_cast<int>(earlier_turns_.integer(0, std::ssize(replicas) - 1));
-      address.rank = static_cast<int>(earlier_turns_.integer(0, plan_.layout.dp - 1));
-    }
-    scheduler(address).kv.preload(earlier);
+  const bool scatters = !router.follows_caches() && std::ssize(replicas) * plan_.layout.dp > 1;
+  const std::int64_t own = std::max(0, tokens - request.common_tokens);
+  for (int turn = scatters ? std::max(1, turns - most_turns) : turns; turn <= turns; ++turn) {
+    const auto until = static_cast<std::int32_t>(tokens - own * (turns - turn) / turns);
+    Scheduler& owner =
+        scheduler(scatters ? router.address_of(earlier_turns_.integer(0, 1 << 30)) : home);
+    owner.kv.preload(request, until);
+    if (owner.tiers) owner.tiers->preload(request, until);
   }
 }
 
@@ -59,12 +86,20 @@ void ServingPool::expect(Sequence& sequence) {
   replicas[sequence.address.replica].admit_expected();
 }
 
+void ServingPool::end_load(Sequence& sequence, Instant now) {
+  scheduler(sequence.address).end_load(sequence);
+  replicas[sequence.address.replica].wake(now);
+}
+
 void ServingPool::free_kv(RankAddress address, KvHold& hold, Instant now) {
   scheduler(address).kv.release(hold);
   replicas[address.replica].wake(now);
 }
 
 void ServingPool::close(Instant now, std::map<int, Bytes>& carried) {
+  for (std::size_t tier = 0; tier < shared_tiers_.size(); ++tier) {
+    if (shared_tiers_[tier]) count_contents(shared_tiers_[tier]->cache, outcome_.tiers[tier]);
+  }
   std::map<int, Duration> busy;
   for (std::size_t replica = 0; replica < replicas.size(); ++replica) {
     replicas[replica].close(!context_.outcome.stopped, now);

@@ -4,7 +4,7 @@
 #include <deque>
 #include <map>
 
-#include "sim/serving/router.hpp"
+#include "sim/serving/routing/router.hpp"
 
 namespace rackcast {
 
@@ -19,12 +19,15 @@ class ServingPool {
     return role() != Phase::decode || request.output_tokens > 1;
   }
 
+  /// Leaves the conversations that are under way at the start in the caches, the oldest first.
+  void preload(std::span<const Request> history);
   /// Routes a new request, and queues the event for when it has passed the front end.
   void enter(Sequence& sequence, Instant now);
   /// Gives a routed request to its scheduler, to prefill or, if its KV is here, to decode.
   void deliver(Sequence& sequence, Instant now);
   /// Queues a routed request whose prompt is computed elsewhere, until there is room for its KV.
   void expect(Sequence& sequence);
+  void end_load(Sequence& sequence, Instant now);
   void free_kv(RankAddress address, KvHold& hold, Instant now);
   /// Completes the pool's outcome, and adds its collectives' bytes to those `carried` by each link.
   void close(Instant now, std::map<int, Bytes>& carried);
@@ -34,12 +37,14 @@ class ServingPool {
 
  private:
   Scheduler& scheduler(RankAddress at) { return replicas[at.replica].schedulers[at.rank]; }
-  void warm_caches(const Sequence& sequence);
+  void add_caches(int pool, int replica);
+  void warm_caches(const Request& request, std::int32_t tokens, RankAddress home);
 
   RunContext& context_;
   const Pool& plan_;
   PoolOutcome& outcome_;
-  std::map<int, PipelineCosts> costs_;  ///< By ReplicaPlan::representative.
+  std::map<int, PipelineCosts> costs_;                    ///< By ReplicaPlan::representative.
+  std::vector<std::shared_ptr<TierStore>> shared_tiers_;  ///< Null for the other tiers.
   Random earlier_turns_;
 };
 

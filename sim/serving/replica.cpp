@@ -27,8 +27,9 @@ Replica::Replica(RunContext& context, int pool, int index, PipelineCosts& costs)
     cold_start_ = seconds(pool_.engine.timing.cold_start * std::log2(1 + std::max(1.0, clients)));
   }
 
-  const bool alone =
-      pool_.replicas.size() == 1 && stages_.size() == 1 && !context.plan.disaggregated();
+  const bool alone = pool_.replicas.size() == 1 && stages_.size() == 1 &&
+                     !context.plan.disaggregated() &&
+                     std::ranges::none_of(pool_.tiers, &KvTier::shared);
   for (std::size_t stage = 0; stage < stages_.size() && !alone; ++stage) {
     const StageLinks& links = plan_.links[stage];
     const std::optional<Curve>& send = links[Channel::pipeline_send];
@@ -222,7 +223,7 @@ void Replica::run_stage(int slot_index, Instant now) {
         {pool_index_, index_, slot.stage, now, step.cost, slot.decodes, slot.prompt_tokens});
   }
   context_.events.push(
-      {.at = stage.step_end, .kind = Event::Kind::stage_done, .slot = slot_index, .replica = this});
+      {.at = stage.step_end, .kind = Event::Kind::stage_done, .slot = slot_index, .subject = this});
 }
 
 /// Each GPU sends its share of the hidden states to its counterpart in the next stage.
@@ -232,7 +233,7 @@ void Replica::send_batch(int slot_index, Instant now) {
                      pool_.layout.dense_tp();
   const Group& from = plan_.gpus[slot.stage];
   const Group& to = plan_.gpus[slot.stage + 1];
-  Event event{.kind = Event::Kind::batch_sent, .slot = slot_index, .replica = this};
+  Event event{.kind = Event::Kind::batch_sent, .slot = slot_index, .subject = this};
 
   // A send that is mostly latency, or that nothing can disturb, needs no live flow.
   const Curve& curve = *plan_.links[slot.stage][Channel::pipeline_send];
@@ -298,6 +299,7 @@ void Replica::close(bool drained, Instant now) {
         static_cast<double>(std::max<std::int64_t>(1, kv.layout().capacity_units));
     outcome_.peak_kv_share =
         std::max(outcome_.peak_kv_share, static_cast<double>(kv.peak()) / capacity);
+    if (scheduler.tiers) scheduler.tiers->close();
     outcome_.static_padding_tokens += scheduler.padding_tokens;
   }
 }

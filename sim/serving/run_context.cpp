@@ -21,7 +21,12 @@ void RunContext::transfer(Instant now, std::span<const Transfer> transfers, cons
   free_tags_.pop_back();
   LiveTransfer& live = live_[tag];
   live = {event,
-          {event.sequence != nullptr, transfers.front().from, transfers.front().to, now, now, {}}};
+          {event.kind != Event::Kind::batch_sent,
+           transfers.front().from,
+           transfers.front().to,
+           now,
+           now,
+           {}}};
   for (const Transfer& one : transfers) live.span.size += one.size;
   traffic.start(now, transfers, tag);
 }
@@ -33,6 +38,7 @@ void RunContext::finish_transfers(Instant now) {
     LiveTransfer& live = live_[tag];
     live.event.at = live.span.end = now;
     events.push(live.event);
+    if (live.event.kind == Event::Kind::tier_done) continue;
     if (live.span.is_kv) {
       ++outcome.kv_transfers;
       outcome.kv_transfer_time += now - live.span.start;

@@ -37,6 +37,7 @@ struct RunContext {
   Traffic traffic;
   Random acceptance;  ///< Draws which draft tokens are accepted.
 
+  Instant clock;
   int cold_clients = 0;  ///< Those who meet servers that were never warmed up.
 
   /// Filled by replicas during an event, and emptied by the simulation after it.
@@ -44,6 +45,7 @@ struct RunContext {
   std::vector<Sequence*> prefilled;
   std::vector<Sequence*> streaming_kv;  ///< In their last chunk, while KV leaves layer by layer.
   std::vector<Sequence*> admitted;      ///< A decode pool has made room for them.
+  std::vector<Sequence*> loaded;        ///< Their KV has come from the tiers below the GPU.
 
  private:
   struct LiveTransfer {

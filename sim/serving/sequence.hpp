@@ -1,9 +1,11 @@
 // A request's state inside the servers.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
+#include "sim/plan/engines/kv_tiers.hpp"
 #include "sim/workload/workload.hpp"
 
 namespace rackcast {
@@ -21,9 +23,11 @@ struct RankAddress {
 struct KvHold {
   std::int32_t allocated = 0;  ///< Tokens that have room.
   std::int64_t promised_units = 0;
-  std::int64_t shared_units = 0;  ///< The part of its room that lies in the prefix cache.
+  /// The pieces of the prefix cache that it uses. Their room is shared with their other users.
   std::vector<CachedPiece*> pieces;
-  std::int32_t piece_tokens = 0;
+  std::int32_t piece_end = 0;   ///< Up to where it uses the last of them...
+  std::int32_t wanted_end = 0;  ///< ...and where that piece of its own prefix ends.
+  std::int32_t branch = 0;      ///< Where its prompt left those that were cached.
 };
 
 struct Sequence {
@@ -37,6 +41,7 @@ struct Sequence {
   std::int32_t computed = 0;   ///< Tokens whose KV exists or is being computed.
   std::int32_t generated = 0;  ///< While it decodes, both may lag; see Decodes::update.
   std::int32_t reused_tokens = 0;
+  std::int32_t routed_tokens = 0;  ///< What the router expects to be computed, until they are.
   std::int32_t preemptions = 0;
   std::int64_t admission_order = 0;
 
@@ -44,6 +49,16 @@ struct Sequence {
   Instant first_scheduled = never;
   Instant first_token;
   Instant last_chunk;  ///< When the client last got tokens.
+
+  /// Belongs to LowerTiers.
+  struct Load {
+    std::array<std::int32_t, most_kv_tiers> reach{};
+    std::array<std::int32_t, most_kv_tiers>
+        tokens{};             ///< Of `reused_tokens`, those from each tier.
+    std::int32_t usable = 0;  ///< Without the load.
+    Instant deadline;
+    Duration in_step;  ///< That its next step spends on it.
+  } load;
 
   /// Belongs to KvHandover, and describes the pool that the request is leaving.
   struct Handover {

@@ -21,7 +21,7 @@ class Simulation {
  public:
   Simulation(const Plan& plan, const Workload& workload, const SimulationOptions& options)
       : context_(plan, workload, options),
-        last_request_(workload.until_steady ? -1 : workload.requests - 1),
+        last_arrival_(workload.duration ? Instant{} + *workload.duration : never),
         most_waiting_(most_waiting(plan, workload)),
         longest_replies_(workload.longest_replies()),
         source_(workload, options.seed) {
@@ -30,18 +30,23 @@ class Simulation {
     for (ServingPool& pool : pools_) {
       for (Replica& replica : pool.replicas) replica.find_shared_links();
     }
+    pools_.front().preload(source_.take_history());
   }
 
   RunOutcome run() {
-    Instant now;
+    Instant& now = context_.clock;
     Metrics& metrics = context_.outcome.metrics;
     while (ending_ != Ending::stop) {
-      const bool takes_more =
-          ending_ == Ending::none && metrics.counters().waiting() < most_waiting_;
+      const bool takes_more = ending_ == Ending::none && !arrivals_ended_ &&
+                              metrics.counters().waiting() < most_waiting_;
       const Instant arrival = takes_more ? std::max(now, source_.next_arrival()) : never;
       const Instant transfer_end =
           context_.has_transfers() ? context_.traffic.next_completion() : never;
       const Instant next = std::min({context_.events.next(), arrival, transfer_end});
+      if (next > last_arrival_ && !arrivals_ended_) {
+        end_arrivals(last_arrival_);
+        continue;
+      }
       if (next == never) break;
       now = next;
       if (now == context_.events.next()) {
@@ -52,7 +57,8 @@ class Simulation {
         arrive(now);
       }
       while (!context_.ended.empty() || !context_.prefilled.empty() ||
-             !context_.streaming_kv.empty() || !context_.admitted.empty()) {
+             !context_.streaming_kv.empty() || !context_.admitted.empty() ||
+             !context_.loaded.empty()) {
         follow_up(now);
       }
       if (metrics.take_progress() && context_.options.watch && ending_ == Ending::none)
@@ -86,10 +92,15 @@ class Simulation {
     spare_.push_back(&sequence);
   }
 
+  void end_arrivals(Instant now) {
+    arrivals_ended_ = true;
+    context_.outcome.metrics.end_arrivals(now);
+  }
+
   void arrive(Instant now) {
     Sequence& sequence = open_sequence(source_.take());
     context_.outcome.metrics.add_arrival(sequence, now);
-    if (sequence.request.id == last_request_) context_.outcome.metrics.end_arrivals(now);
+    if (source_.is_spent()) end_arrivals(now);
     if (const auto reason = rejection_of(sequence.request, context_.plan)) {
       context_.outcome.metrics.add_rejection(sequence, *reason);
       close_sequence(sequence, now);
@@ -101,15 +112,17 @@ class Simulation {
   void handle(const Event& event, Instant now) {
     switch (event.kind) {
       case Event::Kind::stage_done:
-        return event.replica->finish_stage(event.slot, now);
+        return get<Replica*>(event.subject)->finish_stage(event.slot, now);
       case Event::Kind::batch_sent:
-        return event.replica->receive_batch(event.slot, now);
+        return get<Replica*>(event.subject)->receive_batch(event.slot, now);
       case Event::Kind::delivered:
-        return deliver(*event.sequence, now);
+        return deliver(*get<Sequence*>(event.subject), now);
       case Event::Kind::kv_arrived:
-        return handover_.end_transfer(*event.sequence, now);
+        return handover_.end_transfer(*get<Sequence*>(event.subject), now);
       case Event::Kind::handed_over:
-        return start_decoding(*event.sequence, now);
+        return start_decoding(*get<Sequence*>(event.subject), now);
+      case Event::Kind::tier_done:
+        return get<LowerTiers*>(event.subject)->finish_part(event.slot, now);
     }
   }
 
@@ -135,6 +148,7 @@ class Simulation {
     drain(context_.streaming_kv, [&](Sequence& sequence) { handover_.offer(sequence); });
     drain(context_.prefilled, [&](Sequence& sequence) { end_prefill(sequence, now); });
     drain(context_.admitted, [&](Sequence& sequence) { fetch_kv(sequence, now); });
+    drain(context_.loaded, [&](Sequence& sequence) { pool_of(sequence).end_load(sequence, now); });
     drain(context_.ended, [&](Sequence& sequence) { complete(sequence, now); });
   }
 
@@ -188,7 +202,8 @@ class Simulation {
   }
 
   RunContext context_;
-  std::int64_t last_request_;
+  Instant last_arrival_;  ///< Of a run whose length is a time.
+  bool arrivals_ended_ = false;
   std::int64_t most_waiting_;
   std::vector<int> longest_replies_;
   RequestSource source_;

@@ -161,6 +161,7 @@ Value describe(const RunResult& result) {
                                    {"reasons", Value::list_of(result.plan.launch_faults)}}));
   fields.set("saturated", result.verdict.saturated).set("duration_s", metrics.span.value);
   fields.set("prefix_hit_share", result.prefix_hit_share());
+  fields.set("cache", result.cache ? describe(*result.cache) : Value());
   fields.set("time_share", time_shares(result.gpu_time()));
   fields.set("standing", name_of(result.standing));
   Value standings;

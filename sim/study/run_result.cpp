@@ -136,6 +136,7 @@ RunResult result_of(const ScenarioSpec& scenario, const Plan& plan, JudgedRun ju
   for (std::size_t metric = 0; metric < metric_count; ++metric)
     result.latencies.at(metric) = spread_of(measured.latency(static_cast<Metric>(metric)));
   result.attainment = count_ratio(measured.within_limits, measured.requests());
+  result.cache = cache_figures(plan, scenario.workload, result.outcome);
   find_standing(result);
   find_evidence(scenario, result);
   find_throughput_band(scenario, result);

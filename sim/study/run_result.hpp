@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/study/cache_figures.hpp"
 #include "sim/study/evidence/band_model.hpp"
 #include "sim/study/judge/judge.hpp"
 
@@ -52,6 +53,7 @@ struct RunResult {
   ErrorBands bands;
   Band throughput_band;
 
+  std::optional<CacheFigures> cache;
   std::vector<LinkShare> busiest_links;
   std::vector<std::string> trace_summary;  ///< Two lines, where a trace was played.
   Warnings warnings;

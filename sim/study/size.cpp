@@ -43,6 +43,8 @@ void warn_about(const SizedCandidate& sized, const Warnings& shared, Warnings& w
     warn(price, fmt::format("its cost is unknown and it is not ranked; give it prices.{}",
                             prices.basis()));
   }
+  if (const std::string tiers = unpriced_tiers(sized.purchase.equipment, prices); !tiers.empty())
+    warn(price, tiers);
   if (!prices.rented && sized.cost.assumed > 0) warn(price, sized.cost.missing.front());
 }
 
@@ -73,6 +75,7 @@ std::string summary_of(const SizeResult& result) {
   text += fmt::format(" for ${} a year, or ${} a million output tokens.{}",
                       with_commas(*winner->cost.total),
                       number_text(*winner->unit.million_output, 3), but);
+  if (!winner->cache_advice.empty()) text += " " + winner->cache_advice;
   std::vector<std::string> unpriced;
   for (const SizedCandidate& other : result.candidates) {
     if (other.feasible() && !other.cost.total) unpriced.push_back(other.name);

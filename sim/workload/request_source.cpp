@@ -6,6 +6,7 @@
 #include <queue>
 #include <unordered_map>
 
+#include "sim/workload/conversations/player.hpp"
 #include "sim/workload/synthetic/rejoining.hpp"
 #include "sim/workload/trace_overlay.hpp"
 #include "sim/workload/workload.hpp"
@@ -15,9 +16,6 @@ namespace {
 
 /// The offered load of a run without end is exact after so many requests, and at each doubling.
 constexpr double first_scaled_requests = 500;
-
-/// Keeps a late arrival distinct from `never`.
-Instant within_horizon(Instant at) { return std::min(at, Instant{Instant::horizon_ns - 1}); }
 
 void fill_from_trace(const TraceOverlay& trace, int block_tokens, Request& request) {
   const TraceRow& row = trace.row();
@@ -45,6 +43,7 @@ struct RequestSource::State {
     Instant at;
     std::int64_t after_request = 0;  ///< Breaks ties.
     std::optional<Session> session;
+    Duration pause;
 
     bool operator>(const DueUser& other) const {
       return std::pair(at, after_request) > std::pair(other.at, other.after_request);
@@ -66,6 +65,7 @@ struct RequestSource::State {
   Instant next_rejoining = never;
   std::optional<ArrivalClock> clock;
   std::optional<TraceOverlay> trace;
+  std::optional<ConversationPlayer> player;  ///< Where there is one, it makes every request.
   std::optional<RejoiningSessions> rejoining;
   std::vector<double> request_shares;  ///< By class, where clients start within their sessions.
   std::priority_queue<DueUser, std::deque<DueUser>, std::greater<>> due;
@@ -78,8 +78,13 @@ struct RequestSource::State {
         think_time(workload.mean_think_time()),
         cuts_in(!workload.opening_burst &&
                 (workload.until_steady || workload.rate || think_time > Duration())),
-        unclaimed(workload.until_steady ? std::numeric_limits<std::int64_t>::max()
-                                        : workload.requests) {
+        unclaimed(workload.until_steady || workload.duration
+                      ? std::numeric_limits<std::int64_t>::max()
+                      : workload.requests) {
+    if (workload.conversations != nullptr) {
+      player.emplace(workload, seed);
+      return;
+    }
     const double turns = workload.mean_turns();
     if (workload.replay) trace.emplace(*workload.replay, workload.scale);
     if (workload.rate && !workload.keeps_trace_times()) {
@@ -165,6 +170,7 @@ struct RequestSource::State {
 
   /// Also retires the users for whom no request is left.
   Instant earliest() {
+    if (player) return unclaimed > 0 ? player->next_arrival() : never;
     if (unclaimed == 0) next_start = never;
     if (unclaimed == 0 && cuts_in) return never;
     while (unclaimed == 0 && !due.empty() && !due.top().session) due.pop();
@@ -189,17 +195,31 @@ RequestSource::~RequestSource() = default;
 RequestSource::RequestSource(RequestSource&& other) noexcept = default;
 RequestSource& RequestSource::operator=(RequestSource&& other) noexcept = default;
 
+bool RequestSource::is_spent() const {
+  const Workload& workload = state_->workload;
+  return (state_->player && state_->player->is_spent()) ||
+         (state_->taken == workload.requests && !workload.until_steady && !workload.duration);
+}
+
+std::vector<Request> RequestSource::take_history() {
+  return state_->player ? std::exchange(state_->player->history, {}) : std::vector<Request>();
+}
+
 Request RequestSource::take() {
   if (next_arrival_ == never) throw std::logic_error("no request is due");
   State& state = *state_;
   Request request{.id = state.taken++, .arrival = next_arrival_};
-  if (state.next_start == next_arrival_) {
+  if (state.player) {
+    state.player->take(request);
+    --state.unclaimed;
+  } else if (state.next_start == next_arrival_) {
     state.start_session(state.workload.concurrency.has_value(), request);
     state.prepare_start();
   } else if (state.next_rejoining == next_arrival_) {
     state.send_later_turn(state.rejoining->take(), request);
   } else {
     const std::optional<Session> continued = state.due.top().session;
+    request.pause = state.due.top().pause;
     state.due.pop();
     if (continued) {
       state.send_later_turn(*continued, request);
@@ -213,11 +233,17 @@ Request RequestSource::take() {
 
 void RequestSource::finished(const Request& request, Instant now) {
   State& state = *state_;
+  if (state.player) {
+    state.player->finished(request, now);
+    next_arrival_ = state.earliest();
+    return;
+  }
   if (!state.workload.concurrency && state.awaiting_reply.empty()) return;
   State::DueUser user{now, request.id};
   if (const auto waiting = state.awaiting_reply.extract(request.id)) {
     const Session& session = waiting.mapped();
-    user.at = now + session.think_time();
+    user.pause = session.think_time();
+    user.at = now + user.pause;
     if (session.turns_left() > 0 && state.stays(session, request.arrival, user.at))
       user.session = session;
   }

@@ -5,6 +5,32 @@
 #include "sim/workload/traces/formats.hpp"
 
 namespace rackcast {
+namespace {
+
+Trace made_up_trace(const TraceOptions& options) {
+  Trace trace{.options = options,
+              .lacks_starts = true,
+              .rows = Spool<Trace::StoredRow>(most_held_trace_bytes)};
+  for (const TraceRow& row : draw_conversations(*options.agent)) trace.rows.append({row});
+  traces::survey(trace);
+  return trace;
+}
+
+Trace with_conversations(Trace trace) {
+  const std::optional<bool> stated = trace.options.conversations;
+  if (stated == true && trace.survey.sessions == 0) {
+    throw InputError({trace.options.path},
+                     "has no sessions to play as conversations; name their column with "
+                     "workload.columns.session");
+  }
+  if (stated ? !*stated : !trace.lacks_starts && !has_conversations(trace)) return trace;
+  trace.conversations = find_conversations(trace);
+  double& reusable = trace.survey.reusable_tokens;
+  reusable = std::max(reusable, trace.conversations->reusable_tokens);
+  return trace;
+}
+
+}  // namespace
 
 void TraceSummary::add(const TraceRow& row) {
   if (rows == 0) first_ns = row.ns;
@@ -22,10 +48,17 @@ std::optional<double> TraceSummary::rate() const {
   return static_cast<double>(rows - 1) / (Instant{last_ns} - Instant{first_ns}).value;
 }
 
+Trace read_trace(const Table& table, const TraceOptions& options) {
+  traces::Collector collector(options, most_held_trace_bytes);
+  traces::read_table_rows(table, collector);
+  return with_conversations(collector.finish());
+}
+
 Trace read_trace(const TraceOptions& options, std::size_t held_bytes) {
+  if (options.agent) return with_conversations(made_up_trace(options));
   traces::Collector collector(options, held_bytes);
   traces::read_logs(collector);
-  if (!collector.clock.misread_dates()) return collector.finish();
+  if (!collector.clock.misread_dates()) return with_conversations(collector.finish());
   TraceOptions day_first = options;
   day_first.date_order = DateOrder::day_first;
   return read_trace(day_first, held_bytes);

@@ -7,6 +7,8 @@
 #include <mutex>
 
 #include "base/io/spool.hpp"
+#include "base/io/table.hpp"
+#include "sim/workload/conversations/conversations.hpp"
 #include "sim/workload/trace_options.hpp"
 
 namespace rackcast {
@@ -18,6 +20,11 @@ struct TraceRow {
   std::int32_t output_tokens = 0;
   std::int32_t cached_tokens = 0;
   std::int32_t request_class = 0;
+  std::int64_t parent = -1;  ///< The session that started this one as a sub-agent.
+  /// These two are negative where the log does not say.
+  float reply_s = -1;     ///< From the request to the end of its reply.
+  float pause_s = -1;     ///< Since the end of its session's last reply.
+  std::int32_t turn = 0;  ///< The turns of its session before it, where the log counts them.
 };
 
 /// One id for each block of a prompt; equal leading ids mean an equal prefix.
@@ -88,7 +95,8 @@ struct Trace {
     TraceRow row;
     std::uint64_t first_hash = 0;
     std::uint32_t hash_count = 0;
-    std::uint32_t cancelled = 0;
+    std::uint16_t cancelled = 0;
+    std::uint16_t reply_is_on_clock = 0;  ///< `reply_s` has the unit of the log's times.
   };
 
   TraceOptions options;
@@ -102,6 +110,8 @@ struct Trace {
   std::vector<std::string> class_names;
   TraceReading reading;
   TraceSurvey survey;
+  bool lacks_starts = false;  ///< Each conversation's times count from its own start.
+  std::optional<Conversations> conversations;
 
   Spool<StoredRow> rows;
   Spool<std::uint64_t> hashes;
@@ -111,6 +121,9 @@ inline constexpr std::size_t most_held_trace_bytes = 40'000'000;
 
 /// Rows past `held_bytes` are kept in a temporary file.
 Trace read_trace(const TraceOptions& options, std::size_t held_bytes = most_held_trace_bytes);
+
+/// Of rows that have been read already.
+Trace read_trace(const Table& table, const TraceOptions& options);
 
 /// The last few traces read, so that a sweep does not read its log again for each point.
 class TraceCache {

@@ -56,6 +56,13 @@ std::string reading_line(const Trace& trace) {
       reading.files > 1 ? " in " + counted(reading.files, "file") : "", join(names, ", "))};
   if (reading.cached_added) parts.emplace_back("cached tokens added to the input");
   if (trace.block_tokens > 0) parts.push_back("blocks of " + counted(trace.block_tokens, "token"));
+  if (const auto& log = trace.conversations) {
+    parts.push_back(
+        counted(std::ssize(log->all), "conversation") + ", whose turns wait for " +
+        (log->knows_pauses ? "a reply and then pause" : "a reply and their logged time"));
+  } else if (trace.survey.sessions > 0 && trace.survey.sessions < trace.summary.rows) {
+    parts.emplace_back("its sessions are not taken for conversations");
+  }
   if (reading.tick_ns > 0 && has_clock(trace))
     parts.push_back("requests of one time spread over " +
                     to_text(traces::duration_of(reading.tick_ns)));
@@ -146,6 +153,7 @@ Value describe(const Trace& trace) {
        {"cached_tokens", survey.cached_tokens},
        {"cached_added_to_input", reading.cached_added},
        {"sessions", survey.sessions},
+       {"conversations", trace.conversations ? std::ssize(trace.conversations->all) : 0},
        {"classes", Value::list_of(trace.class_names)},
        {"block_tokens", trace.block_tokens > 0 ? Value(trace.block_tokens) : Value()},
        {"possible_reuse_share", survey.reusable_tokens / summary.input_tokens},

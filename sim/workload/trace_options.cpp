@@ -85,7 +85,9 @@ const Settings<TraceOptions>& trace_settings() {
       {"input_includes_cached", &Options::input_includes_cached, flag(),
        "Whether a trace's input count includes its cached tokens"},
       {"uncounted_rows", &Options::uncounted_rows, choice<UncountedRows>({"skip", "fill"}),
-       "What becomes of a trace's requests without token counts"}};
+       "What becomes of a trace's requests without token counts"},
+      {"conversations", &Options::conversations, flag(),
+       "Whether a session's turns repeat its prompt and wait for its replies"}};
   return table;
 }
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "base/value.hpp"
+#include "sim/workload/conversations/agent.hpp"
 
 namespace rackcast {
 
@@ -36,6 +36,8 @@ struct TraceOptions {
   int block_tokens = 0;  ///< Covered by each hash id.
   std::optional<bool> input_includes_cached;
   std::optional<UncountedRows> uncounted_rows;
+  std::optional<bool> conversations;
+  std::optional<AgentShape> agent;  ///< In place of a path, for a log that is made up.
 
   bool operator==(const TraceOptions&) const = default;
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "sim/workload/conversations/conversations.hpp"
 #include "sim/workload/trace_overlay.hpp"
 
 namespace rackcast {
@@ -95,7 +96,7 @@ std::optional<double> Workload::offered_rate() const {
 }
 
 bool Workload::shares_prefixes() const {
-  if (replay) return replay->trace->block_tokens > 0;
+  if (replay) return replay->trace->block_tokens > 0 || conversations != nullptr;
   return std::ranges::any_of(classes, [](const RequestClass& kind) {
     return kind.system_prompt_tokens > 0 || kind.turns.high > 1;
   });
@@ -111,13 +112,16 @@ bool Workload::is_batch() const {
 }
 
 double Workload::mean_turns() const {
+  if (conversations != nullptr)
+    return static_cast<double>(conversations->turns.size()) /
+           static_cast<double>(conversations->sessions);
   if (classes.empty()) return 1;
   return 1 / mean_over_requests(classes,
                                 [](const RequestClass& kind) { return 1 / kind.turns.mean(); });
 }
 
 Duration Workload::mean_think_time() const {
-  if (classes.empty()) return {};
+  if (classes.empty()) return mean_pause / speedup;
   return seconds(mean_over_requests(classes, [&](const RequestClass& kind) {
     return concurrency || kind.turns.high > 1 ? kind.think_time.value : 0;
   }));
@@ -128,7 +132,7 @@ std::optional<Cycle> Workload::cycle() const {
     const Duration length = cycle_length(arrivals.schedule);
     return Cycle{*rate * length.value, length};
   }
-  if (!replay) return std::nullopt;
+  if (!replay || counts_users()) return std::nullopt;
   const double lap = static_cast<double>(replay->summary.rows) * scale;
   const std::optional<double> offered = offered_rate();
   return Cycle{lap, offered ? seconds(lap / *offered) : Duration()};
@@ -138,6 +142,7 @@ Workload scale_load(Workload workload, double factor) {
   if (workload.concurrency) {
     const double clients = std::round(*workload.concurrency * factor);
     workload.concurrency = static_cast<int>(std::clamp<double>(clients, 1, most_users));
+    if (workload.duration) workload.requests = overlaid_rows(workload.requests, factor);
   } else if (workload.keeps_trace_times()) {
     const double before = workload.scale;
     const std::int64_t rows = workload.replay->trace->summary.rows;
@@ -174,7 +179,8 @@ Workload with_requests(Workload workload, std::int64_t requests) {
   }
   workload.requests = requests;
   workload.until_steady = false;
-  if (!workload.replay) return workload;
+  workload.duration.reset();
+  if (!workload.replay || workload.counts_users()) return workload;
   const Trace& trace = *workload.replay->trace;
   const bool whole = requests >= overlaid_rows(trace.summary.rows, workload.scale);
   const std::int64_t rows =
@@ -188,11 +194,7 @@ Workload with_requests(Workload workload, std::int64_t requests) {
 Workload without_length(Workload workload) {
   if (workload.until_steady || (workload.is_batch() && !workload.keeps_trace_times()))
     return workload;
-  if (!workload.replay) {
-    workload.until_steady = true;
-    workload.warmup_requests = 0;
-    return workload;
-  }
+  if (!workload.replay || workload.counts_users()) return without_end(std::move(workload));
   const std::int64_t warmup = workload.warmup_requests;
   const std::int64_t whole = overlaid_rows(workload.replay->trace->summary.rows, workload.scale);
   workload = with_requests(std::move(workload), whole);
@@ -202,7 +204,9 @@ Workload without_length(Workload workload) {
 
 Workload without_end(Workload workload) {
   workload.until_steady = true;
-  if (!workload.replay || workload.warmup_requests >= workload.cycle()->requests)
+  workload.duration.reset();
+  workload.plays_once = false;
+  if (!workload.replay || workload.warmup_requests >= workload.cycle().value_or(Cycle()).requests)
     workload.warmup_requests = 0;
   return workload;
 }
@@ -212,6 +216,7 @@ Workload from_busy_clients(Workload workload, int clients) {
   workload.arrivals = {};
   workload.scale = 1;
   workload.concurrency = clients;
+  workload.longest_pause = workload.mean_pause = {};
   workload.warmup_requests = 0;
   for (RequestClass& kind : workload.classes) kind.think_time = {};
   return workload;

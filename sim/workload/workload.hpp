@@ -10,6 +10,7 @@
 #include "base/value.hpp"
 #include "sim/model/decoding.hpp"
 #include "sim/workload/arrivals.hpp"
+#include "sim/workload/request.hpp"
 #include "sim/workload/synthetic/lengths.hpp"
 
 namespace rackcast {
@@ -20,30 +21,6 @@ inline constexpr std::int64_t most_workload_requests = 1'000'000'000;
 inline constexpr int most_users = 10'000'000;
 inline constexpr double least_trace_scale = 1e-6;
 inline constexpr double most_trace_scale = 100'000;
-
-/// A run of prompt tokens. Two prompts share a prefix as far as their pieces' ids agree in order;
-/// of the last such pair they share the shorter's tokens.
-struct PrefixPiece {
-  std::uint64_t id = 0;
-  std::int32_t tokens = 0;
-};
-
-struct Request {
-  std::int64_t id = 0;  ///< From 0, in the order handed out.
-  Instant arrival;
-  std::int32_t input_tokens = 1;
-  std::int32_t output_tokens = 1;
-  std::int32_t cached_tokens = 0;  ///< Leading prompt tokens whose KV is taken as already there.
-  std::int32_t request_class = 0;
-  std::int64_t session = -1;  ///< -1: none.
-  /// Covers the start of the prompt, and in a session the reply too, which the next turn repeats.
-  /// Empty where nothing can be shared.
-  std::vector<PrefixPiece> prefix;
-  /// Where the session began before the run did: its turns until then, and their tokens, which the
-  /// last piece of `prefix` starts with.
-  std::int32_t unseen_turns = 0;
-  std::int32_t unseen_tokens = 0;
-};
 
 /// One kind of synthetic request. A session's prompt is its system prompt, its earlier turns and
 /// replies, and then `input` new tokens.
@@ -58,7 +35,9 @@ struct RequestClass {
   Duration think_time;  ///< Mean wait between a reply and the same user's next request.
 };
 
+struct Conversations;
 struct Replay;
+struct Table;
 
 /// What a load repeats: its schedule, or its trace.
 struct Cycle {
@@ -75,6 +54,8 @@ struct Workload {
   /// No length is stated, so requests come until the figures are steady. `requests` is then only
   /// what a benchmark of this load would send.
   bool until_steady = false;
+  /// Of a closed loop whose length is stated as a time. `requests` is then an estimate.
+  std::optional<Duration> duration;
   /// Starts as a benchmark does: all clients at once, and every session at its first turn.
   bool opening_burst = false;
   bool cold_start = false;               ///< No request has warmed the servers up.
@@ -88,6 +69,13 @@ struct Workload {
   double speedup = 1;                    ///< Of a trace's clock, where no `rate` is given.
   double scale = 1;                      ///< Copies laid over a trace that keeps its own times.
 
+  /// The trace's own, where its turns wait for their replies; else null.
+  const Conversations* conversations = nullptr;
+  /// These three are for conversations with `concurrency`.
+  Duration longest_pause = seconds(1800);
+  Duration mean_pause;      ///< See `mean_pause_of`.
+  bool plays_once = false;  ///< Each is played from its start, once.
+
   double mean_input_tokens() const;
   double mean_output_tokens() const;
   /// Bounds that no request passes.
@@ -99,6 +87,8 @@ struct Workload {
   std::optional<double> offered_rate() const;
   bool shares_prefixes() const;
   bool keeps_trace_times() const { return !concurrency && arrivals.kind == Arrivals::Kind::trace; }
+  /// Whether so many users have one conversation after another, whenever the log had them.
+  bool counts_users() const { return concurrency && conversations != nullptr; }
   /// Whether the requests are one batch, which has no rate to keep up with.
   bool is_batch() const;
   /// Over the sessions of all classes.
@@ -115,6 +105,8 @@ inline int longest_reply(const std::vector<int>& longest, const Request& request
 
 /// `traces` may be null; a trace is then read afresh.
 Workload load_workload(const Value& spec, TraceCache* traces = nullptr);
+/// Plays a table that has a row for each request. `spec` has the workload's other keys.
+Workload replay_of(const Table& table, const Value& spec);
 /// A map that `load_workload` reads back to the same workload.
 Value describe(const Workload& workload);
 Value workload_schema();
@@ -146,6 +138,11 @@ class RequestSource {
 
   /// `never` where no request is due until another finishes, or none is left.
   Instant next_arrival() const { return next_arrival_; }
+  /// Whether the last request has been taken. A `duration` is left to the caller.
+  bool is_spent() const;
+  /// The latest turn of each conversation that is under way at the start, the oldest first. Its
+  /// `unseen_turns` count itself.
+  std::vector<Request> take_history();
   Request take();
   /// Every request taken is reported once, served or rejected. This frees a closed loop's client
   /// and schedules a session's next turn, so `next_arrival` may move earlier, but not before `now`.

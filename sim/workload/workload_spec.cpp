@@ -43,8 +43,12 @@ const Settings<WorkloadParts>& workload_settings() {
   static const Value time = schema::ref("quantity");
   // The keys of the load and of the run's length depend on each other, so functions read them.
   static const Settings<WorkloadParts> load{
+      {"preset", schema::preset(workload_presets(), schema::type("object")),
+       "What the other keys override"},
+      {"agent", agent_type().schema, "Made-up conversations of an agent"},
       {"rate", request_rate(least_rate).schema, "Requests a second, or such as 720/min"},
-      {"concurrency", number, "Clients of a closed loop"},
+      {"concurrency", number, "Clients of a closed loop, or users who have conversations"},
+      {"longest_pause", time, "Longer pauses in those conversations are cut to this"},
       {"requests", number, "The run's length; without one, a run lasts until it is steady"},
       {"duration", time, "The run's length as a time"},
       {"warmup", schema::any_of({number, time}), "Requests, or a time, that are not measured"},
@@ -76,11 +80,13 @@ bool is_endless(const Value* rate) {
 /// Reads how the load is set: by clients, by a rate, by a trace's clock, or all at once.
 void read_load(const Value& spec, const Trace* trace, Workload& workload) {
   if (const Value* clients = spec.find("concurrency")) {
-    refuse_any(spec, {"rate", "arrivals", "burstiness", "schedule", "speedup", "duration"},
+    refuse_any(spec, {"rate", "arrivals", "burstiness", "schedule", "speedup"},
                "is for open-loop traffic, while `concurrency` makes a closed loop; keep one");
     workload.concurrency = clients->as_int(1, most_users);
     return;
   }
+  if (const Value* agent = spec.find("agent"))
+    agent->fail("needs `concurrency`: the number of users who are at work at once");
   const Value* rate = spec.find("rate");
   const bool timed = trace != nullptr && trace->timed;
   const ArrivalKind usual = timed ? ArrivalKind::trace : ArrivalKind::poisson;
@@ -113,6 +119,38 @@ void read_load(const Value& spec, const Trace* trace, Workload& workload) {
         "the trace, read as {}, has no arrival times; add `rate` or `concurrency`, or name "
         "its time column with workload.columns.arrival",
         join(trace->reading.formats, " and ")));
+  }
+}
+
+/// Arrivals that replace a trace's times leave nothing of its conversations but their prompts.
+void read_conversations(const Value& spec, const Trace* trace, Workload& workload) {
+  if (trace != nullptr && trace->conversations &&
+      (workload.concurrency || workload.keeps_trace_times()))
+    workload.conversations = &*trace->conversations;
+  if (!workload.counts_users()) {
+    refuse_any(spec, {"longest_pause"}, "needs conversations and `concurrency`");
+    if (workload.conversations != nullptr)
+      workload.mean_pause = mean_pause_of(*workload.conversations, seconds(HUGE_VAL));
+    return;
+  }
+  if (trace->timed) require_times(*trace, /*with_unit=*/true);
+  if (const Value* longest = spec.find("longest_pause"))
+    workload.longest_pause = exact_time({}, longest_run).read(*longest);
+  workload.mean_pause = mean_pause_of(*workload.conversations, workload.longest_pause);
+}
+
+/// One user who has each conversation once is already in a steady state. Several go on for good.
+void read_repeat_of_users(const Value& spec, Workload& workload) {
+  const Value* repeat = spec.find("repeat");
+  workload.plays_once = repeat != nullptr
+                            ? !repeat->as_bool()
+                            : workload.concurrency == 1 && spec.find("agent") == nullptr &&
+                                  spec.find("duration") == nullptr;
+  const auto count = std::ssize(workload.conversations->all);
+  if (workload.plays_once && *workload.concurrency > count) {
+    repeat->fail(fmt::format("leaves {} for {}; remove it, so that they are played again",
+                             counted(count, "conversation"),
+                             counted(*workload.concurrency, "user")));
   }
 }
 
@@ -155,8 +193,18 @@ std::int64_t requests_within(const Value& span, const Workload& workload) {
                                 std::min<double>(*rate * time, most_requests + 1));
 }
 
+/// Roughly, since it depends on the server.
+std::int64_t requests_of_clients(const Workload& workload) {
+  constexpr double usual_token_s = 0.025;
+  const double cycle_s =
+      workload.mean_think_time().value + usual_token_s * (1 + workload.mean_output_tokens());
+  return std::llround(std::clamp<double>(
+      *workload.concurrency * (1 + workload.duration->value / cycle_s), 1, most_requests + 1));
+}
+
 std::int64_t usual_length(const Workload& workload) {
-  if (workload.replay) return overlaid_rows(workload.replay->summary.rows, workload.scale);
+  if (workload.replay && (workload.plays_once || !workload.counts_users()))
+    return overlaid_rows(workload.replay->summary.rows, workload.scale);
   if (const auto cycle = workload.cycle())
     return std::llround(std::clamp<double>(cycle->requests, 1, most_requests));
   return std::max(usual_requests, usual_requests_per_client * workload.concurrency.value_or(0));
@@ -168,13 +216,17 @@ std::int64_t read_length(const Value& spec, Workload& workload) {
     refuse_any(spec, {"duration"}, "`requests` already sets the run's length; keep one");
     requests = count->as_integer(1, most_requests);
   } else if (const Value* duration = spec.find("duration")) {
-    requests = requests_within(*duration, workload);
+    if (workload.concurrency)
+      workload.duration = exact_time(microseconds(1), longest_run).read(*duration);
+    requests =
+        workload.duration ? requests_of_clients(workload) : requests_within(*duration, workload);
     if (requests < 1 || requests > most_requests)
       duration->fail(fmt::format("must bring from 1 to {} requests", with_commas(most_requests)));
   }
-  if (!workload.replay) return requests;
+  if (!workload.replay || (workload.counts_users() && !workload.plays_once)) return requests;
   const Trace& trace = *workload.replay->trace;
-  const bool repeat = spec.find("repeat") != nullptr ? spec.at("repeat").as_bool() : !trace.timed;
+  const bool repeat = spec.find("repeat") != nullptr ? spec.at("repeat").as_bool()
+                                                     : !trace.timed && !workload.plays_once;
   const std::int64_t whole = overlaid_rows(trace.summary.rows, workload.scale);
   if (repeat || requests <= whole) return requests;
   workload.notes.push_back(
@@ -186,8 +238,11 @@ std::int64_t read_length(const Value& spec, Workload& workload) {
 /// A trace's end is its length, unless it is asked to repeat.
 bool states_no_length(const Value& spec, const Workload& workload) {
   const Value* repeat = spec.find("repeat");
+  const bool goes_on = workload.counts_users()
+                           ? !workload.plays_once
+                           : !workload.replay || (repeat != nullptr && repeat->as_bool());
   return spec.find("requests") == nullptr && spec.find("duration") == nullptr &&
-         !workload.is_batch() && (!workload.replay || (repeat != nullptr && repeat->as_bool()));
+         !workload.is_batch() && goes_on;
 }
 
 void read_warmup(const Value& spec, Workload& workload) {
@@ -196,7 +251,7 @@ void read_warmup(const Value& spec, Workload& workload) {
   const bool counted = warmup->is_number() || parse_number(warmup->as_text());
   workload.warmup_requests =
       counted ? warmup->as_integer(0, most_requests) : requests_within(*warmup, workload);
-  if (workload.until_steady && !workload.replay) {
+  if (workload.until_steady && (!workload.replay || workload.counts_users())) {
     workload.requests += workload.warmup_requests;
   } else if (workload.warmup_requests >= workload.requests) {
     warmup->fail(fmt::format("leaves none of the {} requests to measure; they include the warm-up",
@@ -225,6 +280,52 @@ void check_pace(const Value& spec, const Workload& workload) {
     refuse_any(spec, {"think_time"}, "has no effect without `turns` or `concurrency`");
 }
 
+Workload read_workload(const Value& spec, const std::shared_ptr<const Trace>& trace) {
+  Workload workload;
+  workload.decoding = decoding_settings().read_among(spec);
+  if (trace) {
+    workload.replay = std::make_shared<const Replay>(Replay{trace, trace->summary});
+    workload.class_names = trace->class_names;
+    workload.notes = trace_notes(*trace);
+  }
+  read_load(spec, trace.get(), workload);
+  if (!trace) read_request_classes(spec, workload);
+  read_conversations(spec, trace.get(), workload);
+  read_scale(spec, workload);
+  if (workload.counts_users()) read_repeat_of_users(spec, workload);
+  const std::int64_t requests = read_length(spec, workload);
+  const std::optional<Duration> duration = workload.duration;
+  workload = with_requests(std::move(workload), requests);
+  workload.duration = duration;
+  workload.until_steady = states_no_length(spec, workload);
+  read_warmup(spec, workload);
+  if (const Value* cold = spec.find("cold_start")) workload.cold_start = cold->as_bool();
+  check_pace(spec, workload);
+  return workload;
+}
+
+/// Nothing where the requests are drawn one by one.
+std::optional<TraceOptions> trace_options_of(const Value& spec) {
+  const Value* agent = spec.find("agent");
+  if (spec.find("trace") == nullptr) {
+    refuse_any(spec, trace_settings().keys(), "has no effect without `trace`");
+    if (agent == nullptr) {
+      refuse_any(spec, {"repeat"}, "has no effect without `trace`");
+      return std::nullopt;
+    }
+  }
+  const std::string why =
+      spec.find("trace") != nullptr
+          ? "describes made-up requests, while `trace` gives real ones; keep one"
+          : "has no effect on an agent's conversations; set the keys under `agent`";
+  refuse_any(spec, request_settings().keys(), why);
+  refuse_any(spec, {"classes"}, why);
+  if (spec.find("trace") == nullptr) return TraceOptions{.agent = agent_type().read(*agent)};
+  if (agent != nullptr)
+    spec.at("trace").fail("gives real requests, in place of a preset's or an `agent`; keep one");
+  return read_trace_options(spec);
+}
+
 }  // namespace
 
 Value workload_schema() { return workload_settings().schema(); }
@@ -234,43 +335,40 @@ TraceOptions read_trace_options(const Value& workload) {
   return trace_settings().read_among(workload);
 }
 
-Workload load_workload(const Value& spec, TraceCache* traces) {
-  spec.allow_keys(workload_settings().keys());
-  Workload workload;
-  workload.decoding = decoding_settings().read_among(spec);
-  std::shared_ptr<const Trace> trace;
-  if (spec.find("trace") != nullptr) {
-    const std::string why = "describes made-up requests, while `trace` gives real ones; keep one";
-    refuse_any(spec, request_settings().keys(), why);
-    refuse_any(spec, {"classes"}, why);
-    const TraceOptions options = read_trace_options(spec);
-    trace = traces != nullptr ? traces->get(options) : std::make_shared<Trace>(read_trace(options));
-    workload.replay = std::make_shared<const Replay>(Replay{trace, trace->summary});
-    workload.class_names = trace->class_names;
-    workload.notes = trace_notes(*trace);
-  } else {
-    refuse_any(spec, {"repeat"}, "has no effect without `trace`");
-    refuse_any(spec, trace_settings().keys(), "has no effect without `trace`");
+Workload load_workload(const Value& given, TraceCache* traces) {
+  Value spec = given;
+  if (given.find("preset") != nullptr) {
+    spec = resolve_preset(given, workload_presets(), "workload");
+    spec.erase("name");
+    spec.set_place(given.place());
   }
-  read_load(spec, trace.get(), workload);
-  if (!trace) read_request_classes(spec, workload);
-  read_scale(spec, workload);
-  const std::int64_t requests = read_length(spec, workload);
-  workload = with_requests(std::move(workload), requests);
-  workload.until_steady = states_no_length(spec, workload);
-  read_warmup(spec, workload);
-  if (const Value* cold = spec.find("cold_start")) workload.cold_start = cold->as_bool();
-  check_pace(spec, workload);
-  return workload;
+  spec.allow_keys(workload_settings().keys());
+  const std::optional<TraceOptions> options = trace_options_of(spec);
+  if (!options) return read_workload(spec, nullptr);
+  return read_workload(spec, traces != nullptr ? traces->get(*options)
+                                               : std::make_shared<Trace>(read_trace(*options)));
+}
+
+Workload replay_of(const Table& table, const Value& spec) {
+  const TraceOptions options{.path = table.file, .tick_ns = 0};
+  return read_workload(spec, std::make_shared<Trace>(read_trace(table, options)));
 }
 
 std::vector<std::string> trace_lines(const Workload& workload) {
-  return workload.replay ? trace_lines(*workload.replay->trace) : std::vector<std::string>();
+  const bool is_logged = workload.replay && !workload.replay->trace->options.agent;
+  return is_logged ? trace_lines(*workload.replay->trace) : std::vector<std::string>();
 }
 
 Value describe(const Workload& workload) {
   Value map = Value::map();
-  if (workload.replay) map = trace_settings().describe(workload.replay->trace->options);
+  if (workload.replay) {
+    const TraceOptions& options = workload.replay->trace->options;
+    map = options.agent ? map.set("agent", agent_type().write(*options.agent))
+                        : trace_settings().describe(options);
+  }
+  const auto time = exact_time({}, longest_run);
+  if (workload.longest_pause != Workload().longest_pause)
+    map.set("longest_pause", time.write(workload.longest_pause));
   if (workload.concurrency) {
     map.set("concurrency", *workload.concurrency);
   } else {
@@ -281,12 +379,18 @@ Value describe(const Workload& workload) {
   }
   const std::int64_t whole =
       workload.replay ? overlaid_rows(workload.replay->trace->summary.rows, workload.scale) : 0;
-  if (!workload.until_steady && workload.requests != whole) map.set("requests", workload.requests);
+  if (workload.duration) {
+    map.set("duration", time.write(*workload.duration));
+  } else if (!workload.until_steady && (workload.requests != whole || workload.counts_users())) {
+    map.set("requests", workload.requests);
+  }
   if (workload.warmup_requests > 0) map.set("warmup", workload.warmup_requests);
   if (workload.cold_start) map.set("cold_start", true);
   map.merge(decoding_settings().describe(workload.decoding));
   if (!workload.replay) {
     describe_request_classes(workload, map);
+  } else if (workload.counts_users()) {
+    map.set("repeat", !workload.plays_once);
   } else if (workload.until_steady || workload.requests > whole) {
     map.set("repeat", true);
   }

@@ -24,7 +24,7 @@ struct RankWork {
   int fresh = 0;        ///< Tokens in all chunks.
   double cached = 0;    ///< Tokens before them.
   double pairs = 0;     ///< Query-key pairs under the causal mask.
-  Bytes restored;       ///< KV that comes back from host memory.
+  Duration kv_load;     ///< For which it waits for KV from host memory.
 
   void add_chunk(int tokens, int before, bool last) {
     ++chunks;

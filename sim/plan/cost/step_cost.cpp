@@ -58,9 +58,8 @@ void StepCosts::Memo::add_totals(CostBreakdown& totals) const {
 }
 
 StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& links,
-                     Bandwidth host_bandwidth, const Stage* draft)
+                     const Stage* draft)
     : view_{pool, stage, links},
-      host_bandwidth_(host_bandwidth),
       eager_launch_{eager_launch_time(view_, false), eager_launch_time(view_, true)},
       routed_(stage.experts() != nullptr),
       has_step_factors_(pool.engine.timing.has_step_factors()),
@@ -72,7 +71,7 @@ StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& lin
                          windows.begin());
   }
   if (draft == nullptr) return;
-  draft_ = std::make_unique<StepCosts>(pool, *draft, links, host_bandwidth);
+  draft_ = std::make_unique<StepCosts>(pool, *draft, links);
   draft_->queries_ = 1;
 }
 
@@ -98,7 +97,7 @@ void StepCosts::add_attention(const RankWork& work, double weight, Cost& cost) {
     const CostBreakdown breakdown = prefill_attention_cost(view_, work);
     cost += breakdown.cost;
     uncached_totals_.add(breakdown, weight);
-    if (work.restored > Bytes()) cost[Part::kv_offload] += work.restored / host_bandwidth_;
+    cost[Part::kv_offload] += work.kv_load;
   }
   if (work.decodes == 0) return;
   for (std::size_t group = 0; group < view_.stage.mixers.size(); ++group) {

@@ -29,7 +29,7 @@ struct Step {
 /// batch. Belongs to one simulation; replicas whose collectives take the same times share it.
 class StepCosts {
  public:
-  StepCosts(const Pool& pool, const Stage& stage, const StageLinks& links, Bandwidth host_bandwidth,
+  StepCosts(const Pool& pool, const Stage& stage, const StageLinks& links,
             const Stage* draft = nullptr);
 
   Step step(std::span<const RankWork> ranks);
@@ -85,7 +85,6 @@ class StepCosts {
   void add_drafting(std::span<const RankWork> ranks, Step& step);
 
   StageView view_;
-  Bandwidth host_bandwidth_;
   std::array<Duration, 2> eager_launch_;  ///< Of a step without prompts, and of one with.
   bool routed_;
   bool has_step_factors_;

@@ -261,7 +261,15 @@ std::span<const Fact> pool_facts() {
       {"two_batch_overlap", false,
        [](It it) { return value_if(it.pool.engine.two_batch_overlap); }},
       {"poll_steps", false, [](It it) { return value_if(it.pool.engine.poll_steps > 1); }},
-      {"kv_offload", false, [](It it) { return value_if(it.pool.engine.kv_offload > Bytes()); }},
+      {"kv_offload", false, [](It it) { return value_if(!it.pool.tiers.empty()); }},
+      {"kv_storage", false, [](It it) { return value_if(!it.pool.storage_tiers().empty()); }},
+      {"host_within_kv", of_layout,
+       [](It it) {
+         const Bytes host = it.pool.host_memory();
+         const Memory& memory = it.pool.memory;
+         const auto tokens = static_cast<double>(memory.kv_layout.block_capacity_tokens());
+         return value_if(host > Bytes() && host <= memory.kv_per_token * tokens);
+       }},
       {"fraction_over_free", false, fraction_over_free},
       {"decodes_over_1024", false, decodes_over_1024},
       {"sequences_over_blocks", of_layout, sequences_over_blocks},

@@ -74,7 +74,7 @@ const Settings<EngineSettings>& plain_engine_settings() {
       {"frees_windows", &S::frees_windows, flag(), "Sliding-window layers keep only their window"},
       {"prefix_caching", &S::prefix_caching, flag(), "Shared prefixes are reused"},
       {"kv_offload", &S::kv_offload, quantity<Bytes>("GiB"),
-       "Host memory for each GPU's evicted KV"},
+       "Host memory for each GPU's KV; short for the first of `kv_tiers`"},
       {"layerwise_kv_transfer", &S::layerwise_kv_transfer, flag(),
        "KV is handed over while the prefill runs"},
       {"cuda_graph_tokens", &S::cuda_graph_tokens, whole(0, most_tokens),
@@ -116,6 +116,10 @@ const Settings<EngineSettings>& engine_settings() {
       plain_engine_settings() +
       Settings<S>{{"speculation", &S::speculation, speculation_type(), "Speculative decoding",
                    omit_default},
+                  {"kv_tiers", &S::kv_tiers, kv_tiers_type(),
+                   "Where KV is kept below the GPU, fastest first", omit_default},
+                  {"kv_tier_rules", kv_tier_rule_settings().inside(&S::kv_tier_rules),
+                   "When the engine writes to them, and loads from them"},
                   {"memory", &S::stated_memory, unread(memory_model_schema()),
                    "Overrides the constants by which the engine counts memory", omit_default},
                   {"timing", timing_settings().inside(&S::timing), "Overrides the fitted timing"},
@@ -156,6 +160,14 @@ const Value& shipped_engine_fits() {
       parse_json(*find_embedded(engine_profiles(), "serving"), "shipped serving profile")
           .at("engines");
   return fits;
+}
+
+std::vector<KvTier> EngineSettings::stated_tiers() const {
+  std::vector<KvTier> tiers = kv_tiers;
+  if (!kv_offload) return tiers;
+  if (tiers.empty() || !tiers.front().is_host_memory()) tiers.insert(tiers.begin(), KvTier());
+  tiers.front().size = *kv_offload;
+  return tiers;
 }
 
 std::string_view name_of(ExpertExchange exchange) {

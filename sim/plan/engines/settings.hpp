@@ -7,6 +7,7 @@
 
 #include "base/presets.hpp"
 #include "sim/plan/engines/bands.hpp"
+#include "sim/plan/engines/kv_tiers.hpp"
 #include "sim/plan/engines/memory_model.hpp"
 #include "sim/plan/engines/release.hpp"
 #include "sim/plan/engines/speculation.hpp"
@@ -83,7 +84,9 @@ struct EngineSettings {
   int block_tokens = 1;
   bool frees_windows = true;
   bool prefix_caching = true;
-  Bytes kv_offload;
+  std::optional<Bytes> kv_offload;
+  std::vector<KvTier> kv_tiers;
+  KvTierRules kv_tier_rules;
   bool layerwise_kv_transfer = false;
 
   int cuda_graph_tokens = 0;
@@ -101,6 +104,9 @@ struct EngineSettings {
   double gpu_time_factor = 1;
   EngineTiming timing;
   std::optional<ErrorBands> own_bands;  ///< From a profile that has enough runs of this model.
+
+  /// `kv_tiers`, with `kv_offload` as the size of host memory at their head.
+  std::vector<KvTier> stated_tiers() const;
 };
 
 EmbeddedFolder engine_presets();

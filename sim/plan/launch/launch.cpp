@@ -46,6 +46,8 @@ void write_commands(const Pool& pool, const System& system, PoolLaunch& launch) 
   const std::vector<std::string> first = variable_notes(server, launch.under_mpi);
   launch.line.notes.insert(launch.line.notes.begin(), first.begin(), first.end());
   launch.line.lacks("placement", !pool.layout.order.empty() || !pool.layout.gpus.empty());
+  launch.line.lacks("eviction",
+                    std::ranges::count(pool.tiers, Eviction::fifo, &KvTier::eviction) > 0);
   if (server.exchange() == ExpertExchange::cheapest) {
     launch.line.notes.emplace_back(
         "the engine picks its expert exchange, and the cheapest was simulated");
@@ -77,6 +79,12 @@ Launch launch_of(const Plan& plan, const System& system, const Deployment& deplo
   // A lone prefill or decode pool is half a service, which no router can stand in front of.
   const bool is_routed = plan.disaggregated() || (first.pool == Phase::both && first.replicas > 1);
   if (!launch.obstacle.empty() || !is_routed) return launch;
+  if (const RouterKind kind = plan.pools.front().router; kind > RouterKind::cache_affinity) {
+    launch.without_router =
+        fmt::format("the router {} is deployed by its own platform, which then starts the servers",
+                    name_of(kind));
+    return launch;
+  }
   launch.router = find_engine(plan.pools.front().engine.scheduler)->route(plan.pools);
   for (const PoolLaunch& pool : launch.pools) {
     launch.router->line.notes.push_back(

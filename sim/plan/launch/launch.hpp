@@ -32,6 +32,8 @@ struct Launch {
 
   /// Why there are no commands; empty where there are.
   std::string obstacle;
+  /// Why there is none for a router that is needed.
+  std::string without_router;
 };
 
 /// `deployment` is the plan's with as many replicas as are to run.

@@ -5,21 +5,24 @@
 namespace rackcast {
 namespace {
 
-/// They have no policy named for the least load. `cache_aware` takes the shortest queue whenever
-/// the loads differ by more than its thresholds, so with none it is that policy.
+/// The successor of SGLang's router. The older ones give up on caches altogether whenever any two
+/// replicas' loads differ by a threshold, which in a large pool is always or too late.
+constexpr std::string_view cache_gateway = "smg launch";
+constexpr std::string_view cache_gateway_image = "lightseekorg/smg:1.13.0";
+
 void add_gateway_policy(std::span<const Pool> pools, LaunchLine& line) {
   const RouterKind kind = pools.front().router;
   if (kind == RouterKind::round_robin) {
     line.add("--policy round_robin");
-    return;
+  } else if (kind == RouterKind::least_load) {
+    // The engines' own routers have no such policy, but with no tolerance this is the shortest
+    // queue.
+    line.add("--policy cache_aware --balance-abs-threshold 0 --balance-rel-threshold 1");
+  } else {
+    line.add("--policy cache_aware");
+    line.add("--dp-aware", pools.front().layout.dp > 1);
+    line.add("--decode-policy least_load", pools.size() > 1);
   }
-  const bool follows_cache = kind == RouterKind::cache_affinity;
-  line.add("--policy cache_aware");
-  line.number("--balance-abs-threshold", follows_cache ? affinity_load_margin : 0);
-  line.number("--balance-rel-threshold", follows_cache ? affinity_load_ratio : 1);
-  if (pools.back().router == kind || pools.back().layout.replicas == 1) return;
-  line.add("--decode-policy power_of_two");
-  line.notes.emplace_back("decodes go to the idler of two replicas, not to the idlest of all");
 }
 
 }  // namespace
@@ -29,8 +32,12 @@ std::string_view servers_variable(Phase phase) {
   return phase == Phase::prefill ? "PREFILL_SERVERS" : "DECODE_SERVERS";
 }
 
-RouterLaunch gateway_launch(const Gateway& gateway, std::span<const Pool> pools) {
+RouterLaunch gateway_launch(const Gateway& own, std::span<const Pool> pools) {
   const bool has_two = pools.size() > 1;
+  const bool follows_caches = pools.front().router == RouterKind::cache_affinity;
+  const Gateway gateway =
+      follows_caches ? Gateway{cache_gateway, "--pd-disaggregation", own.bootstrap_annotation}
+                     : own;
   LaunchLine listed{std::string(gateway.program)};
   listed.number("--host 0.0.0.0 --port", router_port);
   listed.number("--worker-startup-timeout-secs", startup_seconds);
@@ -56,8 +63,10 @@ RouterLaunch gateway_launch(const Gateway& gateway, std::span<const Pool> pools)
                            bootstrap));
     found.add(fmt::format("--{0}-selector {1}={0}", role, serves_label));
   }
-  return {listed, found.command, server_facts(pools.front()).router_image,
-          gateway.bootstrap_annotation};
+  return {
+      listed, found.command,
+      follows_caches ? std::string(cache_gateway_image) : server_facts(pools.front()).router_image,
+      gateway.bootstrap_annotation};
 }
 
 }  // namespace rackcast

@@ -30,6 +30,7 @@ struct Gateway {
   std::string_view two_pools;  ///< The flag for them.
   std::string_view bootstrap_annotation;
 };
-RouterLaunch gateway_launch(const Gateway& gateway, std::span<const Pool> pools);
+/// The engine's `own`, unless the router follows the caches.
+RouterLaunch gateway_launch(const Gateway& own, std::span<const Pool> pools);
 
 }  // namespace rackcast

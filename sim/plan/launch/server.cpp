@@ -95,6 +95,15 @@ std::string Server::kv_type() const {
   return word != nullptr ? word->as_text() : "";
 }
 
+std::string note_tier_folder(const Pool& pool, std::size_t index, LaunchLine& line) {
+  std::string variable = index == 0 ? "KV_FOLDER" : fmt::format("KV_FOLDER_{}", index + 1);
+  line.notes.push_back(fmt::format("{} is a folder {}", variable,
+                                   pool.storage_tiers()[index].shared
+                                       ? "on the shared KV tier, the same for every replica"
+                                       : "on the node's own KV tier"));
+  return variable;
+}
+
 void size_low_latency_queue(int tokens, LaunchLine& line) {
   // DeepEP asserts two entries for each token and one more, in a queue of 1,024 by default.
   constexpr unsigned usual_depth = 1024;

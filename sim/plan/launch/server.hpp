@@ -70,6 +70,9 @@ struct Server {
   std::string kv_type() const;
 };
 
+/// Says which variable holds the folder of one of the pool's `storage_tiers`, and returns its name.
+std::string note_tier_folder(const Pool& pool, std::size_t index, LaunchLine& line);
+
 /// DeepEP's low-latency mode needs a queue for so many tokens a step.
 void size_low_latency_queue(int tokens, LaunchLine& line);
 

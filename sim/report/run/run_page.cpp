@@ -84,7 +84,7 @@ void add_throughput(const RunResult& result, Page& page) {
                              amount_text(rates.output_tokens / result.plan.gpus)));
   page.paragraph(fmt::format("{} input tokens/s, {} requests/s", amount_text(rates.input_tokens),
                              amount_text(rates.requests)));
-  if (result.prefix_hit_share() > 0)
+  if (result.prefix_hit_share() > 0 && !result.cache)
     page.paragraph(percent_text(result.prefix_hit_share()) +
                    " of prompt tokens came from the cache.");
   if (const auto transfers = static_cast<double>(outcome.kv_transfers); transfers > 0) {
@@ -170,6 +170,10 @@ Page run_page(const ScenarioSpec& scenario, const RunResult& result) {
   page.heading("Latency");
   add_latency_section(scenario.slo, result, page);
   add_throughput(result, page);
+  if (result.cache) {
+    page.heading("KV cache");
+    add_cache_section(*result.cache, scenario.workload, page);
+  }
   add_deployment(result, page);
   add_evidence(result, page);
   add_appendix({breakdown_of(scenario.system.cluster.name, result)}, result.warnings,

@@ -165,4 +165,29 @@ void add_appendix(const std::vector<Breakdown>& runs, const Warnings& warnings,
   appendix.listing(to_yaml(scenario_document));
 }
 
+void add_cache_section(const CacheFigures& cache, const Workload& workload, Page& page) {
+  CellRows rows{{"", "of prompt tokens", "size", "room, tokens", "read", "written", "busy"}};
+  std::vector<std::string> notes;
+  double computed = 1;
+  for (const TierFigures& tier : cache.tiers) {
+    const bool moves = tier.busy_share.has_value();
+    rows.push_back({tier.name, percent_text(tier.hit_share), to_text(tier.size),
+                    amount_text(tier.room_tokens), moves ? to_text(tier.read) : "",
+                    moves ? to_text(tier.written) : "",
+                    moves ? percent_text(*tier.busy_share) : ""});
+    computed -= tier.hit_share;
+    if (tier.unwritten_share > 0) {
+      notes.push_back(fmt::format("{} is too slow for {} of its writes, which are given up.",
+                                  tier.name, percent_text(tier.unwritten_share)));
+    }
+  }
+  rows.push_back({"computed", percent_text(computed), "", "", "", "", ""});
+  if (cache.tiers.size() == 1) {
+    for (auto& row : rows) row.resize(4);
+  }
+  page.table(rows);
+  page.bullets(notes);
+  if (cache.sessions) page.paragraph(to_text(*cache.sessions, workload));
+}
+
 }  // namespace rackcast

@@ -38,4 +38,7 @@ void add_topology(const Cluster& cluster, Page& page);
 void add_appendix(const std::vector<Breakdown>& runs, const Warnings& warnings,
                   const Value& scenario_document, Page& page);
 
+/// Hits by tier, and the working set against the room.
+void add_cache_section(const CacheFigures& cache, const Workload& workload, Page& page);
+
 }  // namespace rackcast

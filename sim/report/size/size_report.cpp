@@ -13,6 +13,7 @@
 #include "sim/report/text_table.hpp"
 #include "sim/study/scenario_files.hpp"
 #include "sim/study/size/advice.hpp"
+#include "sim/study/size/cache_choice.hpp"
 #include "sim/study/size/nodes_down.hpp"
 
 namespace rackcast {
@@ -48,11 +49,12 @@ void add_choice(const SizeResult& result, Page& page) {
   const bool both = result.present && !result.candidates.empty();
   page.verdict((both ? result.present->text + " " : "") + result.summary, result.has_answer());
   page.notes(trace_lines(workload));
-  page.note(fmt::format("With {} growth, {} headroom, {} and {} utilisation. Judged on {}, on {}.",
-                        percent_text(options.growth), percent_text(options.headroom),
-                        nodes_down_text(options.nodes_down), percent_text(options.utilisation),
-                        workload.replay ? "the whole trace" : "runs until they are steady",
-                        counted(result.seeds, "seed")));
+  page.note(fmt::format(
+      "With {} growth, {} headroom, {} and {} utilisation. Judged on {}, on {}.",
+      percent_text(options.growth), percent_text(options.headroom),
+      nodes_down_text(options.nodes_down), percent_text(options.utilisation),
+      !workload.until_steady && workload.replay ? "the whole trace" : "runs until they are steady",
+      counted(result.seeds, "seed")));
   const SizedCandidate* winner = result.winner();
   if (winner == nullptr) return;
   const Equipment& bought = winner->purchase.equipment;
@@ -143,6 +145,18 @@ void add_sensitivity(const SizeResult& result, const ShownCandidates& shown, Pag
   page.table(rows);
 }
 
+void add_caches(const SizedCandidate& one, Page& page) {
+  if (one.run->cache) add_cache_section(*one.run->cache, one.minimum.workload, page);
+  if (one.cache_options.empty()) return;
+  CellRows rows{{"Router", "KV tiers", "GPUs", "A year", ""}};
+  for (const CacheOption& option : one.cache_options) {
+    rows.push_back({std::string(name_of(option.router)), to_text(option.tiers),
+                    option.gpus ? amount_text(*option.gpus) : "none found",
+                    option.gpus ? usd_text(option.cost) : "", option.is_chosen ? "chosen" : ""});
+  }
+  page.table(rows);
+}
+
 void add_launch(const Launch& launch, Page& page) {
   if (!launch.obstacle.empty()) {
     page.note("There is no launch command, as " + launch.obstacle);
@@ -154,6 +168,8 @@ void add_launch(const Launch& launch, Page& page) {
                           pool.release, join(pool.line.notes, "; ")));
     page.listing(pool.line.command);
   }
+  if (!launch.without_router.empty())
+    page.note("No more is launched here, as " + launch.without_router + ".");
   if (!launch.router) return;
   page.note("Launch the router. " + join(launch.router->line.notes, "; "));
   page.listing(launch.router->line.command);
@@ -182,6 +198,7 @@ void add_sized(const SizedCandidate& one, int nodes_down, Page& page) {
   for (const Remedy& remedy : one.remedies) facts.push_back("Instead: " + remedy.text);
   page.subheading(fmt::format("{} ({}; {})", one.name, one.precision_text(), one.engine));
   page.bullets(facts);
+  add_caches(one, page);
   add_launch(one.launch, page);
 }
 

@@ -151,6 +151,13 @@ void write_costs(CandidateColumn column, const SizedCandidate& sized, double mea
   const Formula gpus_per_node = column.input("GPUs a node", sized.cluster().gpus_per_node);
   const Formula nics = column.input("NICs", order.owned.nics);
   const Formula switches = column.input("Switches", order.owned.switches);
+  const auto terabytes = [&](const std::string& label, double gigabytes) {
+    return column.input(label, gigabytes / 1000, decimal_number);
+  };
+  const Formula memory = terabytes("Memory for KV tiers, TB", order.owned.memory_gb);
+  const Formula storage = terabytes("Storage for KV tiers, TB", order.owned.storage_gb);
+  const Formula rented_memory = terabytes("That memory, if rented", order.rented.memory_gb);
+  const Formula rented_storage = terabytes("That storage, if rented", order.rented.storage_gb);
   const Formula output =
       column.input("Output tokens a second (simulated)", sized.unit.output_tokens_per_s);
   const Formula input =
@@ -163,6 +170,10 @@ void write_costs(CandidateColumn column, const SizedCandidate& sized, double mea
   const Formula server = column.input("A server", prices.server, dollars);
   const Formula nic = column.input("A NIC", prices.nic, dollars);
   const Formula network_switch = column.input("A switch", prices.network_switch, dollars);
+  const Formula memory_price =
+      column.input("Memory, a GB (left out if unknown)", prices.memory_per_gb, cents);
+  const Formula storage_price =
+      column.input("Storage, a GB (left out if unknown)", prices.storage_per_gb, cents);
   const Formula years =
       column.input("Years of depreciation", prices.depreciation_years, decimal_number);
   const Formula hosting_rate =
@@ -206,22 +217,30 @@ void write_costs(CandidateColumn column, const SizedCandidate& sized, double mea
   const Formula nics_cost = column.formula("All NICs", Formula::count_times(nics, nic));
   const Formula switches_cost =
       column.formula("All switches", Formula::count_times(switches, network_switch));
-  const Formula purchase = column.formula("Purchase", servers_cost + nics_cost + switches_cost);
+  const auto tiers_of = [&](const Formula& memory_tb, const Formula& storage_tb) {
+    return (memory_tb * Formula::or_zero(memory_price) +
+            storage_tb * Formula::or_zero(storage_price)) *
+           1000;
+  };
+  const Formula tiers_cost = column.formula("KV tiers", tiers_of(memory, storage));
+  const Formula purchase =
+      column.formula("Purchase", servers_cost + nics_cost + switches_cost + tiers_cost);
   const Formula depreciation = column.formula("Depreciation a year", purchase / years);
   column.formula("Hosting a year", owned_gpus * kw_per_gpu * hosting_rate * 12);
   column.formula("Electricity a year", owned_gpus * kw_per_gpu * hours_per_year * tariff);
   column.formula("Licences a year", gpus * licence);
   const Formula quoted =
       column.formula("A year, from quotes, before licences",
-                     (servers_cost + nics * any_nic + switches * any_switch) / years +
+                     (servers_cost + tiers_cost + nics * any_nic + switches * any_switch) / years +
                          owned_gpus * any_kw * (any_hosting * 12 + any_tariff * hours_per_year));
-  const Formula unlicensed =
-      column.formula("A year, if owned, before licences",
-                     Formula::either(quoted, owned_gpus * hours_per_year * own_rate));
+  const Formula unlicensed = column.formula(
+      "A year, if owned, before licences",
+      Formula::either(quoted, owned_gpus * hours_per_year * own_rate + tiers_cost / years));
   const Formula owned =
       column.formula("A year, if owned", unlicensed + owned_gpus * Formula::or_zero(licence));
   const Formula rented = column.formula(
-      "A year, if rented", rented_gpus * (rent_rate * hours_per_year + Formula::or_zero(licence)));
+      "A year, if rented", rented_gpus * (rent_rate * hours_per_year + Formula::or_zero(licence)) +
+                               tiers_of(rented_memory, rented_storage) / years);
   const Formula yearly =
       column.formula("Cost a year", Formula::if_text(basis_cell, basis, "rent", rented, owned),
                      dollars, CellLook::result);

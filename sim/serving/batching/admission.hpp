@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "sim/serving/kv_pool.hpp"
+#include "sim/serving/cache/kv_pool.hpp"
 
 namespace rackcast {
 

@@ -76,6 +76,7 @@ int Scheduler::chunk_size(const Sequence& sequence, int computed, const RankWork
 void Scheduler::run_chunk(Sequence& sequence, int tokens, NextStep& step) {
   const bool last = sequence.computed + tokens == sequence.prefill_end();
   step.work.add_chunk(tokens, sequence.computed, last);
+  step.work.kv_load += std::exchange(sequence.load.in_step, {});
   sequence.first_scheduled = std::min(sequence.first_scheduled, step.now);
   sequence.computed += tokens;
   kv.extend(sequence.request, sequence.hold, admission.held_tokens(sequence, sequence.computed),
@@ -90,26 +91,36 @@ void Scheduler::admit_waiting(NextStep& step) {
     Sequence& sequence = *queues.waiting.front();
     const int prompt = sequence.prefill_end();
     const PrefixMatch match = kv.match(sequence.request);
-    // Only whole blocks are reused, and the last token is always computed, for its logits.
-    const int block = kv.layout().reuse_tokens;
-    const int hit = std::min(match.tokens, prompt - 1) / block * block;
-    const int reused = std::max(hit, std::min(sequence.request.cached_tokens, prompt - 1));
+    const int hit = reusable_tokens(sequence, match, kv.layout());
+    const int have = std::max(hit, std::min(sequence.request.cached_tokens, prompt - 1));
+    const TierReach reach = tiers ? tiers->find(sequence, match, have) : TierReach();
+    const int reused = std::max(have, reach.back());
     const int tokens = chunk_size(sequence, reused, step.work);
     const bool whole = sequence.preemptions > 0 && policy_->readmits_whole;
     const int needed = whole ? prompt : admission.held_tokens(sequence, reused + tokens);
-    const std::int64_t shared = match.tokens <= reused + tokens ? match.in_use_units : 0;
+    const std::int64_t shared = kv.shared_units(std::min(match.in_use, hit));
     if (tokens == 0 || !admission.has_room(kv, sequence, needed, shared)) return;
 
     admit(queues.waiting);
-    sequence.computed = reused;
-    if (sequence.preemptions == 0) sequence.reused_tokens = reused;
-    if (const int copied = std::min(match.host_tokens, hit); copied > 0) {
-      step.work.restored +=
-          std::min(pool.memory.kv_per_token * copied, pool.memory.sequence_bytes(copied));
+    sequence.computed = have;
+    sequence.hold.branch = match.present;
+    if (tiers) {
+      // Blocks are taken before they are loaded into, and the step goes on without the request.
+      const bool waits = tiers->loads_ahead(reach, have);
+      if (waits)
+        kv.extend(sequence.request, sequence.hold, admission.held_tokens(sequence, reused), have);
+      tiers->load(sequence, reach, step.now);
+      if (waits) continue;
     }
+    if (sequence.preemptions == 0) sequence.reused_tokens = reused;
     run_chunk(sequence, tokens, step);
     if (sequence.computed < prompt) queues.prefilling.push_back(&sequence);
   }
+}
+
+void Scheduler::end_load(Sequence& sequence) {
+  if (sequence.preemptions == 0) sequence.reused_tokens = sequence.computed;
+  queues.prefilling.push_back(&sequence);
 }
 
 bool Scheduler::continue_prefills(NextStep& step) {
@@ -152,6 +163,7 @@ bool Scheduler::add_decodes(NextStep& step) {
 void Scheduler::preempt(Sequence& victim) {
   end(victim);
   victim.computed = 0;
+  victim.load.in_step = {};
   ++victim.preemptions;
   context_.outcome.metrics.add_preemption();
   queues.waiting.push_front(&victim);
@@ -174,6 +186,8 @@ void Scheduler::finish(MicroBatch& batch, Instant now) {
   }
   Metrics& metrics = context_.outcome.metrics;
   for (Sequence* sequence : batch.prefilled) {
+    routed_tokens -= std::exchange(sequence->routed_tokens, 0);
+    if (tiers) tiers->write(sequence->request, now);
     if (pool.phase == Phase::prefill) {
       --queues.running;
       context_.prefilled.push_back(sequence);

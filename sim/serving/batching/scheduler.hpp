@@ -4,7 +4,7 @@
 
 #include "sim/serving/batching/admission.hpp"
 #include "sim/serving/batching/queues.hpp"
-#include "sim/serving/run_context.hpp"
+#include "sim/serving/cache/lower_tiers.hpp"
 
 namespace rackcast {
 
@@ -27,6 +27,8 @@ class Scheduler {
   void finish(MicroBatch& batch, Instant now);
   /// Gives room to the expected requests, in order, until one does not fit.
   void admit_expected();
+  /// Lets a request go on whose KV has come from the lower tiers.
+  void end_load(Sequence& sequence);
   bool has_decodes() const { return queues.decoders > 0; }
   bool has_prefills() const { return !queues.prefilling.empty(); }
   bool wants_prefill() const {
@@ -48,9 +50,11 @@ class Scheduler {
 
   const PoolShape& pool;
   KvPool kv;
+  std::unique_ptr<LowerTiers> tiers;  ///< Null without any.
   Queues queues;
   AdmissionControl admission;
   std::int64_t padding_tokens = 0;  ///< Computed only to fill out a static batch.
+  std::int64_t routed_tokens = 0;   ///< Summed over its requests.
 
  private:
   int chunk_size(const Sequence& sequence, int computed, const RankWork& work) const;

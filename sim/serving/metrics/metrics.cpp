@@ -13,6 +13,17 @@ Throughput each_second(const RequestCounts& counts, Duration time) {
           rate(counts.within_limits)};
 }
 
+CacheUse cache_use_of(const Sequence& sequence, Duration e2e) {
+  const Request& request = sequence.request;
+  CacheUse use{.history = request.history_tokens,
+               .forgotten = std::max(0, request.history_tokens - sequence.reused_tokens)};
+  std::ranges::copy(sequence.load.tokens, use.loaded.begin());
+  const double running = request.input_tokens - request.common_tokens + request.output_tokens / 2.0;
+  const double waiting = std::max(0, request.history_tokens - request.common_tokens);
+  use.token_seconds = running * e2e.value + waiting * request.pause.value;
+  return use;
+}
+
 }  // namespace
 
 Metrics::Metrics(const Slo& slo, const Workload& workload, bool keep_records, double block_requests)
@@ -28,7 +39,8 @@ Metrics::Metrics(const Slo& slo, const Workload& workload, bool keep_records, do
   } else {
     rate_ = workload.offered_rate().value_or(0);
     unit_ = block_requests;
-    if (workload.replay) lap_requests_ = std::max<std::int64_t>(1, std::llround(cycle->requests));
+    if (workload.replay && cycle)
+      lap_requests_ = std::max<std::int64_t>(1, std::llround(cycle->requests));
     if (cycle) {
       // A long cycle is measured from an eighth of the way in, so that it is played little more
       // than once.
@@ -99,7 +111,8 @@ void Metrics::finish(const Sequence& sequence, bool was_rejected, Instant now) {
                       sequence.reused_tokens,
                       sequence.preemptions,
                       sequence.address.replica,
-                      was_rejected};
+                      was_rejected,
+                      request.row};
   if (!was_rejected) {
     entry.queued = sequence.first_scheduled - sequence.request.arrival;
     entry.ttft = sequence.first_token - request.arrival;
@@ -121,7 +134,7 @@ void Metrics::add_completion(const Sequence& sequence, Instant now) {
   const ServedRequest served{request.arrival,       sequence.first_token - request.arrival,
                              now - request.arrival, request.input_tokens,
                              sequence.generated,    sequence.reused_tokens,
-                             request.request_class};
+                             request.request_class, cache_use_of(sequence, now - request.arrival)};
   if (sequence.measured) last_completion_ = std::max(last_completion_, now);
   counters_.count(served, sequence.measured && blocks_[sequence.block].tally.add(served, level_));
   finish(sequence, false, now);

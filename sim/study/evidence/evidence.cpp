@@ -34,7 +34,8 @@ void add_pool_traits(const Pool& pool, const ClusterSpec& cluster, RunTraits& tr
   add("tp across nodes", layout.tp > cluster.gpus_per_domain);
   add("speculation", pool.draft.has_value());
   add("draft_model", pool.draft && engine.speculation.draft_model);
-  add("kv_offload", engine.kv_offload > Bytes());
+  add("kv_offload", pool.host_memory() > Bytes());
+  add("kv_tiers", !pool.storage_tiers().empty());
   add("two_batch_overlap", engine.two_batch_overlap && pool.has_exchange());
   add("two pools", pool.phase != Phase::both);
   add_trait(traits.details, "tp", layout.tp > 1);

@@ -98,7 +98,7 @@ bool exceeds_every_bound(const ScenarioSpec& scenario, const Plan& plan) {
   double rate = HUGE_VAL;
   for (const Pool& pool : plan.pools) {
     rate = std::min(rate, static_cast<double>(pool.replicas.size()) *
-                              ReplicaBounds(plan, pool, demand).highest_rate());
+                              ReplicaBounds(pool, demand).highest_rate());
   }
   // A sample of longer requests than the load's would make the bound too low.
   return workload.offered_rate() >

@@ -26,6 +26,7 @@ bool may_reject(const Workload& workload, const Plan& plan) {
 
 /// Whether a limit must fail, however fast the rest of a stated run's requests are.
 bool must_miss(const Metrics& metrics, const Workload& workload) {
+  if (workload.duration) return false;
   const auto measured = static_cast<double>(workload.requests - workload.warmup_requests);
   const Slo& slo = metrics.level().slo;
   for (std::size_t index = 0; index < slo.limits.size(); ++index) {
@@ -59,7 +60,13 @@ Findings read_cycles(const JudgedRun& run, const Workload& workload, const Workl
   const Certainty certainty = StretchStats(metrics, workload, {0, 1}).certainty(run.verdict);
   const bool settled = is_long ? certainty != Certainty::close || requests >= precise_requests
                                : is_replay && !run.verdict.met();
-  return {is_long && static_cast<double>(end.waiting()) <= negligible_share / 4 * requests,
+  // Conversations that are held up do not queue; they end late.
+  constexpr double most_stretch = 1.1;
+  const bool ends_in_time = workload.conversations == nullptr ||
+                            metrics.span <= workload.cycle()->length * (most_stretch * requests /
+                                                                        workload.cycle()->requests);
+  return {is_long && ends_in_time &&
+              static_cast<double>(end.waiting()) <= negligible_share / 4 * requests,
           settled ? std::optional(run.verdict) : std::nullopt};
 }
 
@@ -69,7 +76,7 @@ Findings read_stationary(const JudgedRun& run, const Workload& workload) {
   // Clients that start together stay in waves, which a real population would not form.
   constexpr double margin_for_waves = 2;
   const Metrics& metrics = run.outcome.metrics;
-  if (workload.requests < least_requests) return {};
+  if (metrics.counters().arrived < least_requests || workload.plays_once) return {};
   const Stretch stretch = stretch_before(metrics, metrics.blocks().size() - 1);
   const StretchStats stats(metrics, workload, stretch);
   const bool steady = stats.is_steady();

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "sim/study/size/search/least_passing.hpp"
 
@@ -15,12 +15,16 @@ namespace {
 /// are raised by this factor, lest they rule out a deployment that would pass.
 constexpr double bound_margin = 1.1;
 
-int unseen_tokens(const Request& request, std::unordered_set<std::uint64_t>& seen) {
+/// `seen` has the tokens of each piece so far.
+int unseen_tokens(const Request& request, std::unordered_map<std::uint64_t, int>& seen) {
   int shared = 0;
-  for (const PrefixPiece& piece : request.prefix)
-    shared += seen.insert(piece.id).second ? 0 : piece.tokens;
-  if (request.unseen_turns > 0) shared = std::max(shared, request.input_tokens);
-  return std::max(1, request.input_tokens - std::max(shared, request.cached_tokens));
+  for (const PrefixPiece& piece : request.prefix) {
+    int& known = seen[piece.id];
+    shared += std::min(known, piece.tokens);
+    known = std::max(known, piece.tokens);
+  }
+  return std::max(
+      1, request.input_tokens - std::max({shared, request.cached_tokens, request.history_tokens}));
 }
 
 RankWork decoding(int batch, double context) {
@@ -29,12 +33,9 @@ RankWork decoding(int batch, double context) {
 
 bool binds_the_middle(const Limit& limit) { return limit.percentile.value_or(50) >= 50; }
 
-/// Clients that never pause each finish a request within the limits' sum.
+/// Each client finishes a request within its pause and the limits' sum.
 double closed_loop_rate(const ScenarioSpec& scenario, double output) {
   const Workload& workload = scenario.workload;
-  if (std::ranges::any_of(workload.classes,
-                          [](const RequestClass& kind) { return kind.think_time > Duration(); }))
-    return 0;
   const auto limit_on = [&](Metric metric) {
     const auto found = std::ranges::find_if(scenario.slo.limits, [&](const Limit& limit) {
       return limit.metric == metric && limit.percentile.value_or(90) >= 90;
@@ -42,7 +43,9 @@ double closed_loop_rate(const ScenarioSpec& scenario, double output) {
     return found != scenario.slo.limits.end() ? found->limit.value : HUGE_VAL;
   };
   return workload.concurrency.value_or(0) /
-         std::min(limit_on(Metric::e2e), limit_on(Metric::ttft) + output * limit_on(Metric::tpot));
+         (workload.mean_think_time().value +
+          std::min(limit_on(Metric::e2e),
+                   limit_on(Metric::ttft) + output * limit_on(Metric::tpot)));
 }
 
 }  // namespace
@@ -51,7 +54,7 @@ Demand sample_demand(const Workload& workload, std::uint64_t seed, std::size_t r
                      const std::function<bool(const Request&)>& is_served) {
   Demand demand;
   RequestSource source(workload, seed);
-  std::unordered_set<std::uint64_t> seen;
+  std::unordered_map<std::uint64_t, int> seen;
   const std::vector<int> longest = workload.longest_replies();
   while (source.next_arrival() != never && demand.fresh_sorted.size() < requests) {
     const Request request = source.take();
@@ -85,12 +88,10 @@ Demand demand_of(const ScenarioSpec& scenario) {
   return demand;
 }
 
-ReplicaBounds::ReplicaBounds(const Plan& plan, const Pool& pool, const Demand& demand,
-                             std::vector<Limit> limits)
+ReplicaBounds::ReplicaBounds(const Pool& pool, const Demand& demand, std::vector<Limit> limits)
     : pool_(pool), demand_(demand), limits_(std::move(limits)) {
   for (std::size_t stage = 0; stage < pool_.stages.size(); ++stage) {
-    stages_.emplace_back(pool_, pool_.stages[stage], pool_.replicas.front().links[stage],
-                         plan.network->cluster().spec().host_bandwidth);
+    stages_.emplace_back(pool_, pool_.stages[stage], pool_.replicas.front().links[stage]);
   }
 }
 

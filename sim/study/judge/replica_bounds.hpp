@@ -43,9 +43,8 @@ struct ReplicaBound {
 /// Takes traffic as perfectly even, and prices a few steps instead of simulating it.
 class ReplicaBounds {
  public:
-  /// Of the pool's first replica. All three must outlive this.
-  ReplicaBounds(const Plan& plan, const Pool& pool, const Demand& demand,
-                std::vector<Limit> limits = {});
+  /// Of the pool's first replica. The first two must outlive this.
+  ReplicaBounds(const Pool& pool, const Demand& demand, std::vector<Limit> limits = {});
 
   ReplicaBound at(Phase phase, const BatchLimits& limits);
   /// Requests a second in the pool's own phase, at the best of its batch sizes.

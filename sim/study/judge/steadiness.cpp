@@ -81,11 +81,13 @@ bool StretchStats::queue_rises(double deviations, std::int64_t most_waiting) con
   return later > start && floor_of(stretch_.last - 1, stretch_.last) - start > deviations * chance;
 }
 
-bool StretchStats::cache_is_warming(Stretch part) const {
+bool StretchStats::cache_is_changing(Stretch part) const {
   if (!workload_.shares_prefixes() || part.size() < 2) return false;
   constexpr double significant_rise = 0.015;
   const double early = hit_share(metrics_.added_in({part.first, part.middle()}));
-  return hit_share(metrics_.added_in({part.middle(), part.last})) - early > significant_rise;
+  const double rise = hit_share(metrics_.added_in({part.middle(), part.last})) - early;
+  // Sessions start with warm caches, which may yet thrash.
+  return (workload_.mean_turns() > 1 ? std::abs(rise) : rise) > significant_rise;
 }
 
 bool StretchStats::service_is_level() const {
@@ -101,7 +103,7 @@ bool StretchStats::service_is_level() const {
                         metrics_.completions_in({part.first, half}).requests;
   return std::abs(change - 1) <= 2 * chance &&
          std::abs(static_cast<double>(added.first_tokens) / completed - 1) <= tolerance &&
-         !cache_is_warming(part);
+         !cache_is_changing(part);
 }
 
 double StretchStats::service_rate() const {
@@ -117,9 +119,11 @@ bool StretchStats::starts_after_ramp() const {
   if (e2e.count() > 0) ramp = std::max(ramp, seconds(e2e.quantile(0.9)));
   // The caches are as full as they will be only when most sessions have sent a second turn.
   if (workload_.mean_turns() > 1) ramp += 3 * workload_.mean_think_time();
+  const std::int64_t turns = workload_.counts_users() ? 4 : 2;
   return first.start - Instant{} >= ramp &&
-         first.before.arrived >= 2 * std::int64_t{workload_.concurrency.value_or(0)} &&
-         (workload_.replay || first.before.arrived >= workload_.warmup_requests);
+         first.before.arrived >= turns * workload_.concurrency.value_or(0) &&
+         ((workload_.replay && !workload_.counts_users()) ||
+          first.before.arrived >= workload_.warmup_requests);
 }
 
 /// A queue's length stays correlated for about as many requests as its variance, and the stretch
@@ -136,7 +140,7 @@ bool StretchStats::is_stationary(Moments ArrivalBlock::*samples, std::int64_t at
 }
 
 bool StretchStats::is_steady(Effort effort) const {
-  if (!starts_after_ramp() || cache_is_warming(stretch_)) return false;
+  if (!starts_after_ramp() || cache_is_changing(stretch_)) return false;
   if (workload_.concurrency) return true;
   const Counters& end = block(stretch_.last).before;
   if (!is_stationary(&ArrivalBlock::waiting, end.waiting())) return false;
@@ -176,7 +180,8 @@ double StretchStats::error_of(const std::function<double(const Tally&)>& figure)
 
 StretchStats::Certainty StretchStats::certainty(const Verdict& verdict, double margin) const {
   constexpr double least_log_distance = 0.03;
-  bool close = !rejections_are_clear(verdict, workload_) && !workload_.replay;
+  bool close =
+      !rejections_are_clear(verdict, workload_) && (!workload_.replay || workload_.counts_users());
   if (verdict.rejects_too_many() && !close) return Certainty::missed;
   for (std::size_t index = 0; index < verdict.limits.size(); ++index) {
     const LimitCheck& check = verdict.limits[index];

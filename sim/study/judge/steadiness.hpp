@@ -47,7 +47,7 @@ class StretchStats {
  private:
   const ArrivalBlock& block(std::size_t index) const { return metrics_.blocks()[index]; }
   double noise_per_request() const;
-  bool cache_is_warming(Stretch part) const;
+  bool cache_is_changing(Stretch part) const;
   bool is_stationary(Moments ArrivalBlock::*samples, std::int64_t at_end) const;
   /// The standard error of a figure's logarithm, from its spread over the blocks.
   double error_of(const std::function<double(const Tally&)>& figure) const;

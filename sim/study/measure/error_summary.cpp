@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "base/io/files.hpp"
 #include "base/io/row_reader.hpp"
@@ -76,24 +77,52 @@ void score_rows(const Table& table, const std::vector<ScoredColumn>& metrics,
   }
 }
 
-void score_requests(const Table& table, std::vector<ComparedValue>& statistics) {
-  const std::string file = file_name(table.file);
-  for (const std::string metric : {"ttft_ms", "e2e_ms"}) {
+/// `label` names the rows, and `prefix` their statistics.
+void score_request_rows(const Table& table, std::span<const std::size_t> rows,
+                        const std::string& label, const std::string& prefix,
+                        std::vector<ComparedValue>& statistics) {
+  for (const std::string metric : {"ttft_ms", "e2e_ms", "tpot_ms"}) {
     std::vector<double> real;
     std::vector<double> simulated;
-    for (RowReader row(table); !row.at_end(); row.next()) {
-      const auto measured = row.number(metric);
-      const auto predicted = row.number("predicted_" + metric);
+    for (const std::size_t row : rows) {
+      const auto measured = RowReader(table, row).number(metric);
+      const auto predicted = RowReader(table, row).number("predicted_" + metric);
       if (!measured || !predicted) continue;
       real.push_back(*measured);
       simulated.push_back(*predicted);
     }
     if (real.empty()) continue;
+    const std::string name = prefix + metric;
     statistics.push_back(
-        {file, {}, metric + " mean", mean_of_sample(real), mean_of_sample(simulated)});
-    for (const auto& [name, share] : {std::pair{" p50", 0.5}, {" p90", 0.9}, {" p99", 0.99}})
+        {label, {}, name + " mean", mean_of_sample(real), mean_of_sample(simulated)});
+    for (const auto& [ending, share] : {std::pair{" p50", 0.5}, {" p90", 0.9}, {" p99", 0.99}})
       statistics.push_back(
-          {file, {}, metric + name, quantile(real, share), quantile(simulated, share)});
+          {label, {}, name + ending, quantile(real, share), quantile(simulated, share)});
+  }
+}
+
+/// A session's first turn may have found caches that the table does not show, so the later ones
+/// are scored by themselves too.
+void score_requests(const Table& table, std::vector<ComparedValue>& statistics) {
+  std::map<std::string, std::vector<std::size_t>> runs;
+  for (RowReader row(table); !row.at_end(); row.next())
+    runs[std::string(row.text("run"))].push_back(row.row());
+  const std::size_t arrival = table.column("arrival_s");
+  const auto session =
+      table.find_column("session") ? table.find_column("session") : table.find_column("session_id");
+  for (auto& [name, rows] : runs) {
+    std::string label = file_name(table.file);
+    if (runs.size() > 1) label += ", run " + name;
+    score_request_rows(table, rows, label, "", statistics);
+    if (!session) continue;
+    std::ranges::stable_sort(rows, {}, [&](std::size_t row) { return table.number(row, arrival); });
+    std::set<std::string> seen;
+    std::vector<std::size_t> later;
+    for (const std::size_t row : rows) {
+      const std::string& own = table.rows[row][*session];
+      if (!own.empty() && !seen.insert(own).second) later.push_back(row);
+    }
+    score_request_rows(table, later, label, "later turns' ", statistics);
   }
 }
 

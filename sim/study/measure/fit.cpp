@@ -6,6 +6,7 @@
 
 #include "base/io/files.hpp"
 #include "base/text.hpp"
+#include "sim/study/measure/serving/request_runs.hpp"
 #include "sim/study/measure/serving/soundness.hpp"
 #include "sim/study/measure/timing/site_fit.hpp"
 #include "sim/study/profile.hpp"
@@ -48,7 +49,10 @@ std::vector<ServingRun> sound_runs(const Measurements& measurements,
   const Value base = serving_base(options);
   std::vector<ServingRun> runs;
   for (const auto& [kind, table, faults, conflicts] : measurements.files) {
-    if (kind == MeasurementKind::requests) runs.push_back(read_request_run(table, base, below));
+    if (kind == MeasurementKind::requests) {
+      for (RequestRun& replay : read_request_runs(table, measurements.servers, base, below))
+        runs.push_back(std::move(replay.run));
+    }
     if (kind != MeasurementKind::serving) continue;
     for (ServingRun& run : read_serving_runs(table, base, below, options.progress))
       runs.push_back(std::move(run));

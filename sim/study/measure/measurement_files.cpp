@@ -9,6 +9,7 @@
 #include "kernels/fit/measurements.hpp"
 #include "sim/study/measure/columns.hpp"
 #include "sim/study/measure/results/benchmark_files.hpp"
+#include "sim/study/measure/serving/request_runs.hpp"
 #include "sim/study/measure/serving/row_scenario.hpp"
 #include "sim/study/measure/serving/serving_runs.hpp"
 #include "sim/study/profile.hpp"
@@ -92,10 +93,24 @@ Measurements read_measurements(const std::vector<std::string>& paths,
     if (options.progress) options.progress("reading", measurements.files.size(), paths.size());
     Measurements::File& file =
         measurements.files.emplace_back(read_any_table(path, options, measurements.warnings));
+    if (is_servers_table(file.table)) {
+      if (measurements.servers)
+        throw InputError({path}, "is a second table of servers; join the two");
+      check_columns("serving", file.table, server_columns(), measurements.warnings);
+      measurements.servers = std::move(file.table);
+      measurements.files.pop_back();
+      continue;
+    }
     for (const std::string& condition : options.where) keep_matching(condition, file.table);
     file.kind = kind_of(file.table);
     if (!options.cluster) read_cluster_beside(path, measurements);
     check_file_columns(file, measurements.cluster, measurements.warnings);
+  }
+  if (measurements.servers && std::ranges::count(measurements.files, MeasurementKind::requests,
+                                                 &Measurements::File::kind) == 0) {
+    throw InputError({measurements.servers->file},
+                     "has no `concurrency` or `request_rate`; add one, or give the table of its "
+                     "runs' requests beside it");
   }
   return measurements;
 }

@@ -40,6 +40,7 @@ struct Measurements {
     }
   };
   std::vector<File> files;
+  std::optional<Table> servers;  ///< Of the runs in tables of requests.
   /// The options' cluster, or else the cluster.yaml that a calibration left beside the files.
   std::optional<ClusterSpec> cluster;
   Warnings warnings;

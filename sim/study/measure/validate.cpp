@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "comm/fit/measurements.hpp"
 #include "kernels/fit/measurements.hpp"
+#include "sim/study/measure/serving/request_runs.hpp"
 
 namespace rackcast {
 namespace {
@@ -110,29 +111,33 @@ void add_predictions(Table& table, std::span<const ServingRun> runs,
   }
 }
 
-/// Replays the table's own arrivals and lengths.
-void validate_requests(Table& table, const ServingRun& replay) {
-  const RunResult result = run_benchmark(*replay.scenario, *replay.plan, {.keep_requests = true});
-  const std::size_t arrival = table.column("arrival_s");
-  std::vector<std::size_t> order(table.rows.size());
-  for (std::size_t row = 0; row < order.size(); ++row) order[row] = row;
-  std::ranges::stable_sort(order, {}, [&](std::size_t row) { return table.number(row, arrival); });
-  const auto& records = result.outcome.metrics.records;
-  if (records.size() != order.size())
-    throw InputError(
-        {table.file},
-        "has rows that cannot be replayed (no tokens), or is cut by --where; remove those rows");
-
+/// Replays the table's own requests.
+void validate_requests(Table& table, std::span<const RequestRun> replays) {
   const std::size_t ttft = add_column(table, "predicted_ttft_ms");
   const std::size_t e2e = add_column(table, "predicted_e2e_ms");
+  const std::size_t tpot = add_column(table, "predicted_tpot_ms");
+  const std::size_t reused = add_column(table, "predicted_reused_tokens");
+  const std::size_t assumed = add_column(table, "predicted_with");
   const std::size_t status = add_column(table, "status");
-  for (std::size_t id = 0; id < records.size(); ++id) {
-    std::vector<std::string>& cells = table.rows[order[id]];
-    cells[status] = records[id].rejected ? "rejected" : "ok";
-    if (records[id].rejected) continue;
-    cells[ttft] = number_text(in_ms(records[id].ttft), predicted_digits);
-    cells[e2e] = number_text(in_ms(records[id].e2e), predicted_digits);
-  }
+  const auto in_text = [](Duration time) { return number_text(in_ms(time), predicted_digits); };
+  parallel_for(replays.size(), [&](std::size_t index) {
+    const auto& [run, rows] = replays[index];
+    const RunResult result = run_benchmark(*run.scenario, *run.plan, {.keep_requests = true});
+    const auto& records = result.outcome.metrics.records;
+    if (records.size() != rows.size())
+      throw InputError({table.file}, "has rows that cannot be replayed (no tokens); remove them");
+    for (const RequestRecord& record : records) {
+      std::vector<std::string>& cells = table.rows[rows[record.row >= 0 ? record.row : record.id]];
+      cells[assumed] = run.assumed;
+      cells[status] = record.rejected ? "rejected" : "ok";
+      if (record.rejected) continue;
+      cells[ttft] = in_text(record.ttft);
+      cells[e2e] = in_text(record.e2e);
+      cells[reused] = std::to_string(record.reused_tokens);
+      if (const auto each = time_per_output_token(record.ttft, record.e2e, record.output_tokens))
+        cells[tpot] = in_text(*each);
+    }
+  });
 }
 
 void warn_of_gaps(const Table& table, Warnings& warnings) {
@@ -222,9 +227,9 @@ Validation validate(Measurements measurements, const MeasurementOptions& options
         break;
       }
       case MeasurementKind::requests: {
-        const ServingRun run = read_request_run(table, base, profile);
-        note_use(run);
-        validate_requests(table, run);
+        const auto replays = read_request_runs(table, measurements.servers, base, profile);
+        for (const RequestRun& replay : replays) note_use(replay.run);
+        validate_requests(table, replays);
         break;
       }
     }

@@ -91,8 +91,7 @@ Cost price_step(const ScenarioSpec& scenario, const Pool& pool, const StepMix& s
   const std::vector<RankWork> ranks(pool.layout.dp, work);
   Cost cost;
   for (std::size_t stage = 0; stage < pool.stages.size(); ++stage) {
-    StepCosts costs(pool, pool.stages[stage], pool.replicas.front().links[stage],
-                    scenario.system.cluster.host_bandwidth);
+    StepCosts costs(pool, pool.stages[stage], pool.replicas.front().links[stage]);
     cost += costs.step(ranks).cost;
   }
   return cost;

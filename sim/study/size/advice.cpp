@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "sim/plan/engines/engine.hpp"
 #include "sim/plan/engines/rules.hpp"
+#include "sim/study/size/cache_choice.hpp"
 #include "sim/study/size/nodes_down.hpp"
 #include "sim/study/size/purchase.hpp"
 #include "sim/study/size/search/settings.hpp"
@@ -18,6 +19,7 @@ namespace {
 struct Variant {
   std::string change;
   ScenarioSpec scenario;
+  std::string_view caveat = ", if the model's quality holds";
 };
 
 std::vector<Variant> lower_precisions(const ScenarioSpec& scenario) {
@@ -60,7 +62,6 @@ double routed_share(const Pool& pool) {
 std::optional<PresentOption> find_strongest(const ScenarioSpec& scenario,
                                             const SizingOptions& options, int nodes) {
   SearchSpace space = options.space;
-  space.router = scenario.system.deployment.router;
   space.pools = {1};
   const ClusterSpec& cluster = scenario.system.cluster;
   const int gpus = nodes * cluster.gpus_per_node;
@@ -72,8 +73,8 @@ std::optional<PresentOption> find_strongest(const ScenarioSpec& scenario,
   std::vector<PresentOption> bounded;
   const double rate = settings.demand.rate;
   for (const PoolSetting& setting : settings.of(Phase::both)) {
-    Deployment deployment =
-        with_replicas({{setting.pool}, space.router}, 0, gpus / setting.pool.layout.replica_gpus());
+    Deployment deployment = with_replicas({{setting.pool}, scenario.system.deployment.router}, 0,
+                                          gpus / setting.pool.layout.replica_gpus());
     int& replicas = deployment.pools.front().layout.replicas;
     while (replicas > 1 && footprint(deployment, cluster) > gpus) --replicas;
     if (!setting.fails_at_any_count)
@@ -158,6 +159,11 @@ void find_present_loads(const Candidate& present, const SizingOptions& options,
   const std::optional<double> load = scenario.workload.is_batch() ? 1 : review.load;
   review.is_enough = review.deployment && load && covers(scenario, {*review.deployment, *load});
   if (review.is_enough) return;
+  if (scenario.workload.shares_prefixes() && !weighs_overlap(scenario.system.deployment.router)) {
+    Variant routed{"the router cache_affinity", scenario};
+    routed.scenario.system.deployment.router = RouterKind::cache_affinity;
+    offer(routed, find_strongest(routed.scenario, options, nodes));
+  }
   for (const Variant& variant : lower_precisions(scenario))
     offer(variant, find_strongest(variant.scenario, options, nodes));
 }
@@ -166,7 +172,10 @@ void find_present_loads(const Candidate& present, const SizingOptions& options,
 
 std::string load_text(const Workload& workload, double load) {
   const Workload scaled = scale_load(workload, load);
-  if (scaled.concurrency) return fmt::format("{} clients", with_commas(*scaled.concurrency));
+  if (scaled.concurrency) {
+    return fmt::format("{} {}", with_commas(*scaled.concurrency),
+                       scaled.mean_turns() > 1 ? "users" : "clients");
+  }
   return fmt::format("{} requests a second", number_text(scaled.offered_rate().value_or(0), 3));
 }
 
@@ -209,17 +218,24 @@ std::vector<Remedy> remedies(const SizedCandidate& sized, const SizingOptions& o
   // These are judged on one run, whose luck alone can save a few percent.
   constexpr double worthwhile_share = 0.93;
   std::vector<Remedy> found;
-  for (const Variant& variant : lower_precisions(sized.scenario)) {
+  std::vector<Variant> variants = lower_precisions(sized.scenario);
+  if (sized.scenario.workload.mean_turns() > 1 && !sized.prices.memory_per_gb &&
+      sized.run->plan.pools.front().tiers.empty()) {
+    const std::vector<KvTier> host{{.size = usual_host_memory}};
+    variants.push_back({fmt::format("a KV tier ({})", to_text(host)),
+                        with_tiers(sized.scenario, host),
+                        "; give prices.memory to have that weighed"});
+  }
+  for (const Variant& variant : variants) {
     const Trials trials(variant.scenario, options.policy, options.planned_load());
     // A single replica can shrink only by another layout.
     const bool searched = most_replicas(sized.planned) == 1 && !sized.fixed_layout;
     const auto smaller = searched ? find_cheapest(trials, options.space).best
                                   : resized(trials, sized.planned, usual_share, Rigour::glance);
     if (!smaller || gpus_of(*smaller) > gpus_of(sized.planned) * worthwhile_share) continue;
-    found.push_back(
-        {variant.change, *smaller,
-         fmt::format("with {}, about {} GPUs would do instead of {}, if the model's quality holds",
-                     variant.change, gpus_of(*smaller), gpus_of(sized.planned))});
+    found.push_back({variant.change, *smaller,
+                     fmt::format("with {}, about {} GPUs would do instead of {}{}", variant.change,
+                                 gpus_of(*smaller), gpus_of(sized.planned), variant.caveat)});
   }
   return found;
 }
@@ -243,7 +259,7 @@ std::vector<Remedy> other_engines(const SizedCandidate& sized, const SizingOptio
     scenario.system.engine = Value::map({{"preset", name}});
     // These describe the service, and the other keys tune one engine.
     for (const char* key : {"max_context", "declared_output_tokens", "prefix_caching", "kv_offload",
-                            "speculation", "stream_interval"}) {
+                            "kv_tiers", "speculation", "stream_interval"}) {
       if (const Value* given = system.engine.find(key)) scenario.system.engine.set(key, *given);
     }
     const Trials trials(scenario, {1, options.policy.most_requests}, options.planned_load());

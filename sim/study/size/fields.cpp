@@ -45,6 +45,16 @@ Value remedy_fields(const Remedy& remedy) {
                      {"text", remedy.text}});
 }
 
+Value cache_option_fields(const CacheOption& option) {
+  Value sizes = Value::map();
+  for (const KvTier& tier : option.tiers) sizes.set(tier.name, tier.size.value);
+  return Value::map({{"router", name_of(option.router)},
+                     {"kv_tier_bytes", sizes},
+                     {"gpus", option.gpus},
+                     {"usd_per_year", option.cost},
+                     {"chosen", option.is_chosen}});
+}
+
 Value launch_fields(const PoolLaunch& launch) {
   return Value::map({{"pool", name_of(launch.pool)},
                      {"replicas", launch.replicas},
@@ -113,6 +123,8 @@ Value hardware_fields(const SizedCandidate& sized) {
                      {"nics", sized.purchase.equipment.nics},
                      {"nic_gbps", cluster.nic_bandwidth.value * 8 / 1e9},
                      {"switches", sized.purchase.equipment.switches},
+                     {"kv_memory_gb", sized.purchase.equipment.memory_gb},
+                     {"kv_storage_gb", sized.purchase.equipment.storage_gb},
                      {"scale_out", name_of(cluster.scale_out.kind)},
                      {"oversubscription", cluster.scale_out.oversubscription},
                      {"gpu_memory_gb", cluster.gpu.memory.value / 1e9}});
@@ -125,6 +137,8 @@ Value price_fields(const Prices& prices) {
                      {"server_usd", prices.server},
                      {"nic_usd", prices.nic},
                      {"switch_usd", prices.network_switch},
+                     {"memory_usd_per_gb", prices.memory_per_gb},
+                     {"storage_usd_per_gb", prices.storage_per_gb},
                      {"depreciation_years", prices.depreciation_years},
                      {"hosting_usd_per_kw_month", prices.hosting_per_kw_month},
                      {"electricity_usd_per_kwh", prices.electricity_per_kwh},
@@ -151,6 +165,7 @@ Value cost_fields(const SizedCandidate& sized) {
        {"hosting_usd_per_year", cost.hosting},
        {"electricity_usd_per_year", cost.electricity},
        {"licences_usd_per_year", cost.licences},
+       {"kv_tiers_usd_per_year", cost.kv_tiers},
        {"assumed_usd_per_year", cost.assumed},
        {"owned", Value::map({{"nodes", order.owned.nodes},
                              {"nics", order.owned.nics},
@@ -206,6 +221,8 @@ Value candidate_fields(const SizedCandidate& sized, int nodes_down) {
   const auto replicas = [](const PoolSpec& pool) { return pool.layout.replicas; };
   return fields.set("layout", to_text(sized.minimum.system.deployment))
       .set("limit", Value::map({{"name", sized.limit}, {"text", sized.limit_text}}))
+      .set("cache_options", Value::list_of(sized.cache_options, cache_option_fields))
+      .set("cache_advice", text_or_null(sized.cache_advice))
       .set("one_fewer", Value::list_of(sized.one_fewer, shortfall_fields))
       .set("counts", count_fields(sized))
       .set("nodes_down", degraded)

@@ -55,8 +55,21 @@ double read_dollars(const Value& value, std::string_view per) {
   return amount.as_number(0, 1e15);
 }
 
+/// Memory is quoted by the gigabyte and storage by the terabyte, but either will do for both.
+double read_dollars_per_gb(const Value& value) {
+  constexpr double gb_per_tb = 1000;
+  return lower_case(value.as_text()).ends_with("tb") ? read_dollars(value, "TB") / gb_per_tb
+                                                     : read_dollars(value, "GB");
+}
+
+double price_of_tiers(const Equipment& equipment, const Prices& prices) {
+  return equipment.memory_gb * prices.memory_per_gb.value_or(0) +
+         equipment.storage_gb * prices.storage_per_gb.value_or(0);
+}
+
 const Settings<Prices>& price_settings() {
   using namespace setting;
+  const Type<double> per_gb{read_dollars_per_gb, {}, schema::ref("quantity")};
   static const Settings<Prices> table{
       {"preset", text().schema, "What the other keys override: a preset or a file"},
       {"name", text().schema, "A label"},
@@ -77,6 +90,9 @@ const Settings<Prices>& price_settings() {
       {"server", &Prices::server, dollars(), "Such as 300k USD"},
       {"nic", &Prices::nic, dollars(), "Of a network card"},
       {"switch", &Prices::network_switch, dollars(), "Of a network switch"},
+      {"memory", &Prices::memory_per_gb, per_gb, "Of buying memory for KV tiers, such as 8 USD/GB"},
+      {"storage", &Prices::storage_per_gb, per_gb,
+       "Of buying storage for them, such as 150 USD/TB"},
       {"depreciation_years", &Prices::depreciation_years, number(0.1, 50), "Life of the equipment"},
       {"hosting", &Prices::hosting_per_kw_month, dollars("kW/month"), "Such as 150 USD/kW/month"},
       {"electricity", &Prices::electricity_per_kwh, dollars("kWh"), "Such as 0.10 USD/kWh"},
@@ -130,7 +146,7 @@ void own_from_quote(const Equipment& owned, const Prices& prices, YearlyCost& co
     return count * assumed;
   };
   const double years = prices.depreciation_years;
-  cost.outlay = owned.nodes * *prices.server;
+  cost.outlay = owned.nodes * *prices.server + price_of_tiers(owned, prices);
   *cost.outlay += amount(owned.nics, prices.nic, AssumedPrices::nic, "nic", "", years);
   *cost.outlay += amount(owned.switches, prices.network_switch, AssumedPrices::network_switch,
                          "switch", "", years);
@@ -208,6 +224,15 @@ void check_priced_gpus(const Value& shared, const Value& own, const Accelerator&
   }
 }
 
+std::string unpriced_tiers(const Equipment& equipment, const Prices& prices) {
+  std::vector<std::string> keys;
+  if (equipment.memory_gb > 0 && !prices.memory_per_gb) keys.emplace_back("prices.memory");
+  if (equipment.storage_gb > 0 && !prices.storage_per_gb) keys.emplace_back("prices.storage");
+  if (keys.empty()) return "";
+  return "its KV tiers are taken to come with the servers; to price and size them, give " +
+         join(keys, " and ");
+}
+
 YearlyCost yearly_cost(const Order& order, const Prices& prices) {
   const Equipment& owned = order.owned;
   YearlyCost cost{.kw = priced(order.at(prices).gpus, prices.kw_per_gpu),
@@ -220,6 +245,7 @@ YearlyCost yearly_cost(const Order& order, const Prices& prices) {
     own_from_quote(owned, prices, cost);
   } else {
     cost.own = priced(owned.gpus * hours_per_year, prices.own_per_gpu_hour);
+    if (cost.own) *cost.own += price_of_tiers(owned, prices) / prices.depreciation_years;
     cost.missing.push_back(fmt::format(
         "a cost of owning from quotes needs prices.server{}",
         cost.own ? "; the all-in figure by the GPU-hour stands in" : "; or give prices.own"));
@@ -229,7 +255,13 @@ YearlyCost yearly_cost(const Order& order, const Prices& prices) {
   // Software is licensed on rented GPUs too.
   const double licence = prices.licences_per_gpu_year.value_or(0);
   if (cost.own) *cost.own += owned.gpus * licence;
-  if (cost.rent) *cost.rent += order.rented.gpus * licence;
+  if (cost.rent) {
+    *cost.rent += order.rented.gpus * licence +
+                  price_of_tiers(order.rented, prices) / prices.depreciation_years;
+  }
+  cost.kv_tiers = price_of_tiers(order.at(prices), prices) / prices.depreciation_years;
+  if (const std::string tiers = unpriced_tiers(order.at(prices), prices); !tiers.empty())
+    cost.missing.push_back(tiers);
   cost.total = prices.rented ? cost.rent : cost.own;
 
   if (cost.own && cost.rent > 0 && prices.rent_years == 0)

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/settings/types.hpp"
+#include "sim/plan/engines/kv_tiers.hpp"
 #include "topologies/accelerator.hpp"
 
 namespace rackcast {
@@ -35,6 +36,12 @@ struct Prices {
   std::optional<double> electricity_per_kwh;
   std::optional<double> licences_per_gpu_year;
 
+  std::optional<double> memory_per_gb;  ///< To buy, for KV tiers; like the next.
+  std::optional<double> storage_per_gb;
+
+  std::optional<double> per_gb(Medium medium) const {
+    return medium == Medium::memory ? memory_per_gb : storage_per_gb;
+  }
   const char* basis() const { return rented ? "rent" : "own"; }
   bool quotes_rent() const { return users_keys.contains("rent"); }
   bool quotes_owning() const { return users_keys.contains("own") || users_keys.contains("server"); }
@@ -71,6 +78,8 @@ struct Equipment {
   int gpus = 0;
   int nics = 0;
   int switches = 0;
+  double memory_gb = 0;  ///< Of the KV tiers, like the next.
+  double storage_gb = 0;
 };
 
 /// What serves a deployment either way: a rack that is bought whole is rented by the node.
@@ -88,6 +97,7 @@ struct YearlyCost {
   std::optional<double> hosting;
   std::optional<double> electricity;
   std::optional<double> licences;
+  double kv_tiers = 0;  ///< The depreciation of those that have a price, on the prices' basis.
   std::optional<double> outlay;   ///< The purchase, with what is assumed of it.
   std::optional<double> assumed;  ///< The part of `own` that AssumedPrices stand for.
   std::optional<double> own;  ///< From the server's quote if there is one, else by the GPU-hour.
@@ -98,6 +108,8 @@ struct YearlyCost {
   std::vector<std::string> missing;
 };
 
+/// Says which prices of KV tiers are lacking; empty where none is.
+std::string unpriced_tiers(const Equipment& equipment, const Prices& prices);
 YearlyCost yearly_cost(const Order& order, const Prices& prices);
 /// Owning against renting in a sentence; empty where either cost is unknown.
 std::string buy_or_rent(const Order& order, const Prices& prices, const YearlyCost& cost);

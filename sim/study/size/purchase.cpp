@@ -6,39 +6,12 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "sim/study/size/cache_choice.hpp"
 #include "sim/study/size/nodes_down.hpp"
 #include "sim/study/size/search/settings.hpp"
 
 namespace rackcast {
 namespace {
-
-/// The search, or for a candidate that fixes its layout, the count alone.
-SearchOutcome search_candidate(const Candidate& candidate, const Trials& trials,
-                               const SizingOptions& options) {
-  if (!candidate.fixed_layout) return find_cheapest(trials, options.space, options.nodes_down);
-  Deployment given = candidate.scenario.system.deployment;
-  const PoolSettings settings(trials.scenario(), options.space);
-  for (PoolSpec& pool : given.pools) pool = settings.with_exchange(pool);
-  SearchOutcome outcome{.layouts = 1, .settings = 1};
-  const Deployment even = with_replicas(with_replicas(given, 0, 1), given.pools.size() - 1, 1);
-  const int gpus = options.space.most_gpus_on(candidate.cluster());
-  const int most = std::clamp(gpus / gpus_of(even), 1, trials.most_useful_replicas());
-  const Finding finding = trials.glance(even);
-  if (finding.may_be_met() || !(finding.fails_at_any_count || trials.fails_when_idle(even))) {
-    const auto passing = [&](Rigour rigour) {
-      return [&, rigour](int count) { return trials.passes(scaled_to(even, count), rigour); };
-    };
-    auto count = least_passing(1, most, 1, passing(Rigour::glance));
-    if (count) count = least_passing(1, most, *count, passing(Rigour::all_seeds));
-    if (count) outcome.best = trimmed(trials, scaled_to(even, *count), Rigour::all_seeds);
-  }
-  if (!outcome.best) {
-    outcome.reason =
-        fmt::format("no count of {} meets the SLO; with one replica, {}", to_text(even),
-                    finding.met ? "it is too close to call" : finding.reason);
-  }
-  return outcome;
-}
 
 /// A seed on which the deployment passes and one replica fewer fails in either pool. Where the two
 /// pools fail on different seeds, further ones are tried, and failing that the seed shows the first
@@ -145,16 +118,6 @@ RunResult withstand_failures(const Trials& trials, int nodes_down, Deployment& s
   return *std::move(worst);
 }
 
-Purchase purchase_of(const Deployment& deployment, const Candidate& candidate,
-                     const SizingOptions& options) {
-  const ClusterSpec& cluster = candidate.cluster();
-  const int nodes = nodes_of(deployment, cluster);
-  const int racked = round_up(nodes, std::max(1, cluster.gpus_per_domain / cluster.gpus_per_node));
-  const Order order{equipment_of(cluster, options.whole_racks.value_or(true) ? racked : nodes),
-                    equipment_of(cluster, options.whole_racks.value_or(false) ? racked : nodes)};
-  return {deployment, order, order.at(candidate.prices)};
-}
-
 }  // namespace
 
 Equipment equipment_of(const ClusterSpec& cluster, int nodes) {
@@ -165,6 +128,51 @@ Equipment equipment_of(const ClusterSpec& cluster, int nodes) {
   sound.faults.clear();
   return {nodes, nodes * cluster.gpus_per_node, nodes * cluster.nics_per_node,
           Cluster(sound, fixed ? *cluster.nodes : nodes).switches()};
+}
+
+SearchOutcome search_candidate(const Candidate& candidate, const Trials& trials,
+                               const SizingOptions& options) {
+  if (!candidate.fixed_layout) return find_cheapest(trials, options.space, options.nodes_down);
+  Deployment given = candidate.scenario.system.deployment;
+  const PoolSettings settings(trials.scenario(), options.space);
+  for (PoolSpec& pool : given.pools) pool = settings.with_exchange(pool);
+  SearchOutcome outcome{.layouts = 1, .settings = 1};
+  const Deployment even = with_replicas(with_replicas(given, 0, 1), given.pools.size() - 1, 1);
+  const int gpus = options.space.most_gpus_on(candidate.cluster());
+  const int most = std::clamp(gpus / gpus_of(even), 1, trials.most_useful_replicas());
+  const Finding finding = trials.glance(even);
+  if (finding.may_be_met() || !(finding.fails_at_any_count || trials.fails_when_idle(even))) {
+    const auto passing = [&](Rigour rigour) {
+      return [&, rigour](int count) { return trials.passes(scaled_to(even, count), rigour); };
+    };
+    auto count = least_passing(1, most, 1, passing(Rigour::glance));
+    if (count) count = least_passing(1, most, *count, passing(Rigour::all_seeds));
+    if (count) outcome.best = trimmed(trials, scaled_to(even, *count), Rigour::all_seeds);
+  }
+  if (!outcome.best) {
+    outcome.reason =
+        fmt::format("no count of {} meets the SLO; with one replica, {}", to_text(even),
+                    finding.met ? "it is too close to call" : finding.reason);
+  }
+  return outcome;
+}
+
+Purchase purchase_of(const Deployment& deployment, const Candidate& candidate,
+                     const SizingOptions& options) {
+  const ClusterSpec& cluster = candidate.cluster();
+  const int nodes = nodes_of(deployment, cluster);
+  const int racked = round_up(nodes, std::max(1, cluster.gpus_per_domain / cluster.gpus_per_node));
+  Order order{equipment_of(cluster, options.whole_racks.value_or(true) ? racked : nodes),
+              equipment_of(cluster, options.whole_racks.value_or(false) ? racked : nodes)};
+  const PoolSpec& first = deployment.pools.front();
+  for (const KvTier& tier : shape_pool(candidate.scenario.system, first).tiers) {
+    for (Equipment* equipment : {&order.owned, &order.rented}) {
+      const int gpus = deployment.pools.size() > 1 ? first.layout.total_gpus() : equipment->gpus;
+      (tier.medium == Medium::memory ? equipment->memory_gb : equipment->storage_gb) +=
+          tier.size.value / 1e9 * (tier.shared ? 1 : gpus);
+    }
+  }
+  return {deployment, order, order.at(candidate.prices)};
 }
 
 Deployment filled(const SizedCandidate& sized) {
@@ -178,9 +186,9 @@ Deployment filled(const SizedCandidate& sized) {
 }
 
 SizedCandidate size_candidate(const Candidate& candidate, const SizingOptions& options) {
-  const Trials planning(candidate.scenario, options.policy, options.planned_load());
-  SizedCandidate sized{candidate, search_candidate(candidate, planning, options),
-                       planning.simulations()};
+  SizedCandidate sized{candidate};
+  const std::shared_ptr<const Trials> chosen = choose_caches(sized, options);
+  const Trials& planning = *chosen;
   const auto refused = [&](const std::string& reason) {
     sized.reason = reason;
     return sized;
@@ -206,7 +214,7 @@ SizedCandidate size_candidate(const Candidate& candidate, const SizingOptions& o
   if (options.planned_load() == 1) {
     gather_evidence(planning, sized.planned, sized);
   } else {
-    const Trials today(candidate.scenario, options.policy);
+    const Trials today(sized.scenario, options.policy);
     const auto minimum = resized(today, sized.planned, 1 / options.planned_load(), Rigour::proof);
     if (!minimum) {
       return refused(to_text(sized.planned) +
@@ -215,7 +223,7 @@ SizedCandidate size_candidate(const Candidate& candidate, const SizingOptions& o
     }
     gather_evidence(today, *minimum, sized);
   }
-  sized.purchase = purchase_of(spared, candidate, options);
+  sized.purchase = purchase_of(spared, sized, options);
   sized.cost = yearly_cost(sized.purchase.order, sized.prices);
   sized.reason = broken_cap(sized.purchase.equipment, sized.cost, sized.cluster(), options);
   return sized;

@@ -8,7 +8,13 @@ namespace rackcast {
 /// Finds the minimum, the purchase and its cost, or the reason why there is none.
 SizedCandidate size_candidate(const Candidate& candidate, const SizingOptions& options);
 
+/// The search, or for a candidate that fixes its layout, the count alone.
+SearchOutcome search_candidate(const Candidate& candidate, const Trials& trials,
+                               const SizingOptions& options);
 Equipment equipment_of(const ClusterSpec& cluster, int nodes);
+/// `deployment` has its spares.
+Purchase purchase_of(const Deployment& deployment, const Candidate& candidate,
+                     const SizingOptions& options);
 
 // The rest need a candidate for which a deployment was found.
 

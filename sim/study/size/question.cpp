@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "sim/study/judge/verdict.hpp"
 #include "sim/study/scenario_files.hpp"
+#include "sim/study/size/cache_choice.hpp"
 #include "sim/study/size/caps.hpp"
 
 namespace rackcast {
@@ -26,6 +27,19 @@ setting::Type<std::vector<int>> choices_up_to(int most) {
   return type;
 }
 
+setting::Type<std::vector<Bytes>> tier_sizes_type() {
+  return setting::one_or_list(setting::quantity<Bytes>("GB", 0, 1e18));
+}
+
+void read_tier_sizes(const Value& map, SearchSpace& space) {
+  constexpr std::size_t most_sizes = 16;
+  for (const auto& [name, list] : map.entries()) {
+    const std::vector<Bytes>& sizes = space.tier_sizes[name] = tier_sizes_type().read(list);
+    if (sizes.empty() || sizes.size() > most_sizes)
+      list.fail(fmt::format("list from 1 to {} sizes", most_sizes));
+  }
+}
+
 Settings<SearchSpace> search_space_settings() {
   using namespace setting;
   const auto degrees = choices_up_to(1024);
@@ -42,7 +56,9 @@ Settings<SearchSpace> search_space_settings() {
           {"max_replica_gpus", &SearchSpace::replica_gpus, whole(1, 1024),
            "The largest replica to try"},
           {"max_gpus", &SearchSpace::most_gpus, whole(1, 100'000), "The largest deployment to try"},
-          {"router", text().schema, "As in a deployment"}};
+          {"router", &SearchSpace::routers, one_or_list(router_type()), "The routers to try"},
+          {"kv_tiers", schema::type("object").set("additionalProperties", tier_sizes_type().schema),
+           "The sizes to try, by a tier's name", read_tier_sizes}};
 }
 
 void read_budget(const Value& budget, SizingOptions& options) {
@@ -134,18 +150,27 @@ void load_candidates(const Value& list, const Value& base, const Value& prices,
 }
 
 /// `sizing.router`, or else that of the scenario's own deployment, serves every deployment that
-/// does not name one.
-void choose_routers(const Value& document, const Value& sizing, SizingQuestion& question) {
-  const Value* named = sizing.find("router");
-  if (named == nullptr) named = document.find_path("deployment.router");
-  if (named == nullptr) return;
-  const RouterKind router =
-      load_deployment(Value::map({{"router", *named}}), question.common().system.model).router;
-  question.options.space.router = router;
+/// does not name one. With neither, a router that follows the caches is tried where prompts share
+/// prefixes, except for the deployment that is there already.
+void choose_routers(const Value& document, SizingQuestion& question) {
+  std::vector<RouterKind> named = question.options.space.routers;
+  if (const Value* own = document.find_path("deployment.router"); own != nullptr && named.empty())
+    named = {router_type().read(*own)};
   for (Candidate* candidate : question.all()) {
     ScenarioSpec& scenario = candidate->scenario;
-    if (scenario.document.find_path("deployment.router") == nullptr)
-      scenario.system.deployment.router = router;
+    RouterKind& router = scenario.system.deployment.router;
+    const bool exists =
+        question.present && candidate == &*question.present && candidate->fixed_layout;
+    if (scenario.document.find_path("deployment.router") != nullptr) {
+      candidate->routers = {router};
+    } else if (!named.empty()) {
+      candidate->routers = named;
+    } else if (scenario.workload.shares_prefixes() && !exists) {
+      candidate->routers = {RouterKind::cache_affinity, RouterKind::least_load};
+    } else {
+      candidate->routers = {RouterKind::least_load};
+    }
+    router = candidate->routers.front();
   }
 }
 
@@ -263,11 +288,13 @@ SizingQuestion load_question(const Value& document) {
   };
   if (std::ranges::none_of(question.all(), takes_profile))
     with_profile_checked(question.all().front()->scenario);
-  choose_routers(document, sizing, question);
+  choose_routers(document, question);
   question.warnings.add_notes(question.common().workload.notes);
   for (Candidate* candidate : question.all()) settle_load(candidate->scenario, question.warnings);
   check_planned_load(sizing, question);
   settle_prices(prices, question);
+  for (const Candidate& candidate : question.candidates)
+    check_tier_sizes(candidate, question.options);
   return question;
 }
 

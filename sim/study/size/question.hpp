@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,7 +21,8 @@ struct SearchSpace : DegreeChoices {
   std::vector<int> pools{1, 2};
   std::optional<int> replica_gpus;
   int most_gpus = 100'000;
-  RouterKind router = RouterKind::least_load;
+  std::vector<RouterKind> routers;
+  std::map<std::string, std::vector<Bytes>> tier_sizes;  ///< By the tier's name.
   /// Where it is set, only deployments with a pool that it accepts are tried.
   std::function<bool(const PoolSpec&)> is_wanted;
 
@@ -65,6 +67,7 @@ struct Candidate {
   std::string name;
   ScenarioSpec scenario;
   bool fixed_layout = false;  ///< The scenario's deployment is kept, and only replicas are counted.
+  std::vector<RouterKind> routers;  ///< To choose among. The scenario has the first.
   std::string engine;
   Value own_prices;
   Prices prices;

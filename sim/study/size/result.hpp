@@ -68,10 +68,22 @@ struct UnitCosts {
   std::optional<double> output_tokens_per_s_per_mw;
 };
 
+/// A router and sizes of KV tiers that were tried, with what would then be bought.
+struct CacheOption {
+  RouterKind router = RouterKind::least_load;
+  std::vector<KvTier> tiers;
+  std::optional<int> gpus;  ///< Unset where no deployment was found.
+  std::optional<double> cost;
+  bool is_chosen = false;
+};
+
 struct SizedCandidate : Candidate {
   SearchOutcome search;
   int simulations = 0;
   std::string reason;  ///< Why it is infeasible: no deployment meets the SLO, or a cap is broken.
+
+  std::vector<CacheOption> cache_options;  ///< Empty where there was no choice.
+  std::string cache_advice;                ///< Whether tiers are a better buy than GPUs.
 
   // The rest is set only where a deployment was found.
   ScenarioSpec minimum;  ///< For the stated load, on the seed on which one replica fewer fails.

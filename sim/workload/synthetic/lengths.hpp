@@ -19,6 +19,8 @@ struct Lengths {
   double mean() const;
   /// `high`, or for a tail that no `max` ends, the length that one draw in ten thousand passes.
   int limit() const;
+
+  bool operator==(const Lengths&) const = default;
 };
 
 /// A number, `{min, max}`, or `{median, p99}` with optional `min` and `max`.

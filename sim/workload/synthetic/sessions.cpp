@@ -50,8 +50,9 @@ void Session::next_turn(Request& request) {
   Random outputs = random_for(TrafficStream::output, seed_, turn_);
   ++turn_;
   request.unseen_turns = std::exchange(unseen_turns_, 0);
-  if (request.unseen_turns > 0) request.unseen_tokens = static_cast<std::int32_t>(history_tokens_);
-  const int system_prompt = kind_->system_prompt_tokens;
+  const int system_prompt = request.common_tokens = kind_->system_prompt_tokens;
+  request.history_tokens =
+      turn_ > 1 ? static_cast<std::int32_t>(system_prompt + history_tokens_) : 0;
   const std::int64_t prompt = system_prompt + history_tokens_ + kind_->input.draw(inputs);
   request.input_tokens =
       static_cast<std::int32_t>(std::min<std::int64_t>(prompt, most_request_tokens));

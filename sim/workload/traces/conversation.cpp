@@ -66,7 +66,7 @@ struct ConversationReader {
   std::uint64_t sessions = 0;  ///< Draws one for the conversation and for each sub-agent.
   JsonRecord frame;
 
-  void read(array requests, double origin, int depth) {
+  void read(array requests, double origin, int depth, std::int64_t parent) {
     constexpr int deepest = 8;
     if (depth > deepest)
       throw InputError({*outer.file, outer.line},
@@ -75,12 +75,12 @@ struct ConversationReader {
     double last_request = 0;
     for (const element entry : requests) {
       if (const auto inner = requests_of(entry)) {
-        read(*inner, origin + origin_of(entry, *inner, last_request), depth + 1);
+        read(*inner, origin + origin_of(entry, *inner, last_request), depth + 1, session);
       } else if (entry.is_object()) {
         last_request = seconds_at(entry, "t").value_or(last_request);
         frame.record.start(*outer.file, outer.line);
         frame.lists.clear();
-        frame.record.turn = {std::llround(origin * 1e9), session, salt};
+        frame.record.turn = {std::llround(origin * 1e9), session, salt, parent};
         frame.record.inherit(outer, Field::block_size);
         fields.fill(entry.get_object().value_unsafe(), keys, frame);
         collector.add(frame.record);
@@ -100,13 +100,14 @@ bool read_conversation(simdjson::dom::object object, const JsonRecord& outer, Js
       outer.lists, [&](const JsonList& one) { return one.objects.begin() == requests.begin(); });
   if (list == outer.lists.end()) return false;
   collector.note_format("conversations");
+  collector.trace.lacks_starts = true;
   const int number = collector.conversations++;
   std::string_view scope;
   const bool is_global =
       object["hash_id_scope"].get(scope) == simdjson::SUCCESS && scope == "global";
   const std::uint64_t own = number == 0 ? 0 : mix_bits(number);
   ConversationReader{outer.record, fields, collector, *list->items, is_global ? 0 : own, own}.read(
-      requests, start_of(requests, number), 0);
+      requests, start_of(requests, number), 0, -1);
   return true;
 }
 

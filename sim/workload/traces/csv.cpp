@@ -17,46 +17,71 @@ bool is_labelled_total(std::span<const std::string_view> cells, const Record& re
                                        "mean", "summe", "gesamt"});
 }
 
+/// Turns rows of cells under one header into records.
+class CsvRows {
+ public:
+  CsvRows(const Place& header, std::span<const std::string> names, DecimalMark mark,
+          Collector& collector)
+      : collector_(collector) {
+    collector.note_format("CSV");
+    record_.decimal_mark = mark;
+    FoundColumns found(collector.trace);  // Each file of a folder needs its own.
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      const std::string& name = names[index];
+      if (folded_name(name) == "date") date_ = index;
+      collector.columns.match(name);
+      const auto column = found.match(name);
+      if (!column) continue;
+      for (const auto& [earlier, other] : columns_) {
+        if (column->field <= Field::end && folded_name(other.name) == folded_name(name) &&
+            other.name[0] != '@' && name[0] != '@')
+          throw InputError({header.file, header.line, name},
+                           "two columns have this name; keep one");
+      }
+      columns_.emplace_back(index, *column);
+    }
+    found.require(header.file);
+  }
+
+  void add(const std::string& path, int line, std::span<const std::string_view> cells) {
+    record_.start(path, line);
+    for (const auto& [index, column] : columns_) {
+      std::string_view cell = cells[index];
+      if (date_ && column.field == Field::arrival && column.alias == "time" && cell.find(':') <= 2)
+        cell = date_and_time_.assign(cells[*date_]).append(" ").append(cell);
+      record_.offer(column, cell);
+    }
+    if (is_labelled_total(cells, record_)) {
+      collector_.omit(Omission::total, record_);
+    } else {
+      collector_.add(record_);
+    }
+  }
+
+ private:
+  Collector& collector_;
+  std::vector<std::pair<std::size_t, Column>> columns_;
+  std::optional<std::size_t> date_;  ///< Where date and time are two columns.
+  std::string date_and_time_;
+  Record record_;
+};
+
 }  // namespace
 
 void read_csv(LogFile& file, Collector& collector) {
   CsvReader reader(std::move(file.lines), file.path, known_column_names(collector.trace.options));
-  collector.note_format("CSV");
-  std::vector<std::pair<std::size_t, Column>> columns;
-  FoundColumns found(collector.trace);  // Each file of a folder needs its own.
-  std::optional<std::size_t> date;      // Where date and time are two columns.
-  for (std::size_t index = 0; index < reader.columns().size(); ++index) {
-    const std::string& name = reader.columns()[index];
-    if (folded_name(name) == "date") date = index;
-    collector.columns.match(name);
-    const auto column = found.match(name);
-    if (!column) continue;
-    for (const auto& [earlier, other] : columns) {
-      if (column->field <= Field::end && folded_name(other.name) == folded_name(name) &&
-          other.name[0] != '@' && name[0] != '@')
-        throw InputError({file.path, reader.header_line(), name},
-                         "two columns have this name; keep one");
-    }
-    columns.emplace_back(index, *column);
-  }
-  found.require(file.path);
+  CsvRows rows({file.path, reader.header_line()}, reader.columns(), reader.decimal_mark(),
+               collector);
+  while (reader.next()) rows.add(file.path, reader.line(), reader.cells());
+}
 
-  Record record;
-  record.decimal_mark = reader.decimal_mark();
-  std::string date_and_time;
-  while (reader.next()) {
-    record.start(file.path, reader.line());
-    for (const auto& [index, column] : columns) {
-      std::string_view cell = reader.cells()[index];
-      if (date && column.field == Field::arrival && column.alias == "time" && cell.find(':') <= 2)
-        cell = date_and_time.assign(reader.cells()[*date]).append(" ").append(cell);
-      record.offer(column, cell);
-    }
-    if (is_labelled_total(reader.cells(), record)) {
-      collector.omit(Omission::total, record);
-    } else {
-      collector.add(record);
-    }
+void read_table_rows(const Table& table, Collector& collector) {
+  CsvRows rows({table.file}, table.columns,
+               table.decimal_comma ? DecimalMark::comma : DecimalMark::point, collector);
+  std::vector<std::string_view> cells;
+  for (std::size_t row = 0; row < table.rows.size(); ++row) {
+    cells.assign(table.rows[row].begin(), table.rows[row].end());
+    rows.add(table.file, table.lines[row], cells);
   }
 }
 

@@ -23,5 +23,6 @@ void read_prometheus(LogFile& file, Collector& collector);
 bool is_access_log(std::string_view start);
 void read_access_log(LogFile& file, Collector& collector);
 void read_csv(LogFile& file, Collector& collector);
+void read_table_rows(const Table& table, Collector& collector);
 
 }  // namespace rackcast::traces

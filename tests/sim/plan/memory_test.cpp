@@ -121,7 +121,7 @@ TEST(StepCosts, EachLayerAttendsToItsOwnWindow) {
     for (const KvLayout::Window& window : pool.memory.kv_layout.windows)
       sums.push_back(32 * (128 + window.tokens));
     const RankWork work{.decodes = 64, .context = 32 * (128 + 8192), .windowed_contexts = sums};
-    StepCosts costs(pool, pool.stages[0], pool.replicas[0].links[0], {});
+    StepCosts costs(pool, pool.stages[0], pool.replicas[0].links[0]);
     return costs.step({&work, 1}).cost[Part::attention].value;
   };
   EXPECT_DOUBLE_EQ(2 * attention("[{window: 256}, {window: 4096}]"),

@@ -1,4 +1,4 @@
-#include "sim/serving/prefix_cache.hpp"
+#include "sim/serving/cache/prefix_cache.hpp"
 
 #include "tests/sim/scenarios.hpp"
 

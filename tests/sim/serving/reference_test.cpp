@@ -31,7 +31,7 @@ class PlainServer {
       for (; next != requests.end() && next->ready <= now; ++next) waiting_.push_back(&*next);
       const RankWork work = plan_step();
       const Step step =
-          StepCosts(pool_, pool_.stages[0], pool_.replicas[0].links[0], {}).step({&work, 1});
+          StepCosts(pool_, pool_.stages[0], pool_.replicas[0].links[0]).step({&work, 1});
       const Duration kernels = step.cost.total();
       now = now + (std::max(kernels, step.launch) +
                    std::min(kernels, step.launch) * pool_.engine.timing.launch_exposure);

@@ -11,6 +11,9 @@ reserve_dp_factor: 0.3
 memory_fraction: 0.88  # A pool replaces it by the formula in profiles/memory.yaml.
 memory_rule: static
 exchange_sms: 20  # DeepEP's default
+# HiCache, from managers/cache_controller.py and hybrid_cache_controller.py: 0.25 s for 1,024 tokens.
+kv_tier_rules:
+  {loads_in_step: true, least_load_tokens: 256, load_timeout: 1 s, load_timeout_per_token: 244 us}
 by_gpu:
   - defaults: {max_batch_tokens: 2048, cuda_graph_tokens: 8, block_tokens: 1}
   - {memory_from: 20 GiB, defaults: {cuda_graph_tokens: 24}}

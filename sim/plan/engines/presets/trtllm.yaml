@@ -18,3 +18,5 @@ dp_balancing_wait_steps: 10
 exchange_sms: 20  # DeepEP's default
 # From _torch/modules/fused_moe/quantization.py. Its sparse attention reads plain fp8 latents.
 storage: {latent_copy: quantised, mxfp4_hidden_multiple: 128, mxfp4_width_multiple: 128}
+# Its KV cache manager moves a block to host memory when it evicts it, and back before a step.
+kv_tier_rules: {writes_on_eviction: true, loads_in_step: true}

@@ -24,6 +24,7 @@ refuses:
   - {when: [dcp, mixer=gqa], from: "1.0", because: "has dcp only for latent attention in its usual back ends"}
   - {when: [dcp, mixer=sparse, phase=prefill|decode], from: "1.0", because: "cannot hand over a sparse cache with dcp"}
   - {when: [dcp, mixer=sparse, kv_offload], unless: gpu=cdna3|cdna4, from: "1.0", because: "has no kv_offload for a sparse cache with dcp"}
+  - {when: host_within_kv, before: "1.0", because: "stops where its host memory for KV is no larger than the GPU's"}
 
   # Pipelines: arg_groups/validation_hook.py, and models/ for Gemma and Llama 4.
   - {when: [pp, speculation], before: "1.0", because: "cannot speculate with pp"}

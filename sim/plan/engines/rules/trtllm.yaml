@@ -41,3 +41,4 @@ refuses:
   - {when: exchange=deepep, because: "uses one of DeepEP's modes for all steps; choose high_throughput or low_latency"}
   - {when: [odd_ep, exchange=high_throughput|low_latency], because: "has no DeepEP kernel for ep {}"}
   - {when: exchange=low_latency, unless: experts=nvfp4|fp8, because: "has the low_latency exchange only for nvfp4 and fp8 experts"}
+  - {when: kv_storage, because: "has no KV tier but host memory"}

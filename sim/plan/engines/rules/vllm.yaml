@@ -70,6 +70,8 @@ refuses:
   - {when: fraction_over_free, before: "0.36", because: "stops where memory_fraction {} is more than is free"}
   - {when: [fraction_over_free, phase=prefill|decode], from: "0.36", because: "stops where a pool's memory_fraction {} is more than is free"}
   - {when: kv_offload, before: "0.19", because: "has no flag for kv_offload"}
+  - {when: kv_storage, before: "0.26", because: "has no KV tier but host memory"}
+  - {when: [kv_offload, mixer=delta], before: "0.26", because: "cannot keep recurrent states in a KV tier"}
   - {when: context_over_budget, because: "stops where chunked_prefill is off and the context is above the token budget: {}"}
   - {when: context_over_kv, because: "stops where its KV cache cannot hold one request of its context: {}"}
   - {when: uneven_nodes, because: "needs the same number of a replica's GPUs on each node"}

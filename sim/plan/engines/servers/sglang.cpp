@@ -145,9 +145,19 @@ void add_sglang_memory(const Server& server, LaunchLine& line) {
                (engine.overlap_scheduling || engine.block_tokens > 1));
   line.add("--disable-hybrid-swa-memory",
            !engine.frees_windows && !pool.memory.kv_layout.windows.empty());
-  line.number("--enable-hierarchical-cache --hicache-size",
-              std::ceil(engine.kv_offload.value / 1e9),
-              engine.kv_offload > Bytes() && engine.prefix_caching && pool.phase != Phase::decode);
+}
+
+/// Its one storage back end is read and written through host memory, of which it then takes twice
+/// the GPU's cache unless told otherwise.
+void add_sglang_tiers(const Pool& pool, LaunchLine& line) {
+  line.add("--enable-hierarchical-cache", !pool.tiers.empty());
+  line.number("--hicache-size", std::ceil(pool.host_memory().value / 1e9),
+              pool.host_memory() > Bytes());
+  if (pool.storage_tiers().empty()) return;
+  line.lacks("second tier of storage", pool.storage_tiers().size() > 1);
+  line.add("--hicache-storage-backend file --hicache-storage-prefetch-policy timeout");
+  line.variable("SGLANG_HICACHE_FILE_BACKEND_STORAGE_DIR",
+                fmt::format("\"${}\"", note_tier_folder(pool, 0, line)));
 }
 
 void add_sglang_graphs(const Server& server, LaunchLine& line) {
@@ -203,6 +213,7 @@ LaunchLine sglang_launch(const Server& server) {
   add_sglang_exchange(server, line);
   add_sglang_scheduling(server, line);
   add_sglang_memory(server, line);
+  add_sglang_tiers(server.pool, line);
   add_sglang_graphs(server, line);
   add_sglang_speculation(server, line);
   add_sglang_handover(server, line);

@@ -122,7 +122,8 @@ std::string trtllm_cache(const Server& server) {
       .set("free_gpu_memory_fraction", number_text(engine.memory_fraction))
       .set("tokens_per_block", engine.block_tokens)
       .set("max_tokens", engine.kv_capacity_tokens, engine.kv_capacity_tokens > 0)
-      .set("host_cache_size", std::llround(engine.kv_offload.value), engine.kv_offload > Bytes())
+      .set("host_cache_size", std::llround(server.pool.host_memory().value),
+           !server.pool.tiers.empty())
       .set("max_attention_window", windows, !windows.empty())
       .set("event_buffer_max_size", buffered_events, tells_router)
       .text();
@@ -164,7 +165,7 @@ LaunchLine trtllm_launch(const Server& server) {
 RouterLaunch trtllm_router(std::span<const Pool> pools) {
   if (pools.size() == 1) {
     RouterLaunch router = engines().front().route(pools);
-    router.line.notes.emplace_back("TensorRT-LLM has no router for one pool, so this is vLLM's");
+    router.line.notes.emplace_back("TensorRT-LLM has no router of its own for one pool");
     return router;
   }
   FlowMap options;

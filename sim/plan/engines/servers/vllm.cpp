@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "sim/plan/engines/engine.hpp"
 #include "sim/plan/launch/router.hpp"
 
@@ -21,6 +22,8 @@ void adapt_vllm_defaults(PoolShape& pool) {
       pool.layout.dp > 1 && pool.layout.ep > 1)
     engine.max_batch_tokens = server_facts(pool).low_latency_tokens;
   engine.max_batch_size = std::min(engine.max_batch_size, engine.max_batch_tokens);
+  // A connector that does not know the hybrid cache manager turns it off.
+  if (engine.release < vllm_0_26 && !pool.tiers.empty()) engine.frees_windows = false;
   if (engine.release < vllm_0_19 && (pool.layout.pp > 1 || engine.speculation.draft_tokens > 0))
     engine.overlap_scheduling = false;
 }
@@ -71,9 +74,6 @@ void add_vllm_memory(const Server& server, LaunchLine& line) {
   line.add(engine.prefix_caching ? "--enable-prefix-caching" : "--no-enable-prefix-caching");
   line.add("--disable-hybrid-kv-cache-manager",
            !engine.frees_windows && !server.pool.memory.kv_layout.windows.empty());
-  const int ranks = server.pool.layout.replica_gpus() / server.pool.layout.dp;
-  line.number("--kv-offloading-size", engine.kv_offload.value * ranks / (1 << 30),
-              engine.kv_offload > Bytes());
   line.add("--enforce-eager", engine.cuda_graph_tokens == 0);
   line.number(server.is_from(vllm_0_19) ? "--max-cudagraph-capture-size" : "--cuda-graph-sizes",
               std::min(engine.cuda_graph_tokens * (1 + engine.speculation.draft_tokens),
@@ -121,11 +121,48 @@ void add_vllm_speculation(const Server& server, LaunchLine& line) {
                        method, server.pool.engine.speculation.draft_tokens));
 }
 
+/// Its other tiers are read and written through host memory, so they need some.
+std::string vllm_offloading(const Pool& pool, LaunchLine& line) {
+  const Bytes host = pool.host_memory() > Bytes() ? pool.host_memory() : pool.memory.kv;
+  std::string settings =
+      fmt::format(R"("cpu_bytes_to_use":{:.0f})", host.value * pool.scheduler_gpus());
+  std::vector<std::string> folders;
+  for (std::size_t index = 0; index < pool.storage_tiers().size(); ++index) {
+    folders.push_back(fmt::format(R"({{"type":"fs","root_dir":"'"${}"'"}})",
+                                  note_tier_folder(pool, index, line)));
+  }
+  if (!folders.empty()) {
+    settings += fmt::format(R"(,"spec_name":"TieringOffloadingSpec","secondary_tiers":[{}])",
+                            join(folders, ","));
+  }
+  return fmt::format(
+      R"({{"kv_connector":"OffloadingConnector","kv_role":"kv_both","kv_connector_extra_config":{{{}}}}})",
+      settings);
+}
+
+/// `--kv-offloading-size` would replace the hand-over's connector, so it serves only alone.
+void add_vllm_connectors(const Server& server, LaunchLine& line) {
+  const Pool& pool = server.pool;
+  const bool hands_over = pool.phase != Phase::both;
+  if (!hands_over && pool.storage_tiers().empty()) {
+    line.number("--kv-offloading-size",
+                pool.host_memory().value * pool.scheduler_gpus() / (1 << 30), !pool.tiers.empty());
+    return;
+  }
+  std::vector<std::string> connectors;
+  if (hands_over) {
+    connectors.push_back(fmt::format(R"({{"kv_connector":"NixlConnector","kv_role":"kv_{}"}})",
+                                     pool.phase == Phase::prefill ? "producer" : "consumer"));
+  }
+  if (!pool.tiers.empty()) connectors.push_back(vllm_offloading(pool, line));
+  const std::string both = fmt::format(
+      R"({{"kv_connector":"MultiConnector","kv_role":"kv_both","kv_connector_extra_config":{{"connectors":[{}]}}}})",
+      join(connectors, ","));
+  line.add(fmt::format("--kv-transfer-config '{}'", connectors.size() > 1 ? both : connectors[0]));
+}
+
 void add_vllm_handover(const Server& server, LaunchLine& line) {
   if (server.pool.phase == Phase::both) return;
-  line.add(
-      fmt::format(R"(--kv-transfer-config '{{"kv_connector":"NixlConnector","kv_role":"kv_{}"}}')",
-                  server.pool.phase == Phase::prefill ? "producer" : "consumer"));
   line.variable("VLLM_NIXL_SIDE_CHANNEL_PORT", server.port(Port::transfer), server.is_job_step);
   line.variable("VLLM_NIXL_SIDE_CHANNEL_HOST", "\"$HOST\"");
   line.notes.emplace_back("HOST is the node's own address");
@@ -166,6 +203,7 @@ LaunchLine vllm_launch(const Server& server) {
   add_vllm_scheduling(server, line);
   add_vllm_memory(server, line);
   add_vllm_speculation(server, line);
+  add_vllm_connectors(server, line);
   add_vllm_handover(server, line);
   add_vllm_nodes(server, line);
   return line;

@@ -81,34 +81,6 @@ std::vector<ServingRun> read_serving_runs(const Table& table, const Value& base,
   return runs;
 }
 
-ServingRun read_request_run(const Table& table, const Value& base,
-                            const std::shared_ptr<const Profile>& profile) {
-  if (base.find("model") == nullptr) {
-    throw InputError({table.file},
-                     "holds requests but not their server; give --scenario FILE with the model, "
-                     "cluster and deployment");
-  }
-  ServingRun run{.place = {table.file}};
-  Value document = base;
-  Value workload = Value::map({{"trace", table.file}, {"time_tick", 0}});
-  for (const std::string key : {"text", "sampling", "cold_start"}) {
-    if (const Value* stated = base.find_path("workload." + key)) workload.set(key, *stated);
-  }
-  document.set("workload", workload);
-  declare_own_lengths(document);
-  run.scenario = read_scenario(document);
-  if (profile) run.scenario->system.profile = profile;
-  run.plan = make_plan(*run.scenario);
-  for (const auto& [name, field] : {std::pair{"ttft_ms", &run.ttft}, {"e2e_ms", &run.e2e}}) {
-    Histogram sample;
-    for (RowReader row(table); !row.at_end(); row.next()) {
-      if (const auto time = row.number(name); time > 0) sample.add(*time);
-    }
-    if (sample.count() > 0) *field = milliseconds(sample.mean());
-  }
-  return run;
-}
-
 std::optional<ServingPrediction> predict(const ServingRun& serving, const EngineTiming* timing,
                                          std::optional<std::int64_t> requests,
                                          SimulationOptions options) {

@@ -37,9 +37,6 @@ struct ServingRun {
 std::vector<ServingRun> read_serving_runs(const Table& table, const Value& base,
                                           const std::shared_ptr<const Profile>& profile,
                                           const Progress& progress);
-/// A table with a row for each request is one run that replays them.
-ServingRun read_request_run(const Table& table, const Value& base,
-                            const std::shared_ptr<const Profile>& profile);
 
 struct ServingPrediction {
   Spread ttft;

@@ -66,7 +66,6 @@ std::vector<Duration> StepSample::times_under(const EngineTiming& timing,
     StepCosts& own = costs
                          .try_emplace({report.pool, report.replica, report.stage}, pool, stage,
                                       pool.replicas[report.replica].links[report.stage],
-                                      run_.scenario->system.cluster.host_bandwidth,
                                       pool.draft && stage.head ? &*pool.draft : nullptr)
                          .first->second;
     const Step step = own.step(work);

@@ -67,8 +67,10 @@ class CheapestSearch {
   }
 
  private:
+  RouterKind router() const { return trials_.scenario().system.deployment.router; }
+
   Deployment deployment_of(const PoolSetting& setting, int replicas) const {
-    return with_replicas({{setting.pool}, space_.router}, 0, replicas);
+    return with_replicas({{setting.pool}, router()}, 0, replicas);
   }
 
   bool is_wanted(const PoolSpec& pool) const { return !space_.is_wanted || space_.is_wanted(pool); }
@@ -219,7 +221,7 @@ class CheapestSearch {
     for (const Deployment& prefill :
          cheapest_pools(Phase::prefill, ceiling_ - cost(decodes.front()))) {
       for (const Deployment& decode : decodes) {
-        const Deployment pair{{prefill.pools.front(), decode.pools.front()}, space_.router};
+        const Deployment pair{{prefill.pools.front(), decode.pools.front()}, router()};
         if (is_wanted(pair.pools.front()) || is_wanted(pair.pools.back())) pairs.push_back(pair);
       }
     }

@@ -22,8 +22,8 @@ Deployment with_spares(Deployment deployment, const ClusterSpec& cluster, int no
 int footprint(const Deployment& deployment, const ClusterSpec& cluster);
 int nodes_of(const Deployment& deployment, const ClusterSpec& cluster);
 
-/// The deployment that passes on every seed and has the smallest footprint with its spares. The
-/// answer and the counts are the same on any number of threads.
+/// The deployment behind the trials' router that passes on every seed and has the smallest
+/// footprint with its spares. The answer and the counts are the same on any number of threads.
 SearchOutcome find_cheapest(const Trials& trials, const SearchSpace& space, int nodes_down = 0,
                             Rigour rigour = Rigour::all_seeds);
 

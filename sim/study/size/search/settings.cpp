@@ -144,7 +144,7 @@ std::vector<PoolSetting> PoolSettings::settings_for(const PoolSpec& plain,
   system.deployment.pools = {roomiest};
   system.cluster.faults.clear();
   const Plan plan = make_plan(system, lengths_);
-  ReplicaBounds bounds(plan, plan.pools.front(), demand, scenario_.slo.limits);
+  ReplicaBounds bounds(plan.pools.front(), demand, scenario_.slo.limits);
 
   std::vector<PoolSetting> settings;
   for (const int tokens : budgets) {

@@ -38,6 +38,7 @@ void Collector::add(const Record& record, bool within) {
   Usage usage = omission ? Usage() : usage_.read(record);
   if (!omission) omission = gateway_omission(record, usage);
   if (omission == Omission::uncounted) omission = settle_uncounted(record, usage);
+  if (omission == Omission::other) sessions_.note_event(record, clock);
   if (omission) {
     if (omission != Omission::other || !within) omit(*omission, record);
     return;
@@ -89,13 +90,7 @@ TraceRow Collector::labelled_row(const Record& record) {
   TraceRow row;
   note_timing(record.has(Field::arrival), record);
   if (trace.timed) row.ns = clock.arrival(record);
-  if (record.turn) {
-    row.session = record.turn->session;
-  } else if (record.has(Field::session) || is_agent_log(record)) {
-    const std::string_view label =
-        record.has(Field::session) ? record.text(Field::session) : *record.file;
-    row.session = static_cast<std::int64_t>(hash_of_label(label) >> 1);
-  }
+  sessions_.label(record, row);
   std::vector<std::string>& names = trace.class_names;
   const bool is_first = requests_++ == 0;
   if (requests_ > most_rows) record.fail(Field::input, "more requests than the limit of 10^9");
@@ -114,12 +109,13 @@ void Collector::add_request(const Record& record, const Usage& usage, bool may_b
   if (usage.output > 0) last_usage_ = usage;
   Trace::StoredRow stored{.row = labelled_row(record),
                           .first_hash = trace.hashes.size(),
-                          .cancelled = usage.output > 0 ? 0U : 1U};
+                          .cancelled = static_cast<std::uint16_t>(usage.output > 0 ? 0 : 1)};
   TraceRow& row = stored.row;
   row.input_tokens = token_count(record, Field::input, *usage.input);
   // A cancelled request's prefill ends with its first token.
   row.output_tokens = std::max(1, token_count(record, Field::output, usage.output.value_or(0)));
   row.cached_tokens = static_cast<std::int32_t>(std::min(usage.cached, *usage.input - 1));
+  if (row.session >= 0) sessions_.add_timing(record, clock, stored);
   columns.note_used(record, Field::group);
   buckets_.note_single(record, row.ns, clock);
 

@@ -6,6 +6,7 @@
 #include "sim/workload/traces/records/buckets.hpp"
 #include "sim/workload/traces/records/found_columns.hpp"
 #include "sim/workload/traces/records/repeats.hpp"
+#include "sim/workload/traces/records/session_reader.hpp"
 
 namespace rackcast::traces {
 
@@ -40,6 +41,7 @@ class Collector {
   std::size_t held_bytes_;
   UsageReader usage_{trace};
   BlockSize block_size_;
+  SessionReader sessions_;
   Buckets buckets_{trace.options};
   Sorter sorter_{held_bytes_};
   RepeatFilter repeats_{sorter_};

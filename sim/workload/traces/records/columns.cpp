@@ -67,6 +67,11 @@ constexpr auto column_aliases = std::to_array<Aliases>({
     {Field::hashes, Trait::none, "hashids blockhashes blockhashids"},
     {Field::block_size, Trait::none, "blocksize", true},
     {Field::session, Trait::none, "session sessionid conversationid"},
+    {Field::sub_agent, Trait::none, "agentid issidechain", true},
+    {Field::turn, Trait::none, "turn turnindex", true},
+    {Field::pause, Trait::none, "thinktime", true},
+    {Field::reply_time, Trait::none, "apitime", true},
+    {Field::reply_time, Trait::needs_unit, "e2e e2el e2elatency latency duration elapsed", true},
     {Field::group, Trait::none, "class requestclass"},
 
     {Field::status, Trait::none, "statuscode responsecode httpstatus status"},
@@ -117,10 +122,13 @@ std::optional<Column> match_keys(std::span<const std::string> above,
     if (index < options.columns.size() && !options.columns[index].empty()) continue;
     if (known.only_at_top && !above.empty()) continue;
     std::optional<std::int64_t> unit;
-    if (joined == known.alias || dotted == known.alias) unit = 0;
+    if ((joined == known.alias || dotted == known.alias) && known.trait != Trait::needs_unit)
+      unit = 0;
     if (!unit && keys.size() == 1 && joined.starts_with(known.alias)) {
       const std::string_view rest = std::string_view(joined).substr(known.alias.size());
-      if (known.field == Field::arrival || known.field == Field::end) unit = suffix_unit(rest);
+      if (known.field == Field::arrival || known.field == Field::end ||
+          known.field == Field::reply_time || known.field == Field::pause)
+        unit = suffix_unit(rest);
       if (rest == "tokens" && (known.field == Field::input || known.field == Field::output))
         unit = 0;
     }

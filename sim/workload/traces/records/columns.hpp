@@ -32,6 +32,10 @@ enum class Field : std::uint8_t {
   kind,
   operation,
   model,
+  reply_time,
+  pause,
+  turn,
+  sub_agent,
   message_id,
   span_id,
   parent_span,
@@ -45,6 +49,7 @@ enum class Trait : std::uint8_t {
   maybe_duration,   ///< `time`: a time unless its values say otherwise.
   mostly_duration,  ///< `request_time`: a time only where it holds dates or Unix times.
   bucket_start,
+  needs_unit,      ///< `latency`: read only with a unit in its name.
   maybe_text,      ///< `input`: a count only where it holds a number.
   whole_prompt,    ///< An input count that includes the cached tokens.
   uncached,        ///< One that does not.

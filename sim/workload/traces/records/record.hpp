@@ -13,6 +13,7 @@ struct Turn {
   std::int64_t origin_ns = 0;  ///< From which its time counts, in seconds.
   std::int64_t session = 0;
   std::uint64_t hash_salt = 0;
+  std::int64_t parent = -1;
 };
 
 /// Its text and its columns must outlive it.

@@ -103,6 +103,7 @@ Rows spread_ties(const Rows& rows, std::int64_t divisor, std::int64_t tick_ns,
       if (index > 0) left *= std::pow(1 - random.uniform(), 1 / static_cast<double>(count - index));
       Trace::StoredRow stored = reader.at(first + index);
       stored.row.ns = stored.row.ns / divisor + static_cast<std::int64_t>((1 - left) * span);
+      if (stored.reply_is_on_clock != 0) stored.row.reply_s /= static_cast<float>(divisor);
       spread.append(stored);
     }
   });

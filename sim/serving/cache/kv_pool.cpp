@@ -1,16 +1,21 @@
-#include "sim/serving/kv_pool.hpp"
+#include "sim/serving/cache/kv_pool.hpp"
 
-#include <limits>
 #include <stdexcept>
 
 namespace rackcast {
 
 KvPool::KvPool(const PoolShape& pool) : layout_(pool.memory.kv_layout) {
   if (!pool.engine.prefix_caching || pool.memory.kv_per_token == Bytes()) return;
-  const double units_per_token = 1.0 * KvLayout::block_units / layout_.block_tokens;
-  const double host_tokens = std::min(pool.engine.kv_offload / pool.memory.kv_per_token, 1e12);
-  cache_ = std::make_unique<PrefixCache>(units_per_token,
-                                         static_cast<std::int64_t>(host_tokens * units_per_token));
+  PieceRoom room{static_cast<double>(layout_.full_block_units) / layout_.block_tokens};
+  if (pool.memory.needs_checkpoints()) {
+    room.checkpoint = [&layout = pool.memory.kv_layout](std::int32_t position) {
+      return layout.units_for(position) -
+             layout.full_block_units * ceil_div(position, layout.block_tokens);
+    };
+  }
+  if (layout_.state_slots > 0)
+    room.least_with_checkpoint = layout_.capacity_units / layout_.state_slots;
+  cache_ = std::make_unique<PrefixCache>(std::move(room), Eviction::lru);
 }
 
 void KvPool::promise(KvHold& hold, std::int32_t tokens) {
@@ -30,24 +35,24 @@ void KvPool::extend(const Request& request, KvHold& hold, std::int32_t tokens,
 
 void KvPool::share(const Request& request, KvHold& hold, std::int32_t tokens) {
   if (!cache_ || request.prefix.empty()) return;
-  shared_ -= hold.shared_units;
-  cache_->hold_pieces(request, tokens, hold);
-  shared_ += hold.shared_units;
+  shared_ -= shared_units(hold.piece_end);
+  cache_->hold_pieces(request, tokens, tokens >= request.input_tokens, hold);
+  shared_ += shared_units(hold.piece_end);
 }
 
 void KvPool::release(KvHold& hold) {
   footprint_ -= layout_.units_for(hold.allocated);
   promised_ -= hold.promised_units;
-  shared_ -= hold.shared_units;
+  shared_ -= shared_units(hold.piece_end);
   if (cache_) cache_->release(hold);
   hold.allocated = 0;
   hold.promised_units = 0;
 }
 
-void KvPool::preload(const Request& request) {
+void KvPool::preload(const Request& request, std::int32_t tokens) {
   if (!cache_) return;
   KvHold hold;
-  cache_->hold_pieces(request, std::numeric_limits<std::int32_t>::max(), hold);
+  cache_->hold_pieces(request, tokens, true, hold);
   cache_->release(hold);
   cache_->shrink_to(free());
 }

@@ -1,0 +1,130 @@
+#include "sim/serving/routing/router.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast {
+
+PoolRouter::PoolRouter(const Plan& plan, int pool, const std::deque<Replica>& replicas)
+    : kind_(plan.pools[pool].router),
+      replicas_(replicas),
+      pool_(pool),
+      replica_count_(static_cast<int>(plan.pools[pool].replicas.size())),
+      count_(replica_count_ * plan.pools[pool].layout.dp),
+      tree_(2 * static_cast<std::size_t>(count_)),
+      overlaps_(count_) {
+  follows_caches_ = weighs_overlap(kind_) && plan.pools[pool].phase != Phase::decode;
+  for (int index = 0; index < count_; ++index) tree_[count_ + index] = index;
+  for (std::size_t node = count_ - 1; node > 0; --node)
+    tree_[node] = std::min(tree_[2 * node], tree_[2 * node + 1]);
+}
+
+void PoolRouter::change_load(int index, int change) {
+  open_ += change;
+  tree_[count_ + index] += change * (std::int64_t{1} << 32);
+  for (std::size_t node = (count_ + index) / 2; node > 0; node /= 2)
+    tree_[node] = std::min(tree_[2 * node], tree_[2 * node + 1]);
+}
+
+void PoolRouter::find_overlaps(const Request& request) {
+  for (const int index : holders_) overlaps_[index] = {};
+  holders_.clear();
+  directory_.for_each_holder(request, [&](const CacheHolder& holder, std::int32_t end) {
+    Overlap& overlap = overlaps_[holder.scheduler];
+    if (overlap.back() == 0 && end > 0) holders_.push_back(holder.scheduler);
+    for (std::int32_t& reach : std::span(overlap).subspan(std::min(holder.tier, 2)))
+      reach = std::max(reach, end);
+  });
+}
+
+/// The less loaded of equals.
+template <typename Cost>
+int PoolRouter::cheapest(const Cost& cost_of) const {
+  std::tuple best(HUGE_VAL, 0, 0);
+  for (int index = 0; index < count_; ++index)
+    best = std::min(best, {cost_of(index), load_of(index), index});
+  return std::get<2>(best);
+}
+
+/// `cache_aware` of SGLang's gateway (SMG 1.13): the least loaded of those with the longest match,
+/// unless that match is short or that scheduler is far busier than the mean.
+int PoolRouter::by_gateway_rule(const Request& request) const {
+  constexpr double least_match_share = 0.3;
+  constexpr double load_ratio = 1.5;
+  constexpr double least_margin = 4;
+  constexpr double most_margin = 64;
+  std::tuple best(0, 0, 0);
+  for (const int index : holders_)
+    best = std::min(best, {-overlaps_[index].back(), load_of(index), index});
+  const auto [negative_match, load, index] = best;
+  const double mean = static_cast<double>(open_) / count_;
+  const double margin = std::clamp(2 * std::sqrt(mean), least_margin, most_margin);
+  const bool is_overloaded = load > mean * load_ratio && load > mean + margin;
+  return -negative_match > least_match_share * request.input_tokens && !is_overloaded
+             ? index
+             : least_loaded();
+}
+
+/// Dynamo 1.6's KV router: the prompt tokens that a worker would have to compute, its own backlog
+/// included, plus the tokens that its running requests hold.
+int PoolRouter::by_dynamo_rule(const Request& request) const {
+  constexpr double host_credit = 0.75;
+  constexpr double disk_credit = 0.25;
+  return cheapest([&](int index) {
+    const auto [gpu, host, disk] = overlaps_[index];
+    const Scheduler& scheduler = scheduler_at(index);
+    const auto expected = static_cast<double>(scheduler.queues.expected.size());
+    return static_cast<double>(scheduler.routed_tokens) + expected * request.input_tokens - gpu -
+           host_credit * (host - gpu) - disk_credit * (disk - host) + scheduler.kv.used_tokens();
+  });
+}
+
+/// llm-d's default scorers, each from 0 to 1: the matched share of the prompt, the queue between
+/// the pool's longest and shortest, and the free share of the KV cache.
+int PoolRouter::by_llm_d_rule(const Request& request) const {
+  constexpr double prefix_weight = 3;
+  constexpr double queue_weight = 2;
+  constexpr double room_weight = 2;
+  const auto queue_of = [&](int index) {
+    const Queues& queues = scheduler_at(index).queues;
+    return static_cast<double>(queues.waiting.size() + queues.expected.size());
+  };
+  double shortest = HUGE_VAL;
+  double longest = 0;
+  for (int index = 0; index < count_; ++index) {
+    shortest = std::min(shortest, queue_of(index));
+    longest = std::max(longest, queue_of(index));
+  }
+  return cheapest([&](int index) {
+    return queue_weight * queue_of(index) / std::max(1.0, longest - shortest) +
+           room_weight * scheduler_at(index).kv.used_share() -
+           prefix_weight * overlaps_[index].back() / request.input_tokens;
+  });
+}
+
+RankAddress PoolRouter::assign(Sequence& sequence) {
+  const Request& request = sequence.request;
+  if (follows_caches_) find_overlaps(request);
+  int index = least_loaded();
+  switch (kind_) {
+    case RouterKind::least_load:
+      break;
+    case RouterKind::round_robin:
+      index = std::exchange(next_, (next_ + 1) % count_);
+      break;
+    case RouterKind::cache_affinity:
+      index = by_gateway_rule(request);
+      break;
+    case RouterKind::dynamo:
+      index = by_dynamo_rule(request);
+      break;
+    case RouterKind::llm_d:
+      index = by_llm_d_rule(request);
+      break;
+  }
+  if (follows_caches_) sequence.routed_tokens = request.input_tokens - overlaps_[index][0];
+  change_load(index, 1);
+  return address_of(index);
+}
+
+}  // namespace rackcast

@@ -1,0 +1,65 @@
+// Picks a scheduler in a pool for each request.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "sim/serving/replica.hpp"
+
+namespace rackcast {
+
+class PoolRouter {
+ public:
+  PoolRouter(const Plan& plan, int pool, const std::deque<Replica>& replicas);
+
+  /// For the caches of this scheduler to list their pieces under.
+  DirectoryEntry listing_of(int replica, int rank) {
+    return {follows_caches() ? &directory_ : nullptr, rank * replica_count_ + replica};
+  }
+  bool follows_caches() const { return follows_caches_; }
+  /// Every scheduler in turn, as `index` counts up. Neighbours are of different replicas, so ties
+  /// spread over replicas before ranks.
+  RankAddress address_of(std::int64_t index) const {
+    const auto within = static_cast<int>(index % count_);
+    return {pool_, within % replica_count_, within / replica_count_};
+  }
+
+  /// The request counts towards that rank's load until `release`.
+  RankAddress assign(Sequence& sequence);
+  void release(RankAddress at) { change_load(at.rank * replica_count_ + at.replica, -1); }
+
+ private:
+  /// Positions up to which a scheduler has the prompt: on its GPUs, with its first tier, and in
+  /// all.
+  using Overlap = std::array<std::int32_t, 3>;
+
+  const Scheduler& scheduler_at(int index) const {
+    return replicas_[index % replica_count_].schedulers[index / replica_count_];
+  }
+  int load_of(int index) const { return static_cast<int>(tree_[count_ + index] >> 32); }
+  int least_loaded() const { return static_cast<int>(tree_[1] & 0xffffffff); }
+  void change_load(int index, int change);
+  void find_overlaps(const Request& request);
+  template <typename Cost>
+  int cheapest(const Cost& cost_of) const;
+  int by_gateway_rule(const Request& request) const;
+  int by_dynamo_rule(const Request& request) const;
+  int by_llm_d_rule(const Request& request) const;
+
+  RouterKind kind_;
+  bool follows_caches_;
+  const std::deque<Replica>& replicas_;
+  int pool_;
+  int replica_count_;
+  int count_;
+  int next_ = 0;
+  std::int64_t open_ = 0;
+  /// A tournament tree over (open requests, index), so the least loaded is found in O(log n).
+  std::vector<std::int64_t> tree_;
+  CacheDirectory directory_;
+  std::vector<Overlap> overlaps_;  ///< Of the request that is being routed.
+  std::vector<int> holders_;       ///< The schedulers that have any.
+};
+
+}  // namespace rackcast

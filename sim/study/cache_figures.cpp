@@ -1,0 +1,132 @@
+#include "sim/study/cache_figures.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace rackcast {
+namespace {
+
+std::string tokens_words(double tokens) {
+  return tokens >= 1e6 ? number_text(tokens / 1e6, 3) + " million"
+                       : with_commas(std::round(tokens));
+}
+
+TierFigures lower_tier_figures(const Plan& plan, std::size_t index, const RunOutcome& outcome,
+                               Bytes per_token) {
+  const Pool& pool = plan.pools.front();
+  const KvTier& tier = pool.tiers[index];
+  const TierOutcome& traffic = outcome.pools.front().tiers[index];
+  const Duration span = std::max(outcome.end - Instant{}, microseconds(1));
+  const double width = pool.scheduler_gpus();
+  const double gpus = static_cast<double>(pool.replicas.size()) * pool.layout.replica_gpus();
+  const double count = tier.shared ? 1 : gpus;
+  const double stored = tier.shared ? pool.stored_share(tier) : width;
+  TierFigures figures{.name = tier.name,
+                      .size = tier.size * count,
+                      .room_tokens = tier.size * count / stored / per_token,
+                      .read = traffic.read * width / span,
+                      .written = traffic.written * stored / span};
+  const Bandwidth each = tier.bandwidth.value_or(plan.network->cluster().spec().host_bandwidth);
+  figures.busy_share = std::min(1.0, (figures.read + figures.written) / (each * count));
+  if (traffic.unwritten > Bytes())
+    figures.unwritten_share = traffic.unwritten / (traffic.unwritten + traffic.written);
+  return figures;
+}
+
+SessionCacheFigures session_figures(const Pool& pool, const Metrics& metrics,
+                                    std::span<const TierFigures> tiers) {
+  const CacheUse& use = metrics.measured.cache;
+  SessionCacheFigures sessions{
+      static_cast<double>(use.forgotten) / static_cast<double>(use.history),
+      use.token_seconds / metrics.span.value, tiers.front().room_tokens};
+  for (std::size_t index = 0; index < pool.tiers.size(); ++index) {
+    const double room = tiers[index + 1].room_tokens;
+    const bool adds = pool.engine.kv_tier_rules.writes_on_eviction && !pool.tiers[index].shared;
+    sessions.room_tokens =
+        adds ? sessions.room_tokens + room : std::max(sessions.room_tokens, room);
+  }
+  if (weighs_overlap(pool.router) || std::ssize(pool.replicas) * pool.layout.dp == 1 ||
+      std::ranges::any_of(pool.tiers, &KvTier::shared))
+    sessions.full_at_load = sessions.room_tokens / sessions.working_tokens;
+  return sessions;
+}
+
+}  // namespace
+
+std::optional<CacheFigures> cache_figures(const Plan& plan, const Workload& workload,
+                                          const RunOutcome& outcome) {
+  const Pool& pool = plan.pools.front();
+  const Tally& measured = outcome.metrics.measured;
+  if (!workload.shares_prefixes() || !pool.engine.prefix_caching || pool.phase == Phase::decode ||
+      measured.completed == 0 || pool.memory.kv_per_token == Bytes())
+    return std::nullopt;
+  const auto prompt = static_cast<std::int32_t>(measured.input_tokens / measured.completed);
+  const auto share_of_prompts = [&](std::int64_t tokens) {
+    return static_cast<double>(tokens) / static_cast<double>(measured.input_tokens);
+  };
+  const double schedulers = static_cast<double>(pool.replicas.size()) * pool.layout.dp;
+  const KvLayout& layout = pool.memory.kv_layout;
+  const double share =
+      static_cast<double>(layout.units_for(prompt)) / static_cast<double>(layout.capacity_units);
+  const double room = schedulers * prompt / share;
+  const Bytes per_token = pool.memory.sequence_bytes(prompt) / prompt;
+  CacheFigures figures;
+  figures.tiers.push_back({"GPU", per_token * room * pool.scheduler_gpus(), room});
+  std::int64_t on_gpu = measured.reused_tokens;
+  for (std::size_t index = 0; index < pool.tiers.size(); ++index) {
+    const std::int64_t loaded = measured.cache.loaded.at(index);
+    figures.tiers.push_back(lower_tier_figures(plan, index, outcome, per_token));
+    figures.tiers.back().hit_share = share_of_prompts(loaded);
+    on_gpu -= loaded;
+  }
+  figures.tiers.front().hit_share = share_of_prompts(on_gpu);
+  if (measured.cache.history > 0 && outcome.metrics.span > Duration())
+    figures.sessions = session_figures(pool, outcome.metrics, figures.tiers);
+  return figures;
+}
+
+std::string to_text(const SessionCacheFigures& sessions, const Workload& workload) {
+  std::string text = fmt::format(
+      "{:.1f}% of the sessions' history had to be computed again. Their working set is {} tokens, "
+      "and the caches have room for {}. ",
+      100 * sessions.forgotten_share, tokens_words(sessions.working_tokens),
+      tokens_words(sessions.room_tokens));
+  if (!sessions.full_at_load) {
+    return text +
+           "This router sends a session's turns to different replicas; `router: cache_affinity` "
+           "keeps them with their cache.";
+  }
+  const double load = *sessions.full_at_load;
+  const std::string users =
+      workload.concurrency
+          ? fmt::format(" ({})", counted(std::round(*workload.concurrency * load), "user"))
+          : "";
+  return text + fmt::format("They {} {} times this load{}, beyond which they thrash.",
+                            load < 1 ? "are full already at" : "would be full at",
+                            number_text(load, 2), users);
+}
+
+Value describe(const CacheFigures& figures) {
+  Value fields =
+      Value::map({{"tiers", Value::list_of(figures.tiers, [](const TierFigures& tier) {
+                     return Value::map({{"name", tier.name},
+                                        {"hit_share", tier.hit_share},
+                                        {"bytes", std::round(tier.size.value)},
+                                        {"room_tokens", std::round(tier.room_tokens)},
+                                        {"read_bytes_per_s", std::round(tier.read.value)},
+                                        {"written_bytes_per_s", std::round(tier.written.value)},
+                                        {"busy_share", tier.busy_share},
+                                        {"unwritten_share", tier.unwritten_share}});
+                   })}});
+  if (!figures.sessions) return fields;
+  return fields.set("recomputed_history_share", figures.sessions->forgotten_share)
+      .set("working_set_tokens", std::round(figures.sessions->working_tokens))
+      .set("room_tokens", std::round(figures.sessions->room_tokens))
+      .set("full_at_load", figures.sessions->full_at_load);
+}
+
+}  // namespace rackcast
