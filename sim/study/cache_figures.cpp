@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "base/text.hpp"
 
@@ -31,27 +32,57 @@ TierFigures lower_tier_figures(const Plan& plan, std::size_t index, const RunOut
                       .read = traffic.read * width / span,
                       .written = traffic.written * stored / span};
   const Bandwidth each = tier.bandwidth.value_or(plan.network->cluster().spec().host_bandwidth);
-  figures.busy_share = std::min(1.0, (figures.read + figures.written) / (each * count));
+  figures.bandwidth = each * count;
+  figures.busy_share = std::min(1.0, (figures.read + figures.written) / figures.bandwidth);
   if (traffic.unwritten > Bytes())
     figures.unwritten_share = traffic.unwritten / (traffic.unwritten + traffic.written);
   return figures;
 }
 
+/// The highest multiple of the load at which `holds`, which fails at any higher one.
+double highest_multiple(const std::function<bool(double)>& holds) {
+  constexpr int halvings = 30;
+  double low = 1e-4;
+  double high = 1e6;
+  for (int halving = 0; halving < halvings; ++halving) {
+    const double middle = std::sqrt(low * high);
+    (holds(middle) ? low : high) = middle;
+  }
+  return low;
+}
+
+/// Each tier puts off thrashing until its room is full too, or until its bandwidth cannot carry
+/// what the tiers above it lose.
 SessionCacheFigures session_figures(const Pool& pool, const Metrics& metrics,
-                                    std::span<const TierFigures> tiers) {
+                                    std::span<const TierFigures> tiers, Bytes per_token) {
+  // Past this loss, computing histories again slows the replies, which makes the losses grow.
+  constexpr double thrashing_share = 0.1;
   const CacheUse& use = metrics.measured.cache;
-  SessionCacheFigures sessions{
-      static_cast<double>(use.forgotten) / static_cast<double>(use.history),
-      use.token_seconds / metrics.span.value, tiers.front().room_tokens};
+  const auto history = static_cast<double>(use.history);
+  const Duration span = metrics.span;
+  SessionCacheFigures sessions{static_cast<double>(use.forgotten) / history,
+                               use.token_seconds() / span.value, tiers.front().room_tokens};
+  const auto lost_at = [&](double load) {
+    return use.lost_within(sessions.room_tokens * span.value / load);
+  };
+  const auto has_room = [&](double load) { return lost_at(load) <= thrashing_share * history; };
+  double thrash_load = highest_multiple(has_room);
   for (std::size_t index = 0; index < pool.tiers.size(); ++index) {
-    const double room = tiers[index + 1].room_tokens;
+    const TierFigures& tier = tiers[index + 1];
+    const double carried = highest_multiple([&](double load) {
+      return (per_token * lost_at(load) / span + tier.written) * load <= tier.bandwidth;
+    });
     const bool adds = pool.engine.kv_tier_rules.writes_on_eviction && !pool.tiers[index].shared;
-    sessions.room_tokens =
-        adds ? sessions.room_tokens + room : std::max(sessions.room_tokens, room);
+    sessions.room_tokens = adds ? sessions.room_tokens + tier.room_tokens
+                                : std::max(sessions.room_tokens, tier.room_tokens);
+    const double held = highest_multiple(has_room);
+    if (held <= thrash_load) continue;
+    sessions.slow_tier = carried < held ? tier.name : "";
+    thrash_load = std::max(thrash_load, std::min(carried, held));
   }
   if (weighs_overlap(pool.router) || std::ssize(pool.replicas) * pool.layout.dp == 1 ||
       std::ranges::any_of(pool.tiers, &KvTier::shared))
-    sessions.full_at_load = sessions.room_tokens / sessions.working_tokens;
+    sessions.thrash_load = thrash_load;
   return sessions;
 }
 
@@ -85,7 +116,8 @@ std::optional<CacheFigures> cache_figures(const Plan& plan, const Workload& work
   }
   figures.tiers.front().hit_share = share_of_prompts(on_gpu);
   if (measured.cache.history > 0 && outcome.metrics.span > Duration())
-    figures.sessions = session_figures(pool, outcome.metrics, figures.tiers);
+    figures.sessions =
+        session_figures(pool, outcome.metrics, figures.tiers, per_token * pool.scheduler_gpus());
   return figures;
 }
 
@@ -95,19 +127,21 @@ std::string to_text(const SessionCacheFigures& sessions, const Workload& workloa
       "and the caches have room for {}. ",
       100 * sessions.forgotten_share, tokens_words(sessions.working_tokens),
       tokens_words(sessions.room_tokens));
-  if (!sessions.full_at_load) {
+  if (!sessions.thrash_load) {
     return text +
            "This router sends a session's turns to different replicas; `router: cache_affinity` "
            "keeps them with their cache.";
   }
-  const double load = *sessions.full_at_load;
+  const double load = *sessions.thrash_load;
   const std::string users =
       workload.concurrency
           ? fmt::format(" ({})", counted(std::round(*workload.concurrency * load), "user"))
           : "";
-  return text + fmt::format("They {} {} times this load{}, beyond which they thrash.",
-                            load < 1 ? "are full already at" : "would be full at",
-                            number_text(load, 2), users);
+  return text + fmt::format("They {} thrash from about {} times this load{}{}.",
+                            load < 1 ? "already" : "would", number_text(load, 2), users,
+                            sessions.slow_tier.empty()
+                                ? ""
+                                : fmt::format(", for want of bandwidth in {}", sessions.slow_tier));
 }
 
 Value describe(const CacheFigures& figures) {
@@ -126,7 +160,7 @@ Value describe(const CacheFigures& figures) {
   return fields.set("recomputed_history_share", figures.sessions->forgotten_share)
       .set("working_set_tokens", std::round(figures.sessions->working_tokens))
       .set("room_tokens", std::round(figures.sessions->room_tokens))
-      .set("full_at_load", figures.sessions->full_at_load);
+      .set("thrash_load", figures.sessions->thrash_load);
 }
 
 }  // namespace rackcast

@@ -15,6 +15,7 @@ struct TierFigures {
   double room_tokens = 0;  ///< With their share of any windows and states.
   double hit_share = 0;    ///< Of all prompt tokens.
   /// Over the whole run. These are for the tiers below the GPU.
+  Bandwidth bandwidth;
   Bandwidth read;
   Bandwidth written;
   std::optional<double> busy_share;
@@ -25,9 +26,10 @@ struct SessionCacheFigures {
   double forgotten_share = 0;  ///< Of the tokens that a session's last turn had too.
   double working_tokens = 0;   ///< On average: those that run, or wait to be used again.
   double room_tokens = 0;      ///< A tier that has copies of the one above adds only its excess.
-  /// The multiple of the load at which the working set fills the room. Nothing where the router
-  /// scatters each session's turns, so that no room is enough.
-  std::optional<double> full_at_load;
+  /// The multiple of the load at which the caches would thrash, estimated from this run's pauses.
+  /// Nothing where the router scatters each session's turns, so that no room is enough.
+  std::optional<double> thrash_load;
+  std::string slow_tier;  ///< Where a tier's bandwidth would end it before the room does.
 };
 
 struct CacheFigures {

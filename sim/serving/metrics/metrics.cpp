@@ -13,17 +13,6 @@ Throughput each_second(const RequestCounts& counts, Duration time) {
           rate(counts.within_limits)};
 }
 
-CacheUse cache_use_of(const Sequence& sequence, Duration e2e) {
-  const Request& request = sequence.request;
-  CacheUse use{.history = request.history_tokens,
-               .forgotten = std::max(0, request.history_tokens - sequence.reused_tokens)};
-  std::ranges::copy(sequence.load.tokens, use.loaded.begin());
-  const double running = request.input_tokens - request.common_tokens + request.output_tokens / 2.0;
-  const double waiting = std::max(0, request.history_tokens - request.common_tokens);
-  use.token_seconds = running * e2e.value + waiting * request.pause.value;
-  return use;
-}
-
 }  // namespace
 
 Metrics::Metrics(const Slo& slo, const Workload& workload, bool keep_records, double block_requests)
@@ -134,8 +123,11 @@ void Metrics::add_completion(const Sequence& sequence, Instant now) {
   const ServedRequest served{request.arrival,       sequence.first_token - request.arrival,
                              now - request.arrival, request.input_tokens,
                              sequence.generated,    sequence.reused_tokens,
-                             request.request_class, cache_use_of(sequence, now - request.arrival)};
-  if (sequence.measured) last_completion_ = std::max(last_completion_, now);
+                             request.request_class};
+  if (sequence.measured) {
+    last_completion_ = std::max(last_completion_, now);
+    blocks_[sequence.block].tally.cache.add(sequence, served.e2e);
+  }
   counters_.count(served, sequence.measured && blocks_[sequence.block].tally.add(served, level_));
   finish(sequence, false, now);
 }

@@ -77,7 +77,6 @@ bool Tally::add(const ServedRequest& request, const ServiceLevel& level) {
     within = false;
     ++late[index];
   }
-  cache += request.cache;
   count(request, within);
   return within;
 }
@@ -89,7 +88,7 @@ void Tally::add_rejection(Instant arrival, Rejection reason, const ServiceLevel&
 
 void Tally::merge(const Tally& other) {
   add_counts(other);
-  cache += other.cache;
+  cache.merge(other.cache);
   input_squares_ += other.input_squares_;
   output_squares_ += other.output_squares_;
   for (std::size_t i = 0; i < late.size(); ++i) late[i] += other.late[i];

@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "sim/plan/engines/kv_tiers.hpp"
+#include "sim/serving/metrics/cache_use.hpp"
 #include "sim/serving/metrics/windows.hpp"
 
 namespace rackcast {
@@ -16,24 +16,6 @@ using RejectionCounts = std::array<std::int64_t, 3>;  ///< By Rejection.
 /// Nothing for a reply of one token.
 std::optional<Duration> time_per_output_token(Duration ttft, Duration e2e, int output_tokens);
 
-/// What the caches did for some requests.
-struct CacheUse {
-  std::array<std::int64_t, most_kv_tiers>
-      loaded{};                ///< Of the reused tokens, those from each tier.
-  std::int64_t history = 0;    ///< Tokens that a session's last turn had too.
-  std::int64_t forgotten = 0;  ///< Those of them that were computed again.
-  /// Of sessions' own tokens, while they ran or waited to be used again.
-  double token_seconds = 0;
-
-  void operator+=(const CacheUse& other) {
-    for (std::size_t tier = 0; tier < loaded.size(); ++tier)
-      loaded.at(tier) += other.loaded.at(tier);
-    history += other.history;
-    forgotten += other.forgotten;
-    token_seconds += other.token_seconds;
-  }
-};
-
 struct ServedRequest {
   Instant arrival;
   Duration ttft;
@@ -42,7 +24,6 @@ struct ServedRequest {
   std::int32_t output_tokens = 0;
   std::int32_t reused_tokens = 0;
   std::int32_t request_class = 0;
-  CacheUse cache;
 };
 
 /// Requests that have left the servers. The tokens are those of the completed ones.
