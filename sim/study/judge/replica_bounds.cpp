@@ -63,6 +63,9 @@ Demand sample_demand(const Workload& workload, std::uint64_t seed, std::size_t r
     const double input = served ? request.input_tokens : 1;
     const double output = served ? request.output_tokens : 1;
     demand.fresh += demand.fresh_sorted.emplace_back(served ? unseen_tokens(request, seen) : 1);
+    // Of what a request reuses, only its session's history is surely not shared with others.
+    const bool has_history = served && request.history_tokens > 0;
+    demand.own += has_history ? input - request.common_tokens : demand.fresh_sorted.back();
     demand.input += input;
     demand.output += output;
     demand.context += output * (input + output / 2);
@@ -70,7 +73,7 @@ Demand sample_demand(const Workload& workload, std::uint64_t seed, std::size_t r
   }
   demand.context /= demand.output;
   demand.longest_reply /= demand.output;
-  for (double* sum : {&demand.input, &demand.fresh, &demand.output})
+  for (double* sum : {&demand.input, &demand.fresh, &demand.own, &demand.output})
     *sum /= static_cast<double>(demand.fresh_sorted.size());
   std::ranges::sort(demand.fresh_sorted);
   return demand;
@@ -128,11 +131,11 @@ Duration ReplicaBounds::lone_prompt_time(int tokens, int budget) {
 /// the context.
 std::int32_t ReplicaBounds::held_tokens() const {
   const EngineSettings& engine = pool_.engine;
-  double tokens = demand_.context * demand_.fresh / demand_.input;
+  double tokens = demand_.context * demand_.own / demand_.input;
   if (engine.admission == Admission::completion) {
     const double declared =
         engine.declared_output_tokens ? *engine.declared_output_tokens : demand_.longest_reply;
-    const double room = static_cast<double>(pool_.context_tokens) - (demand_.input - demand_.fresh);
+    const double room = static_cast<double>(pool_.context_tokens) - (demand_.input - demand_.own);
     tokens = std::max(tokens, std::min(declared, room));
   }
   return static_cast<std::int32_t>(std::max(1.0, tokens));

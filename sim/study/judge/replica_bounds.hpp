@@ -17,6 +17,7 @@ struct Demand {
   double rate = 0;  ///< The least that must be served each second; 0 where that is not known.
   double input = 0;
   double fresh = 0;  ///< The part of `input` that an endless prefix cache would not hold.
+  double own = 0;    ///< The part that no other running request can have too.
   double output = 0;
   double context = 0;        ///< Of a decoding sequence, over all output tokens.
   double longest_reply = 0;  ///< Of its class, likewise.

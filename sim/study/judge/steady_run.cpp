@@ -137,7 +137,8 @@ class SteadyWatch {
                                                  std::min(1.3 * allowed + chance, (1 + allowed) / 2)
                                            : time / stats.arrivals() > 1.5 * limit.limit.value);
     }
-    return missed && (only_worsens() || stats.starts_after_ramp());
+    // Users who have conversations start spread out, with warm caches and idle servers.
+    return missed && (only_worsens() || workload_.counts_users() || stats.starts_after_ramp());
   }
 
   /// The most effort for which the run could end here; nothing while its ramp is not over.
