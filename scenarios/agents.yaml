@@ -4,8 +4,8 @@ precision: {weights: fp8, kv: fp8}
 engine:
   preset: vllm
   kv_tiers:
-    - {name: host, size: 256 GB}
+    - {name: host, size: 256 GB}  # the most for each GPU; less is tried too
 workload: {preset: coding-agent, concurrency: 400}
-slo: {ttft: {p90: 3 s}, tpot: {p90: 40 ms}}
-candidates: [hgx-h200, hgx-b200]
+slo: {ttft: {p90: 5 s}, tpot: {p90: 50 ms}}
+candidates: [hgx-h100]
 prices: {memory: 8 USD/GB}

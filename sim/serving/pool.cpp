@@ -3,7 +3,7 @@
 namespace rackcast {
 
 ServingPool::ServingPool(RunContext& context, int index)
-    : router(context.plan, index, replicas),
+    : router(context.plan, index, replicas, context.options.seed),
       context_(context),
       plan_(context.plan.pools[index]),
       outcome_(context.outcome.pools[index]),

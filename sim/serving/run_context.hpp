@@ -11,7 +11,11 @@
 namespace rackcast {
 
 /// Numbers of random streams, far from the workload's.
-enum RandomStream : std::uint32_t { acceptance_stream = 1 << 20, earlier_turns_stream };
+enum RandomStream : std::uint32_t {
+  acceptance_stream = 1 << 20,
+  earlier_turns_stream,
+  routing_stream
+};
 
 struct RunContext {
   RunContext(const Plan& the_plan, const Workload& workload, const SimulationOptions& the_options);

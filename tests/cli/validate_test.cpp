@@ -1,4 +1,5 @@
 #include "base/io/files.hpp"
+#include "base/io/table.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {
@@ -17,6 +18,25 @@ TEST(ValidateCommand, WarnsOfRowsWithoutAPredictionAndPlotsTheRest) {
   EXPECT_TRUE(contains(html, "Line 2: "));
   EXPECT_FALSE(contains(html, "Line 3: "));
   EXPECT_TRUE(contains(html, "&#60;b&#62;"));
+}
+
+TEST(ValidateCommand, ReplaysEachRunsSessionsOnItsOwnServer) {
+  const Scratch scratch;
+  const std::string servers = scratch.write(
+      "runs.csv",
+      "run,model,cluster,prefix_caching\na,qwen3-8b,hgx-h100,true\nb,qwen3-8b,hgx-h100,false\n");
+  const std::string requests = scratch.write(
+      "requests.csv",
+      "run,arrival_s,session,input_tokens,output_tokens,ttft_ms,e2e_ms\nb,9.5,0,6500,9,200,300\n"
+      "a,0,0,6400,9,200,300\nb,0,0,6400,9,200,300\na,9.5,0,6500,9,30,130\n");
+  const std::string command = "rackcast validate " + servers + " " + requests;
+  const Table table = read_table(scratch.write("out.csv", shell(command + " --format csv").out));
+  std::vector<std::string> reused;
+  reused.reserve(table.rows.size());
+  for (const auto& row : table.rows) reused.push_back(row[table.column("predicted_reused_tokens")]);
+  EXPECT_EQ(reused, (std::vector<std::string>{"0", "0", "0", "6400"}));
+  EXPECT_TRUE(contains(shell(command + " --where run=a").out, "later turns' ttft_ms p50"));
+  EXPECT_TRUE(contains(shell("rackcast validate " + servers).err, "requests beside it"));
 }
 
 TEST(ValidateCommand, ShowsADeliverysTestsAsTextAndAsHtml) {

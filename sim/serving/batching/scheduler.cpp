@@ -105,12 +105,12 @@ void Scheduler::admit_waiting(NextStep& step) {
     sequence.computed = have;
     sequence.hold.branch = match.present;
     if (tiers) {
-      // Blocks are taken before they are loaded into, and the step goes on without the request.
-      const bool waits = tiers->loads_ahead(reach, have);
-      if (waits)
-        kv.extend(sequence.request, sequence.hold, admission.held_tokens(sequence, reused), have);
       tiers->load(sequence, reach, step.now);
-      if (waits) continue;
+      if (tiers->loads_ahead(reach, have)) {
+        // It takes the blocks that are loaded into, and steps go on without it meanwhile.
+        kv.extend(sequence.request, sequence.hold, admission.held_tokens(sequence, reused), have);
+        continue;
+      }
     }
     if (sequence.preemptions == 0) sequence.reused_tokens = reused;
     run_chunk(sequence, tokens, step);

@@ -6,8 +6,11 @@
 namespace rackcast {
 namespace {
 
-/// A read or a write goes in parts of at most this, so that a long one does not hold up the other.
-constexpr std::int32_t part_tokens = 16'384;
+/// Reads and writes go in parts, so that neither holds up the other and a read can be given up. A
+/// part takes about this long where the tier has nothing else to do.
+constexpr Duration part_time = milliseconds(50);
+constexpr double least_part_tokens = 256;
+constexpr double most_part_tokens = 16'384;
 
 std::int32_t prompt_end_of(const Request& request) {
   std::int32_t tokens = 0;
@@ -47,6 +50,9 @@ LowerTiers::LowerTiers(RunContext& context, int pool, Group gpus,
     channel.store = tier.shared ? shared[index] : make_tier_store(pool_, index);
     channel.bandwidth =
         tier.bandwidth.value_or(context.plan.network->cluster().spec().host_bandwidth);
+    const Bytes token = pool_.memory.kv_per_token * pool_.stored_share(tier);
+    channel.part_tokens = static_cast<std::int32_t>(
+        std::clamp(part_time / (token / channel.bandwidth), least_part_tokens, most_part_tokens));
     if (tier.shared) continue;
     channel.store->cache.listing = gpu_cache.listing;
     channel.store->cache.listing.tier = static_cast<int>(index) + 1;
@@ -84,17 +90,21 @@ bool LowerTiers::loads_ahead(const TierReach& reach, std::int32_t have) const {
 
 void LowerTiers::load(Sequence& sequence, const TierReach& reach, Instant now) {
   for (const Channel& channel : channels_) {
-    if (channel.writes_through) channel.store->cache.store(sequence.request.prefix, 0, false);
+    PrefixCache& cache = channel.store->cache;
+    if (channel.writes_through) {
+      cache.store(sequence.request.prefix, 0, false);
+    } else {
+      cache.remove(sequence.request.prefix, reach.back());
+    }
   }
   const KvTierRules& rules = pool_.engine.kv_tier_rules;
   Sequence::Load& load = sequence.load;
   load.reach = reach;
   load.usable = sequence.computed;
   load.deadline = never;
+  const std::int32_t fetched = reach.back() - (first_is_in_step_ ? reach[0] : sequence.computed);
   if (rules.load_timeout)
-    load.deadline =
-        now + *rules.load_timeout + rules.load_timeout_per_token * (reach.back() - reach[0]);
-  const bool ahead = loads_ahead(reach, sequence.computed);
+    load.deadline = now + *rules.load_timeout + rules.load_timeout_per_token * fetched;
   if (first_is_in_step_ && reach.back() > sequence.computed) {
     // All of it passes through host memory, whose bandwidth it halves with any write.
     const Channel& host = channels_[0];
@@ -104,7 +114,7 @@ void LowerTiers::load(Sequence& sequence, const TierReach& reach, Instant now) {
     load.tokens[0] += sequence.preemptions == 0 ? reach[0] - sequence.computed : 0;
     sequence.computed = reach[0];
   }
-  if (ahead) load_from(0, sequence, now);
+  if (fetched > 0) load_from(0, sequence, now);
 }
 
 /// The tiers are read in order, since each has the tokens that follow those of the one above.
@@ -186,10 +196,12 @@ void LowerTiers::serve(std::size_t tier, Instant now) {
   channel.is_reading = !channel.reads.empty() && !(can_write && channel.is_reading);
   Job& job = (channel.is_reading ? channel.reads : channel.writes).front();
   const bool is_late = channel.is_reading && now >= job.reader->load.deadline;
-  job.part_end = is_late ? job.done : job.done + std::min(part_tokens, job.end - job.done);
+  job.part_end = is_late ? job.done : job.done + std::min(channel.part_tokens, job.end - job.done);
   const bool is_end =
       job.part_end == (channel.is_reading ? job.reader->load.reach.back() : job.end);
-  const Bytes size = bytes_of(job.done, job.part_end, is_end);
+  Bytes size = bytes_of(job.done, job.part_end, is_end);
+  size = size - Bytes(static_cast<double>(
+                    channel.store->cache.units_within(job.prefix, job.done, job.part_end)));
   TierOutcome& traffic = outcome_.tiers[tier];
   (channel.is_reading ? traffic.read : traffic.written) += size;
 

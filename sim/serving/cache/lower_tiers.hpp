@@ -61,6 +61,7 @@ class LowerTiers {
   struct Channel {
     std::shared_ptr<TierStore> store;
     Bandwidth bandwidth;
+    std::int32_t part_tokens = 0;
     bool writes_through = true;
     std::deque<Job> reads;
     std::deque<Job> writes;

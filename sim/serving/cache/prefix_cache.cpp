@@ -25,6 +25,19 @@ PrefixMatch PrefixCache::match(std::span<const PrefixPiece> prefix, PrefixMatch 
   return match;
 }
 
+std::int64_t PrefixCache::units_within(std::span<const PrefixPiece> prefix, std::int32_t first,
+                                       std::int32_t last) const {
+  std::int64_t units = 0;
+  std::uint64_t key = 0;
+  for (const PrefixPiece& wanted : prefix) {
+    const auto found = pieces_.find(key = piece_key(key, wanted));
+    if (found == pieces_.end()) continue;
+    units += units_between(std::clamp(found->second.first, first, last),
+                           std::clamp(found->second.last, first, last));
+  }
+  return units;
+}
+
 /// Engines save a checkpoint where a prompt ends and where it leaves a cached one. A prompt's last
 /// piece is often not repeated, so the one before it gets one too.
 void PrefixCache::hold_pieces(const Request& request, std::int32_t tokens, bool ends_prompt,

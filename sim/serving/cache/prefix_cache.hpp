@@ -48,6 +48,10 @@ class PrefixCache {
   /// What this cache adds to what the tiers `above` have.
   PrefixMatch match(std::span<const PrefixPiece> prefix, PrefixMatch above = {}) const;
 
+  /// What it has between two positions, whether or not it has all that comes before.
+  std::int64_t units_within(std::span<const PrefixPiece> prefix, std::int32_t first,
+                            std::int32_t last) const;
+
   /// Makes `hold` a user of the prompt's first `tokens`, adding those that are missing. Pieces that
   /// have users are not evicted.
   void hold_pieces(const Request& request, std::int32_t tokens, bool ends_prompt, KvHold& hold);

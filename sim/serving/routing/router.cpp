@@ -5,14 +5,16 @@
 
 namespace rackcast {
 
-PoolRouter::PoolRouter(const Plan& plan, int pool, const std::deque<Replica>& replicas)
+PoolRouter::PoolRouter(const Plan& plan, int pool, const std::deque<Replica>& replicas,
+                       std::uint64_t seed)
     : kind_(plan.pools[pool].router),
       replicas_(replicas),
       pool_(pool),
       replica_count_(static_cast<int>(plan.pools[pool].replicas.size())),
       count_(replica_count_ * plan.pools[pool].layout.dp),
       tree_(2 * static_cast<std::size_t>(count_)),
-      overlaps_(count_) {
+      overlaps_(count_),
+      ties_(seed, routing_stream + pool) {
   follows_caches_ = weighs_overlap(kind_) && plan.pools[pool].phase != Phase::decode;
   for (int index = 0; index < count_; ++index) tree_[count_ + index] = index;
   for (std::size_t node = count_ - 1; node > 0; --node)
@@ -37,37 +39,54 @@ void PoolRouter::find_overlaps(const Request& request) {
   });
 }
 
-/// The less loaded of equals.
+/// Of equals, the first from a random place on. Were it always the first of all, new sessions
+/// would crowd the caches of a few replicas.
 template <typename Cost>
-int PoolRouter::cheapest(const Cost& cost_of) const {
-  std::tuple best(HUGE_VAL, 0, 0);
-  for (int index = 0; index < count_; ++index)
-    best = std::min(best, {cost_of(index), load_of(index), index});
-  return std::get<2>(best);
+int PoolRouter::cheapest(const Cost& cost_of, double lowest) {
+  const auto start = static_cast<int>(ties_.integer(0, count_ - 1));
+  int best = start;
+  double least = HUGE_VAL;
+  for (int step = 0; step < count_ && least > lowest; ++step) {
+    const int index = start + step - (start + step < count_ ? 0 : count_);
+    if (const double cost = cost_of(index); cost < least) {
+      best = index;
+      least = cost;
+    }
+  }
+  return best;
 }
 
 /// `cache_aware` of SGLang's gateway (SMG 1.13): the least loaded of those with the longest match,
 /// unless that match is short or that scheduler is far busier than the mean.
-int PoolRouter::by_gateway_rule(const Request& request) const {
+int PoolRouter::by_gateway_rule(const Request& request) {
   constexpr double least_match_share = 0.3;
   constexpr double load_ratio = 1.5;
   constexpr double least_margin = 4;
   constexpr double most_margin = 64;
-  std::tuple best(0, 0, 0);
-  for (const int index : holders_)
-    best = std::min(best, {-overlaps_[index].back(), load_of(index), index});
-  const auto [negative_match, load, index] = best;
+  std::int32_t longest = 0;
+  int least_load = 0;
+  for (const int index : holders_) {
+    const std::int32_t match = overlaps_[index].back();
+    if (match < longest) continue;
+    least_load = match > longest ? load_of(index) : std::min(least_load, load_of(index));
+    longest = match;
+  }
   const double mean = static_cast<double>(open_) / count_;
   const double margin = std::clamp(2 * std::sqrt(mean), least_margin, most_margin);
-  const bool is_overloaded = load > mean * load_ratio && load > mean + margin;
-  return -negative_match > least_match_share * request.input_tokens && !is_overloaded
-             ? index
-             : least_loaded();
+  const bool is_overloaded = least_load > mean * load_ratio && least_load > mean + margin;
+  if (longest <= least_match_share * request.input_tokens || is_overloaded)
+    return cheapest([&](int index) { return load_of(index); }, load_of(least_loaded()));
+  std::erase_if(holders_, [&](int index) {
+    const bool is_passed = overlaps_[index].back() < longest || load_of(index) > least_load;
+    if (is_passed) overlaps_[index] = {};
+    return is_passed;
+  });
+  return holders_[ties_.integer(0, std::ssize(holders_) - 1)];
 }
 
 /// Dynamo 1.6's KV router: the prompt tokens that a worker would have to compute, its own backlog
 /// included, plus the tokens that its running requests hold.
-int PoolRouter::by_dynamo_rule(const Request& request) const {
+int PoolRouter::by_dynamo_rule(const Request& request) {
   constexpr double host_credit = 0.75;
   constexpr double disk_credit = 0.25;
   return cheapest([&](int index) {
@@ -81,7 +100,7 @@ int PoolRouter::by_dynamo_rule(const Request& request) const {
 
 /// llm-d's default scorers, each from 0 to 1: the matched share of the prompt, the queue between
 /// the pool's longest and shortest, and the free share of the KV cache.
-int PoolRouter::by_llm_d_rule(const Request& request) const {
+int PoolRouter::by_llm_d_rule(const Request& request) {
   constexpr double prefix_weight = 3;
   constexpr double queue_weight = 2;
   constexpr double room_weight = 2;

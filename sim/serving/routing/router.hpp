@@ -1,6 +1,7 @@
 // Picks a scheduler in a pool for each request.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <deque>
 #include <vector>
@@ -11,7 +12,7 @@ namespace rackcast {
 
 class PoolRouter {
  public:
-  PoolRouter(const Plan& plan, int pool, const std::deque<Replica>& replicas);
+  PoolRouter(const Plan& plan, int pool, const std::deque<Replica>& replicas, std::uint64_t seed);
 
   /// For the caches of this scheduler to list their pieces under.
   DirectoryEntry listing_of(int replica, int rank) {
@@ -42,10 +43,10 @@ class PoolRouter {
   void change_load(int index, int change);
   void find_overlaps(const Request& request);
   template <typename Cost>
-  int cheapest(const Cost& cost_of) const;
-  int by_gateway_rule(const Request& request) const;
-  int by_dynamo_rule(const Request& request) const;
-  int by_llm_d_rule(const Request& request) const;
+  int cheapest(const Cost& cost_of, double lowest = -HUGE_VAL);
+  int by_gateway_rule(const Request& request);
+  int by_dynamo_rule(const Request& request);
+  int by_llm_d_rule(const Request& request);
 
   RouterKind kind_;
   bool follows_caches_;
@@ -60,6 +61,7 @@ class PoolRouter {
   CacheDirectory directory_;
   std::vector<Overlap> overlaps_;  ///< Of the request that is being routed.
   std::vector<int> holders_;       ///< The schedulers that have any.
+  Random ties_;
 };
 
 }  // namespace rackcast

@@ -93,6 +93,22 @@ TEST(LaunchFlags, SpeculateWithTheModelsOwnLayersOrAHead) {
   expect_parts(command("deepseek-r1", "trtllm"), {"num_nextn_predict_layers: 3"});
 }
 
+TEST(LaunchFlags, CoverKvTiersAndTheRouterThatFollowsThem) {
+  const std::string tiers =
+      "kv_tiers: [{name: host, size: 200 GB}, {name: nvme, size: 4 TB, bandwidth: 6 GB/s}]}\n";
+  expect_parts(command_with("engine: {preset: sglang, " + tiers),
+               {"--hicache-size 200", "--hicache-storage-backend file", "$KV_FOLDER"});
+  const std::string pools = "deployment: {prefill: {tp: 2}, decode: {tp: 2}, router: ";
+  const Launch both = launch_with("engine: {preset: vllm, " + tiers + pools + "cache_affinity}");
+  expect_parts(both.pools.front().line.command,
+               {"MultiConnector", "NixlConnector", R"("cpu_bytes_to_use":400000000000)"});
+  EXPECT_FALSE(contains(both.pools.back().line.command, "ffloading"));
+  expect_parts(both.router.value().line.command, {"smg launch", "--policy cache_aware"});
+  EXPECT_TRUE(contains(launch_with(pools + "dynamo}").without_router, "dynamo"));
+  EXPECT_TRUE(
+      contains(launch_with("engine: {preset: trtllm, " + tiers).obstacle, "but host memory"));
+}
+
 TEST(LaunchFlags, CoverBothPoolsAndTheirRouter) {
   for (const auto& [engine, prefill, decode, router] :
        {std::array{"vllm", "kv_producer", "kv_consumer", "--vllm-pd-disaggregation"},

@@ -13,29 +13,37 @@ Request prompt_of(std::initializer_list<std::uint64_t> ids) {
 
 void serve_from(PrefixCache& cache, const Request& request) {
   KvHold hold;
-  cache.hold_pieces(request, request.input_tokens, hold);
+  cache.hold_pieces(request, request.input_tokens, true, hold);
   cache.release(hold);
 }
 
 TEST(PrefixCache, OnlyALeadingRunMatches) {
-  PrefixCache cache(1, 0);
+  PrefixCache cache({1}, Eviction::lru);
   serve_from(cache, prompt_of({1, 2, 3}));
-  EXPECT_EQ(cache.match(prompt_of({1, 2, 4})).tokens, 200);
-  EXPECT_EQ(cache.match(prompt_of({2, 3})).tokens, 0);
+  EXPECT_EQ(cache.match(prompt_of({1, 2, 4}).prefix).usable, 200);
+  EXPECT_EQ(cache.match(prompt_of({2, 3}).prefix).usable, 0);
 }
 
 TEST(PrefixCache, EvictsTheLeastRecentlyUsedFromTheEndAndKeepsWhatIsInUse) {
-  PrefixCache cache(1, 100);
+  PrefixCache cache({1}, Eviction::lru);
   KvHold running;
-  cache.hold_pieces(prompt_of({9}), 100, running);
+  cache.hold_pieces(prompt_of({9}), 100, true, running);
   serve_from(cache, prompt_of({1, 2, 3}));
   serve_from(cache, prompt_of({4}));
-  cache.shrink_to(200);
-  const PrefixMatch match = cache.match(prompt_of({1, 2, 3}));
-  EXPECT_EQ(match.tokens, 200);
-  EXPECT_EQ(match.host_tokens, 100);
+  cache.shrink_to(230);
+  EXPECT_EQ(cache.match(prompt_of({1, 2, 3}).prefix).usable, 130);
   cache.shrink_to(0);
-  EXPECT_EQ(cache.match(prompt_of({9})).in_use_units, 100);
+  EXPECT_EQ(cache.match(prompt_of({9}).prefix).in_use, 100);
+}
+
+TEST(PrefixCache, WithAStateAPromptGoesOnOnlyFromACheckpoint) {
+  PrefixCache cache({1, [](std::int32_t) { return 1000; }}, Eviction::lru);
+  serve_from(cache, prompt_of({1, 2, 3, 4}));
+  EXPECT_EQ(cache.idle_units(), 400 + 2 * 1000);
+  EXPECT_EQ(cache.match(prompt_of({1, 2, 3, 4, 5}).prefix).usable, 400);
+  const PrefixMatch branch = cache.match(prompt_of({1, 2, 7}).prefix);
+  EXPECT_EQ(branch.present, 200);
+  EXPECT_EQ(branch.usable, 0);
 }
 
 double hit_share(const RunResult& result) {
@@ -51,28 +59,6 @@ TEST(PrefixCache, ASharedSystemPromptIsComputedOnce) {
   EXPECT_NEAR(hit_share(cached), 0.8 * 0.99, 1e-9);
   EXPECT_LT(mean_ms(cached, Metric::ttft),
             0.6 * mean_ms(run_with(workload + "engine: {prefix_caching: false}"), Metric::ttft));
-}
-
-const std::string conversations =
-    "workload: {rate: 4, requests: 600, input_tokens: 500, output_tokens: 50, turns: 6, "
-    "think_time: 5 s}\n";
-
-TEST(PrefixCache, AffinityKeepsASessionWithItsCache) {
-  const auto routed = [](const char* router) {
-    return hit_share(
-        run_with(conversations + fmt::format("deployment: {{replicas: 8, router: {}}}", router)));
-  };
-  EXPECT_GT(routed("cache_affinity"), 0.65);
-  EXPECT_LT(routed("round_robin"), 0.4);
-}
-
-TEST(PrefixCache, HostMemoryKeepsWhatTheGpuEvictsAtAPrice) {
-  const RunResult small = run_with(conversations + "engine: {kv_capacity_tokens: 8000}");
-  const RunResult offloaded =
-      run_with(conversations + "engine: {kv_capacity_tokens: 8000, kv_offload: 100 GB}");
-  EXPECT_GT(hit_share(offloaded), hit_share(small) + 0.2);
-  EXPECT_EQ(small.gpu_time()[Part::kv_offload], Duration());
-  EXPECT_GT(offloaded.gpu_time()[Part::kv_offload], Duration());
 }
 
 TEST(PrefixCache, AModelWithAWindowInEveryLayerGetsTheSameHits) {

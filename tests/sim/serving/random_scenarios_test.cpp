@@ -15,7 +15,8 @@ class ScenarioMaker {
     const std::string model = pick(
         {"llama-3.1-8b", "qwen3-30b-a3b", "gpt-oss-120b", "deepseek-v3.2", "qwen3.5-397b-a17b"});
     routed_ = model != "llama-3.1-8b";
-    const std::string router = "router: " + pick({"least_load", "round_robin", "cache_affinity"});
+    const std::string router =
+        "router: " + pick({"least_load", "round_robin", "cache_affinity", "dynamo", "llm_d"});
     const std::string deployment =
         random_.uniform() < 0.3
             ? fmt::format("{{prefill: {{{}}}, decode: {{{}}}, {}}}", layout(), layout(), router)
@@ -51,6 +52,8 @@ class ScenarioMaker {
           "poll_steps: " + pick({"4"}), "batch_wait_steps: " + pick({"5"}),
           "dp_balancing: " + pick({"true"}), "long_prefill_tokens: " + pick({"64"}),
           "dynamic_chunking: " + pick({"1"}), "kv_offload: " + pick({"100 MB"}),
+          "kv_tiers: " + pick({"[{name: nvme, size: 300 MB, bandwidth: 20 MB/s, eviction: fifo}]",
+                               "[{name: store, size: 9 GB, bandwidth: 1 GB/s, shared: true}]"}),
           "layerwise_kv_transfer: " + pick({"true"}), "two_batch_overlap: " + pick({"true"}),
           "length_grouping: " + pick({"true"}), "declared_output_tokens: " + pick({"4096"})}) {
       if (random_.uniform() < (setting.starts_with("kv_capacity") ? 0.8 : 0.3))
@@ -65,8 +68,8 @@ class ScenarioMaker {
         "{{{}, requests: 40, input_tokens: {{min: 100, max: 900}}, output_tokens: {{min: 1, max: "
         "160}}{}}}",
         pick({"rate: 3", "rate: 500", "concurrency: 12"}),
-        pick({"", ", system_prompt: 90", ", turns: 3, think_time: 100 ms", ", warmup: 7",
-              ", cached_tokens: 80"}));
+        pick({"", ", system_prompt: 90", ", turns: 3, think_time: 100 ms",
+              ", turns: 4, system_prompt: 300", ", warmup: 7", ", cached_tokens: 80"}));
   }
 
   Random random_;

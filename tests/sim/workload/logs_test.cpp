@@ -151,7 +151,8 @@ TEST(AgentLogs, AReplyCountsOnceHoweverManyLinesAndFilesHoldIt) {
                     R"({"type": "result", "usage": {"input_tokens": 9, "output_tokens": 9}})");
   scratch.write("logs/README.md", "Not a log.");
   scratch.write("logs/empty.jsonl", "");
-  const Workload workload = load_workload(Value::map({{"trace", scratch.path("logs/")}}));
+  const Workload workload =
+      load_workload(yaml("{conversations: false}").set("trace", scratch.path("logs/")));
   EXPECT_EQ(totals_of(workload), (Totals{3, 6000, 290, 3000}));
   EXPECT_EQ(arrival_times(workload), (Times{0, 20, 40}));
   EXPECT_EQ(workload.replay->trace->survey.sessions, 2);
@@ -167,7 +168,8 @@ TEST(AgentLogs, CodexsRunningTotalsAreNoRequests) {
         "\n",
         second, total, last);
   };
-  EXPECT_EQ(totals_of(event(0, 100, 100) + event(1, 100, 100) + event(9, 300, 200)),
+  EXPECT_EQ(totals_of(event(0, 100, 100) + event(1, 100, 100) + event(9, 300, 200),
+                      "{conversations: false}"),
             (Totals{2, 300, 18, 100}));
 }
 
