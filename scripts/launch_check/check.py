@@ -22,8 +22,8 @@ from stand_ins import Question
 
 HERE = Path(__file__).resolve().parent
 PINNED = {
-    "vllm": ["vllm==0.36.0", "vllm-router==0.1.17"],
-    "sglang": ["sglang==1.0.1", "sglang-router==0.3.2"],
+    "vllm": ["vllm==0.36.0", "vllm-router==0.1.17", "smg==1.13.0"],
+    "sglang": ["sglang==1.0.1", "sglang-router==0.3.2", "smg==1.13.0"],
 }
 # SGLang's kernels and the readers of single models. No check needs them.
 LEFT_OUT = """flashinfer-python sgl-deep-ep sgl-deep-gemm sgl-deepseek-recipe sgl-fa3 sgl-flash-mla
@@ -37,6 +37,7 @@ WRONG = {
         'vllm serve "$MODEL" --prefill-context-parallel-size 2',
         'vllm serve "$MODEL" --max-model-len 200000',
         "vllm-router --policy least_load",
+        "smg launch --policy cache_affinity",
     ],
     "sglang": [
         f"{SGLANG} --tp-size 8 --enable-dp-attention --dp-size 8",
@@ -47,6 +48,7 @@ WRONG = {
 }
 ADDRESSES = {
     "HOST": "127.0.0.1",
+    "KV_FOLDER": "kv",
     "HEAD": "127.0.0.1",
     "SERVERS": "127.0.0.1:8000 127.0.0.1:8100",
     "PREFILL_SERVERS": "127.0.0.1:8000 127.0.0.1:8100",
@@ -157,7 +159,7 @@ def main() -> int:
     work = options.work.resolve()
     for folder in ("bin", "sizings"):
         (work / folder).mkdir(parents=True, exist_ok=True)
-    for program in ("vllm", "vllm-router", "python3"):
+    for program in ("vllm", "vllm-router", "smg", "python3"):
         (work / "bin" / program).write_text(RECORDER.format(python=sys.executable))
         (work / "bin" / program).chmod(0o755)
     passed = [

@@ -34,6 +34,7 @@ ENGINE_KEYS: list[dict[str, Any]] = [
     {"chunked_prefill": False},
     {"overlap_scheduling": False},
     {"kv_offload": "40 GB"},
+    {"kv_offload": "200 GB", "kv_tiers": [{"name": "nvme", "size": "2 TB", "bandwidth": "5 GB/s"}]},
     {"max_batch_size": 48},
     {"max_batch_tokens": 1024},
     {"max_context": 40000},

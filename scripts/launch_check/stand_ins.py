@@ -106,6 +106,12 @@ def stated(words: list[str], parsed: Any) -> dict[str, Any]:
     return {name: getattr(parsed, name) for name in names if hasattr(parsed, name)}
 
 
+def check_gateway(question: Question) -> None:
+    """The router that follows the caches, which is the same for every engine."""
+    router = importlib.import_module("smg.launch_router")
+    router.Router.from_args(router.parse_router_args(question["arguments"][1:]))
+
+
 def answer(question: Question, check: Callable[[Question], None], caches: list[Any]) -> str:
     """Why the command is turned down; empty where it is not."""
     vars(GPU).update(question["gpu"])
@@ -141,7 +147,7 @@ def serve(package: str, check: Callable[[Question], None]) -> None:
         child = os.fork()
         if child == 0:
             before = set(sys.modules)
-            why = answer(question, check, caches)
+            why = answer(question, check_gateway if question["program"] == "smg" else check, caches)
             with os.fdopen(writer, "w") as pipe:
                 json.dump([why, [name for name in sys.modules if name not in before]], pipe)
             sys.stdout.flush()

@@ -133,12 +133,12 @@ std::string to_text(const SessionCacheFigures& sessions, const Workload& workloa
            "keeps them with their cache.";
   }
   const double load = *sessions.thrash_load;
-  const std::string users =
+  const std::string base =
       workload.concurrency
-          ? fmt::format(" ({})", counted(std::round(*workload.concurrency * load), "user"))
-          : "";
-  return text + fmt::format("They {} thrash from about {} times this load{}{}.",
-                            load < 1 ? "already" : "would", number_text(load, 2), users,
+          ? fmt::format("this load ({})", counted(std::round(*workload.concurrency * load), "user"))
+          : "this run's mean load";
+  return text + fmt::format("They {} thrash from about {} times {}{}.",
+                            load < 1 ? "already" : "would", number_text(load, 2), base,
                             sessions.slow_tier.empty()
                                 ? ""
                                 : fmt::format(", for want of bandwidth in {}", sessions.slow_tier));

@@ -99,9 +99,9 @@ Scenario load_shapes_scenario(Value document, const Value& gpu) {
   } else if (!gpu.is_null()) {
     document.set_path("cluster.gpu", gpu);
   }
-  const bool has_workload = document.find_path("workload.input_tokens") != nullptr ||
-                            document.find_path("workload.trace") != nullptr ||
-                            document.find_path("workload.classes") != nullptr;
+  const bool has_workload = std::ranges::any_of(
+      std::array{"input_tokens", "trace", "classes", "preset", "agent"},
+      [&](const char* key) { return document.or_null("workload").find(key) != nullptr; });
   if (!has_workload) {
     Value workload = busy_clients(load_model(document.at("model")));
     if (document.find_path("workload.rate") != nullptr) workload.erase("concurrency");

@@ -49,3 +49,4 @@ measure sweep-100000-tiny "${sweep[@]}" --set "$(seeds 5000)" --set workload.req
   --set workload.output_tokens=4 -o "$work/points.csv"
 measure size-rfp "$rackcast" size scenarios/rfp.yaml
 measure size-qwen3-32b "$rackcast" size scenarios/size-qwen3-32b.yaml
+measure size-agents "$rackcast" size scenarios/agents.yaml

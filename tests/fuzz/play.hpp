@@ -9,7 +9,7 @@ namespace rackcast::fuzz {
 inline void play(const Workload& workload) {
   RequestSource source(workload, 1);
   Instant now;
-  for (std::int64_t count = 0; count < workload.requests; ++count) {
+  for (std::int64_t count = 0; count < workload.requests && !source.is_spent(); ++count) {
     check(source.next_arrival() != never && source.next_arrival() >= now, "arrivals are in order");
     const Request request = source.take();
     now = request.arrival;
@@ -19,7 +19,8 @@ inline void play(const Workload& workload) {
           "no request passes the bound");
     source.finished(request, now);
   }
-  check(workload.until_steady || source.next_arrival() == never, "the source ends");
+  check(workload.until_steady || workload.duration || source.next_arrival() == never,
+        "the source ends");
 }
 
 }  // namespace rackcast::fuzz

@@ -43,9 +43,7 @@ ScenarioSpec with_clients(ScenarioSpec scenario, int clients) {
 }
 
 int clients_in_flight(const ScenarioSpec& scenario, const RunResult& result) {
-  const bool pauses = std::ranges::any_of(scenario.workload.classes, [](const RequestClass& kind) {
-    return kind.think_time > Duration();
-  });
+  const bool pauses = scenario.workload.mean_think_time() > Duration();
   const double clients = scenario.workload.concurrency && !pauses
                              ? *scenario.workload.concurrency
                              : result.throughput().requests *

@@ -156,7 +156,7 @@ Conversations find_conversations(const Trace& trace) {
   if (trace.summary.rows > most_conversation_turns) {
     throw InputError({trace.options.path},
                      fmt::format("its conversations have more turns than the limit of {}; use a "
-                                 "shorter part of the log",
+                                 "shorter part of the log, or set workload.conversations to false",
                                  with_commas(most_conversation_turns)));
   }
   std::vector<TraceRow> rows(trace.summary.rows);
@@ -213,7 +213,7 @@ std::vector<double> timeline_of(const Conversations& log, const Conversation& co
   for (std::size_t index = 0; index < turns.size(); ++index) {
     const ConversationTurn& turn = turns[index];
     if (turn.awaited == 0) times[index] = capped(turn.start_s);
-    const double end = times[index] + pace.reply_s + pace.token_s * turn.output_tokens;
+    const double end = times[index] + pace.of(turn.output_tokens);
     times.back() = std::max(times.back(), end);
     for (const TurnWait& wait : log.waits_for(turn)) {
       const double from = wait.counts_from_request ? times[index] : end;

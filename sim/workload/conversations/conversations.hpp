@@ -10,7 +10,7 @@ namespace rackcast {
 
 struct Trace;
 
-/// Conversations are held in memory, at about 150 bytes a turn.
+/// Conversations are held in memory, at about 200 bytes a turn.
 inline constexpr std::int64_t most_conversation_turns = 20'000'000;
 
 /// A turn waits for the reply to an earlier one, and then for a pause.
@@ -79,12 +79,15 @@ struct Conversations {
 bool has_conversations(const Trace& trace);
 Conversations find_conversations(const Trace& trace);
 
-/// When each turn would be sent, in seconds from the start, and last when the conversation would
-/// end. Each reply takes `reply_s` and `token_s` for each token.
+/// How long replies take.
 struct ReplyPace {
   double reply_s = 0;
   double token_s = 0;
+
+  double of(int tokens) const { return reply_s + token_s * tokens; }
 };
+/// When each turn would be sent, in seconds from the start, and last when the conversation would
+/// end.
 std::vector<double> timeline_of(const Conversations& log, const Conversation& conversation,
                                 Duration longest_pause, ReplyPace pace);
 /// The time for each request that a user spends without waiting for a reply.

@@ -140,6 +140,9 @@ void ConversationPlayer::cut_in(std::size_t number, double elapsed_s,
     }
     if (play.turns[turn].awaited == 0) schedule(index, turn, from_now(times[turn]));
     if (count == 0) continue;
+    const double reply_s = pace_before_run.of(turns[last].output_tokens);
+    play.turns[turn].paused_since =
+        Instant{} + seconds(std::min(0.0, times[last] + reply_s - elapsed_s) * clock_factor_);
     Request& earlier = past.emplace_back(times[last] - elapsed_s, Request()).second;
     fill(play, last, earlier);
     earlier.unseen_turns = std::exchange(count, 0);
