@@ -137,11 +137,10 @@ std::string to_text(const SessionCacheFigures& sessions, const Workload& workloa
       workload.concurrency
           ? fmt::format("this load ({})", counted(std::round(*workload.concurrency * load), "user"))
           : "this run's mean load";
-  return text + fmt::format("They {} thrash from about {} times {}{}.",
-                            load < 1 ? "already" : "would", number_text(load, 2), base,
-                            sessions.slow_tier.empty()
-                                ? ""
-                                : fmt::format(", for want of bandwidth in {}", sessions.slow_tier));
+  text += fmt::format("They {} thrash from about {} times {}", load < 1 ? "already" : "would",
+                      number_text(load, 2), base);
+  if (!sessions.slow_tier.empty()) text += ", for want of bandwidth in " + sessions.slow_tier;
+  return text + (load > 1 ? "; the GPUs may be overloaded sooner." : ".");
 }
 
 Value describe(const CacheFigures& figures) {

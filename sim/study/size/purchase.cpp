@@ -225,6 +225,12 @@ SizedCandidate size_candidate(const Candidate& candidate, const SizingOptions& o
   }
   sized.purchase = purchase_of(spared, sized, options);
   sized.cost = yearly_cost(sized.purchase.order, sized.prices);
+  // The full runs may have moved the count.
+  if (const auto option = std::ranges::find(sized.cache_options, true, &CacheOption::is_chosen);
+      option != sized.cache_options.end()) {
+    option->gpus = sized.purchase.equipment.gpus;
+    option->cost = sized.cost.total;
+  }
   sized.reason = broken_cap(sized.purchase.equipment, sized.cost, sized.cluster(), options);
   return sized;
 }
