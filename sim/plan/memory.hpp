@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "sim/plan/kv_layout.hpp"
+#include "sim/plan/cache/kv_layout.hpp"
 #include "sim/plan/stage.hpp"
 
 namespace rackcast {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "sim/plan/engines/kv_tiers.hpp"
+#include "sim/plan/cache/kv_tiers.hpp"
 #include "sim/workload/workload.hpp"
 
 namespace rackcast {

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "base/presets.hpp"
+#include "sim/plan/cache/kv_tiers.hpp"
 #include "sim/plan/engines/bands.hpp"
-#include "sim/plan/engines/kv_tiers.hpp"
 #include "sim/plan/engines/memory_model.hpp"
 #include "sim/plan/engines/release.hpp"
 #include "sim/plan/engines/speculation.hpp"

@@ -8,7 +8,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "sim/plan/engines/kv_tiers.hpp"
+#include "sim/plan/cache/kv_tiers.hpp"
 #include "sim/serving/cache/cache_directory.hpp"
 #include "sim/serving/sequence.hpp"
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/settings/types.hpp"
-#include "sim/plan/engines/kv_tiers.hpp"
+#include "sim/plan/cache/kv_tiers.hpp"
 #include "topologies/accelerator.hpp"
 
 namespace rackcast {

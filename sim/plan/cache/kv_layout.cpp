@@ -1,4 +1,4 @@
-#include "sim/plan/kv_layout.hpp"
+#include "sim/plan/cache/kv_layout.hpp"
 
 #include <cmath>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "sim/plan/engines/kv_tiers.hpp"
+#include "sim/plan/cache/kv_tiers.hpp"
 
 #include <fmt/core.h>
 
