@@ -104,7 +104,7 @@ inline int longest_reply(const std::vector<int>& longest, const Request& request
 }
 
 /// `traces` may be null; a trace is then read afresh.
-Workload load_workload(const Value& spec, TraceCache* traces = nullptr);
+Workload load_workload(const Value& given, TraceCache* traces = nullptr);
 /// Plays a table that has a row for each request. `spec` has the workload's other keys.
 Workload replay_of(const Table& table, const Value& spec);
 /// A map that `load_workload` reads back to the same workload.
