@@ -143,6 +143,10 @@ void add_sglang_memory(const Server& server, LaunchLine& line) {
            server.is_from(sglang_1_0) && pool.memory.kv_layout.most_sequences &&
                engine.prefix_caching && pool.phase != Phase::decode &&
                (engine.overlap_scheduling || engine.block_tokens > 1));
+  // With drafts it falls back to Triton's attention there, and to such a page too.
+  line.add("--attention-backend trtllm_mha",
+           server.is_from(sglang_1_0) && pool.memory.kv_layout.most_sequences && pool.draft &&
+               pool.gpu.architecture == "blackwell" && engine.block_tokens > 1);
   line.add("--disable-hybrid-swa-memory",
            !engine.frees_windows && !pool.memory.kv_layout.windows.empty());
 }
