@@ -30,28 +30,21 @@ int Traffic::link_for(int graph_link) {
   return found->second;
 }
 
-int Traffic::add_store(Bandwidth bandwidth) {
-  store_links_.push_back(sharing_.add_link(bandwidth.value));
-  tenancies_.push_back({.capacity = bandwidth.value});
-  return -static_cast<int>(store_links_.size());
-}
-
 int Traffic::lane_for(int from, int to) {
   const std::int64_t key = std::int64_t{from} * 2 * max_cluster_gpus + to;
   if (const auto found = lane_numbers_.find(key); found != lane_numbers_.end())
     return found->second;
   const auto [low, high] = std::minmax(from, to);
-  if (low < -std::ssize(store_links_) || high < 0 || high >= cluster_.gpus()) {
+  if (low < Transfer::store || high < 0 || high >= cluster_.gpus()) {
     throw std::invalid_argument("a transfer must name GPUs of the cluster");
   }
-  std::vector<Hop> hops;
-  if (low < 0) {
-    router_.add_to_store(high, to < 0);
-    hops.push_back({store_links_[-1 - low], 1});
+  if (low == Transfer::store) {
+    router_.add_to_store(high, to == Transfer::store);
   } else {
     router_.add({.from = from, .to = to, .forwards = false});
   }
   const RoutedFlows routed = router_.take();
+  std::vector<Hop> hops;
   bool remote = false;
   for (const LinkLoad& load : routed.loads) {
     hops.push_back({link_for(load.link), load.bytes_per_byte});
@@ -229,7 +222,7 @@ std::vector<LinkUse> Traffic::carried() const {
       uses[link].carried += Bytes(lanes_[lane].carried * share);
     }
   }
-  std::erase_if(uses, [](const LinkUse& use) { return use.carried.value == 0 || use.link < 0; });
+  std::erase_if(uses, [](const LinkUse& use) { return use.carried.value == 0; });
   std::ranges::sort(uses, {}, &LinkUse::link);
   return uses;
 }

@@ -15,7 +15,10 @@
 namespace rackcast {
 
 struct Transfer {
-  int from = 0;  ///< GPU numbers, or one of them from `Traffic::add_store`.
+  /// In place of one of the GPUs: storage that is attached to the network.
+  static constexpr int store = -1;
+
+  int from = 0;  ///< GPU numbers.
   int to = 0;
   Bytes size;
 };
@@ -32,8 +35,6 @@ class Traffic {
   /// The network's cluster must outlive this.
   explicit Traffic(const Network& network);
 
-  /// A store on the network, whose reads and writes share its bandwidth. Its number is negative.
-  int add_store(Bandwidth bandwidth);
   /// Starts transfers that are reported together, under `tag`, when the last has arrived.
   void start(Instant now, std::span<const Transfer> transfers, std::uint64_t tag);
   /// `never` where nothing is in flight. May change after any other call. Never late, but
@@ -94,7 +95,7 @@ class Traffic {
   };
 
   struct Tenancy {
-    int graph_link = -1;  ///< -1 for a store's own.
+    int graph_link = 0;
     int tenants = 0;
     double duties = 0;
     double utilisation = 0;
@@ -115,7 +116,6 @@ class Traffic {
   LinkSharing sharing_;
   std::unordered_map<int, int> link_numbers_;  ///< Only the links in use have state.
   std::vector<Tenancy> tenancies_;
-  std::vector<int> store_links_;
   std::unordered_map<std::int64_t, int> lane_numbers_;
   std::vector<Lane> lanes_;
   Duration least_latency_{1e9};

@@ -76,7 +76,6 @@ struct TierOutcome {
   Bytes added;
   Bytes dropped;
   Bytes held;
-  int store = 0;  ///< A shared tier's number in Traffic.
 };
 
 struct PoolOutcome {

@@ -11,9 +11,7 @@ ServingPool::ServingPool(RunContext& context, int index)
   outcome_.tiers.resize(plan_.tiers.size());
   shared_tiers_.resize(plan_.tiers.size());
   for (std::size_t tier = 0; tier < plan_.tiers.size(); ++tier) {
-    if (!plan_.tiers[tier].shared) continue;
-    shared_tiers_[tier] = make_tier_store(plan_, tier);
-    outcome_.tiers[tier].store = context.traffic.add_store(*plan_.tiers[tier].bandwidth);
+    if (plan_.tiers[tier].shared) shared_tiers_[tier] = make_tier_store(plan_, tier);
   }
   for (int replica = 0; replica < std::ssize(plan_.replicas); ++replica) {
     const int representative = plan_.replicas[replica].representative;

@@ -205,19 +205,26 @@ void LowerTiers::serve(std::size_t tier, Instant now) {
   TierOutcome& traffic = outcome_.tiers[tier];
   (channel.is_reading ? traffic.read : traffic.written) += size;
 
-  Event event{.kind = Event::Kind::tier_done, .slot = static_cast<int>(tier), .subject = this};
-  if (!pool_.tiers[tier].shared || is_late) {
-    event.at = now + size / channel.bandwidth;
-    return context_.events.push(event);
-  }
+  if (size == Bytes()) return context_.events.push(event_of(tier, channel.served_at = now));
   // Each GPU reads all that it holds, and those that hold copies share the writing.
-  const int store = traffic.store;
-  const Bytes each = channel.is_reading ? size : size / pool_.kv_copies;
+  const bool is_shared = pool_.tiers[tier].shared;
+  const Bytes each = is_shared && !channel.is_reading ? size / pool_.kv_copies : size;
+  const Instant start = std::max(now, channel.store->free_at);
+  channel.served_at = start + each * (is_shared ? pool_.scheduler_gpus() : 1) / channel.bandwidth;
+  channel.store->free_at = channel.served_at;
+  if (is_shared) channel.unsent = each;
+  context_.events.push(event_of(tier, is_shared ? start : channel.served_at));
+}
+
+void LowerTiers::send_part(std::size_t tier, Instant now) {
+  Channel& channel = channels_[tier];
+  const Bytes each = std::exchange(channel.unsent, {});
   transfers_.clear();
-  for (const int gpu : gpus_)
-    transfers_.push_back(channel.is_reading ? Transfer{store, gpu, each}
-                                            : Transfer{gpu, store, each});
-  context_.transfer(now, transfers_, event);
+  for (const int gpu : gpus_) {
+    transfers_.push_back(channel.is_reading ? Transfer{Transfer::store, gpu, each}
+                                            : Transfer{gpu, Transfer::store, each});
+  }
+  context_.transfer(now, transfers_, event_of(tier, now));
 }
 
 void LowerTiers::finish_read(std::size_t tier, Instant now) {
@@ -243,6 +250,8 @@ void LowerTiers::finish_write(Channel& channel) {
 
 void LowerTiers::finish_part(int tier, Instant now) {
   Channel& channel = channels_[tier];
+  if (channel.unsent > Bytes()) return send_part(tier, now);
+  if (now < channel.served_at) return context_.events.push(event_of(tier, channel.served_at));
   if (channel.is_reading) {
     finish_read(tier, now);
   } else {

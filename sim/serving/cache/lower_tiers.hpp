@@ -16,6 +16,7 @@ struct TierStore {
 
   PrefixCache cache;
   std::int64_t capacity;
+  Instant free_at;  ///< It serves one part at a time, in order of asking.
 };
 
 /// Empty, with the room of the pool's tier `index`.
@@ -68,15 +69,23 @@ class LowerTiers {
     std::int64_t unwritten_tokens = 0;
     bool is_busy = false;
     bool is_reading = false;
+    /// A shared tier's part crosses the network while the store serves it, and ends with both.
+    Bytes unsent;  ///< By each GPU, until the part's turn comes.
+    Instant served_at;
   };
 
   bool is_in_step(std::size_t tier) const { return tier == 0 && first_is_in_step_; }
   Bytes bytes_of(std::int32_t first, std::int32_t last, bool is_end) const;
+  Event event_of(std::size_t tier, Instant at) {
+    return {
+        .at = at, .kind = Event::Kind::tier_done, .slot = static_cast<int>(tier), .subject = this};
+  }
   void take_evicted(std::size_t tier, const CachedPiece& part);
   void load_from(std::size_t tier, Sequence& sequence, Instant now);
   void queue_write(std::size_t tier, Job job, Instant now);
   bool prepare_write(Channel& channel);
   void serve(std::size_t tier, Instant now);
+  void send_part(std::size_t tier, Instant now);
   void finish_read(std::size_t tier, Instant now);
   void finish_write(Channel& channel);
 
