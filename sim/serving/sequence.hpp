@@ -50,16 +50,6 @@ struct Sequence {
   Instant first_token;
   Instant last_chunk;  ///< When the client last got tokens.
 
-  /// Belongs to LowerTiers.
-  struct Load {
-    std::array<std::int32_t, most_kv_tiers> reach{};
-    std::array<std::int32_t, most_kv_tiers>
-        tokens{};             ///< Of `reused_tokens`, those from each tier.
-    std::int32_t usable = 0;  ///< Without the load.
-    Instant deadline;
-    Duration in_step;  ///< That its next step spends on it.
-  } load;
-
   /// Belongs to KvHandover, and describes the pool that the request is leaving.
   struct Handover {
     RankAddress from;
@@ -81,6 +71,16 @@ struct Sequence {
     std::int32_t steps_left = 0;
     std::int32_t counted = 0;
   } member;
+
+  /// Belongs to LowerTiers.
+  struct Load {
+    std::array<std::int32_t, most_kv_tiers> reach{};
+    std::array<std::int32_t, most_kv_tiers>
+        tokens{};             ///< Of `reused_tokens`, those from each tier.
+    std::int32_t usable = 0;  ///< Without the load.
+    Instant deadline;
+    Duration in_step;  ///< That its next step spends on it.
+  } load;
 
   std::int64_t id() const { return request.id; }
   bool is_done() const { return generated == request.output_tokens; }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <span>
+#include <memory_resource>
 #include <unordered_map>
 #include <vector>
 
@@ -38,7 +38,7 @@ class CacheDirectory {
   void add(const CacheHolder& holder) { holders_[holder.piece->key].push_back(holder); }
   void remove(const CachedPiece& piece) {
     const auto found = holders_.find(piece.key);
-    std::vector<CacheHolder>& holders = found->second;
+    std::pmr::vector<CacheHolder>& holders = found->second;
     *std::ranges::find(holders, &piece, &CacheHolder::piece) = holders.back();
     holders.pop_back();
     if (holders.empty()) holders_.erase(found);
@@ -59,7 +59,8 @@ class CacheDirectory {
   }
 
  private:
-  std::unordered_map<std::uint64_t, std::vector<CacheHolder>> holders_;
+  std::pmr::unsynchronized_pool_resource storage_;
+  std::pmr::unordered_map<std::uint64_t, std::pmr::vector<CacheHolder>> holders_{&storage_};
 };
 
 /// Under which a cache lists its pieces.

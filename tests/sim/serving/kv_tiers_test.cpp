@@ -141,6 +141,8 @@ const std::string slow_disk = "kv_tiers: [{name: nvme, size: 1 TB, bandwidth: 1 
 TEST(KvTiers, ALoadTakesItsBytesOverTheBandwidthAndSharesThatWithWrites) {
   const double load_s = 20'000 * token_bytes / 1e9;
   EXPECT_NEAR(returning(slow_disk, 10, 20).ttft.value, load_s, 0.01);
+  const std::string store = "kv_tiers: [{name: s, size: 1 TB, bandwidth: 1 GB/s, shared: true}]";
+  EXPECT_NEAR(returning(store, 10, 20).ttft.value, load_s, 0.01);
   // The second prompt's 30,000 tokens are then still being written.
   EXPECT_NEAR(returning(slow_disk, 10, 10.1).ttft.value, 2 * load_s, 0.06);
 }
