@@ -72,8 +72,7 @@ struct TierOutcome {
   Bytes read;
   Bytes written;
   Bytes unwritten;  ///< Given up, since the tier had fallen behind.
-  /// Its contents, with those from before the run. What was added is either held or dropped.
-  Bytes added;
+  /// Its contents, with those from before the run.
   Bytes dropped;
   Bytes held;
 };

@@ -269,8 +269,7 @@ void LowerTiers::close() const {
 }
 
 void count_contents(const PrefixCache& cache, TierOutcome& outcome) {
-  outcome.added += Bytes(static_cast<double>(cache.flow.added));
-  outcome.dropped += Bytes(static_cast<double>(cache.flow.dropped));
+  outcome.dropped += Bytes(static_cast<double>(cache.dropped));
   outcome.held += Bytes(static_cast<double>(cache.idle_units()));
 }
 

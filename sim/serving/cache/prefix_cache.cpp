@@ -116,10 +116,8 @@ void PrefixCache::extend(const CachedPiece& part) {
   piece.first = std::min(piece.first, part.first);
   piece.last = std::max(piece.last, part.last);
   piece.checkpoint = std::max(piece.checkpoint, part.checkpoint);
-  const std::int64_t added = idle_units_of(piece) - before;
-  flow.added += added;
   if (keeps_place) {
-    idle_units_ += added;
+    idle_units_ += idle_units_of(piece) - before;
   } else {
     enqueue(piece);
   }
@@ -163,7 +161,7 @@ void PrefixCache::unlink(CachedPiece& piece) {
 }
 
 void PrefixCache::erase(CachedPiece& piece) {
-  flow.dropped += idle_units_of(piece);
+  dropped += idle_units_of(piece);
   unlink(piece);
   if (listing.directory != nullptr) listing.directory->remove(piece);
   pieces_.erase(std::uint64_t{piece.key});
@@ -183,7 +181,7 @@ void PrefixCache::evict(std::int64_t excess) {
     const std::int64_t units = units_between(part.first, part.last);
     piece.last = part.first;
     idle_units_ -= units;
-    flow.dropped += units;
+    dropped += units;
   }
   if (on_eviction) on_eviction(part);
 }

@@ -34,12 +34,6 @@ struct PrefixMatch {
   std::int32_t in_use = 0;   ///< Up to which running requests hold them.
 };
 
-/// Since the start, in units of room. What was added is either held or dropped.
-struct CacheFlow {
-  std::int64_t added = 0;
-  std::int64_t dropped = 0;
-};
-
 class PrefixCache {
  public:
   PrefixCache(PieceRoom room, Eviction eviction) : room_(std::move(room)), eviction_(eviction) {}
@@ -73,7 +67,7 @@ class PrefixCache {
   std::int64_t in_use_units() const { return in_use_units_; }
   std::int64_t idle_units() const { return idle_units_; }
 
-  CacheFlow flow;  ///< Of a tier that is filled by `store` and `take`.
+  std::int64_t dropped = 0;  ///< Units of room since the start, in a tier that `store` fills.
   std::function<void(const CachedPiece& part)> on_eviction;
   DirectoryEntry listing;
 
