@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "sim/study/size.hpp"
+#include "sim/study/size/question.hpp"
 #include "tests/decisions/questions.hpp"
 
 namespace rackcast::testing {
@@ -81,6 +82,15 @@ TEST(Agents, SizesOfATierNeedItsPrice) {
         size(short_agents("{candidates: [hgx-h200], sizing: {kv_tiers: {host: [0 GB, 9 GB]}}}"));
       }),
       "needs prices.memory"));
+}
+
+TEST(Agents, ASharedStoreIsNeverFreeForWantOfAPrice) {
+  const std::string store =
+      "candidates: [hgx-h200], engine: {kv_tiers: [{name: store, size: 40 TB, bandwidth: 50 GB/s, "
+      "shared: true}]}";
+  EXPECT_TRUE(contains(error_of([&] { load_question(short_agents("{" + store + "}")); }),
+                       "needs prices.storage"));
+  EXPECT_NO_THROW(load_question(short_agents("{" + store + ", prices: {storage: 0 USD/GB}}")));
 }
 
 }  // namespace

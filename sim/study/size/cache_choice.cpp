@@ -206,11 +206,17 @@ void check_tier_sizes(const Candidate& candidate, const SizingOptions& options) 
                                    "engine.kv_tiers of {}",
                                    in_quotes(name), candidate.name));
     }
-    if (sizes.size() > 1 && !candidate.prices.per_gb(tier->medium)) {
-      throw InputError(options.place,
-                       fmt::format("choosing a size for {} needs prices.{}", in_quotes(name),
-                                   tier->medium == Medium::memory ? "memory, such as 8 USD/GB"
-                                                                  : "storage, such as 150 USD/TB"));
+  }
+  for (const KvTier& tier : tiers) {
+    if (candidate.prices.per_gb(tier.medium)) continue;
+    const std::string needs = fmt::format(
+        "{} needs prices.{}", in_quotes(tier.name),
+        tier.medium == Medium::memory ? "memory, such as 8 USD/GB" : "storage, such as 150 USD/TB");
+    const std::vector<Bytes> sizes = sizes_to_try(tier, candidate.prices, options.space);
+    if (sizes.size() > 1) throw InputError(options.place, "choosing a size for " + needs);
+    if (tier.shared && sizes.front() > Bytes()) {
+      throw InputError(options.place, "no server's price covers a shared tier, so " + needs +
+                                          ", or 0 USD/GB if you have the store already");
     }
   }
 }

@@ -14,7 +14,8 @@ ScenarioSpec with_tiers(ScenarioSpec scenario, const std::vector<KvTier>& tiers)
 /// "host 256 GB a GPU and store 40 TB", or "no KV tier".
 std::string to_text(const std::vector<KvTier>& tiers);
 
-/// Refuses `sizing.kv_tiers` that the candidate lacks or has no price for.
+/// Refuses `sizing.kv_tiers` that the candidate lacks or has no price for, and a shared tier
+/// without a price.
 void check_tier_sizes(const Candidate& candidate, const SizingOptions& options);
 
 /// Searches with each choice, and leaves the cheapest in the candidate's scenario and `search`.
