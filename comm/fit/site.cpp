@@ -11,6 +11,9 @@ namespace {
 /// The share of some row's shipped time that latency, or the wire, must make up for the rows to
 /// tell it. Large messages alone would pass off their ramp to full bandwidth as latency.
 constexpr double telling_share = 0.15;
+/// A byte of a small message takes at most this many times as long on the wire as one of the
+/// largest did. The rest of its time is latency, whatever the links were expected to do.
+constexpr double widest_ramp = 10;
 /// A row's error counts in full up to this, so that the fit is close to a weighted median.
 constexpr double row_noise = 0.03;
 /// Healthy clusters differ from each other by about this much.
@@ -65,14 +68,26 @@ void Site::fit_links(LinkKind kind, std::span<const Observed> observed) {
   quality.measured = true;
   // Calls `visit` with each row's log error, and the share of its time that the wire takes.
   const auto each_row = [&](const auto& visit) {
-    for (const auto& [cost, samples] : observed) {
-      const CurveTable table = cost.table(change_for(cost.shape()));
-      for (const auto& [units, time] : samples) {
+    for (const Observed& each : observed) {
+      const CurveTable table = each.cost.table(change_for(each.cost.shape()));
+      const Sample& largest = each.samples.back();
+      for (const auto& [units, time] : each.samples) {
         const double modelled = seconds_at(table.seconds, units);
-        visit(std::log(modelled / time), std::max(0.0, 1 - table.seconds.front() / modelled));
+        const double most = widest_ramp * (largest.seconds / time) * (units / largest.units);
+        visit(std::log(modelled / time),
+              std::clamp(1 - table.seconds.front() / modelled, 0.0, most));
       }
     }
   };
+  // A row that mostly waits for slow links inside its nodes says little about the network's delay.
+  std::vector<double> own_latency;
+  for (const auto& [cost, samples] : observed) {
+    const double own =
+        kind == LinkKind::network
+            ? cost.table().seconds.front() / cost.table(change_for(cost.shape())).seconds.front()
+            : 1;
+    own_latency.insert(own_latency.end(), samples.size(), std::min(1.0, own));
+  }
   std::vector<double> shares;
   const auto note_shares = [&] {
     shares.clear();
@@ -81,10 +96,11 @@ void Site::fit_links(LinkKind kind, std::span<const Observed> observed) {
   const auto mean_error = [&](bool by_wire, double limit) {
     double sum = 0;
     double weights = 0;
-    auto share = shares.begin();
+    std::size_t row = 0;
     each_row([&](double error, double /*share now*/) {
-      const double weight = std::pow(by_wire ? *share : 1 - *share, 8);
-      ++share;
+      const double weight =
+          by_wire ? std::pow(shares[row], 8) : std::pow(1 - shares[row], 8) * own_latency[row];
+      ++row;
       sum += weight * std::clamp(error, -limit, limit);
       weights += weight;
     });

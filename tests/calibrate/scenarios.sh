@@ -121,8 +121,9 @@ EOF
     --mca if_base_do_not_resolve 1 "$calibrate" --backend host --quick --only collectives -o out
   has '^nodes: 2' out/cluster.yaml
 
-  # Of the operations, only all-gather is fitted; an all-reduce has to cross the same link.
-  grep -E '^(op|all_gather),' out/collectives.csv > gathers.csv
+  # Only all-gather between the hosts is fitted; an all-reduce has to cross the same link. A busy
+  # machine can make any row slower, so none inside a host is fitted and the bounds are from below.
+  grep -E '^(op|all_gather,[^,]*,mpi,2,2),' out/collectives.csv > gathers.csv
   exits 0 "$rackcast" fit gathers.csv --cluster out/cluster.yaml -o profile.yaml
   echo 'profile: profile.yaml' > scenario.yaml
   printf '%s\n' op,library,nodes,gpus,bytes all_reduce,mpi,{1,2},2,1024 > asked.csv

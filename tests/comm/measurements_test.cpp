@@ -39,6 +39,23 @@ TEST(FitComm, RecoversASitesCurveBetweenItsRowsAndPastAStrayOne) {
   EXPECT_NEAR(vllm.at(Bytes(6e8)).time / nccl.at(Bytes(6e8)).time, 1, 0.02);
 }
 
+TEST(FitComm, FindsANetworksDelayBesideSlowLinksInsideTheNode) {
+  // The delay inside a node more than explains the rows of four GPUs, but not those of two.
+  std::string csv = "op,library,nodes,gpus,bytes,latency_us\n";
+  for (const int bytes : {256, 4096, 65536, 1048576}) {
+    for (const auto& [group, delay] : {std::pair{"1,2", 9000}, {"2,2", 3000}, {"2,4", 12000}})
+      csv += fmt::format("all_gather,mpi,{},{},{}\n", group, bytes, delay + bytes / 100);
+  }
+  const Value cluster = yaml(
+      "{gpu: host, nodes: 2, gpus_per_node: 2, scale_up: {kind: switch, bandwidth: 50 MB/s},"
+      " nics: {per_node: 1, bandwidth: 50 MB/s}}");
+  const ClusterSpec spec = load_cluster(cluster);
+  const CommCalibration fitted(fit_comm({table_of(csv)}, spec, {}).section, spec);
+  const auto answers = predict_comm(
+      table_of("op,library,nodes,gpus,bytes\nall_reduce,mpi,2,2,1024\n"), spec, &fitted);
+  EXPECT_GT(in_us(answers.at(0).estimate->time), 2500);
+}
+
 TEST(FitComm, AProfileOfOtherHardwareChangesNothing) {
   const Value fitted = fit_comm({slow_site()}, {}, {}).section;
   for (const char* preset : {"hgx-b200", "hgx-h200", "oam-mi300x"}) {
