@@ -13,6 +13,8 @@ namespace rackcast {
 Value parse_yaml(std::string_view text, const std::string& file);
 /// Also takes the bare NaN and Infinity that Python writes; they read as null.
 Value parse_json(std::string_view text, const std::string& file, int first_line = 1);
+/// For the built-in profiles, which every run reads. It is quicker, and its values have no places.
+Value parse_built_in_json(std::string_view text);
 /// Without comments and trailing commas, with null for NaN and Infinity, and with whole numbers
 /// too long for 64 bits as strings. Lines keep their numbers.
 std::string as_strict_json(std::string_view text);

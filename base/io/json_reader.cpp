@@ -76,7 +76,24 @@ std::size_t end_of_token(std::string_view text, std::size_t at) {
   return std::clamp(text.find_first_not_of("0123456789.eE+-", at), at + 1, text.size());
 }
 
+Value value_of_json(const nlohmann::ordered_json& json) {
+  if (json.is_array()) return Value::list_of(json, value_of_json);
+  if (json.is_number()) return json.get<double>();
+  if (json.is_string()) return json.get<std::string>();
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_null()) return {};
+  std::vector<Value::Entry> entries;
+  entries.reserve(json.size());
+  for (const auto& [key, value] : json.get_ref<const nlohmann::ordered_json::object_t&>())
+    entries.push_back({key, value_of_json(value)});
+  return Value::from_entries(std::move(entries));
+}
+
 }  // namespace
+
+Value parse_built_in_json(std::string_view text) {
+  return value_of_json(nlohmann::ordered_json::parse(text));
+}
 
 std::string as_strict_json(std::string_view text) {
   constexpr std::size_t digits_of_any_int64 = 18;

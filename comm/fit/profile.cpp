@@ -162,7 +162,7 @@ std::vector<ProfileSet::Source> ProfileSet::shipped_sources() {
   std::vector<Source> sources;
   for (const EmbeddedFile& file : comm_profiles()) {
     const auto parse = [&file] {
-      return read_fits(parse_json(file.content, std::string(file.name)).at("comm")).at(0);
+      return read_fits(parse_built_in_json(file.content).at("comm")).at(0);
     };
     // A shipped profile bears its cluster preset's name.
     sources.push_back(
