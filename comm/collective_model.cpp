@@ -100,12 +100,12 @@ class CollectiveModel final : public CostModel {
   CostLine ring(const Tuning& t, const Protocol& protocol) const {
     const double laps = kind_ == Collective::all_reduce ? 2 : 1;
     const double hop_us = protocol.hop_us + (shape.islands > 1 ? protocol.proxy_step_us : 0);
-    const double lap_us = (shape.ranks - shape.islands) * hop_us +
-                          (shape.islands - 1) * (protocol.net_hop_us + in_us(ring_.latency));
+    const int hops = shape.ranks - shape.islands - shape.saved_hops;
+    const double lap_us =
+        hops * hop_us + (shape.islands - 1) * (protocol.net_hop_us + in_us(ring_.latency));
     // Every step of a ring that leaves its island sends over the network, and waits for that.
-    const double latency =
-        t.links.delayed(protocol.base_us + laps * lap_us, laps * (shape.ranks - shape.islands),
-                        shape.islands > 1 ? laps * (shape.ranks - 1) : 0);
+    const double latency = t.links.delayed(protocol.base_us + laps * lap_us, laps * hops,
+                                           shape.islands > 1 ? laps * (shape.ranks - 1) : 0);
     return line(protocol.ring_name, latency, ring_, laps,
                 efficiencies(t, protocol.efficiency, protocol.net_efficiency));
   }
@@ -158,6 +158,7 @@ bool runs_own_all_reduce(Collective kind, const GroupSet& groups, std::string_vi
   const GroupShape& shape = groups.shape();
   return kind == Collective::all_reduce && shape.islands == 1 &&
          groups.cluster().spec().gpu.architecture != "cpu" &&
+         groups.cluster().spec().scale_up.kind != ScaleUpKind::torus &&
          (shape.all_linked || shape.ranks == 2) &&
          (shape.nodes == 1 || own_all_reduce_spans_nodes(engine));
 }

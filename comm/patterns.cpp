@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <stdexcept>
 #include <tuple>
 
@@ -15,9 +17,61 @@ constexpr int most_all_to_all_ranks = 4096;
 
 double count_of(const Group& group) { return static_cast<double>(group.size()); }
 
+/// On a torus, rings run along all the axes at once, each with its share of the message.
+struct TorusRings {
+  std::vector<Flow> flows;  ///< For each byte that a chip passes on.
+  int hops = 0;             ///< One after another.
+};
+
+/// No flows where the GPUs are not a grid on one torus.
+TorusRings torus_rings(const Cluster& cluster, const Group& gpus) {
+  const Torus* torus = cluster.torus_of(gpus.front());
+  if (torus == nullptr || torus != cluster.torus_of(gpus.back())) return {};
+  const int domain = cluster.spec().gpus_per_domain;
+  std::map<Torus::Position, int> members;
+  std::array<std::set<int>, Torus::most_axes> stops;
+  for (const int gpu : gpus) {
+    const Torus::Position position = torus->position_of(gpu % domain);
+    members[position] = gpu;
+    for (std::size_t axis = 0; axis < stops.size(); ++axis) stops[axis].insert(position[axis]);
+  }
+  if (stops[0].size() * stops[1].size() * stops[2].size() != gpus.size()) return {};
+
+  // A closed ring sends half of its bytes each way. Along an open line the end links carry all.
+  const auto is_closed = [&](std::size_t axis) {
+    const int ring = torus->ring_length(gpus.back() % domain, axis);
+    const int gap = *std::next(stops[axis].begin()) - *stops[axis].begin();
+    return ring == gap * std::ssize(stops[axis]) && stops[axis].size() > 2;
+  };
+  TorusRings rings;
+  double capacity = 0;
+  for (std::size_t axis = 0; axis < torus->axes(); ++axis) {
+    if (stops[axis].size() == 1) continue;
+    const bool closed = is_closed(axis);
+    const double share = torus->link_share(axis);
+    capacity += closed ? 2 * share : share;
+    const int span = *stops[axis].rbegin() - *stops[axis].begin();
+    rings.hops += closed ? (span + 1) / 2 : span;
+    for (const auto& [position, gpu] : members) {
+      const auto stop = stops[axis].upper_bound(position[axis]);
+      if (stop == stops[axis].end() && !closed) continue;
+      Torus::Position next = position;
+      next[axis] = stop != stops[axis].end() ? *stop : *stops[axis].begin();
+      rings.flows.push_back({gpu, members.at(next), share});
+      rings.flows.push_back({members.at(next), gpu, share});
+    }
+  }
+  for (Flow& flow : rings.flows) flow.bytes /= capacity;
+  return rings;
+}
+
 /// Each GPU sends `bytes` to the next. In a mesh the channels' rings use every link alike.
 void around(const Cluster& cluster, const Group& island, double bytes, Router& router) {
   if (island.size() < 2) return;
+  if (const TorusRings rings = torus_rings(cluster, island); !rings.flows.empty()) {
+    for (const Flow& flow : rings.flows) router.add({flow.from, flow.to, flow.bytes * bytes});
+    return;
+  }
   const bool mesh = cluster.spec().scale_up.kind == ScaleUpKind::mesh &&
                     cluster.domain_of(island.front()) == cluster.domain_of(island.back());
   for (std::size_t rank = 0; rank < island.size(); ++rank) {
@@ -85,6 +139,8 @@ GroupShape shape_of(const Cluster& cluster, const Islands& islands) {
   for (const Group& island : islands) {
     shape.ranks += static_cast<int>(island.size());
     shape.per_island = std::max(shape.per_island, static_cast<int>(island.size()));
+    if (const int hops = torus_rings(cluster, island).hops; hops > 0)
+      shape.saved_hops += static_cast<int>(island.size()) - 1 - hops;
     shape.all_linked = shape.all_linked && cluster.spec().scale_up.kind != ScaleUpKind::pcie &&
                        cluster.domain_of(island.front()) == cluster.domain_of(island.back());
     for (const int gpu : island) {

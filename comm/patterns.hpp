@@ -21,6 +21,7 @@ struct GroupShape {
   int nodes = 1;
   int siblings = 1;
   bool all_linked = true;  ///< Every island's GPUs share a scale-up domain.
+  int saved_hops = 0;      ///< By rings along a torus's axes, beside one ring through all.
 };
 
 using ByTier = std::array<double, tier_count>;

@@ -38,8 +38,9 @@ const Settings<Accelerator>& gpu_settings() {
   static const Type<Tile> tile{
       read_tile, describe_tile,
       schema::any_of({schema::ref("number"), schema::list_of(schema::ref("number"))})};
-  static const auto family = one_of(
-      {"ampere", "ada", "hopper", "blackwell", "blackwell_rtx", "cdna3", "cdna4", "cpu", "other"});
+  static const auto family =
+      one_of({"ampere", "ada", "hopper", "blackwell", "blackwell_rtx", "cdna3", "cdna4", "tpu",
+              "gaudi", "neuron", "xe", "cpu", "other"});
   static const Settings<Gpu> table{
       {"name", &Gpu::name, text(), "Shown in results"},
       {"chip", &Gpu::preset, chip,
@@ -81,6 +82,10 @@ std::string_view Accelerator::vendor() const {
     if (architecture.starts_with(family)) return "nvidia";
   }
   return "";
+}
+
+bool Accelerator::needs_plug_in() const {
+  return vendor().empty() && architecture != "cpu" && architecture != "other";
 }
 
 Accelerator load_accelerator(const Value& spec) {

@@ -56,6 +56,8 @@ struct Accelerator {
 
   /// "nvidia" or "amd", by its architecture; empty for any other.
   std::string_view vendor() const;
+  /// Whether engines reach it only through its maker's own back end.
+  bool needs_plug_in() const;
   bool is_amd() const { return vendor() == "amd"; }
   /// The format in which its tensor cores multiply 4-bit values, if they can.
   Precision four_bits() const { return is_amd() ? Precision::mxfp4_a4 : Precision::nvfp4; }

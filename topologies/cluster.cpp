@@ -133,6 +133,10 @@ void Cluster::wire_scale_up() {
   if (spec_.scale_up.kind == ScaleUpKind::pcie || size == 1) return;
   for (int first = 0; first < gpus(); first += size) {
     const int count = std::min(size, gpus() - first);
+    if (spec_.scale_up.kind == ScaleUpKind::torus) {
+      wire_torus(first, count);
+      continue;
+    }
     if (spec_.scale_up.kind != ScaleUpKind::switched) {
       const Bandwidth each = spec_.scale_up.bandwidth / (size - 1);
       first_mesh_link_.push_back(connect_all_pairs(wiring_, first, count, each, Tier::scale_up));
@@ -142,6 +146,19 @@ void Cluster::wire_scale_up() {
     for (int gpu = first; gpu < first + count; ++gpu) {
       wiring_.devices[gpu].port =
           wiring_.connect(gpu, hub, spec_.scale_up.bandwidth, Tier::scale_up);
+    }
+  }
+}
+
+void Cluster::wire_torus(int first, int count) {
+  const Torus& torus = tori_.emplace_back(spec_, count);
+  for (int chip = 0; chip < count; ++chip) {
+    auto& links = torus_links_.emplace_back();
+    for (std::size_t axis = 0; axis < torus.axes(); ++axis) {
+      const std::optional<int> next = torus.after(chip, axis);
+      const Bandwidth capacity = spec_.scale_up.bandwidth * torus.link_share(axis);
+      links[axis] =
+          next ? wiring_.connect(first + chip, first + *next, capacity, Tier::scale_up) : -1;
     }
   }
 }

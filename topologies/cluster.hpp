@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "topologies/cluster_spec.hpp"
+#include "topologies/torus.hpp"
 
 namespace rackcast {
 
@@ -87,12 +87,17 @@ class Cluster {
   std::span<const int> nics_near(int gpu) const { return near_nics_[gpu % spec_.gpus_per_node]; }
   /// Between two GPUs of one mesh or bridged pair, or two sockets of one node.
   int direct_link(int from, int to) const;
+  /// That of a GPU's domain, in which it is chip `gpu % gpus_per_domain`; null where it is none.
+  const Torus* torus_of(int gpu) const { return tori_.empty() ? nullptr : &tori_[domain_of(gpu)]; }
+  /// From a GPU to the next along an axis of its torus.
+  int torus_link(int gpu, std::size_t axis) const { return torus_links_[gpu][axis]; }
   /// The scale-out switches and their links.
   const Fabric& fabric() const { return *fabric_; }
 
  private:
   void wire_host(int node);
   void wire_scale_up();
+  void wire_torus(int first, int count);
   void apply_faults();
 
   ClusterSpec spec_;
@@ -102,6 +107,8 @@ class Cluster {
   std::vector<std::vector<int>> near_nics_;
   std::vector<int> first_socket_link_;  ///< Of each node.
   std::vector<int> first_mesh_link_;    ///< Of each domain.
+  std::vector<Torus> tori_;             ///< Of each domain.
+  std::vector<std::array<int, Torus::most_axes>> torus_links_;
   std::shared_ptr<const Fabric> fabric_;
 };
 

@@ -4,14 +4,18 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <numeric>
 #include <set>
 
 #include "topologies/cluster_settings.hpp"
+#include "topologies/torus.hpp"
 
 namespace rackcast {
 namespace {
 
-constexpr std::array<std::string_view, 4> scale_up_names{"switch", "mesh", "pairs", "pcie"};
+constexpr std::array<std::string_view, 5> scale_up_names{"switch", "mesh", "pairs", "pcie",
+                                                         "torus"};
 
 constexpr int max_node_devices = 256;
 constexpr int max_sockets = 16;
@@ -39,7 +43,13 @@ const Settings<ClusterSpec>& machine_settings() {
       {"domain", schema::ref("number"), "GPUs joined; may span nodes", nullptr,
        &Spec::gpus_per_domain},
       {"reduction", [](auto& spec) -> auto& { return spec.scale_up.reduction; }, flag(),
-       "The switch can reduce"}};
+       "The switch can reduce"},
+      {"shape", [](auto& spec) -> auto& { return spec.scale_up.shape; }, int_list(2, 1 << 10),
+       "Sides of a torus, in chips", omit_default},
+      {"link_widths", [](auto& spec) -> auto& { return spec.scale_up.link_widths; },
+       list_of(number(0.01, 100)), "Of each axis, relative to the others", omit_default},
+      {"wraps_from", [](auto& spec) -> auto& { return spec.scale_up.wraps_from; },
+       whole(0, 1 << 10), "A slice with sides of so many chips is a torus too", omit_default}};
   static const Settings<Spec> host{
       {"bandwidth", &Spec::host_bandwidth, link_rate(), "Of a PCIe link, one way", required},
       {"socket_bandwidth", &Spec::socket_bandwidth, link_rate(), "Between sockets, one way",
@@ -133,15 +143,37 @@ int int_or(const Value& map, std::string_view key, int fallback, int low, int hi
   return value != nullptr ? value->as_int(low, high) : fallback;
 }
 
+/// The chips of a whole torus.
+int torus_size(const Value& map, const ScaleUp& up) {
+  const Value& shape = map.at("shape");
+  const auto is_power = [](int side) { return std::has_single_bit(static_cast<unsigned>(side)); };
+  if (up.shape.empty() || up.shape.size() > Torus::most_axes ||
+      !std::ranges::all_of(up.shape, is_power))
+    shape.fail("expected one to three sides that are powers of two, such as [16, 16]");
+  if (!up.link_widths.empty() && up.link_widths.size() != up.shape.size())
+    map.at("link_widths").fail("needs one width for each side of `shape`");
+  const int chips = std::reduce(up.shape.begin(), up.shape.end(), 1, std::multiplies());
+  if (chips > max_cluster_gpus)
+    shape.fail(fmt::format("has more chips than the limit of {}", max_cluster_gpus));
+  return chips;
+}
+
 void read_domain(const Value& map, ClusterSpec& spec) {
-  const ScaleUp& up = spec.scale_up;
+  ScaleUp& up = spec.scale_up;
+  const bool is_torus = up.kind == ScaleUpKind::torus;
+  for (const char* key : {"shape", "link_widths", "wraps_from"}) {
+    const Value* value = map.find(key);
+    if (value != nullptr && !is_torus && !is_from_preset(*value, "cluster"))
+      value->fail("needs kind: torus");
+  }
+  if (!is_torus) up = {up.kind, up.bandwidth, up.reduction};
   if (up.reduction && up.kind != ScaleUpKind::switched)
     map.at("reduction").fail("only a switch can reduce; use kind: switch, or leave this out");
-  const int usual = up.kind == ScaleUpKind::pairs ? std::min(2, spec.gpus_per_node)  //
-                                                  : spec.gpus_per_node;
+  int usual = is_torus ? torus_size(map, up) : spec.gpus_per_node;
+  if (up.kind == ScaleUpKind::pairs) usual = std::min(2, usual);
   const int largest = up.kind == ScaleUpKind::mesh ? max_mesh : max_cluster_gpus;
   const int domain = spec.gpus_per_domain = int_or(map, "domain", usual, 1, largest);
-  const bool fixed = up.kind == ScaleUpKind::pairs || up.kind == ScaleUpKind::pcie;
+  const bool fixed = up.kind == ScaleUpKind::pairs || up.kind == ScaleUpKind::pcie || is_torus;
   const Value& culprit = map.find("domain") != nullptr ? map.at("domain") : map;
   if (fixed && domain != usual) {
     culprit.fail(fmt::format("kind {} has domains of {} GPUs; use kind switch or mesh for {}",

@@ -14,7 +14,7 @@ namespace rackcast {
 
 inline constexpr int max_cluster_gpus = 1 << 20;
 
-enum class ScaleUpKind : std::uint8_t { switched, mesh, pairs, pcie };
+enum class ScaleUpKind : std::uint8_t { switched, mesh, pairs, pcie, torus };
 enum class ScaleOutKind : std::uint8_t { fat_tree, rail, dragonfly, torus, graph };
 enum class PathChoice : std::uint8_t { adaptive, ecmp };
 
@@ -25,6 +25,11 @@ struct ScaleUp {
   ScaleUpKind kind = ScaleUpKind::switched;
   Bandwidth bandwidth;     ///< All of one GPU's links together.
   bool reduction = false;  ///< The switch adds and multicasts (NVLS).
+  /// Of a torus: the sides of a whole domain, each a power of two.
+  std::vector<int> shape;
+  std::vector<double> link_widths;  ///< Each axis's links beside the others'. Empty: all alike.
+  /// A part of the domain with so many chips on every side is closed into a torus too. 0: none is.
+  int wraps_from = 0;
 };
 
 /// Devices that hang from one socket, directly or behind one PCIe switch.

@@ -42,6 +42,17 @@ void Router::add(const Flow& flow) {
 bool Router::over_scale_up(int from, int to, double bytes) {
   const ScaleUpKind kind = cluster_.spec().scale_up.kind;
   if (kind == ScaleUpKind::pcie || cluster_.domain_of(from) != cluster_.domain_of(to)) return false;
+  if (const Torus* torus = cluster_.torus_of(from)) {
+    const int first = from - from % cluster_.spec().gpus_per_domain;
+    const auto link_of = [&](const Torus::Hop& hop) {
+      return cluster_.torus_link(first + hop.chip, hop.axis) ^ (hop.is_forward ? 0 : 1);
+    };
+    const std::vector<Torus::Hop> hops = torus->route(from - first, to - first);
+    if (!std::ranges::all_of(hops, [&](const Torus::Hop& hop) { return alive(link_of(hop)); }))
+      return false;
+    for (const Torus::Hop& hop : hops) loads_[link_of(hop)] += bytes * hop.share;
+    return true;
+  }
   if (kind != ScaleUpKind::switched) {
     const int link = cluster_.direct_link(from, to);
     if (alive(link)) loads_[link] += bytes;

@@ -41,6 +41,19 @@ TEST(Collectives, ARingAllReduceHasItsClosedForm) {
   EXPECT_EQ(curve.at(large).standing, Standing::datasheet);
 }
 
+TEST(Collectives, AnAllReduceOnATorusUsesEveryLinkOfEachChip) {
+  const auto wire_us = [](const std::string& keys) {
+    const Network network =
+        network_of("{gpu: tpu7x, gpus_per_node: 4, scale_up: {bandwidth: 600 GB/s, " + keys + "}}",
+                   16, priors_only());
+    return in_us(network.collective(Collective::all_reduce, {gpu_run(0, 64)}).wire_time(large));
+  };
+  const double closed = wire_us("kind: torus, shape: [4, 4, 4]");
+  EXPECT_NEAR(closed / wire_us("kind: switch, domain: 64"), 1, 1e-9);
+  // A slice of a larger torus has no links that close its rings.
+  EXPECT_NEAR(wire_us("kind: torus, shape: [8, 8, 8]") / closed, 2, 1e-9);
+}
+
 TEST(Collectives, NeverBeatTheWireAndFollowItsBandwidth) {
   const auto ms_at = [](const std::string& server, int gb_s) {
     const Network network = network_of(
@@ -79,7 +92,7 @@ TEST(Collectives, BorrowedAndUnmeasuredTimesSaySo) {
 
 TEST(Collectives, TimeIsPositiveAndRisesWithSizeEverywhere) {
   for (const std::string_view preset : names_in(cluster_presets())) {
-    const Network network = network_of(std::string(preset), 20);
+    const Network network = network_of(std::string(preset), 80);
     for (const int ranks : {2, 3, 8, 24, 80}) {
       std::vector<Curve> curves;
       for (const char* engine : {"vllm", "trtllm"}) {

@@ -24,7 +24,7 @@ double bisection_gb_s(const std::string& text) {
 
 TEST(ClusterSpec, EveryPresetBuildsAndReadsBackFromItsDescription) {
   const std::vector<std::string_view> names = names_in(cluster_presets());
-  EXPECT_EQ(names.size(), 20U);
+  EXPECT_EQ(names.size(), 27U);
   for (const std::string_view name : names) {
     const ClusterSpec spec = load_cluster(Value(name));
     EXPECT_EQ(spec.preset, name);

@@ -29,6 +29,8 @@ parts:
   - {is: "10de:2bb5|RTX PRO 6000( Blackwell( Server Edition)?)?", gpu: rtx-pro-6000, cluster: pcie-rtx-pro-6000}
   - {is: "1002:74(a1|b5)|MI300X( OAM| VF)?", gpu: mi300x, cluster: oam-mi300x}
   - {is: "1002:74(a5|b9)|MI325X( OAM| VF)?", gpu: mi325x, cluster: oam-mi325x}
+  - {is: "GB10", gpu: gb10, cluster: dgx-spark}
+  - {is: "MI350X( OAM| VF)?", gpu: mi350x, cluster: oam-mi350x}
   - {is: "1002:75a3|MI355X( OAM| VF)?", gpu: mi355x, cluster: oam-mi355x}
 # Architectures whose NVSwitch reduces.
 reducing: [hopper, blackwell]

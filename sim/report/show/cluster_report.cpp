@@ -50,7 +50,8 @@ TierRows tier_rows(const Cluster& cluster) {
     TierRow& row = by_ends[{link.tier, from, to}];
     if (row.links == 0) row = {link.tier, fmt::format("{} - {}", end_name(from), end_name(to))};
     ++row.links;
-    row.total += link.capacity;
+    // A link between two GPUs serves both.
+    row.total += link.capacity * (from == DeviceKind::gpu && to == DeviceKind::gpu ? 2 : 1);
     if (link.capacity.value == 0) {
       ++row.dead;
     } else if (row.slowest.value == 0 || link.capacity < row.slowest) {

@@ -18,6 +18,11 @@ TEST(ClusterReport, SummarisesCountsBisectionAndCollectives) {
             in_us(curve.at(Bytes(1e9)).time));
 }
 
+TEST(ClusterReport, ALinkBetweenGpusCountsForBoth) {
+  const Value summary = cluster_summary(network_of("oam-mi300x"));
+  EXPECT_NEAR(summary.at("tiers").items().front().at("gb_s_per_gpu").as_number(), 448, 1e-6);
+}
+
 TEST(ClusterReport, SaysWhereAGroupIsCutOff) {
   const std::string text =
       to_text(cluster_page(network_of("{preset: hgx-h200, nics: {per_node: 0}}", 2)));
