@@ -30,6 +30,7 @@ struct Estimate {
 
   Estimate& operator+=(const Estimate& other) {
     time += other.time;
+    least += other.least;
     standing = std::max(standing, other.standing);
     return *this;
   }

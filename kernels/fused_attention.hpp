@@ -47,13 +47,14 @@ struct AttentionCall : Call {
   std::optional<Block> block;
 };
 
-/// A call of `shape` at the row's batch and length. Rows that differ only in length are one shape.
+/// A call of `shape` at the row's batch and lengths. Rows that differ only in length are one shape.
 template <typename Attention>
 Measurement read_attention(const Row& row, const auto& shape,
                            const std::optional<Block>& block = {}) {
   const double batch = row.size("batch");
-  const double length = row.size("length");
-  return {std::make_unique<Attention>(shape, decltype(Attention::load){batch, length}, block),
+  decltype(Attention::load) load{batch, 1.0 * row.size("length")};
+  if constexpr (requires { load.cached; }) load.cached = row.size("cached", 0, 0);
+  return {std::make_unique<Attention>(shape, load, block),
           hash_sizes({1.0 * row.size("heads"), batch})};
 }
 

@@ -24,7 +24,7 @@ struct Routing {
   bool rebalanced = false;  ///< Experts are placed to even out the ranks' loads.
 };
 
-/// The gated routed experts of one layer. Sizes are unsharded: `ep` groups of `tp` GPUs share them.
+/// The routed experts of one layer. Sizes are unsharded: `ep` groups of `tp` GPUs share them.
 struct ExpertShape {
   int hidden = 1;
   int expert_hidden = 1;
@@ -37,6 +37,10 @@ struct ExpertShape {
   /// An all-to-all brings a rank only its own experts' tokens. Otherwise it sees every token of
   /// the group, as in the measurement tables, and pays for sorting and summing them all.
   bool dispatched = false;
+  bool gated = true;
+
+  /// Up and down, and any gate.
+  int matrices() const { return gated ? 3 : 2; }
 };
 
 /// Expected load of the busiest rank when `tokens` enter the whole group.

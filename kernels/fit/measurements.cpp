@@ -76,6 +76,9 @@ Measurement read_call(Row& row, GpuNames& gpus) {
     row.fail("dtype", "the type is missing; give one such as bf16 or fp8");
   }
   if (row.key.engine.empty()) row.key.engine = "any";
+  // A preset is known to lack that arithmetic, where a user's own part may only not state it.
+  if (!gpu->preset.empty() && is_serving_engine(row.key.engine))
+    row.key.dtype = gpu->runs_as(row.key.dtype);
   if (!gpu->peak(row.key.dtype)) {
     row.fail("dtype",
              fmt::format("{} has no {} rate; give one under `peak:` in a cluster file's gpu",
@@ -141,6 +144,7 @@ std::vector<KernelErrors> errors_of(const RowGroups& groups) {
     errors.rows_left_out += group.fit.rows_left_out;
     errors.validated_rows += weight;
     errors.error_sum += group.fit.error * static_cast<double>(weight);
+    errors.median_error_sum += group.fit.median_error * static_cast<double>(weight);
     errors.physical_error_sum += group.fit.physical_error * static_cast<double>(weight);
   }
   return all;
@@ -188,7 +192,7 @@ bool is_kernel_table(const Table& table) {
   if (!op) return false;
   // Collective tables have an `op` too, and `bytes` like the copies, but they count their GPUs.
   const auto has = [&](std::string_view column) { return table.find_column(column).has_value(); };
-  if (has("k") || has("heads") || has("expert_hidden")) return true;
+  if (has("k") || has("heads") || has("expert_hidden") || has("streams")) return true;
   if (table.rows.empty()) return has("gpu") && has("engine") && !has("gpus") && !has("nodes");
   return std::ranges::any_of(table.rows, [&](const std::vector<std::string>& row) {
     return find_op(lower_case(row[*op])) != nullptr;
@@ -223,7 +227,8 @@ Value describe_kernel_errors(const KernelErrors& errors) {
                      {"rows", errors.rows},
                      {"rows_left_out", errors.rows_left_out},
                      {"physical_error_percent", percent(errors.physical_error_sum)},
-                     {"cross_validated_error_percent", percent(errors.error_sum)}});
+                     {"cross_validated_error_percent", percent(errors.error_sum)},
+                     {"cross_validated_median_percent", percent(errors.median_error_sum)}});
 }
 
 FittedSection<KernelErrors> fit_kernels(const std::vector<Table>& tables,

@@ -29,7 +29,8 @@ struct KernelErrors {
   std::size_t rows_left_out = 0;
   std::size_t validated_rows = 0;  ///< Of the tables that have more than one shape.
   double error_sum = 0;            ///< Each such table's mean error times its rows.
-  double physical_error_sum = 0;   ///< The same without the correction.
+  double median_error_sum = 0;     ///< The same of its median error.
+  double physical_error_sum = 0;   ///< Of its mean error without the correction.
 };
 
 Value describe_kernel_errors(const KernelErrors& errors);

@@ -107,6 +107,7 @@ TableFit fit_table(const TableKey& key, const Accelerator& gpu, std::span<const 
   const Chip chip(gpu);
   const std::map<std::uint64_t, std::size_t> fold_of = deal_shapes(key, rows);
   TableFit fit;
+  std::vector<double> errors;
   std::optional<Parameters> warm_start;
   for (std::size_t fold = 0; fold < folds && fit.rows_left_out < enough_left_out; ++fold) {
     Rows kept;
@@ -119,12 +120,14 @@ TableFit fit_table(const TableKey& key, const Accelerator& gpu, std::span<const 
     for (const Measurement* row : left_out) {
       const Timing physical = row->call->time_on(chip, estimator.parameters);
       fit.physical_error += std::abs(physical.measured / row->latency - 1);
-      fit.error += std::abs(in_us(estimator.measured(*key.op, *row->call).time) / row->latency - 1);
+      fit.error += errors.emplace_back(
+          std::abs(in_us(estimator.measured(*key.op, *row->call).time) / row->latency - 1));
     }
     fit.rows_left_out += left_out.size();
     if (kept.size() >= fewest_physical_rows) warm_start = estimator.parameters;
   }
   if (fit.rows_left_out > 0) {
+    fit.median_error = quantile(std::move(errors), 0.5);
     fit.error /= static_cast<double>(fit.rows_left_out);
     fit.physical_error /= static_cast<double>(fit.rows_left_out);
   }

@@ -12,6 +12,7 @@ struct TableFit {
   FittedTable table;
   std::size_t rows_left_out = 0;  ///< 0 where there was only one shape.
   double error = 0;
+  double median_error = 0;
   double physical_error = 0;  ///< Without the correction.
 };
 

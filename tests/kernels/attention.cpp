@@ -45,6 +45,33 @@ TEST(Attention, WindowsBoundTheCost) {
   }
 }
 
+TEST(Attention, AHeavilyCompressedDecodeCostsItsEntriesBytes) {
+  const double entries = 256 * (1e6 / 128 + 128);
+  const double ratio = us(kernels_on("b200").decode(CompressedShape{.ratio = 128}, {256, 1e6})) /
+                       (entries * 584 / 8e6);
+  EXPECT_GT(ratio, 1);
+  EXPECT_LT(ratio, 5);
+}
+
+TEST(Attention, BorrowedPicksCostTheSameAtAnyContext) {
+  const KernelModel model = kernels_on("b200");
+  const SparseShape shape{.index_heads = 0};
+  EXPECT_DOUBLE_EQ(us(model.decode(shape, {32, 8192})), us(model.decode(shape, {32, 1e6})));
+}
+
+TEST(Attention, ARecurrenceRewritesItsStateWhateverTheContext) {
+  const KernelModel model = kernels_on("h200");
+  const auto check = [&](const auto& shape, double state_bytes) {
+    const double time = us(model.decode(shape, {512, 100}));
+    EXPECT_DOUBLE_EQ(time, us(model.decode(shape, {512, 1e6})));
+    EXPECT_NEAR(time / (512 * 2 * state_bytes / 4.8e6), 1.5, 0.5);
+    EXPECT_NEAR(us(model.prefill(shape, {1, 32768})) / us(model.prefill(shape, {1, 16384})), 2,
+                0.25);
+  };
+  check(KdaShape{.heads = 96}, 96.0 * 128 * 128 * 4);
+  check(Mamba2Shape{.heads = 128, .groups = 8}, 128.0 * 64 * 128 * 4);
+}
+
 TEST(Attention, OneVeryLongContextHoldsUpABatch) {
   const KernelModel model = kernels_on("h200");
   const GqaShape shape{.heads = 8, .kv_heads = 1};

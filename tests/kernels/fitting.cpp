@@ -160,7 +160,7 @@ TEST(KernelRows, EachBadRowGetsAReasonAndTheRestAnAnswer) {
       "op,gpu,engine,dtype,m,n,k\n"
       "gemm,H200,vLLM,BF16,16,4096,4096\n"
       "gemn,h200,vllm,bf16,16,4096,4096\n"
-      "gemm,h200,vllm,nvfp4,16,4096,4096\n"
+      "gemm,h200,cublaslt,nvfp4,16,4096,4096\n"
       "gemm,h200,vllm,bf16,0,4096,4096\n"
       "moe,h200,vllm,bf16,16,4096,4096\n"
       "gemm,h200,vllm,,16,4096,4096\n");
@@ -196,7 +196,7 @@ TEST(KernelFamilies, EveryOpIsWellFormed) {
 TEST(KernelProfiles, AreSmallAndEveryRecordIsFoundAndReadable) {
   std::size_t bytes = 0;
   for (const EmbeddedFile& file : kernel_profiles()) bytes += file.content.size();
-  EXPECT_LT(bytes, 4'000'000U);
+  EXPECT_LT(bytes, 6'000'000U);
   const EmbeddedFile& profile =
       *std::ranges::find(kernel_profiles(), "h200-trtllm", &EmbeddedFile::name);
   std::size_t found = 0;

@@ -13,6 +13,7 @@ struct GqaShape {
   bool chunked = false;     ///< The window is a fixed block instead of sliding.
   Precision kv = Precision::bf16;
   Precision compute = Precision::bf16;
+  int value_dim = 0;  ///< 0: as `head_dim`.
 };
 
 Estimate prefill_time(const KernelModel& model, const GqaShape& shape, const PrefillLoad& load);

@@ -1,4 +1,4 @@
-#include "kernels/families/latent.hpp"
+#include "kernels/families/attention/latent.hpp"
 
 #include "kernels/fused_attention.hpp"
 #include "kernels/kernel_model.hpp"

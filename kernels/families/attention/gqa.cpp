@@ -1,4 +1,4 @@
-#include "kernels/families/gqa.hpp"
+#include "kernels/families/attention/gqa.hpp"
 
 #include <cmath>
 
@@ -49,8 +49,9 @@ double visible_context(double context, const GqaShape& shape) {
 
 Heads heads_of(const GqaShape& shape) {
   const double dim = shape.head_dim;
-  const double kv_bytes = 2 * dim * size_of(shape.kv);
-  return {1.0 * shape.heads, 1.0 * shape.kv_heads, dim, dim, kv_bytes, shape.compute};
+  const double value_dim = shape.value_dim > 0 ? shape.value_dim : dim;
+  const double kv_bytes = (dim + value_dim) * size_of(shape.kv);
+  return {1.0 * shape.heads, 1.0 * shape.kv_heads, dim, value_dim, kv_bytes, shape.compute};
 }
 
 Coordinates gqa_coordinates(const GqaShape& shape, double batch, double length,
