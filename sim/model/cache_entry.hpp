@@ -11,14 +11,17 @@
 namespace rackcast {
 
 struct CacheEntry {
-  enum class Keeps : std::uint8_t { all_tokens, window, state };
+  /// An entry for each n tokens is kept for all of them, at an n-th of its size. A `buffer` has a
+  /// fixed size like a `state`, but engines allocate it as it is, outside their pages and pools.
+  enum class Keeps : std::uint8_t { all_tokens, window, state, buffer };
 
   Keeps keeps = Keeps::all_tokens;
   Bytes bytes;     ///< For each token that is kept, or of the whole state.
   int window = 0;  ///< The latest tokens that a `window` entry keeps.
 
+  bool is_fixed() const { return keeps == Keeps::state || keeps == Keeps::buffer; }
   Bytes bytes_for(std::int64_t tokens) const {
-    if (keeps == Keeps::state) return bytes;
+    if (is_fixed()) return bytes;
     if (keeps == Keeps::window) tokens = std::min<std::int64_t>(tokens, window);
     return bytes * static_cast<double>(tokens);
   }
@@ -38,7 +41,7 @@ inline Bytes state_bytes(std::span<const CacheEntry> entries) { return cache_byt
 inline Bytes token_bytes(std::span<const CacheEntry> entries) {
   Bytes total;
   for (const CacheEntry& entry : entries) {
-    if (entry.keeps != CacheEntry::Keeps::state) total += entry.bytes;
+    if (!entry.is_fixed()) total += entry.bytes;
   }
   return total;
 }

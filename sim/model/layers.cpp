@@ -1,6 +1,7 @@
 #include "sim/model/layers.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "sim/model/mixers/keys.hpp"
 
@@ -12,16 +13,23 @@ struct LayerRun {
   enum class Blocks : std::uint8_t { both, attention, feed_forward };
   int count = 1;
   Blocks blocks = Blocks::both;
+  std::vector<int> at;
 };
 
 struct LayerSettings {
   Settings<LayerRun> run{
       {"count", &LayerRun::count, setting::whole(1, most_layers), "Layers in this run"},
+      {"at", &LayerRun::at, setting::list_of(setting::whole(0, most_layers - 1)),
+       "The layers, counted from 0, that this entry replaces in the cycle of the others",
+       setting::omit_default},
       {"blocks", &LayerRun::blocks,
        setting::choice<LayerRun::Blocks>({"both", "attention", "feed_forward"}),
        "The layer has both kinds of block, or one alone", setting::omit_default}};
+  Setting<FeedForward> gate{"gated", &FeedForward::gated, setting::flag(),
+                            "Feed-forward blocks have a gate", setting::omit_default};
   Settings<FeedForward> dense{{"ffn_hidden", &FeedForward::hidden, setting::whole(1, most_width),
-                               "Width of a dense gated block", setting::required}};
+                               "Width of a dense block", setting::required},
+                              gate};
   Settings<FeedForward> routing{
       {"experts", &FeedForward::experts, setting::whole(0, 1 << 16), "Routed experts"}};
   Settings<FeedForward> routed =
@@ -31,8 +39,12 @@ struct LayerSettings {
                     {"top_k", &FeedForward::top_k, setting::whole(1, 1 << 16),
                      "Experts for each token", setting::required},
                     {"shared_hidden", &FeedForward::hidden, setting::whole(0, most_width),
-                     "Width of the shared experts together", setting::omit_default}};
-  /// An entry of `pattern` may hold these, and the model all but `count`.
+                     "Width of the shared experts together", setting::omit_default},
+                    {"expert_latent", &FeedForward::latent, setting::whole(0, most_width),
+                     "Width of the routed experts' input, where it is not the model's",
+                     setting::omit_default},
+                    gate};
+  /// An entry of `pattern` may hold these, and the model all but `count` and `at`.
   Value schemas = mixer_key_schemas();
   std::vector<std::string_view> keys;
 
@@ -88,7 +100,8 @@ void describe_dense_start(std::vector<Layer>& layers, Value& model) {
   const FeedForward& first = blocks.front();
   const auto other = std::ranges::find_if(blocks, [&](const auto& ffn) { return ffn != first; });
   const auto is_dense = [](const FeedForward& ffn) { return ffn.experts == 0; };
-  if (!is_dense(first) || other == blocks.end() || std::any_of(other, blocks.end(), is_dense))
+  if (!is_dense(first) || other == blocks.end() || std::any_of(other, blocks.end(), is_dense) ||
+      first.gated != other->gated)
     return;
   const std::size_t dense = other - blocks.begin();
   model.set("dense_layers", dense).set("ffn_hidden", first.hidden);
@@ -108,6 +121,25 @@ std::vector<Value> described_cycle(const std::vector<Layer>& layers) {
   return runs;
 }
 
+/// The first layer as the cycle, and where each other sort of layer stands.
+std::vector<Value> described_places(const std::vector<Layer>& layers) {
+  std::vector<Layer> sorts;
+  std::vector<Value> places;
+  for (std::size_t index = 0; index < layers.size(); ++index) {
+    const auto sort =
+        static_cast<std::size_t>(std::ranges::find(sorts, layers[index]) - sorts.begin());
+    if (sort == sorts.size()) sorts.push_back(layers[index]);
+    places.resize(sorts.size());
+    places[sort].push(index);
+  }
+  std::vector<Value> runs;
+  for (std::size_t sort = 0; sort < sorts.size(); ++sort) {
+    runs.push_back(described_run(sorts[sort], 1));
+    if (sort > 0) runs.back().set("at", places[sort]).erase("count");
+  }
+  return runs;
+}
+
 }  // namespace
 
 Value layer_key_schemas() {
@@ -119,6 +151,7 @@ Value layer_key_schemas() {
        {"pattern", schema::described(runs, "Runs of layers, repeated to the model's depth")}});
   keys.merge(of_run);
   keys.erase("count");
+  keys.erase("at");
   return keys;
 }
 
@@ -132,6 +165,7 @@ std::vector<Layer> read_layers(const Value& model, int hidden) {
   shared.erase("pattern");
   std::set<std::string_view> used;
   std::vector<Layer> cycle;
+  std::map<std::size_t, Layer> placed;
   for (const Value& entry : pattern.items()) {
     entry.allow_keys(layer_settings().keys);
     LayerKeys keys{shared, hidden};
@@ -143,14 +177,27 @@ std::vector<Layer> read_layers(const Value& model, int hidden) {
     if (run.blocks != LayerRun::Blocks::feed_forward) layer.blocks.emplace_back(read_mixer(keys));
     if (run.blocks != LayerRun::Blocks::attention)
       layer.blocks.emplace_back(read_feed_forward(keys));
-    cycle.insert(cycle.end(), std::min<std::size_t>(run.count, count - cycle.size()), layer);
+    if (entry.find("at") == nullptr) {
+      cycle.insert(cycle.end(), std::min<std::size_t>(run.count, count - cycle.size()), layer);
+    } else if (const Value* length = entry.find("count")) {
+      length->fail("`at` already says which layers these are; keep one");
+    }
+    for (const int index : run.at) {
+      if (!placed.emplace(index, layer).second)
+        entry.at("at").fail("layer " + std::to_string(index) + " is listed twice");
+    }
     refuse_unused(entry, keys.used);
     std::erase_if(keys.used, [&](std::string_view key) { return entry.find(key) != nullptr; });
     used.merge(keys.used);
   }
   std::vector<Layer> layers(count);
-  for (std::size_t index = 0; index < count; ++index) layers[index] = cycle[index % cycle.size()];
-  if (blocks_of<Mixer>(layers).empty()) model.fail("no layer of this model has attention");
+  if (cycle.empty()) pattern.fail("needs an entry without `at`, for the other layers");
+  for (std::size_t index = 0; index < count; ++index)
+    layers[index] = placed.contains(index) ? placed.at(index) : cycle[index % cycle.size()];
+  const std::vector<Mixer> mixers = blocks_of<Mixer>(layers);
+  if (mixers.empty()) model.fail("no layer of this model has attention");
+  if (mixers.front().traits().borrows_cache)
+    model.fail("the first layer with attention has no earlier cache to borrow");
 
   if (const Value* dense = model.find("dense_layers")) {
     LayerKeys keys{shared, hidden};
@@ -168,6 +215,8 @@ void describe_layers(std::vector<Layer> layers, Value& model) {
   if (layers.empty()) return;
   describe_dense_start(layers, model);
   std::vector<Value> runs = described_cycle(layers);
+  constexpr std::size_t most_readable_runs = 8;
+  if (runs.size() > most_readable_runs) runs = described_places(layers);
   Value first = runs.front();
   first.erase("count");
   for (const Value::Entry& field : first.entries()) {

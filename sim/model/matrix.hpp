@@ -12,14 +12,17 @@ namespace rackcast {
 
 /// [k, n], fused as engines fuse it (qkv, gate_up).
 struct Matrix {
-  /// A block's `output` is the matrix whose partial sums the tensor-parallel ranks add up.
-  enum class Role : std::uint8_t { input, output, router, head };
+  /// A block's `output` is the matrix whose partial sums the tensor-parallel ranks add up. A
+  /// `batched` one stands for a product for each group of heads, each with its own input.
+  enum class Role : std::uint8_t { input, batched, output, router, head };
 
   std::string_view name;  ///< For reports: "qkv", "out", "gate_up", "down", ...
   std::int64_t n = 0;
   std::int64_t k = 0;
   Precision precision = Precision::bf16;
   Role role = Role::input;
+  /// Outputs whose weights the engine copies from others, so that they are no parameters.
+  std::int64_t copied_outputs = 0;
   Bytes value_bytes = bytes_per_value(precision);
   int group = 0;  ///< Inputs that share a scale; 0 for all. Blocks of fp8 span as many outputs.
 

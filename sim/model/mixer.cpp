@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <ranges>
 
@@ -69,6 +70,14 @@ Mixer Mixer::with_size(std::string_view key, int size) const {
                     kind_->value);
 }
 
+Mixer Mixer::for_drafting() const {
+  const auto alone = [](auto kind) {
+    if constexpr (requires { kind.stand_alone(); }) kind.stand_alone();
+    return Mixer({kind});
+  };
+  return std::visit(alone, kind_->value);
+}
+
 bool Mixer::operator==(const Mixer& other) const { return kind_->value == other.kind_->value; }
 
 void GroupedHeads::complete(LayerKeys& keys) {
@@ -114,6 +123,18 @@ Value mixer_key_schemas() {
   };
   for (const MixerKind& kind : blank_kinds) std::visit(add, kind.value);
   return keys;
+}
+
+const Value* ConfigLayer::entry_in(const Value& map, std::string_view key) const {
+  const Value* list = map.find(key);
+  if (list == nullptr || !list->is_list() || list->items().empty()) return nullptr;
+  if (index >= std::ssize(list->items())) list->fail("has fewer entries than there are layers");
+  return &list->items()[index];
+}
+
+bool lists_layer(const Value& list, int index) {
+  if (std::ssize(list.items()) > most_layers) list.fail("lists more layers than a model may have");
+  return std::ranges::any_of(list.items(), [&](const Value& n) { return n.as_number() == index; });
 }
 
 bool translate_mixer(ConfigLayer& layer) {

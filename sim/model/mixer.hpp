@@ -12,6 +12,7 @@
 
 namespace rackcast {
 
+inline constexpr int most_layers = 4096;
 inline constexpr int most_width = 1 << 22;
 
 /// What sharding and counting need to know of any kind.
@@ -23,6 +24,12 @@ struct MixerTraits {
   /// The names that checkpoints give its projections, in the various families.
   std::string_view input_modules = "self_attn.q_proj self_attn.qkv_proj";
   std::string_view output_modules = "self_attn.o_proj";
+  int head_groups = 0;   ///< Of heads that must stay on one GPU, where there are such.
+  int block_tokens = 1;  ///< Its kernels need KV blocks of a multiple of this.
+  Precision usual_kv = Precision::bf16;  ///< The cache's type where none is stated.
+  bool borrows_cache = false;            ///< It reads an earlier layer's.
+  /// What later steps need of a prompt in this layer, where that is only its last tokens.
+  int prompt_tail = 0;
 };
 
 /// The table of kinds, in mixers/kinds.hpp.
@@ -44,6 +51,9 @@ class Mixer {
   int size(std::string_view key) const;
   /// With that size changed, where this kind has it.
   Mixer with_size(std::string_view key, int size) const;
+
+  /// As a draft layer has it, which runs alone and so borrows nothing from other layers.
+  Mixer for_drafting() const;
 
   bool operator==(const Mixer& other) const;
 

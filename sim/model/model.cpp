@@ -43,7 +43,10 @@ const Settings<Model>& model_settings() {
       {"draft_head", &Model::draft_head, flag(),
        "An EAGLE-3 head, which has no embedding and drafts only `vocabulary` tokens", omit_default},
       {"encoder_parameters", &Model::encoder_parameters, number(0, 1e12),
-       "Of a vision tower, which takes memory but is not run", omit_default},
+       "Of a vision tower; by default, those of `vision`", omit_default},
+      {"vision", &Model::vision, tower_settings().type(), "The vision tower"},
+      {"residual", &Model::residual, residual_settings().type(), "What passes between blocks",
+       omit_default},
       {"checkpoints", &Model::checkpoints, list_of(checkpoint_type()),
        "Published mixes of precisions; the first is the default"},
       {"notes", &Model::notes, one_or_list(text()), "Shown in results", omit_default}};
@@ -74,6 +77,8 @@ Model read_model(Value map) {
   Model model = model_settings().read_among(map);
   model.layers = read_layers(map, model.hidden);
   if (model.checkpoints.empty()) model.checkpoints.emplace_back();
+  if (model.vision && model.encoder_parameters == 0)
+    model.encoder_parameters = model.vision->parameters(model.hidden);
   return model;
 }
 
@@ -83,6 +88,8 @@ Value with_known_checkpoints(Value map) {
   const Model model = read_model(map);
   Value mixes = map.at("checkpoints");
   for (const EmbeddedFile& file : model_presets()) {
+    const Value* width = file.document("model").find("hidden");
+    if (width != nullptr && width->as_number() != model.hidden) continue;
     const Model preset = load_model(file.name);
     if (preset.hidden != model.hidden || preset.layers != model.layers) continue;
     for (const Precisions& mix : preset.checkpoints) {
@@ -117,6 +124,11 @@ Model load_model(const Value& spec) {
   if (is_hugging_face_config(spec))
     return read_model(with_known_checkpoints(translate_config(spec, nullptr)));
   return read_model(resolve_preset(spec, model_presets(), "model", read_model_file));
+}
+
+Precision usual_kv(std::span<const Layer> layers) {
+  const std::vector<Mixer> mixers = blocks_of<Mixer>(layers);
+  return mixers.empty() ? Precision::bf16 : mixers.front().traits().usual_kv;
 }
 
 bool has_routed_experts(const Model& model) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -9,17 +10,21 @@
 
 #include "base/presets.hpp"
 #include "sim/model/mixer.hpp"
+#include "sim/model/residual.hpp"
+#include "sim/model/tower.hpp"
 
 namespace rackcast {
 
-inline constexpr int most_layers = 4096;
-
-/// A gated feed-forward block: dense where `experts` is 0.
+/// A feed-forward block: dense where `experts` is 0.
 struct FeedForward {
   int hidden = 0;  ///< Of the dense block, or of all shared experts together (may be 0).
   int experts = 0;
   int expert_hidden = 0;
   int top_k = 0;
+  int latent = 0;  ///< The width to which a token is projected for the routed experts; 0 for none.
+  bool gated = true;
+
+  int expert_input(int model_width) const { return latent > 0 ? latent : model_width; }
 
   bool operator==(const FeedForward&) const = default;
 };
@@ -67,12 +72,14 @@ struct Model {
   /// only the tokens that it can draft.
   bool draft_head = false;
   std::vector<Layer> layers;
+  Residual residual;
   /// The published checkpoints' mixes; the first is the default.
   std::vector<Precisions> checkpoints;
-  /// What the source holds that is not simulated (a vision tower, say), for warnings.
+  /// What the source holds that is not simulated (an audio tower, say), for warnings.
   std::vector<std::string> notes;
   /// Of a vision tower, which servers load in 16 bits even to serve text.
   double encoder_parameters = 0;
+  std::optional<Tower> vision;  ///< Its shape, where that is known, so that it can be run.
 };
 
 EmbeddedFolder model_presets();
@@ -84,6 +91,9 @@ Value model_schema();
 
 /// `spec` is a scenario's `precision`: null, a name, or a map.
 Precisions load_precisions(const Value& spec, const Model& model);
+
+/// The cache's type where a scenario states none.
+Precision usual_kv(std::span<const Layer> layers);
 
 bool has_routed_experts(const Model& model);
 /// Over all layers on one GPU, while no window is full.

@@ -95,10 +95,12 @@ Precisions published_mix(const Model& model, Precision weights) {
     change_types(mix, [&, published = mix.weights](Precision& type) {
       if (type == published) type = weights;
     });
-    mix.kv = Precision::bf16;
+    mix.kv = usual_kv(model.layers);
     return mix;
   }
-  return uniform_mix(weights);
+  Precisions mix = uniform_mix(weights);
+  mix.kv = usual_kv(model.layers);
+  return mix;
 }
 
 /// As `describe` writes it. Such a map owes nothing to a checkpoint, so it reads back the same.
@@ -184,6 +186,7 @@ setting::Type<Precisions> checkpoint_type() {
 
 Precisions load_precisions(const Value& spec, const Model& model) {
   Precisions own = model.checkpoints.empty() ? Precisions() : model.checkpoints.front();
+  if (is_wide(own.kv) && !is_wide(usual_kv(model.layers))) own.kv = usual_kv(model.layers);
   if (spec.is_null()) return own;
   if (!spec.is_map()) return published_mix(model, read_precision(spec));
   // `--set precision.kv=fp8` over `precision: nvfp4` leaves the name under `preset`.

@@ -16,7 +16,9 @@ const Settings<Storage>& storage_settings() {
        choice<Storage::LatentCopy>({"never", "quantised", "always"}),
        "When latent attention's up-projection has a 16-bit copy for decoding"},
       {"scaled_sparse_cache", &Storage::scaled_sparse_cache, flag(),
-       "A narrow sparse-attention cache keeps each token's scales and a wider rotary part"}};
+       "A narrow sparse-attention cache keeps each token's scales and a wider rotary part"},
+      {"wide_batched_products", &Storage::wide_batched_products, flag(),
+       "The products of each group of heads are held and computed in 16 bits"}};
   return table;
 }
 

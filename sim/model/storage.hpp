@@ -14,6 +14,7 @@ struct Storage {
   int mxfp4_width_multiple = 1;
   LatentCopy latent_copy = LatentCopy::none;
   bool scaled_sparse_cache = false;
+  bool wide_batched_products = false;
 };
 
 const Settings<Storage>& storage_settings();

@@ -3,17 +3,18 @@
 namespace rackcast {
 namespace {
 
-std::vector<Matrix> gated_matrices(int width, int hidden, Precision precision, Precision output,
-                                   int tp) {
+std::vector<Matrix> up_and_down(bool gated, int width, int hidden, Precision precision,
+                                Precision output, int tp) {
   if (width == 0) return {};
   const std::int64_t share = share_of(width, tp);
-  return {{"gate_up", 2 * share, hidden, precision},
+  return {{gated ? "gate_up" : "up", (gated ? 2 : 1) * share, hidden, precision},
           {"down", hidden, share, output, Matrix::Role::output}};
 }
 
 double values_in(const std::vector<Matrix>& matrices) {
   double count = 0;
-  for (const Matrix& matrix : matrices) count += static_cast<double>(matrix.n * matrix.k);
+  for (const Matrix& matrix : matrices)
+    count += static_cast<double>((matrix.n - matrix.copied_outputs) * matrix.k);
   return count;
 }
 
@@ -34,9 +35,13 @@ double count_parameters(const Model& model, int FeedForward::*experts) {
   double count =
       norm * model.vocabulary * (model.tied_embeddings || model.draft_head ? 1 : 2) + norm;
   count += values_in(joining_matrices(model, 1));
-  for (const Layer& layer : model.layers) {
-    count += norm * static_cast<double>(layer.blocks.size()) +
-             matrix_values(layer, model.hidden, experts);
+  const Residual& residual = model.residual;
+  for (int index = 0; const Layer& layer : model.layers) {
+    count +=
+        (norm + residual.mixing_values(model.hidden)) * static_cast<double>(layer.blocks.size()) +
+        matrix_values(layer, model.hidden, experts) +
+        values_in(residual.matrices(model.hidden, index++)) +
+        1.0 * residual.layer_embedding * model.vocabulary;
   }
   for (const Mixer& mixer : blocks_of<Mixer>(model.layers))
     count += mixer.traits().vector_parameters;
@@ -48,20 +53,25 @@ double count_parameters(const Model& model, int FeedForward::*experts) {
 std::vector<Matrix> dense_matrices(const FeedForward& ffn, int hidden, const Precisions& precisions,
                                    int tp) {
   std::vector<Matrix> matrices =
-      ffn.experts == 0
-          ? gated_matrices(ffn.hidden, hidden, precisions.dense, precisions.dense_output, tp)
-          : gated_matrices(ffn.hidden, hidden, precisions.shared_experts, precisions.shared_experts,
-                           tp);
+      ffn.experts == 0 ? up_and_down(ffn.gated, ffn.hidden, hidden, precisions.dense,
+                                     precisions.dense_output, tp)
+                       : up_and_down(ffn.gated, ffn.hidden, hidden, precisions.shared_experts,
+                                     precisions.shared_experts, tp);
   if (ffn.experts > 0)
     matrices.push_back({"router", ffn.experts, hidden, Precision::bf16, Matrix::Role::router});
+  if (ffn.latent > 0) {
+    // Checkpoints that quantise routed experts alone leave these as they do the shared ones.
+    matrices.push_back({"latent_down", ffn.latent, hidden, precisions.shared_experts});
+    matrices.push_back({"latent_up", hidden, ffn.latent, precisions.shared_experts});
+  }
   return as_stored(std::move(matrices), precisions);
 }
 
 std::vector<Matrix> expert_matrices(const FeedForward& ffn, int hidden,
                                     const Precisions& precisions, int tp) {
-  return as_stored(
-      gated_matrices(ffn.expert_hidden, hidden, precisions.weights, precisions.weights, tp),
-      precisions);
+  return as_stored(up_and_down(ffn.gated, ffn.expert_hidden, ffn.expert_input(hidden),
+                               precisions.weights, precisions.weights, tp),
+                   precisions);
 }
 
 Matrix head_matrix(const Model& model, const Precisions& precisions, int tp) {

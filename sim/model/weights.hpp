@@ -7,7 +7,8 @@
 
 namespace rackcast {
 
-/// The dense block or the shared experts, split `tp` ways, and the whole router where there is one.
+/// The dense block or the shared experts, split `tp` ways. Any router and any projections around
+/// latent experts are whole.
 std::vector<Matrix> dense_matrices(const FeedForward& ffn, int hidden, const Precisions& precisions,
                                    int tp);
 /// One routed expert, split `tp` ways.

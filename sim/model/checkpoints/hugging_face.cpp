@@ -18,125 +18,8 @@ constexpr std::string_view config_name = "config.json";
 constexpr std::string_view params_name = "params.json";
 constexpr std::string_view quant_config_name = "hf_quant_config.json";
 
-using Names = std::initializer_list<std::string_view>;
-
 std::string with_ending(const std::string& path, std::string_view old, std::string_view ending) {
   return path.substr(0, path.size() - old.size()).append(ending);
-}
-
-/// Copies keep their places, so a bad value is reported where it stands in the config.
-void copy_optional(const Value& text, Names names, Value& map, std::string_view key) {
-  if (const Value* value = find_any(text, names)) map.set(key, *value);
-}
-
-void copy_required(const Value& text, Names names, Value& map, std::string_view key) {
-  const Value* value = find_any(text, names);
-  map.set(key, value != nullptr ? *value : text.at(*names.begin()));
-}
-
-int count_or(const Value& text, Names names, int fallback) {
-  const Value* value = find_any(text, names);
-  return value != nullptr ? value->as_int(0, most_width) : fallback;
-}
-
-/// Whether layer `index` is the last of each run of `period`.
-bool ends_period(int index, int period) { return period > 0 && (index + 1) % period == 0; }
-
-bool lists_layer(const Value& list, int index) {
-  if (std::ssize(list.items()) > most_layers) list.fail("lists more layers than a model may have");
-  return std::ranges::any_of(list.items(), [&](const Value& n) { return n.as_number() == index; });
-}
-
-/// The layer's entry in a list with one for each layer, if there is such a list.
-const Value* per_layer(const Value& text, std::string_view key, int index) {
-  const Value* list = text.find(key);
-  if (list == nullptr || !list->is_list() || list->items().empty()) return nullptr;
-  if (index >= std::ssize(list->items())) list->fail("has fewer entries than there are layers");
-  return &list->items()[index];
-}
-
-bool slides(const Value& text, int index) {
-  const Value* enabled = text.find("use_sliding_window");
-  if (text.find("sliding_window") == nullptr || (enabled != nullptr && !enabled->as_bool()))
-    return false;
-  return index >= count_or(text, {"max_window_layers"}, 0) &&
-         !ends_period(index, count_or(text, {"sliding_window_pattern"}, 0));
-}
-
-/// In the words of `layer_types`, which older configs lack.
-std::string attention_type(const Value& text, int index) {
-  if (const Value* type = per_layer(text, "layer_types", index)) return type->as_text();
-  if (text.find("linear_num_value_heads") != nullptr) {
-    const int period = count_or(text, {"full_attention_interval"}, 0);
-    return ends_period(index, period) ? "full_attention" : "linear_attention";
-  }
-  if (text.find("attention_chunk_size") != nullptr) {
-    const Value* has_rope = per_layer(text, "no_rope_layers", index);
-    const bool global = has_rope != nullptr
-                            ? has_rope->as_number() == 0
-                            : ends_period(index, count_or(text, {"no_rope_layer_interval"}, 0));
-    return global ? "full_attention" : "chunked_attention";
-  }
-  return slides(text, index) ? "sliding_attention" : "full_attention";
-}
-
-Value translate_attention(const Value& text, int index) {
-  ConfigLayer layer{text, attention_type(text, index)};
-  if (layer.type == "sliding_attention") {
-    const Value* own = per_layer(text, "sliding_window", index);
-    layer.entry.set("window", own != nullptr ? *own : text.at("sliding_window"));
-  }
-  if (layer.type == "chunked_attention") {
-    layer.required("attention_chunk_size", "window");
-    layer.entry.set("chunked", true);
-  }
-  if (!translate_mixer(layer))
-    text.at("layer_types").fail(fmt::format("{} layers are not modelled", in_quotes(layer.type)));
-  return layer.entry;
-}
-
-bool has_experts(const Value& text, int index) {
-  if (const Value* type = per_layer(text, "mlp_layer_types", index))
-    return type->as_text() != "dense";
-  if (const Value* listed = text.find("moe_layers")) return lists_layer(*listed, index);
-  const Value* dense = text.find("mlp_only_layers");
-  if (dense != nullptr && lists_layer(*dense, index)) return false;
-  return index >= count_or(text, {"first_k_dense_replace"}, 0) &&
-         index % std::max(1, count_or(text, {"moe_layer_freq"}, 1)) == 0 &&
-         ends_period(index,
-                     count_or(text, {"decoder_sparse_step", "interleave_moe_layer_step"}, 1));
-}
-
-void translate_feed_forward(const Value& text, int index, Value& entry) {
-  const Names experts{"n_routed_experts", "num_local_experts", "num_experts"};
-  if (count_or(text, experts, 0) == 0 || !has_experts(text, index)) {
-    const bool has_own = text.find("intermediate_size_mlp") != nullptr;
-    entry.set("ffn_hidden", text.at(has_own ? "intermediate_size_mlp" : "intermediate_size"));
-    return;
-  }
-  copy_required(text, experts, entry, "experts");
-  copy_required(text, {"moe_intermediate_size", "intermediate_size"}, entry, "expert_hidden");
-  copy_required(text, {"num_experts_per_tok", "experts_per_token"}, entry, "top_k");
-  if (const Value* shared = text.find("n_shared_experts")) {
-    Value width(shared->as_number(0, most_width) *
-                entry.at("expert_hidden").as_number(1, most_width));
-    width.set_place(shared->place());
-    entry.set("shared_hidden", width);
-  }
-  copy_optional(text, {"shared_expert_intermediate_size", "shared_intermediate_size"}, entry,
-                "shared_hidden");
-}
-
-/// One entry of `pattern` for each layer.
-Value translate_layers(const Value& text) {
-  Value pattern = Value::list();
-  const int count = text.at("num_hidden_layers").as_int(1, most_layers);
-  for (int index = 0; index < count; ++index) {
-    Value entry = translate_attention(text, index);
-    translate_feed_forward(text, index, entry);
-    pattern.push(std::move(entry));
-  }
-  return pattern;
 }
 
 /// YaRN stretches the context beyond what `max_position_embeddings` says in some configs.
@@ -161,15 +44,26 @@ std::string name_from_path(const std::string& path) {
   return stem.ends_with("_config") ? with_ending(stem, "_config", "") : stem;
 }
 
-/// The tower's blocks, and a projector that merges four patches into a token. 0 if not stated.
-double vision_parameters(const Value& vision, double text_hidden) {
-  const Value* layers = find_any(vision, {"depth", "num_hidden_layers", "vt_num_hidden_layers"});
-  const Value* width = find_any(vision, {"hidden_size", "vt_hidden_size"});
-  const Value* ffn = find_any(vision, {"intermediate_size", "vt_intermediate_size"});
-  if (layers == nullptr || width == nullptr || ffn == nullptr) return 0;
-  const double hidden = width->as_int(1, most_width);
-  const double block = 4 * hidden * hidden + 2 * hidden * ffn->as_int(1, most_width);
-  return layers->as_int(1, most_layers) * block + 4 * hidden * (4 * hidden + text_hidden);
+void translate_residual(const Value& text, Value& map, std::vector<std::string>& notes) {
+  Value keys = Value::map();
+  if (count_or(text, {"hc_mult"}, 0) > 0) keys.set("streams", text.at("hc_mult"));
+  copy_optional(text, {"attn_res_block_size"}, keys, "saved_every");
+  copy_optional(text, {"hidden_size_per_layer_input"}, keys, "layer_embedding");
+  if (const Value* layers = text.find("engram_layer_ids");
+      layers != nullptr && !layers->items().empty()) {
+    // Each head looks up one row for each length of n-gram from 2.
+    const double row = text.at("engram_head_dim").as_number(1, most_width);
+    keys.set("lookup_layers", *layers)
+        .set("lookup_values", row * text.at("engram_n_heads").as_number() *
+                                  (text.at("engram_max_ngram_size").as_number() - 1));
+    double rows = 0;
+    for (const Value& table : text.at("engram_num_embeddings").items()) rows += table.as_number(0);
+    notes.push_back(fmt::format(
+        "its n-gram tables need {:.0f} GB of host memory for each replica, which is not checked",
+        rows * row / 1e9));
+  }
+  if (const Residual residual = residual_settings().read(keys); residual != Residual())
+    map.set("residual", residual_settings().describe(residual));
 }
 
 bool is_eagle3_head(const Value& config) {
@@ -180,7 +74,21 @@ bool is_eagle3_head(const Value& config) {
 
 }  // namespace
 
-const Value* find_any(const Value& map, Names keys) {
+void copy_optional(const Value& text, ConfigKeys names, Value& map, std::string_view key) {
+  if (const Value* value = find_any(text, names)) map.set(key, *value);
+}
+
+void copy_required(const Value& text, ConfigKeys names, Value& map, std::string_view key) {
+  const Value* value = find_any(text, names);
+  map.set(key, value != nullptr ? *value : text.at(*names.begin()));
+}
+
+int count_or(const Value& text, ConfigKeys names, int fallback) {
+  const Value* value = find_any(text, names);
+  return value != nullptr ? value->as_int(0, most_width) : fallback;
+}
+
+const Value* find_any(const Value& map, ConfigKeys keys) {
   for (const std::string_view key : keys) {
     if (const Value* value = map.find(key)) return value;
   }
@@ -211,7 +119,7 @@ Value translate_config(const Value& config, const Value* quant_file) {
   map.set_place(text.place());
   copy_required(text, {"hidden_size"}, map, "hidden");
   copy_required(text, {"vocab_size"}, map, "vocabulary");
-  copy_required(text, {"num_hidden_layers"}, map, "layers");
+  map.set("layers", depth_of(text));
   copy_optional(text, {"tie_word_embeddings"}, map, "tied_embeddings");
   copy_optional(text, {"num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_modules"}, map,
                 "mtp_layers");
@@ -228,12 +136,9 @@ Value translate_config(const Value& config, const Value* quant_file) {
   describe_layers(layers, map);
 
   std::vector<std::string> notes;
-  for (const auto* tower : {"vision", "audio"}) {
-    if (config.find(fmt::format("{}_config", tower)) == nullptr) continue;
-    notes.push_back(fmt::format("the {} tower is not run: only text is simulated", tower));
-  }
-  if (const Value* vision = config.find("vision_config"); vision != nullptr && vision->is_map())
-    map.set("encoder_parameters", vision_parameters(*vision, map.at("hidden").as_number()));
+  translate_residual(text, map, notes);
+  translate_tower(config, text, map, notes);
+  if (config.find("audio_config") != nullptr) notes.emplace_back("the audio tower is not run");
   const Precisions mix = checkpoint_precisions(text, quant_file, layers, notes);
   map.set("checkpoints", Value::list({describe(mix)}));
   return map.set("notes", Value::list({notes.begin(), notes.end()}));

@@ -39,7 +39,7 @@ class ModuleFilter {
     return matches(layer, fmt::format("layers.{}.{}", layer, module));
   }
 
-  bool lists_head() const { return matches(any_layer, "lm_head"); }
+  bool lists_head() const { return matches(any_layer, "lm_head") || matches(any_layer, "head"); }
 
  private:
   static constexpr int any_layer = -1;
@@ -48,7 +48,8 @@ class ModuleFilter {
   static constexpr std::size_t most_expressions = 200;
 
   void add_glob(std::string_view pattern) {
-    while (pattern.starts_with("model.") || pattern.starts_with("language_model."))
+    while (pattern.starts_with("model.") || pattern.starts_with("language_model.") ||
+           pattern.starts_with("backbone."))
       pattern.remove_prefix(pattern.find('.') + 1);
     for (const std::string_view other : {"vision", "visual", "audio", "mtp"}) {
       if (pattern.starts_with(other)) return;
@@ -83,8 +84,9 @@ class ModuleFilter {
       }
     }
     return std::ranges::any_of(expressions_, [&](const RE2& expression) {
-      const auto roots = {"", "model.", "language_model.", "language_model.model.",
-                          "model.language_model."};
+      const auto roots = {
+          "",         "model.", "language_model.", "language_model.model.", "model.language_model.",
+          "backbone."};
       return std::ranges::any_of(roots, [&](const char* root) {
         const std::string name = root + path;
         return expression.Match(name, 0, name.size(), RE2::ANCHOR_START, nullptr, 0);

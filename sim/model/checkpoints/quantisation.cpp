@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <map>
 
@@ -29,16 +30,20 @@ std::string_view modules_of(const Block& block, WeightPart part, bool has_router
   }
   if (part == &Precisions::weights)
     return "mlp.experts.0.down_proj block_sparse_moe.experts.0.w2 feed_forward.experts.0";
-  if (part != &Precisions::shared_experts || ffn.hidden == 0) return "";
+  if (part != &Precisions::shared_experts || (ffn.hidden == 0 && ffn.latent == 0)) return "";
   return "mlp.shared_experts.down_proj mlp.shared_expert.down_proj "
          "feed_forward.shared_expert.down_proj";
 }
 
-/// The type of each module: 16 bits where it is excluded, else that of the scheme that lists it.
+/// The type of each module: what it was where it is excluded, else that of the scheme that lists
+/// it.
 class ModuleTypes {
  public:
-  ModuleTypes(const Value& settings, const std::vector<Scheme>& schemes, Precision wide)
-      : rest_(wide), head_(wide) {
+  /// `wide` is the type that the layers had before this quantiser. `own_names` is the family's
+  /// `module_names`, or null.
+  ModuleTypes(const Value& settings, const std::vector<Scheme>& schemes, Precision wide,
+              const Value* own_names)
+      : own_names_(own_names), rest_(wide), head_(wide) {
     const Value* excluded =
         find_any(settings, {"exclude_modules", "ignore", "modules_to_not_convert", "ignored_layers",
                             "exclude", "llm_int8_skip_modules"});
@@ -59,7 +64,8 @@ class ModuleTypes {
 
   Precision of(int layer, const std::vector<std::string_view>& names) const {
     for (const auto& list : lists_) {
-      if (std::ranges::any_of(names, [&](auto name) { return list.first.lists(layer, name); }))
+      if (std::ranges::any_of(names,
+                              [&](auto name) { return list.first.lists(layer, in_family(name)); }))
         return list.second;
     }
     return rest_;
@@ -73,6 +79,15 @@ class ModuleTypes {
   }
 
  private:
+  std::string in_family(std::string_view name) const {
+    if (own_names_ == nullptr) return std::string(name);
+    for (const auto& [usual, own] : own_names_->entries()) {
+      if (name.starts_with(usual)) return own.as_text().append(name.substr(usual.size()));
+    }
+    return std::string(name);
+  }
+
+  const Value* own_names_;
   std::deque<std::pair<ModuleFilter, Precision>> lists_;
   Precision rest_;
   Precision head_;
@@ -121,12 +136,27 @@ Precisions checkpoint_precisions(const Value& config, const Value* quant_file,
   if (settings == nullptr) return mix;
   if (const Value* inner = settings->find("quantization")) settings = inner;
 
-  const std::vector<Scheme> schemes = read_schemes(*settings);
-  const ModuleTypes types(*settings, schemes, wide);
+  std::vector<Scheme> schemes = read_schemes(*settings);
+  // NVIDIA's mixed-precision quantiser may start from an fp8 checkpoint, and leave the rest so.
+  Value before = config.or_null("quantization_config");
+  const bool was_fp8 = word_at(*settings, "quant_algo") == "mixed_precision" &&
+                       word_at(before, "quant_method") == "fp8";
+  if (was_fp8) {
+    before.erase("quant_algo");
+    schemes.push_back(read_schemes(before).front());
+  }
+  const ModuleTypes types(*settings, schemes, was_fp8 ? schemes.back().type : wide,
+                          config.find("module_names"));
   for (const auto& part : layer_parts) {
     if (!read_part(part.second, types, layers, mix)) mix.*part.second = schemes.front().type;
   }
-  mix.head = types.of_head();
+  const Value* experts = config.find("expert_dtype");
+  if (experts == nullptr) experts = before.find("expert_dtype");
+  constexpr std::array<std::string_view, 2> expert_types{"fp4", "fp8"};
+  if (experts != nullptr && experts->as_choice(expert_types) == 0 &&
+      mix.weights == Precision::fp8_block)
+    mix.set(&Precisions::weights, Precision::mxfp4);
+  mix.head = was_fp8 ? wide : types.of_head();
   mix.kv = read_cache_scheme(*settings).value_or(wide);
   for (const Scheme& scheme : schemes) {
     if (weight_only(scheme.type) == Precision::fp8_block_a16) {

@@ -14,7 +14,7 @@ struct Delta : GroupedHeads {
   static Settings<Delta> settings() {
     return GroupedHeads::settings<Delta>() +
            Settings<Delta>{{"conv_width", &Delta::conv_width, setting::whole(1, most_heads),
-                            "Width of a delta layer's convolution", setting::required}};
+                            "Width of a recurrent layer's convolution", setting::required}};
   }
 
   static bool is_implied_by(const Value& /*keys*/) { return false; }

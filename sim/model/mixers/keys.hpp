@@ -28,18 +28,32 @@ struct LayerKeys {
 /// One layer of a Hugging Face config, on its way to an entry of `pattern`.
 struct ConfigLayer {
   const Value& config;
-  std::string type;  ///< In the words of `layer_types`.
+  int index = 0;
+  std::string type;          ///< In the words of `layer_types`.
+  Value own = Value::map();  ///< The config's keys that have another value in this layer.
   Value entry = Value::map();
 
   bool is_softmax_attention() const {
-    return type == "full_attention" || type == "sliding_attention" || type == "chunked_attention";
+    return type == "full_attention" || type == "sliding_attention" || type == "chunked_attention" ||
+           type == "deepseek_sparse_attention";
   }
+  const Value* find(std::string_view name) const {
+    return own.find(name) != nullptr ? own.find(name) : config.find_path(name);
+  }
+  const Value& at(std::string_view name) const {
+    return find(name) != nullptr ? *find(name) : config.at(name);
+  }
+  bool is_on(std::string_view name) const { return find(name) != nullptr && at(name).as_bool(); }
+  /// The layer's entry in a list with one for each layer, if `map` has such a list.
+  const Value* entry_in(const Value& map, std::string_view key) const;
   /// Copies keep their places, so a bad value is reported where it stands in the config.
-  void required(std::string_view name, std::string_view key) { entry.set(key, config.at(name)); }
+  void required(std::string_view name, std::string_view key) { entry.set(key, at(name)); }
   void optional(std::string_view name, std::string_view key) {
-    if (config.find(name) != nullptr) required(name, key);
+    if (find(name) != nullptr) required(name, key);
   }
 };
+
+bool lists_layer(const Value& list, int index);
 
 /// Heads that share their keys and values in equal groups.
 struct GroupedHeads {
@@ -59,6 +73,13 @@ struct GroupedHeads {
 
   bool operator==(const GroupedHeads&) const = default;
 };
+
+/// A narrow index key has its scales beside it: 32 bits for 128 values in fp8, and 8 for 32 in fp4.
+inline Bytes index_key_bytes(int values, Precision type = Precision::fp8) {
+  if (is_wide(type)) return Bytes(2 * values);
+  if (bytes_per_value(type) < Bytes(1)) return bytes_per_value(Precision::mxfp4) * values;
+  return Bytes(values + 4 * ceil_div(values, 128));
+}
 
 /// The kind is the one that `attention` names, or else the one that the keys imply.
 Mixer read_mixer(LayerKeys& keys);

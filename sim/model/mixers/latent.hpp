@@ -12,6 +12,7 @@ struct Latent {
   int nope_dim = 0;
   int value_dim = 0;
   int rope_dim = 0;
+  bool output_gate = false;
 
   static constexpr std::string_view name = "latent";
 
@@ -25,9 +26,11 @@ struct Latent {
          omit_default},
         {"kv_rank", &Kind::kv_rank, whole(1, most_width), "Rank of the latent KV", required},
         {"nope_dim", &Kind::nope_dim, head, "A latent head's key, less its rotary part", required},
-        {"value_dim", &Kind::value_dim, head, "Width of a latent head's value", required},
+        {"value_dim", &Kind::value_dim, head, "Width of a head's value", required},
         {"rope_dim", &Kind::rope_dim, whole(0, most_heads), "Rotary part of a latent head",
-         required}};
+         required},
+        {"output_gate", &Kind::output_gate, flag(), "The layer's input also makes a gate",
+         omit_default}};
   }
 
   static bool is_implied_by(const Value& keys) { return keys.find("kv_rank") != nullptr; }
@@ -41,6 +44,7 @@ struct Latent {
     layer.required("qk_rope_head_dim", "rope_dim");
     layer.required("qk_nope_head_dim", "nope_dim");
     layer.required("v_head_dim", "value_dim");
+    layer.optional("mla_use_output_gate", "output_gate");
     return true;
   }
 
@@ -55,10 +59,13 @@ struct Latent {
   /// Every rank holds the down-projection whole.
   std::vector<Matrix> matrices(int hidden, const Precisions& precisions, int tp) const {
     const std::int64_t own = share_of(heads, tp);
-    return {{"q_kv_down", q_rank + kv_rank + rope_dim, hidden, precisions.attention},
-            {"q_up", own * (nope_dim + rope_dim), query_source(hidden), precisions.attention},
-            {"kv_up", own * (nope_dim + value_dim), kv_rank, precisions.attention},
-            {"out", hidden, own * value_dim, precisions.attention_output, Matrix::Role::output}};
+    std::vector<Matrix> all{
+        {"q_kv_down", q_rank + kv_rank + rope_dim, hidden, precisions.attention},
+        {"q_up", own * (nope_dim + rope_dim), query_source(hidden), precisions.attention},
+        {"kv_up", own * (nope_dim + value_dim), kv_rank, precisions.attention},
+        {"out", hidden, own * value_dim, precisions.attention_output, Matrix::Role::output}};
+    if (output_gate) all.push_back({"gate", own * value_dim, hidden, precisions.attention});
+    return all;
   }
 
   std::vector<CacheEntry> cache(Precision kv, int /*tp*/, const Storage& /*storage*/) const {

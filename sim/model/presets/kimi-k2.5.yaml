@@ -3,7 +3,7 @@ layers: 61
 hidden: 7168
 vocabulary: 163840
 max_context: 262144
-encoder_parameters: 465334272
+vision: {layers: 27, hidden: 1152, heads: 16, ffn_hidden: 4304, patch: 14, most_tokens: 4096}
 attention: latent
 heads: 64
 q_rank: 1536

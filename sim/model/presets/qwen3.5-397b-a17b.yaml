@@ -3,7 +3,8 @@ layers: 60
 hidden: 4096
 vocabulary: 248320
 max_context: 262144
-encoder_parameters: 451178496
+vision: {layers: 27, hidden: 1152, heads: 16, ffn_hidden: 4304, patch: 16, least_tokens: 64,
+         most_tokens: 16384}
 mtp_layers: 1
 experts: 512
 expert_hidden: 1024

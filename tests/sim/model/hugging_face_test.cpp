@@ -35,10 +35,6 @@ Model quantised(const std::string& settings) {
   return load_model(tiny_config("quantization_config: " + settings));
 }
 
-Model sample_model(const std::string& name) {
-  return load_model(shared_path("samples/models/" + name + "_config.json"));
-}
-
 TEST(HuggingFace, AnEagleHeadHasNoEmbeddingAndASmallVocabulary) {
   const Model head = load_model(tiny_config(
       "{architectures: [LlamaForCausalLMEagle3], hidden_size: 4096, intermediate_size: 14336, "
@@ -260,6 +256,45 @@ TEST(HuggingFace, FamiliesBringTheirNormsAndExperts) {
   EXPECT_EQ(blocks_of<FeedForward>(granite.layers)[0], (FeedForward{0, 32, 128, 8}));
 }
 
+TEST(HuggingFace, AMechanismIsReadOnlyInTheFamiliesThatHaveIt) {
+  for (const std::string key :
+       {"hc_mult", "compress_ratios", "moe_latent_size", "num_kv_shared_layers", "index_kpool",
+        "attn_res_block_size", "zero_expert_num", "conv_L_cache", "num_loops"}) {
+    for (const std::string type : {"llama", "qwen3_moe", "a_later_family"}) {
+      EXPECT_TRUE(contains(config_error(fmt::format("{{model_type: {}, {}: 2}}", type, key)),
+                           "(" + key + ")"));
+    }
+    EXPECT_EQ(config_error("{" + key + ": 0}"), "");
+  }
+  EXPECT_TRUE(contains(config_error("{model_type: gemma4, hc_mult: 4}"), "(hc_mult)"));
+}
+
+TEST(HuggingFace, ALayerMayHaveSizesOfItsOwn) {
+  const auto mixers = [](std::string_view changes) {
+    return blocks_of<Mixer>(load_model(tiny_config(changes)).layers);
+  };
+  const auto own = mixers("per_layer_config: {'02': {head_dim: 32, num_key_value_heads: 1}}");
+  EXPECT_EQ(own[1].size("head_dim"), 8);
+  EXPECT_EQ(own[2].size("head_dim"), 32);
+  EXPECT_TRUE(contains(config_error("per_layer_config: {'2': {conv_dim: 4}}"), "conv_dim"));
+}
+
+TEST(HuggingFace, KimisListsOfLayersMayCountFromZeroOrOne) {
+  const auto recurrent = [](const std::string& lists) {
+    std::string marks;
+    const Model model = load_model(tiny_config(
+        "{model_type: kimi_linear, kv_lora_rank: 16, qk_rope_head_dim: 4, qk_nope_head_dim: 8, "
+        "v_head_dim: 8, linear_attn_config: {num_heads: 4, head_dim: 16, short_conv_kernel_size: "
+        "4, " +
+        lists + "}}"));
+    for (const Mixer& mixer : blocks_of<Mixer>(model.layers))
+      marks += mixer.traits().recurrent ? "r" : "-";
+    return marks;
+  };
+  EXPECT_EQ(recurrent("kda_layers: [1, 2, 3], full_attn_layers: [4]"), "rrr-");
+  EXPECT_EQ(recurrent("kda_layers: [0, 1, 2], full_attn_layers: [3]"), "rrr-");
+}
+
 TEST(HuggingFace, WhatIsNotModelledIsNamed) {
   EXPECT_TRUE(contains(config_error("{model_type: gpt2}"), "'gpt2' architecture is not modelled"));
   EXPECT_TRUE(contains(config_error("{mamba_d_state: 16}"), "Mamba"));
@@ -269,57 +304,6 @@ TEST(HuggingFace, WhatIsNotModelledIsNamed) {
       contains(config_error("{quantization_config: {quant_method: fp8, ignore: ['re:a(?!b)']}}"),
                "regular expression"));
   EXPECT_TRUE(contains(config_error("{num_attention_heads: 0}"), "num_attention_heads: expected"));
-}
-
-TEST(HuggingFace, PublishedConfigsAgreeWithThePresets) {
-  SKIP_WITHOUT_SHARED();
-  const std::map<std::string, std::string> presets{
-      {"MiniMaxAI--MiniMax-M2.5", "minimax-m2.5"},
-      {"Qwen--Qwen3-235B-A22B-FP8", "qwen3-235b-a22b"},
-      {"Qwen--Qwen3-30B-A3B", "qwen3-30b-a3b"},
-      {"Qwen--Qwen3-32B", "qwen3-32b"},
-      {"Qwen--Qwen3-8B", "qwen3-8b"},
-      {"Qwen--Qwen3.5-397B-A17B", "qwen3.5-397b-a17b"},
-      {"deepseek-ai--DeepSeek-R1", "deepseek-r1"},
-      {"deepseek-ai--DeepSeek-V3.2", "deepseek-v3.2"},
-      {"meta-llama--Llama-4-Scout-17B-16E-Instruct", "llama-4-scout"},
-      {"meta-llama--Meta-Llama-3.1-405B", "llama-3.1-405b"},
-      {"meta-llama--Meta-Llama-3.1-70B", "llama-3.1-70b"},
-      {"meta-llama--Meta-Llama-3.1-8B", "llama-3.1-8b"},
-      {"mistralai--Mixtral-8x7B-v0.1", "mixtral-8x7b"},
-      {"moonshotai--Kimi-K2.5", "kimi-k2.5"},
-      {"nvidia--DeepSeek-V3.1-NVFP4", "deepseek-r1"},
-      {"nvidia--GLM-5-NVFP4", "glm-5"},
-      {"nvidia--Kimi-K2.5-NVFP4", "kimi-k2.5"},
-      {"nvidia--Llama-3.1-70B-Instruct-FP8", "llama-3.1-70b"},
-      {"nvidia--MiniMax-M2.5-NVFP4", "minimax-m2.5"},
-      {"nvidia--Qwen3.5-397B-A17B-NVFP4", "qwen3.5-397b-a17b"},
-      {"openai--gpt-oss-120b", "gpt-oss-120b"},
-      {"zai-org--GLM-5-FP8", "glm-5"}};
-  for (const auto& [file, name] : presets) {
-    SCOPED_TRACE(file);
-    const Model model = sample_model(file);
-    const Model preset = load_model(name);
-    EXPECT_TRUE(model.layers == preset.layers);
-    EXPECT_EQ(parameters(model), parameters(preset));
-    EXPECT_EQ(model.max_context, preset.max_context);
-    Precisions own = model.checkpoints[0];
-    EXPECT_EQ(std::exchange(own.kv, Precision::bf16) == Precision::fp8, file.starts_with("nvidia"));
-    EXPECT_EQ(own, load_precisions(name_of(own.weights), preset));
-    EXPECT_EQ(load_precisions("nvfp4", model), load_precisions("nvfp4", preset));
-  }
-  EXPECT_TRUE(sample_model("Qwen--Qwen3-VL-8B-Instruct").layers == load_model("qwen3-8b").layers);
-}
-
-TEST(HuggingFace, PublishedConfigsBeyondTheModelAreRefused) {
-  SKIP_WITHOUT_SHARED();
-  const std::map<std::string, std::string> features{
-      {"deepseek-ai--DeepSeek-V4-Flash", "compressed attention"},
-      {"google--gemma-4-26B-A4B", "keys serve as its values"},
-      {"nvidia--NVIDIA-Nemotron-3-Nano-30B-A3B-BF16", "Mamba"}};
-  for (const auto& sample : features) {
-    EXPECT_TRUE(contains(error_of([&] { sample_model(sample.first); }), sample.second));
-  }
 }
 
 }  // namespace

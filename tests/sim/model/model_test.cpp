@@ -47,6 +47,7 @@ TEST(Model, EveryPresetReadsBackFromItsDescription) {
     const Model again = load_model(yaml(to_yaml(describe(model))));
     EXPECT_EQ(again.name, name);
     EXPECT_TRUE(again.layers == model.layers && again.checkpoints == model.checkpoints) << name;
+    EXPECT_TRUE(again.residual == model.residual && again.vision == model.vision) << name;
     EXPECT_EQ(parameters(again), parameters(model));
   }
 }
@@ -116,6 +117,45 @@ TEST(Weights, ADeltaLayerKeepsAStateInsteadOfKv) {
   const auto cache = mixer_of(load_model("qwen3.5-397b-a17b"), 0).cache(Precision::bf16, 2);
   EXPECT_EQ(token_bytes(cache).value, 0);
   EXPECT_EQ(state_bytes(cache).value, 32 * 128 * 128 * 4 + 48 * 128 * 3 * 2);
+}
+
+TEST(Weights, TpNeverDividesACompressedCache) {
+  const Model model = load_model("deepseek-v4-pro");
+  const double per_token = 30 * (584 + 132) / 4.0 + 31 * 584 / 128.0;
+  for (const int tp : {1, 8}) {
+    const auto held = [&](int tokens) {
+      Bytes total;
+      for (const Mixer& mixer : blocks_of<Mixer>(model.layers))
+        total += cache_bytes(mixer.cache(Precision::fp8, tp), tokens);
+      return total.value;
+    };
+    EXPECT_DOUBLE_EQ(held(2000) - held(1000), 1000 * per_token);
+    EXPECT_DOUBLE_EQ(held(128) - 128 * per_token, 61 * 128 * 584 + (30 * 80 + 31 * 512) * 1024);
+  }
+}
+
+TEST(Weights, MambaGroupsAreCopiedPastTheirCount) {
+  const Mixer mamba = mixer_of(load_model("nemotron-3-super"), 0);
+  for (const auto& [tp, groups] : {std::pair{1, 8}, {8, 1}, {16, 1}}) {
+    const double inner = 128.0 / tp * 64;
+    EXPECT_EQ(state_bytes(mamba.cache(Precision::bf16, tp)).value,
+              inner * 128 * 4 + 3 * (inner + 2 * groups * 128) * 2);
+  }
+}
+
+TEST(Weights, LatentExpertsAreAsWideAsTheirLatent) {
+  const FeedForward ffn = blocks_of<FeedForward>(load_model("nemotron-3-super").layers).front();
+  EXPECT_EQ(bytes_of(expert_matrices(ffn, 4096, {}, 1)).value, 2 * 2.0 * 1024 * 2688);
+}
+
+TEST(Tower, AnImageIsScaledIntoTheLimitsOfTokens) {
+  const Tower qwen = load_model("qwen3-vl-8b").vision.value();
+  EXPECT_EQ(qwen.tokens_of(1024, 768), 32 * 24);
+  EXPECT_EQ(qwen.tokens_of(32, 32), 64);
+  EXPECT_EQ(qwen.tokens_of(8192, 8192), 16'384);
+  // Gemma fills its 280 tokens with the largest whole grid, from above or below.
+  const Tower gemma = load_model("gemma-4-31b").vision.value();
+  for (const int side : {100, 4000}) EXPECT_EQ(gemma.tokens_of(side, side), 16 * 16);
 }
 
 TEST(Weights, KimiInNvfp4KeepsAttentionAndHeadWide) {
