@@ -49,12 +49,23 @@ Value show_model(const Value& spec) {
   const Model model = load_model(spec);
   print_warnings(model.notes);
   const Precisions precisions = load_precisions({}, model);
+  const Stage whole = cut_stages(model, precisions, {}).front();
+  const Bytes longest = cache_bytes(whole, model.max_context);
+  const Bytes growth = cache_bytes(whole, model.max_context + 1) - longest;
   return Value::map(
       {{"name", model.name},
        {"parameters", parameters(model)},
        {"active_parameters", active_parameters(model)},
-       {"weight_bytes", std::round(weight_bytes(cut_stages(model, precisions, {}).front()).value)},
+       {"weight_bytes", std::round(weight_bytes(whole).value)},
        {"kv_bytes_per_token", kv_bytes_per_token(model, Precision::bf16).value},
+       {"cache",
+        Value::map(
+            {{"kv", name_of(precisions.kv)},
+             {"bytes_per_token", to_digits(growth.value, 6)},
+             {"bytes_per_sequence",
+              to_digits(
+                  std::round((longest - growth * static_cast<double>(model.max_context)).value),
+                  6)}})},
        {"precision", describe(precisions)},
        {"model", describe(model)}});
 }

@@ -47,7 +47,7 @@ std::vector<ExchangeShape> exchanges_of_models(const std::vector<std::string>& m
   for (const std::string& name : models) {
     const Model model = model_named(name);
     for (const FeedForward& ffn : blocks_of<FeedForward>(model.layers)) {
-      if (ffn.experts > 0) shapes.insert({model.hidden, ffn.experts, ffn.top_k});
+      if (ffn.experts > 0) shapes.insert({ffn.expert_input(model.hidden), ffn.experts, ffn.top_k});
     }
   }
   return {shapes.begin(), shapes.end()};

@@ -85,13 +85,22 @@ const Settings<PoolSpec>& pool_settings() {
   return table;
 }
 
+const Settings<PoolSpec>& encode_settings() {
+  static const Settings<PoolSpec> table{
+      {"replicas", [](auto& pool) -> auto& { return pool.layout.replicas; },
+       setting::whole(1, most_schedulers), "GPUs that each hold the vision tower"},
+      {"gpu", &PoolSpec::gpu, setting::unread(schema::ref("gpu")), "This pool's own accelerator"}};
+  return table;
+}
+
 /// A deployment with one pool has that pool's keys among its own.
 const Settings<PoolSpec>& single_pool_settings() {
   static const Settings<PoolSpec> own{
       {"phase", &PoolSpec::phase, setting::choice<Phase>(phase_names), "What a single pool does"},
       {"router", router_type().schema, "How requests choose a replica"},
       {"prefill", pool_settings().schema(), "The prefill pool of a disaggregated deployment"},
-      {"decode", pool_settings().schema(), "Its decode pool"}};
+      {"decode", pool_settings().schema(), "Its decode pool"},
+      {"encode", encode_settings().schema(), "A pool of its own for images"}};
   static const auto table = pool_settings() + own;
   return table;
 }
@@ -151,13 +160,15 @@ std::string to_text(const Layout& layout) {
 
 Value describe(const Layout& layout) { return layout_settings().describe(layout); }
 
+Value describe_encode_pool(const PoolSpec& pool) { return encode_settings().describe(pool); }
+
 Value deployment_schema() { return single_pool_settings().schema(); }
 
 Deployment load_deployment(const Value& spec, const Model& model) {
   const Value map = spec.is_null() ? Value::map() : spec;
   Deployment deployment;
   if (map.find("prefill") != nullptr || map.find("decode") != nullptr) {
-    map.allow_keys({"prefill", "decode", "router"});
+    map.allow_keys({"prefill", "decode", "encode", "router"});
     for (const Phase phase : {Phase::prefill, Phase::decode}) {
       const Value* pool = map.find(name_of(phase));
       if (pool == nullptr) {
@@ -179,6 +190,8 @@ Deployment load_deployment(const Value& spec, const Model& model) {
         "with its share of the load",
         with_commas(schedulers), with_commas(most_schedulers)));
   }
+  if (const Value* encode = map.find("encode"))
+    deployment.encode = encode_settings().read(*encode, {Phase::prefill});
   if (const Value* router = map.find("router")) {
     deployment.router = router_type().read(*router);
   }

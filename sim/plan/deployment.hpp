@@ -90,10 +90,13 @@ struct PoolSpec {
 struct Deployment {
   std::vector<PoolSpec> pools;  ///< One, or prefill and then decode.
   RouterKind router = RouterKind::least_load;
+  std::optional<PoolSpec> encode;  ///< Replicas of one GPU that run the vision tower alone.
 };
 
 /// `spec` may be null. Layouts are checked against the model.
 Deployment load_deployment(const Value& spec, const Model& model);
 Value deployment_schema();
+/// As `deployment.encode` takes it.
+Value describe_encode_pool(const PoolSpec& pool);
 
 }  // namespace rackcast

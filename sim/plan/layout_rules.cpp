@@ -12,7 +12,8 @@ namespace rackcast {
 namespace {
 
 bool splits_heads(const MixerTraits& mixer, int ways) {
-  return mixer.heads % ways == 0 && (mixer.kv_heads % ways == 0 || ways % mixer.kv_heads == 0);
+  return mixer.heads % ways == 0 && mixer.head_groups % ways == 0 &&
+         (mixer.kv_heads % ways == 0 || ways % mixer.kv_heads == 0);
 }
 
 std::optional<LayoutFault> block_fault(const Layout& layout, const Mixer& block) {
@@ -24,9 +25,15 @@ std::optional<LayoutFault> block_fault(const Layout& layout, const Mixer& block)
     }
     return LayoutFault{
         "tp",
-        fmt::format("tp {} does not split the model's {} attention heads evenly; use one of {}",
-                    layout.tp, mixer.heads, fmt::join(even, ", "))};
+        fmt::format("tp {} does not split the model's {} attention heads{} evenly; use one of {}",
+                    layout.tp, mixer.heads,
+                    mixer.head_groups > 0 ? fmt::format(" in {} groups", mixer.head_groups) : "",
+                    fmt::join(even, ", "))};
   }
+  if (mixer.borrows_cache && layout.pp > 1)
+    return LayoutFault{"pp",
+                       "this model's layers read each other's caches, which is not modelled across "
+                       "stages; leave pp at 1"};
   const bool by_head = layout.cp_mode != ContextMode::ring || mixer.recurrent;
   if (by_head && mixer.heads % (layout.tp * layout.cp) != 0) {
     return LayoutFault{

@@ -53,7 +53,8 @@ double expert_values(const FfnGroup& group, const PoolShape& pool, const Cluster
   const double at_once =
       model.expert_chunk_tokens > 0 ? std::min(1.0, model.expert_chunk_tokens / tokens) : 1;
   // Two buffers take the three results in turn.
-  return picks * at_once * (std::max(width, hidden) + std::max(2 * width, hidden)) +
+  return picks * at_once *
+             (std::max(width, hidden) + std::max((group.ffn.gated ? 2 : 1) * width, hidden)) +
          exchanged(senders);
 }
 
@@ -74,7 +75,8 @@ Bytes activation_bytes(const Stage& stage, const PoolShape& pool, const ClusterS
     if (engine.memory_model.keeps_every_slot) workspace = std::max(workspace, routed);
     widest = std::max(widest, group.activations + routed);
   }
-  const Bytes layers = step_value * (hidden_copies * stage.hidden + widest);
+  const Bytes layers = step_value * (hidden_copies * stage.hidden +
+                                     2.0 * (stage.residual_values - stage.hidden) + widest);
   if (!stage.head) return layers;
 
   // Every tensor-parallel rank gathers the logits of the whole vocabulary.
@@ -113,7 +115,7 @@ Bytes exchange_bytes(const Stage& stage, const PoolShape& pool, const ClusterSpe
     // Every expert could get all of a rank's tokens. There are two buffers to send from and two to
     // receive in, used in turn.
     constexpr double buffers = 4;
-    total += activation_value * buffers * tokens * stage.hidden *
+    total += activation_value * buffers * tokens * experts->hidden *
              (experts->experts + experts->routing.redundant);
   }
   return total;
@@ -204,6 +206,8 @@ Memory stage_memory(const Stage& stage, const PoolShape& pool, const ClusterSpec
                 .total = pool.gpu.memory,
                 .activations = activation_bytes(stage, pool, cluster),
                 .runtime = parts.sum()};
+  if (pool.images && stage.first_layer == 0)
+    memory.activations = pool.images->beside(memory.activations);
   std::vector<CacheKind> kinds;
   add_stage(stage, engine.frees_windows, memory, kinds);
   if (pool.draft && stage.head) add_stage(*pool.draft, engine.frees_windows, memory, kinds);
@@ -289,6 +293,7 @@ Bytes weight_bytes(const Stage& stage) {
   if (stage.head && !stage.head_is_shared) total += stage.head->bytes();
   for (const BlockGroup* group : stage.groups()) total += bytes_of(group->matrices) * group->count;
   for (const FfnGroup& group : stage.ffn) total += group.expert_bytes * group.count;
+  for (const JointGroup& group : stage.joints) total += group.table_bytes * group.count;
   return total;
 }
 

@@ -24,8 +24,11 @@ EngineUse use_of(const System& system, const PoolShape& pool) {
 }
 
 /// Defaults that engines derive from the deployment. What the scenario states still wins.
-void adapt_defaults(const EngineSpec& spec, std::int64_t longest_input, PoolShape& pool) {
+void adapt_defaults(const EngineSpec& spec, const Model& model, std::int64_t longest_input,
+                    PoolShape& pool) {
   EngineSettings& engine = pool.engine;
+  for (const Mixer& mixer : blocks_of<Mixer>(model.layers))
+    engine.block_tokens = round_up(engine.block_tokens, mixer.traits().block_tokens);
   if (const auto adapt = find_engine(engine.scheduler)->adapt_defaults) adapt(pool);
   if (!engine.chunked_prefill && pool.phase != Phase::decode) {
     engine.max_batch_tokens = static_cast<int>(std::max<std::int64_t>(
@@ -76,6 +79,11 @@ void shard_pool(const System& system, const RequestLengths& lengths, PoolShape& 
   pool.stages = cut_stages(system.model, as_run, pool.layout, pool.engine.storage);
   if (const Speculation& speculation = pool.engine.speculation; speculation.draft_tokens > 0)
     pool.draft = draft_stage(system.model, as_run, pool.layout, pool.engine, pool.gpu);
+  if (lengths.images.count > 0 && pool.phase != Phase::decode) {
+    pool.images.emplace(system.model, lengths.images, pool.layout.dense_tp(),
+                        pool.engine.max_batch_tokens);
+    pool.images->runs_here = !system.deployment.encode;
+  }
   account_memory(pool, system, lengths.typical_request);
   if (std::ranges::any_of(pool.tiers, &KvTier::shared))
     pool.kv_copies = count_kv_copies(system, as_run, pool, lengths.typical_request);
@@ -165,6 +173,29 @@ Pool equip_pool(const System& system, const PoolShape& shape) {
   return pool;
 }
 
+/// Its engine's timing and token budget are those of the pool that it serves.
+Pool encode_pool(const System& system, const PoolShape& served) {
+  const PoolSpec& spec = system.deployment.encode.value();
+  PoolShape shape{spec.phase, spec.layout, system.gpu_of(spec), served.engine};
+  const ImageWork& work = shape.images.emplace(system.model, served.images.value().load, 1,
+                                               served.engine.max_batch_tokens);
+  const Bytes needed =
+      bytes_per_value(Precision::bf16) * system.model.encoder_parameters + work.beside({});
+  if (needed > shape.gpu.memory) {
+    throw Infeasible(
+        fmt::format("the encode pool's {} has {}, but the vision tower needs {} for these images",
+                    shape.gpu.name, to_text(shape.gpu.memory), to_text(needed)));
+  }
+  return equip_pool(system, shape);
+}
+
+void place_encoders(const std::vector<ReplicaGpus>& placed, const Cluster& cluster, Pool& pool) {
+  for (const ReplicaGpus& gpus : placed) {
+    if (!cluster.is_dead(gpus.front().front())) pool.replicas.push_back({gpus});
+  }
+  if (pool.replicas.empty()) throw Infeasible("every GPU of the encode pool is on a dead node");
+}
+
 }  // namespace
 
 const Pool& Plan::tightest_pool() const {
@@ -203,7 +234,7 @@ PoolShape shape_pool(const System& system, const PoolSpec& spec, const RequestLe
       std::min(system.model.max_context,
                stated > 0 ? stated : round_up(lengths.longest_request, context_step));
   pool.tiers = tiers_in_use(pool);
-  adapt_defaults(engine, std::min(lengths.longest_input, pool.context_tokens), pool);
+  adapt_defaults(engine, system.model, std::min(lengths.longest_input, pool.context_tokens), pool);
   if (const Speculation& speculation = pool.engine.speculation;
       speculation.draft_tokens > 0 && speculation.draft_model)
     check_draft_model(*speculation.draft_model, pool.layout, engine.map.at("speculation"));
@@ -251,6 +282,12 @@ Plan make_plan(const System& system, const RequestLengths& lengths) {
     plan.gpus += shape.layout.total_gpus();
   }
 
+  if (system.deployment.encode) {
+    plan.encode = encode_pool(system, plan.pools.front());
+    layouts.push_back(plan.encode->layout);
+    plan.gpus += layouts.back().total_gpus();
+  }
+
   const Placement placement = place(layouts, system.cluster);
   plan.nodes = placement.nodes;
   plan.network = std::make_shared<Network>(
@@ -268,6 +305,7 @@ Plan make_plan(const System& system, const RequestLengths& lengths) {
     }
     warn_of_slow_tiers(pool, plan);
   }
+  if (plan.encode) place_encoders(placement.pools.back(), plan.network->cluster(), *plan.encode);
   return plan;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/warning.hpp"
 #include "sim/model/decoding.hpp"
+#include "sim/plan/images.hpp"
 #include "sim/plan/kernel_cache.hpp"
 #include "sim/plan/links.hpp"
 #include "sim/plan/memory.hpp"
@@ -36,6 +37,7 @@ struct PoolShape {
   EngineSettings engine;
   std::vector<Stage> stages;
   std::optional<Stage> draft;
+  std::optional<ImageWork> images;  ///< Where it computes prompts that have images.
   Memory memory;
   /// The context length that its engine is started with: as stated, or else enough for the longest
   /// request that its KV cache holds.
@@ -85,6 +87,7 @@ struct Pool : PoolShape {
 struct Plan {
   std::shared_ptr<const Network> network;
   std::vector<Pool> pools;
+  std::optional<Pool> encode;  ///< It has the vision tower, and no stages.
   std::int64_t max_context = 0;
   int gpus = 0;   ///< Those of the deployment, dead ones included.
   int nodes = 0;  ///< Those that it spans.
@@ -105,6 +108,7 @@ struct RequestLengths {
   std::int64_t typical_request = 1;  ///< A pool that cannot hold one such is infeasible.
   std::int64_t longest_request = 1;  ///< A suggested layout holds this, where any does.
   Decoding decoding;
+  ImageLoad images;
 };
 
 PoolShape shape_pool(const System& system, const PoolSpec& spec,

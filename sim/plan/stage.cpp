@@ -4,6 +4,7 @@
 #include <array>
 
 #include "sim/model/mixers/kinds.hpp"
+#include "sim/plan/mixers/joints.hpp"
 
 namespace rackcast {
 namespace {
@@ -13,6 +14,10 @@ MixerGroup shard_block(const Mixer& mixer, int hidden, const Precisions& precisi
   const bool by_head =
       (layout.cp > 1 && layout.cp_mode == ContextMode::ulysses) || mixer.traits().recurrent;
   MixerGroup group{{.matrices = mixer.matrices(hidden, precisions, layout.tp)}, mixer};
+  for (Matrix& matrix : group.matrices) {
+    if (matrix.role == Matrix::Role::batched && storage.wide_batched_products)
+      matrix = {matrix.name, matrix.n, matrix.k, Precision::bf16, matrix.role};
+  }
   group.shard = {layout.tp, by_head ? layout.tp * layout.cp : layout.tp,
                  by_head || layout.cp_copies_cache ? 1 : layout.cp, precisions.kv,
                  group.matrices.front().n};
@@ -41,11 +46,11 @@ std::int64_t rounded_up(std::int64_t size, int multiple) {
 }
 
 /// The kernel tables were measured with this padding, so it adds memory but no time.
-Bytes padded_expert_bytes(const Matrix& down, const Storage& storage) {
+Bytes padded_expert_bytes(const Matrix& down, int matrices, const Storage& storage) {
   const bool pads = weight_only(down.precision) == Precision::mxfp4;
   const std::int64_t hidden = rounded_up(down.n, pads ? storage.mxfp4_hidden_multiple : 1);
   const std::int64_t width = rounded_up(down.k, pads ? storage.mxfp4_width_multiple : 1);
-  return down.value_bytes * static_cast<double>(3 * hidden * width);
+  return down.value_bytes * static_cast<double>(matrices * hidden * width);
 }
 
 Bytes copied_bytes(const MixerGroup& group, Storage::LatentCopy when) {
@@ -59,8 +64,8 @@ Bytes copied_bytes(const MixerGroup& group, Storage::LatentCopy when) {
 FfnGroup shard_block(const FeedForward& ffn, int hidden, const Precisions& precisions,
                      const Layout& layout, const Storage& storage) {
   FfnGroup group{{.matrices = dense_matrices(ffn, hidden, precisions, layout.dense_tp())}, ffn};
-  // The activation reads gate and up, and writes their product.
-  group.activations = 3.0 * ffn.hidden / layout.dense_tp();
+  // The activation reads up and any gate, and writes their product.
+  group.activations = (ffn.gated ? 3.0 : 2.0) * ffn.hidden / layout.dense_tp();
   group.small = {.kernels = ffn.hidden > 0 ? 1.0 : 0.0, .values = group.activations};
   if (ffn.experts == 0) return group;
 
@@ -75,12 +80,14 @@ FfnGroup shard_block(const FeedForward& ffn, int hidden, const Precisions& preci
   routing.redundant = layout.redundant_experts;
   routing.rebalanced = layout.expert_balancing || layout.redundant_experts > 0;
   group.experts =
-      ExpertShape{hidden,    ffn.expert_hidden,  ffn.experts, ffn.top_k, layout.expert_tp(),
-                  layout.ep, precisions.weights, routing};
+      ExpertShape{ffn.expert_input(hidden), ffn.expert_hidden, ffn.experts,        ffn.top_k,
+                  layout.expert_tp(),       layout.ep,         precisions.weights, routing};
   group.experts->dispatched = layout.ep > 1 && layout.dp * layout.token_split() > 1;
+  group.experts->gated = ffn.gated;
   const int local_experts = (ffn.experts + layout.redundant_experts) / layout.ep;
   group.expert = expert_matrices(ffn, hidden, precisions, layout.expert_tp());
-  group.expert_bytes = padded_expert_bytes(group.expert.back(), storage) * local_experts;
+  group.expert_bytes =
+      padded_expert_bytes(group.expert.back(), group.experts->matrices(), storage) * local_experts;
   return group;
 }
 
@@ -93,13 +100,13 @@ BlockTypes types_of(const Mixer& /*mixer*/, const Precisions& own) {
 
 BlockTypes types_of(const FeedForward& ffn, const Precisions& own) {
   if (ffn.experts == 0) return {own.dense, own.dense_output};
-  return {own.weights, ffn.hidden > 0 ? own.shared_experts : own.weights};
+  return {own.weights, ffn.hidden > 0 || ffn.latent > 0 ? own.shared_experts : own.weights};
 }
 
 /// A draft reads the main model's embedding and hidden states, through matrices that run once.
 void take_input_through(const std::vector<Matrix>& matrices, Stage& stage) {
   stage.embedding_bytes = {};
-  stage.ffn.push_back({{.count = 1, .matrices = matrices}});
+  stage.joints.push_back({{.count = 1, .matrices = matrices}});
 }
 
 Stage make_stage(const Model& model, const Precisions& precisions, const Layout& layout,
@@ -128,6 +135,7 @@ Stage make_stage(const Model& model, const Precisions& precisions, const Layout&
   };
   add(stage.mixers, &MixerGroup::mixer);
   add(stage.ffn, &FfnGroup::ffn);
+  add_joints(model, layout, stage);
   for (const MixerGroup& group : stage.mixers)
     stage.spare_bytes += copied_bytes(group, storage.latent_copy) * group.count;
   for (const FfnGroup& group : stage.ffn) {
@@ -150,6 +158,33 @@ Stage make_stage(const Model& model, const Precisions& precisions, const Layout&
       stage.spare_bytes += stage.head->value_bytes * padding / layout.dense_tp();
   }
   return stage;
+}
+
+/// The last layers that need only a prompt's end, if no layer after the first of them needs more.
+void find_prompt_tail(const Model& model, const Precisions& precisions, const Layout& layout,
+                      const Storage& storage, Stage& stage) {
+  int early = stage.layers;
+  for (; early > 1; --early) {
+    const std::vector<Mixer> mixers =
+        blocks_of<Mixer>(std::span(model.layers).subspan(early - 1, 1));
+    if (mixers.empty() || mixers.front().traits().prompt_tail == 0) break;
+    stage.prompt_tail = std::max(stage.prompt_tail, mixers.front().traits().prompt_tail);
+  }
+  if (early == stage.layers) return;
+  stage.halves = {make_stage(model, precisions, layout, storage, 0, early),
+                  make_stage(model, precisions, layout, storage, early, stage.layers - early)};
+}
+
+/// The model with a draft layer in place of its last one: its last attention that keeps tokens, and
+/// its last feed-forward block.
+Model with_draft_layer(Model model) {
+  std::vector<Mixer> mixers = blocks_of<Mixer>(model.layers);
+  std::ranges::stable_partition(mixers,
+                                [](const Mixer& mixer) { return mixer.traits().recurrent; });
+  const std::vector<FeedForward> ffns = blocks_of<FeedForward>(model.layers);
+  Layer& last = model.layers.back() = {{mixers.back().for_drafting()}};
+  if (!ffns.empty()) last.blocks.emplace_back(ffns.back());
+  return model;
 }
 
 /// The partition with the least sum of squared stage costs, which also evens out the lighter
@@ -189,9 +224,10 @@ std::vector<int> balance_stages(const Model& model, int stages) {
 
 std::vector<const BlockGroup*> Stage::groups() const {
   std::vector<const BlockGroup*> all;
-  all.reserve(mixers.size() + ffn.size());
+  all.reserve(mixers.size() + ffn.size() + joints.size());
   for (const MixerGroup& group : mixers) all.push_back(&group);
   for (const FfnGroup& group : ffn) all.push_back(&group);
+  for (const JointGroup& group : joints) all.push_back(&group);
   return all;
 }
 
@@ -213,6 +249,7 @@ std::vector<Stage> cut_stages(const Model& model, const Precisions& precisions,
     stages.push_back(make_stage(model, precisions, layout, storage, first, count));
     first += count;
   }
+  if (stages.size() == 1) find_prompt_tail(model, precisions, layout, storage, stages.front());
   return stages;
 }
 
@@ -230,8 +267,8 @@ Stage draft_stage(const Model& model, const Precisions& precisions, const Layout
     own = load_precisions({}, model).as_run_on(gpu);
     own.kv = precisions.kv;
   }
-  Stage stage =
-      make_stage(model, own, layout, engine.storage, static_cast<int>(model.layers.size()) - 1, 1);
+  Stage stage = make_stage(with_draft_layer(model), own, layout, engine.storage,
+                           static_cast<int>(model.layers.size()) - 1, 1);
   stage.head_is_shared = true;
   // It joins the last hidden state with the next token's embedding.
   take_input_through({{"draft_input", model.hidden, 2 * std::int64_t{model.hidden}}}, stage);

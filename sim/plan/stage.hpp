@@ -34,20 +34,32 @@ struct FfnGroup : BlockGroup {
   Bytes expert_bytes;          ///< Of all that the GPU holds, with the engine's padding.
 };
 
+/// Work between blocks, such as mixing a residual's streams.
+struct JointGroup : BlockGroup {
+  std::function<Estimate(const KernelModel&, int tokens)> call;  ///< May be empty.
+  Bytes table_bytes;                                             ///< Weights beside `matrices`.
+};
+
 struct Stage {
   int first_layer = 0;
   int layers = 0;
   int hidden = 0;
+  int residual_values = 0;  ///< What a token has at its end, and so what it sends on.
   int blocks = 0;
   int exchanges = 0;  ///< Blocks whose tokens travel to their experts and back.
   std::vector<MixerGroup> mixers;
   std::vector<FfnGroup> ffn;
+  std::vector<JointGroup> joints;
   Bytes embedding_bytes;  ///< With any vision tower.
   Bytes spare_bytes;      ///< The engine's copies of matrices, and its padding of the vocabulary.
   std::optional<Matrix> head;
   bool head_is_shared = false;  ///< Its weights are counted elsewhere.
+  /// Where its last layers need only the last `prompt_tail` tokens of a prompt: the stage as the
+  /// layers before those, and those.
+  std::vector<Stage> halves;
+  int prompt_tail = 0;
 
-  /// The mixers and then the feed-forward blocks.
+  /// The mixers, the feed-forward blocks and then the joints.
   std::vector<const BlockGroup*> groups() const;
   /// Of the commonest of its blocks that have routed experts; null where none has.
   const ExpertShape* experts() const;

@@ -19,6 +19,8 @@ struct Event {
     stage_done,
     batch_sent,  ///< A batch's activations have reached the next stage.
     delivered,   ///< A request has passed the front end.
+    encoded,     ///< A GPU of the encode pool, the event's `slot`, has ended its batch.
+    embedded,    ///< A request's images have come from there.
     kv_arrived,
     handed_over,  ///< A request's KV is ready in its decode pool.
     tier_done,    ///< A KV tier has read or written a part of a prompt.

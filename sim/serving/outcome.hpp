@@ -102,6 +102,7 @@ struct RunOutcome {
   Duration kv_transfer_time;  ///< Summed, from leaving to arriving.
   Bytes kv_transfer_bytes;
   Timeline timeline;
+  Duration tower_time;      ///< Of encoding images, summed over the replicas that do it.
   Duration front_end_time;  ///< Summed over the requests: waiting for a front end, and its work.
   Duration cold_start;      ///< By which a replica's first step was longer.
   double streams_met = 0;   ///< Summed over the hand-overs: the open streams of their router.

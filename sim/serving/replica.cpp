@@ -28,7 +28,7 @@ Replica::Replica(RunContext& context, int pool, int index, PipelineCosts& costs)
   }
 
   const bool alone = pool_.replicas.size() == 1 && stages_.size() == 1 &&
-                     !context.plan.disaggregated() &&
+                     !context.plan.disaggregated() && !context.plan.encode &&
                      std::ranges::none_of(pool_.tiers, &KvTier::shared);
   for (std::size_t stage = 0; stage < stages_.size() && !alone; ++stage) {
     const StageLinks& links = plan_.links[stage];
@@ -82,23 +82,6 @@ int Replica::pick_slot() const {
   return empty;
 }
 
-/// A prefill on one rank stalls all of them, so `dp_balancing` holds prompts until each has one.
-bool Replica::balancing_admits() {
-  const EngineSettings& engine = pool_.engine;
-  if (!std::ranges::all_of(schedulers, &Scheduler::has_decodes)) {
-    balancing_timeout_ = 0;
-    return true;
-  }
-  if (std::ranges::all_of(schedulers, &Scheduler::wants_prefill)) {
-    balancing_timeout_ = 0;
-    balancing_wait_ = balancing_wait_ < engine.dp_balancing_wait_steps ? balancing_wait_ + 1 : 0;
-    return balancing_wait_ == 0;
-  }
-  if (++balancing_timeout_ < engine.dp_balancing_timeout_steps) return false;
-  balancing_timeout_ = 0;
-  return true;
-}
-
 /// With overlapped scheduling the host plans and launches a step while the one before it runs.
 Instant Replica::host_start(const StageState& stage, Instant now) const {
   if (!pool_.engine.overlap_scheduling || stage.step_end < now) return now;
@@ -106,7 +89,8 @@ Instant Replica::host_start(const StageState& stage, Instant now) const {
 }
 
 bool Replica::plan_slot(int slot, Instant now) {
-  const bool may_admit = schedulers.size() == 1 || !pool_.engine.dp_balancing || balancing_admits();
+  const bool may_admit =
+      schedulers.size() == 1 || !pool_.engine.dp_balancing || balancer_.admits(schedulers);
   bool any = false;
   for (std::size_t rank = 0; rank < schedulers.size(); ++rank) {
     RankWork& work = slots_[slot].work[rank] = {};
@@ -217,6 +201,7 @@ void Replica::run_stage(int slot_index, Instant now) {
   busy_time += time;
   context_.outcome.metrics.add_step();
   outcome_.time += step.cost;
+  context_.outcome.tower_time += step.tower;
   if (slot.stage == 0) count_step(slot, step);
   if (context_.records_span()) {
     context_.outcome.timeline.steps.push_back(
@@ -229,8 +214,8 @@ void Replica::run_stage(int slot_index, Instant now) {
 /// Each GPU sends its share of the hidden states to its counterpart in the next stage.
 void Replica::send_batch(int slot_index, Instant now) {
   const Slot& slot = slots_[slot_index];
-  const Bytes size = bytes_per_value(Precision::bf16) * pool_.stages.front().hidden * slot.tokens /
-                     pool_.layout.dense_tp();
+  const Bytes size = bytes_per_value(Precision::bf16) * pool_.stages[slot.stage].residual_values *
+                     slot.tokens / pool_.layout.dense_tp();
   const Group& from = plan_.gpus[slot.stage];
   const Group& to = plan_.gpus[slot.stage + 1];
   Event event{.kind = Event::Kind::batch_sent, .slot = slot_index, .subject = this};

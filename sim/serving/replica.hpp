@@ -5,7 +5,7 @@
 #include <deque>
 #include <vector>
 
-#include "sim/serving/batching/scheduler.hpp"
+#include "sim/serving/batching/rank_balancer.hpp"
 
 namespace rackcast {
 
@@ -60,7 +60,6 @@ class Replica {
   };
 
   int pick_slot() const;
-  bool balancing_admits();
   bool plan_slot(int slot, Instant now);
   Instant host_start(const StageState& stage, Instant now) const;
   void run_stage(int slot, Instant now);
@@ -81,8 +80,7 @@ class Replica {
   int in_flight_ = 0;
   int next_slot_ = 0;
   int steps_since_poll_ = 0;
-  int balancing_timeout_ = 0;
-  int balancing_wait_ = 0;
+  RankBalancer balancer_;
   Duration cold_start_;  ///< Added to its first step.
   Instant front_end_free_;
   Instant active_since_;

@@ -21,7 +21,7 @@ void RunContext::transfer(Instant now, std::span<const Transfer> transfers, cons
   free_tags_.pop_back();
   LiveTransfer& live = live_[tag];
   live = {event,
-          {event.kind != Event::Kind::batch_sent,
+          {event.kind != Event::Kind::batch_sent && event.kind != Event::Kind::embedded,
            transfers.front().from,
            transfers.front().to,
            now,

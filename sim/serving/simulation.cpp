@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "sim/serving/encode_pool.hpp"
 #include "sim/serving/handover.hpp"
 
 namespace rackcast {
@@ -30,6 +31,7 @@ class Simulation {
     for (ServingPool& pool : pools_) {
       for (Replica& replica : pool.replicas) replica.find_shared_links();
     }
+    if (plan.encode) encode_.emplace(context_);
     pools_.front().preload(source_.take_history());
   }
 
@@ -116,6 +118,11 @@ class Simulation {
       case Event::Kind::batch_sent:
         return get<Replica*>(event.subject)->receive_batch(event.slot, now);
       case Event::Kind::delivered:
+        if (encode_) return encode_->enter(*get<Sequence*>(event.subject), now);
+        return deliver(*get<Sequence*>(event.subject), now);
+      case Event::Kind::encoded:
+        return encode_.value().finish(event.slot, now);
+      case Event::Kind::embedded:
         return deliver(*get<Sequence*>(event.subject), now);
       case Event::Kind::kv_arrived:
         return handover_.end_transfer(*get<Sequence*>(event.subject), now);
@@ -209,6 +216,7 @@ class Simulation {
   RequestSource source_;
   Ending ending_ = Ending::none;
   std::deque<ServingPool> pools_;
+  std::optional<EncodePool> encode_;
   KvHandover handover_{context_, pools_};
   std::deque<Sequence> sequences_;  ///< Reused, so memory follows the open requests alone.
   std::vector<Sequence*> spare_;

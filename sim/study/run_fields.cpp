@@ -113,6 +113,15 @@ Value pool_fields(const Pool& pool, const PoolOutcome& outcome, const PoolUse& u
        {"time_share", time_shares(outcome.time)}});
 }
 
+Value image_fields(const RunResult& result) {
+  const std::optional<ImageWork>& work = result.plan.pools.front().images;
+  if (!work) return {};
+  const auto& encode = result.plan.encode;
+  return Value::map({{"tokens_per_image", work->load.tokens},
+                     {"tower_busy_share", result.tower_busy_share()},
+                     {"encode_gpus", encode ? encode->layout.total_gpus() : 0}});
+}
+
 Value class_fields(const RunResult& result) {
   Value classes = Value::list();
   const Metrics& metrics = result.outcome.metrics;
@@ -177,7 +186,7 @@ Value describe(const RunResult& result) {
         .set("mean_bytes", std::round(outcome.kv_transfer_bytes.value / transfers))
         .set("mean_ms", reported_ms(outcome.kv_transfer_time / transfers));
   }
-  fields.set("kv_transfer", handovers);
+  fields.set("kv_transfer", handovers).set("images", image_fields(result));
   Value pools;
   for (std::size_t pool = 0; pool < outcome.pools.size(); ++pool)
     pools.push(pool_fields(result.plan.pools[pool], outcome.pools[pool], result.use_of(pool)));

@@ -49,7 +49,7 @@ void find_evidence(const ScenarioSpec& scenario, RunResult& result) {
   }
   const Value* fitted = own.find("bands");
   result.bands = (fitted != nullptr ? BandModel(*fitted) : shipped_band_model())
-                     .at(traits, result.evidence, result.kernel_error());
+                     .at(traits, result.evidence, result.kernel_band());
   // A profile's own runs tell how well their own deployment is predicted.
   const auto& measured = result.plan.pools.back().engine.own_bands;
   if (!measured || result.evidence.distance > 0) return;
@@ -125,6 +125,9 @@ void gather_warnings(const ScenarioSpec& scenario, RunResult& result) {
                     scenario.system.cluster.gpu.is_amd()
                         ? "`rackcast fit` takes rccl-tests' logs, tables of kernel times and the "
                           "results of `vllm bench serve`"
+                    : scenario.system.cluster.gpu.needs_plug_in()
+                        ? "`rackcast fit` takes tables of kernel times and the results of `vllm "
+                          "bench serve`"
                         : "rackcast-calibrate measures it"));
   }
 }
@@ -175,10 +178,24 @@ PoolUse RunResult::use_of(std::size_t pool) const {
           count_ratio(work.static_padding_tokens, useful)};
 }
 
-double RunResult::kernel_error() const {
-  // By Standing; docs/accuracy.md gives their source.
+Band RunResult::kernel_band() const {
+  // In log time, by Standing; docs/accuracy.md gives their source.
   constexpr std::array<double, 4> errors{0, 0.15, 0.15, 0.35};
-  return std::inner_product(errors.begin(), errors.end(), standing_shares.begin(), 0.0);
+  constexpr Band other_vendor{0.59, 2.85};
+  const auto is_foreign = [](const Pool& pool) { return pool.gpu.vendor().empty(); };
+  const double foreign = std::ranges::any_of(plan.pools, is_foreign) ? standing_shares.back() : 0;
+  const double width =
+      std::inner_product(errors.begin(), errors.end(), standing_shares.begin(), 0.0) -
+      errors.back() * foreign;
+  return {std::exp(-width) * std::pow(other_vendor.low, foreign),
+          std::exp(width) * std::pow(other_vendor.high, foreign)};
+}
+
+double RunResult::tower_busy_share() const {
+  const Duration span = outcome.end - Instant{};
+  const Pool& pool = plan.encode ? *plan.encode : plan.pools.front();
+  return span > Duration() ? outcome.tower_time / span / static_cast<double>(pool.replicas.size())
+                           : 0;
 }
 
 double RunResult::prefix_hit_share() const {

@@ -65,9 +65,11 @@ struct RunResult {
   /// Over all pools, weighted by GPUs.
   Cost gpu_time() const;
   PoolUse use_of(std::size_t pool) const;
+  /// Of the time of the replicas that encode images.
+  double tower_busy_share() const;
   double prefix_hit_share() const;
-  /// Half the width of an 80% band in log time, for the kernels that no measurement stands behind.
-  double kernel_error() const;
+  /// What the kernels that no measurement stands behind add to an 80% band.
+  Band kernel_band() const;
   /// The stated limits, and an implied one where it is what misses the SLO.
   std::vector<LimitCheck> shown_limits() const;
 };

@@ -27,6 +27,33 @@ std::string profile_path(const Value& profile) {
   return path_beside(profile.place().file, profile.as_text());
 }
 
+/// Turns the workload's images into tokens, by the model's tower.
+void resolve_images(ScenarioSpec& scenario) {
+  const System& system = scenario.system;
+  const Images& images = scenario.workload.images;
+  const Value* encode = scenario.document.find_path("deployment.encode");
+  if (encode != nullptr &&
+      (images.count == 0 || system.deployment.pools.front().phase == Phase::decode))
+    encode->fail(
+        "has nothing to encode; it needs workload.images, and a pool that computes prompts");
+  if (images.count == 0) return;
+  const Value& place = scenario.document.at("workload").at("images");
+  if (!system.model.vision) {
+    place.fail(
+        fmt::format("{} has no vision tower that rackcast can run; describe one under model.vision",
+                    system.model.name));
+  }
+  const int tokens = system.model.vision->tokens_of(images.width, images.height);
+  // With the tower's limit on `merge`, this keeps a count of patches within an int.
+  constexpr std::int64_t most_tokens = 1 << 24;
+  const auto room = static_cast<double>(std::min(system.model.max_context, most_tokens));
+  if (1.0 * tokens * images.count >= room) {
+    place.fail(fmt::format("these images take {} tokens, and a request has room for {}",
+                           with_commas(1.0 * tokens * images.count), with_commas(room)));
+  }
+  scenario.workload = with_image_tokens(std::move(scenario.workload), tokens);
+}
+
 }  // namespace
 
 void apply_overrides(Value& document, std::span<const std::string> overrides) {
@@ -84,6 +111,7 @@ ScenarioSpec read_scenario(const Value& document, const ScenarioSpec* similar) {
   scenario.workload = same("workload")
                           ? similar->workload
                           : load_workload(document.at("workload"), scenario.context.traces.get());
+  resolve_images(scenario);
   scenario.slo = load_slo(document.or_null("slo"));
   if (const Value* seed = document.find("seed"))
     scenario.seed = seed->as_integer(0, std::int64_t{1} << 53);
@@ -112,6 +140,8 @@ Value describe(const ScenarioSpec& scenario) {
       map.set("engine", describe(shape.engine));
     }
   }
+  if (system.deployment.encode)
+    deployment.set("encode", describe_encode_pool(*system.deployment.encode));
   map.set("deployment", deployment.set("router", name_of(system.deployment.router)));
   return map.set("workload", describe(scenario.workload))
       .set("slo", describe(scenario.slo))
@@ -135,8 +165,11 @@ RequestLengths lengths_of(const ScenarioSpec& scenario) {
   const Workload& workload = scenario.workload;
   const std::int64_t context = scenario.system.model.max_context;
   const auto typical = std::llround(workload.mean_input_tokens() + workload.mean_output_tokens());
-  return {workload.longest_input(), std::min<std::int64_t>(typical, context),
-          std::min(workload.longest_request(), context), workload.decoding};
+  return {workload.longest_input(),
+          std::min<std::int64_t>(typical, context),
+          std::min(workload.longest_request(), context),
+          workload.decoding,
+          {workload.images.count, workload.images.tokens}};
 }
 
 Plan make_plan(const ScenarioSpec& scenario) {

@@ -31,6 +31,7 @@ struct Request {
   std::int32_t common_tokens = 0;   ///< Leading tokens that other sessions have too.
   Duration pause;                   ///< Since that turn's reply.
   std::int32_t unseen_turns = 0;    ///< Of its session, before the run began.
+  std::int32_t earlier_images = 0;  ///< Those in its history. Its own end its prompt.
   std::int32_t row = -1;            ///< Of the trace, where that is played as conversations.
 };
 

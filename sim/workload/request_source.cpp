@@ -148,6 +148,7 @@ struct RequestSource::State {
   void start_session(bool is_new_client, Request& request) {
     if (trace) {
       fill_from_trace(*trace, workload.replay->trace->block_tokens, request);
+      request.input_tokens += workload.images.all_tokens();
       if (--unclaimed > 0) trace->advance();
     } else {
       const Session session =

@@ -39,10 +39,10 @@ double mean_over_requests(std::span<const RequestClass> classes, const Tokens& t
 }
 
 std::int64_t longest_prompt(const RequestClass& kind) {
-  const std::int64_t turn = std::int64_t{kind.input.high} + kind.output.high;
-  return std::min<std::int64_t>(
-      kind.system_prompt_tokens + turn * (kind.turns.high - 1) + kind.input.high,
-      most_request_tokens);
+  const std::int64_t input = std::int64_t{kind.input.high} + kind.images.all_tokens();
+  const std::int64_t turn = input + kind.output.high;
+  return std::min<std::int64_t>(kind.system_prompt_tokens + turn * (kind.turns.high - 1) + input,
+                                most_request_tokens);
 }
 
 /// Few enough digits to survive being written to a scenario and read back.
@@ -54,11 +54,13 @@ double rounded_for_writing(double number) {
 }  // namespace
 
 double Workload::mean_input_tokens() const {
-  if (replay) return replay->summary.input_tokens / static_cast<double>(replay->summary.rows);
+  if (replay)
+    return images.all_tokens() +
+           replay->summary.input_tokens / static_cast<double>(replay->summary.rows);
   return mean_over_requests(classes, [](const RequestClass& kind) {
-    const double history =
-        (kind.input.mean() + kind.output.mean()) * mean_earlier_turns(kind.turns);
-    return kind.system_prompt_tokens + history + kind.input.mean();
+    const double input = kind.input.mean() + kind.images.all_tokens();
+    const double history = (input + kind.output.mean()) * mean_earlier_turns(kind.turns);
+    return kind.system_prompt_tokens + history + input;
   });
 }
 
@@ -68,13 +70,13 @@ double Workload::mean_output_tokens() const {
 }
 
 std::int64_t Workload::longest_input() const {
-  std::int64_t longest = replay ? replay->summary.longest_input : 0;
+  std::int64_t longest = replay ? replay->summary.longest_input + images.all_tokens() : 0;
   for (const RequestClass& kind : classes) longest = std::max(longest, longest_prompt(kind));
   return longest;
 }
 
 std::int64_t Workload::longest_request() const {
-  std::int64_t longest = replay ? replay->summary.longest_request : 0;
+  std::int64_t longest = replay ? replay->summary.longest_request + images.all_tokens() : 0;
   for (const RequestClass& kind : classes)
     longest = std::max(longest, longest_prompt(kind) + kind.output.high);
   return longest;
@@ -136,6 +138,12 @@ std::optional<Cycle> Workload::cycle() const {
   const double lap = static_cast<double>(replay->summary.rows) * scale;
   const std::optional<double> offered = offered_rate();
   return Cycle{lap, offered ? seconds(lap / *offered) : Duration()};
+}
+
+Workload with_image_tokens(Workload workload, int tokens) {
+  workload.images.tokens = tokens;
+  for (RequestClass& kind : workload.classes) kind.images = workload.images;
+  return workload;
 }
 
 Workload scale_load(Workload workload, double factor) {

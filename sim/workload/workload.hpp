@@ -22,6 +22,16 @@ inline constexpr int most_users = 10'000'000;
 inline constexpr double least_trace_scale = 1e-6;
 inline constexpr double most_trace_scale = 100'000;
 
+/// Those of each request, which follow its text. A session keeps them in its history.
+struct Images {
+  int count = 0;
+  int width = 0;
+  int height = 0;
+  int tokens = 0;  ///< Of each. It depends on the model, so the scenario sets it.
+
+  int all_tokens() const { return count * tokens; }
+};
+
 /// One kind of synthetic request. A session's prompt is its system prompt, its earlier turns and
 /// replies, and then `input` new tokens.
 struct RequestClass {
@@ -29,6 +39,7 @@ struct RequestClass {
   Lengths input;
   Lengths output;
   int cached_tokens = 0;
+  Images images;  ///< The workload's.
   int system_prompt_tokens = 0;
   int system_prompts = 1;  ///< Distinct ones, equally popular.
   Lengths turns;
@@ -63,6 +74,7 @@ struct Workload {
   std::vector<std::string> notes;        ///< Rows left out of a trace, and the like.
 
   Decoding decoding;
+  Images images;
   Arrivals arrivals;
   std::vector<RequestClass> classes;     ///< Empty for a trace.
   std::shared_ptr<const Replay> replay;  ///< Null unless there is a trace.
@@ -113,6 +125,8 @@ Value workload_schema();
 /// What was understood of its trace, in two lines; none without a trace.
 std::vector<std::string> trace_lines(const Workload& workload);
 
+/// With each image as so many tokens of the prompt.
+Workload with_image_tokens(Workload workload, int tokens);
 /// `factor` times the users: more clients, a higher rate, or more copies of a trace.
 Workload scale_load(Workload workload, double factor);
 /// The same users on a clock that runs `factor` times as fast.

@@ -38,6 +38,15 @@ const Settings<Decoding>& decoding_settings() {
   return table;
 }
 
+const Settings<Images>& image_settings() {
+  using namespace setting;
+  static const Settings<Images> table{
+      {"count", &Images::count, whole(0, 1000), "Images in each request; 1 by default"},
+      {"width", &Images::width, whole(1, 1 << 15), "In pixels", required},
+      {"height", &Images::height, whole(1, 1 << 15), "In pixels", required}};
+  return table;
+}
+
 const Settings<WorkloadParts>& workload_settings() {
   static const Value number = schema::ref("number");
   static const Value time = schema::ref("quantity");
@@ -56,6 +65,7 @@ const Settings<WorkloadParts>& workload_settings() {
       {"speedup", number, "Plays a trace this many times faster"},
       {"scale", number, "So many times a trace's users, each behaving as its own do"},
       {"repeat", schema::type("boolean"), "Plays a trace again until `requests` is reached"},
+      {"images", image_settings().schema(), "Those of each request, beside its text"},
       {"classes", request_classes_schema(), "Kinds of request, by name"}};
   static const auto table = load + request_settings().inside(&WorkloadParts::requests) +
                             arrival_settings().inside(&WorkloadParts::arrivals) +
@@ -291,6 +301,13 @@ Workload read_workload(const Value& spec, const std::shared_ptr<const Trace>& tr
   read_load(spec, trace.get(), workload);
   if (!trace) read_request_classes(spec, workload);
   read_conversations(spec, trace.get(), workload);
+  if (const Value* images = spec.find("images")) {
+    workload.images = image_settings().read(*images, {.count = 1});
+    if (workload.conversations != nullptr && workload.images.count > 0)
+      images->fail(
+          "cannot be added to conversations whose prompts are given; use `turns` for sessions with "
+          "images");
+  }
   read_scale(spec, workload);
   if (workload.counts_users()) read_repeat_of_users(spec, workload);
   const std::int64_t requests = read_length(spec, workload);
@@ -386,6 +403,7 @@ Value describe(const Workload& workload) {
   }
   if (workload.warmup_requests > 0) map.set("warmup", workload.warmup_requests);
   if (workload.cold_start) map.set("cold_start", true);
+  if (workload.images.count > 0) map.set("images", image_settings().describe(workload.images));
   map.merge(decoding_settings().describe(workload.decoding));
   if (!workload.replay) {
     describe_request_classes(workload, map);

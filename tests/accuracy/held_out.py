@@ -107,6 +107,8 @@ def main() -> None:
     report_by(by_deployment, lambda row: "two pools" if row["prefill_tp"] else "one pool")
     for column in ("engine", "model", "cluster"):
         report_by(by_deployment, itemgetter(column))
+    by_model = [row for row in main_rows if row["held_out"] == "model"]
+    report_by(by_model, lambda row: f"{row['model']} left out")
     if len(sys.argv) > 3:
         peer = read(Path(sys.argv[3]))
         compare(by_deployment, peer, TABLES[0])

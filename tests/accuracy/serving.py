@@ -37,10 +37,15 @@ def validate(rackcast: str, file: Path, *options: str) -> Any:
 
 def errors(rackcast: str, serving: Path) -> Iterator[tuple[str, float]]:
     for name, (table, *options) in TABLES.items():
-        group = validate(rackcast, serving / table, *options)["serving"][0]
-        yield f"{name}: rows without a prediction", group["rows"] - group["predicted"]
-        for figure in ("tpot_mean", "tpot_median", "ttft_mean", "ttft_median"):
-            yield f"{name}: {figure}", group[f"{figure}_pct"]
+        for group in validate(rackcast, serving / table, *options)["serving"]:
+            *source, by = group["by"].split()
+            if by != "all":
+                continue
+            label = " ".join(source) or name
+            yield f"{label}: rows without a prediction", group["rows"] - group["predicted"]
+            for figure in ("tpot_mean", "tpot_median", "ttft_mean", "ttft_median"):
+                if (error := group.get(f"{figure}_pct")) is not None:
+                    yield f"{label}: {figure}", error
     for file in sorted((serving / "open-loop").iterdir()):
         summary = validate(rackcast, file, "--scenario", str(SCENARIOS / f"{file.stem}.yaml"))
         for row in summary.get("requests", []):

@@ -33,8 +33,6 @@ def experts(count: int, width: int, top_k: int, shared: int = 0) -> Keys:
 
 GEMMA_2: list[Keys] = [{"window": 4096}, {}]
 GEMMA_3: list[Keys] = [{"count": 5, "window": 1024}, {}]
-# Its global layers have no value projection, so this has 0.2 GiB too much.
-GEMMA_4: list[Keys] = [{"count": 5, "window": 1024}, {"kv_heads": 4, "head_dim": 512}]
 SIGLIP = 420_000_000
 LATENT: Keys = {"kv_rank": 512, "rope_dim": 64, "nope_dim": 128, "value_dim": 128}
 GRANITE_2B = "40 2048 32 8 8192 49155"
@@ -45,6 +43,7 @@ MODELS: dict[str, Keys] = {
     "deepseek-v2-lite": model(
         "27 2048 16 0 10944 102400", dense_layers=1, **LATENT, **experts(64, 1408, 6, 2816)
     ),
+    "deepseek-v4-pro": {"preset": "deepseek-v4-pro"},
     "gemma-7b": gemma("28 3072 16 16 24576 256000", 256, [{}]),
     "gemma-2-2b": gemma("26 2304 8 4 9216 256000", 256, GEMMA_2),
     "gemma-2-9b": gemma("42 3584 16 8 14336 256000", 256, GEMMA_2),
@@ -52,7 +51,7 @@ MODELS: dict[str, Keys] = {
     "gemma-3-4b": gemma("34 2560 8 4 10240 262208", 256, GEMMA_3, SIGLIP),
     "gemma-3-12b": gemma("48 3840 16 8 15360 262208", 256, GEMMA_3, SIGLIP),
     "gemma-3-27b": gemma("62 5376 32 16 21504 262208", 128, GEMMA_3, SIGLIP),
-    "gemma-4-31b": gemma("60 5376 32 16 21504 262144", 256, GEMMA_4, 570_000_000),
+    "gemma-4-31b": {"preset": "gemma-4-31b"},
     "gpt-oss-20b": {"preset": "gpt-oss-120b", "layers": 24, "experts": 32},
     "gpt-oss-120b": {"preset": "gpt-oss-120b"},
     "granite-3.1-2b": model(GRANITE_2B, tied_embeddings=True),
@@ -87,7 +86,7 @@ WEIGHTS: dict[str, Keys] = {
             {"part": part, "type": "bf16", "layers": [0, 125]} for part in ("dense", "dense_output")
         ],
     },
-    "gemma-4-31b-it-nvfp4": {"weights": "nvfp4"},  # Its log leaves no room for 16-bit attention.
+    "gemma-4-31b-it-nvfp4": {"weights": "nvfp4", "attention": "nvfp4"},  # So its log implies.
     "nvfp4": {"weights": "nvfp4", "attention": "bf16", "shared_experts": "bf16"},
     "w4a16": {"weights": "int4", "group": 128},
     "awq": {"weights": "int4", "group": 128, "attention": "bf16"},
@@ -103,7 +102,7 @@ CLUSTERS: dict[str, Keys] = {
     "H20 ": {"preset": "hgx-h20", "gpu": {"preset": "h20", "memory": "143771 MiB"}},
     "RTX 3090": {"preset": "pcie-a10g", "gpu": {"preset": "a10g", "memory": "24576 MiB"}},
     "RTX 5090": {"preset": "pcie-rtx-5090"},
-    "DGX Spark": {"preset": "pcie-rtx-5090", "gpu": {"preset": "rtx-5090", "memory": "121.69 GiB"}},
+    "DGX Spark": {"preset": "dgx-spark"},
     "not seen": {"preset": "hgx-h100"},  # That row has only weights.
 }
 
@@ -115,5 +114,6 @@ RELEASES = {
     "Oct 2025": "0.11",
     "Aug 2026": "0.26",
     "RHAII 3.5.1": "0.24",
+    "deepseek-v4-hopper": "1.0",
     "not seen": "0.5.10",
 }

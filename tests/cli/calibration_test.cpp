@@ -212,7 +212,8 @@ TEST_F(Calibrated, ASlowServerSettlesItselfAndLeavesOtherGpus) {
   const Outcome outcome =
       fit(measured(serving_rows, times(1.5), "--scenario server.yaml"), "--scenario server.yaml");
   EXPECT_TRUE(contains(outcome.out, "The run to make next"));
-  EXPECT_NEAR(change(server + "cluster: hgx-h200").tpot, 1.5, 0.04);
+  // The step in which a prompt of the burst lands moves time between its TTFT and the others' TPOT.
+  EXPECT_NEAR(change(server + "cluster: hgx-h200").e2e, 1.5, 0.02);
   EXPECT_NEAR(change(server + "cluster: hgx-b200", one_client).tpot, 1.015, 0.016);
 }
 

@@ -1,6 +1,7 @@
 #include "sim/plan/cache/kv_layout.hpp"
 
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 namespace rackcast {
@@ -17,8 +18,11 @@ const CacheKind* find_kind(std::span<const CacheKind> kinds, CacheEntry::Keeps k
 /// Where kinds of layer share one set of pages, each is cut into groups of this many layers, and
 /// its last group is padded.
 int layer_group_size(std::span<const CacheKind> kinds, double slack) {
-  if (slack == 0 || kinds.empty()) return 1;
-  const auto [fewest, most] = std::ranges::minmax(kinds, {}, &CacheKind::layers);
+  auto paged = kinds | std::views::filter([](const CacheKind& kind) {
+                 return kind.entry.keeps != CacheEntry::Keeps::buffer;
+               });
+  if (slack == 0 || paged.empty()) return 1;
+  const auto [fewest, most] = std::ranges::minmax(paged, {}, &CacheKind::layers);
   return most.layers < fewest.layers * slack ? most.layers : fewest.layers;
 }
 
@@ -79,6 +83,8 @@ KvLayout lay_out_kv(const KvRoom& room, const EngineSettings& engine, Phase phas
     state_pages = state_pages * (1 + engine.speculation.draft_tokens);
   }
 
+  if (const CacheKind* buffers = find_kind(room.kinds, buffer)) state_pages += buffers->entry.bytes;
+
   // With recurrent layers alone no token takes room; a state then counts as one block.
   const Bytes block =
       has_tokens ? room.per_token * layout.block_tokens : std::max(state_pages, Bytes(1));
@@ -109,7 +115,7 @@ KvLayout lay_out_kv(const KvRoom& room, const EngineSettings& engine, Phase phas
   layout.capacity_units = static_cast<std::int64_t>(blocks) * KvLayout::block_units;
   if (layout.state_units > 0) {
     layout.most_sequences = whole_count(layout.sequences_of(1));
-    if (model.checks_state_blocks && full != nullptr)
+    if (model.checks_state_blocks && full != nullptr && states != nullptr)
       layout.largest_limit = whole_count(std::floor(blocks) * full->layers / group);
   }
   return layout;

@@ -28,7 +28,7 @@ struct KvLayout {
   std::int32_t reuse_tokens = 1;      ///< A prefix is reused in multiples of this.
   std::int64_t full_block_units = 0;  ///< Layers that keep every token.
   std::vector<Window> windows;        ///< Each length that any stage has, shortest first.
-  std::int64_t state_units = 0;       ///< Recurrent state, unless it has a pool of its own.
+  std::int64_t state_units = 0;       ///< Buffers, and states that have no pool of their own.
   std::int64_t capacity_units = 0;
   /// The most sequences that the room for states lets run at once. Unset without states.
   std::optional<int> most_sequences;

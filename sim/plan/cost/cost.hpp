@@ -22,6 +22,7 @@ struct RankWork {
   int chunks = 0;
   int last_chunks = 0;  ///< Those that end a prompt and so sample a token.
   int fresh = 0;        ///< Tokens in all chunks.
+  int images = 0;       ///< Those that the chunks reach, and that have yet to be encoded.
   double cached = 0;    ///< Tokens before them.
   double pairs = 0;     ///< Query-key pairs under the causal mask.
   Duration kv_load;     ///< For which it waits for KV from host memory.

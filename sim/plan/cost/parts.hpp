@@ -69,6 +69,8 @@ CostBreakdown expert_cost(const StageView& view, int tokens);
 CostBreakdown exchange_cost(const StageView& view, int tokens);
 /// The output head and sampling for `tokens` that need logits. Only the last stage has them.
 CostBreakdown head_cost(const StageView& view, int tokens);
+/// The vision tower on so many of the workload's images. Only the first stage has it.
+CostBreakdown image_cost(const StageView& view, int images);
 /// Attention in all of the stage's layers, for one scheduler's prompt chunks.
 CostBreakdown prefill_attention_cost(const StageView& view, const RankWork& work);
 /// One group's layers, for `batch` sequences with a mean of `context` tokens to attend to.

@@ -59,17 +59,20 @@ void StepCosts::Memo::add_totals(CostBreakdown& totals) const {
 
 StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& links,
                      const Stage* draft)
-    : view_{pool, stage, links},
+    : view_{pool, stage.halves.empty() ? stage : stage.halves.front(), links},
       eager_launch_{eager_launch_time(view_, false), eager_launch_time(view_, true)},
-      routed_(stage.experts() != nullptr),
+      routed_(view_.stage.experts() != nullptr),
       has_step_factors_(pool.engine.timing.has_step_factors()),
       queries_(1 + pool.engine.speculation.draft_tokens),
-      decode_(stage.mixers.size()) {
+      decode_(view_.stage.mixers.size()),
+      prompt_tail_(stage.prompt_tail),
+      samples_(stage.head.has_value()) {
   const auto& windows = pool.memory.kv_layout.windows;
-  for (const MixerGroup& group : stage.mixers) {
+  for (const MixerGroup& group : view_.stage.mixers) {
     window_of_.push_back(std::ranges::find(windows, group.work.window, &KvLayout::Window::tokens) -
                          windows.begin());
   }
+  if (!stage.halves.empty()) late_ = std::make_unique<StepCosts>(pool, stage.halves.back(), links);
   if (draft == nullptr) return;
   draft_ = std::make_unique<StepCosts>(pool, *draft, links);
   draft_->queries_ = 1;
@@ -212,20 +215,45 @@ Step StepCosts::price(std::span<const RankWork> ranks) {
   return step;
 }
 
+void StepCosts::add_late_layers(std::span<const RankWork> ranks, Step& step) {
+  other_work_.assign(ranks.begin(), ranks.end());
+  for (RankWork& work : other_work_) {
+    const int kept = std::min(work.fresh, work.chunks * prompt_tail_);
+    work.cached += work.fresh - kept;
+    work.pairs = kept * (work.cached + kept / 2.0) / std::max(1, work.chunks);
+    work.fresh = kept;
+    work.kv_load = {};
+  }
+  const Step late = late_->price(other_work_);
+  step.cost += late.cost;
+  if (step.launch > Duration())
+    step.launch += late_->eager_launch_[step.launch_exposure > 0 ? 1 : 0];
+}
+
+/// Data-parallel ranks encode their own images, and then wait for the one with the most.
+void StepCosts::add_images(std::span<const RankWork> ranks, Step& step) {
+  const int count = std::ranges::max(ranks, {}, &RankWork::images).images;
+  if (count == 0) return;
+  Entry& entry = images_.at(count, [&] { return image_cost(view_, count); });
+  entry.uses += 1;
+  step.cost += entry.breakdown.cost;
+  step.tower = entry.breakdown.cost.total() * view_.pool.engine.gpu_time_factor;
+}
+
 /// The first draft pass follows the whole step; each later one extends the decodes by a token.
 void StepCosts::add_drafting(std::span<const RankWork> ranks, Step& step) {
   const Step first = draft_->price(ranks);
   step.cost += first.cost;
   step.launch += first.launch;
-  draft_work_.clear();
+  other_work_.clear();
   bool any = false;
   for (const RankWork& work : ranks) {
-    draft_work_.push_back({work.decodes + work.last_chunks, work.context, work.windowed_contexts,
+    other_work_.push_back({work.decodes + work.last_chunks, work.context, work.windowed_contexts,
                            work.longest_context});
-    any = any || draft_work_.back().decodes > 0;
+    any = any || other_work_.back().decodes > 0;
   }
   for (int pass = 1; any && pass < view_.pool.engine.speculation.draft_tokens; ++pass)
-    step.cost += draft_->price(draft_work_).cost;
+    step.cost += draft_->price(other_work_).cost;
   const EngineSettings& engine = view_.pool.engine;
   step.cost[Part::host] += seconds(engine.timing.verify_time +
                                    engine.timing.draft_time * engine.speculation.draft_tokens);
@@ -234,6 +262,8 @@ void StepCosts::add_drafting(std::span<const RankWork> ranks, Step& step) {
 Step StepCosts::step(std::span<const RankWork> ranks) {
   const EngineSettings& engine = view_.pool.engine;
   Step step = price(ranks);
+  if (late_) add_late_layers(ranks, step);
+  if (view_.pool.images && view_.stage.first_layer == 0) add_images(ranks, step);
   if (draft_) add_drafting(ranks, step);
   if (engine.gpu_time_factor != 1) step.cost *= engine.gpu_time_factor;
   int sequences = 0;
@@ -244,7 +274,7 @@ Step StepCosts::step(std::span<const RankWork> ranks) {
                                     std::ranges::max(ranks, {}, &RankWork::fresh).fresh);
   }
   step.cost[Part::host] +=
-      seconds(timing.step_time + (view_.stage.head ? timing.sequence_time * sequences : 0));
+      seconds(timing.step_time + (samples_ ? timing.sequence_time * sequences : 0));
   if (!engine.overlap_scheduling)
     step.cost[Part::host] += seconds(timing.launch_time * timing.planning_launches);
   return step;
@@ -252,10 +282,12 @@ Step StepCosts::step(std::span<const RankWork> ranks) {
 
 CostBreakdown StepCosts::totals() const {
   CostBreakdown totals = uncached_totals_;
-  for (const Memo* memo : {&dense_, &experts_, &exchange_, &head_}) memo->add_totals(totals);
+  for (const Memo* memo : {&dense_, &experts_, &exchange_, &head_, &images_})
+    memo->add_totals(totals);
   for (const std::vector<Table>& batches : decode_) {
     for (const Table& points : batches) points.add_totals(totals);
   }
+  if (late_) totals.add(late_->totals());
   if (draft_) totals.add(draft_->totals());
   return totals;
 }

@@ -13,6 +13,7 @@ namespace rackcast {
 struct Step {
   Cost cost;
   Duration launch;  ///< Host time to launch it; the step cannot end sooner. 0 in a CUDA graph.
+  Duration tower;   ///< The part of `cost` that encodes images.
   int tokens = 0;   ///< On one GPU of the busiest rank, padding included.
   int padding = 0;  ///< Tokens added over all ranks to reach a captured graph's size.
   /// Prompts make the host wait for the GPU here and there, so that neither hides all of the other.
@@ -79,6 +80,8 @@ class StepCosts {
   };
 
   Step price(std::span<const RankWork> ranks);
+  void add_late_layers(std::span<const RankWork> ranks, Step& step);
+  void add_images(std::span<const RankWork> ranks, Step& step);
   DecodeSpan decode_span(std::size_t group, int batch, double context);
   void add_attention(const RankWork& work, double weight, Cost& cost);
   void add_tokens(int busiest, int all, Cost& cost);
@@ -94,11 +97,16 @@ class StepCosts {
   Memo experts_;
   Memo exchange_;
   Memo head_;
+  Memo images_;
   /// Decode attention, by mixer group, batch size and grid point of context.
   std::vector<std::vector<Table>> decode_;
   CostBreakdown uncached_totals_;
   std::unique_ptr<StepCosts> draft_;
-  std::vector<RankWork> draft_work_;
+  /// The layers that see only `prompt_tail_` tokens of each chunk. `view_` then has the others.
+  std::unique_ptr<StepCosts> late_;
+  int prompt_tail_;
+  bool samples_;
+  std::vector<RankWork> other_work_;  ///< Scratch, for the draft and the late layers.
 };
 
 }  // namespace rackcast

@@ -90,7 +90,14 @@ void add_tensor_collectives(const StageView& view, int tokens, CostBreakdown& br
       std::max(0, view.stage.blocks - 2 * split) + (view.stage.embedding_bytes > Bytes() ? 1 : 0);
   if (view.pool.engine.tensor_reduce == TensorReduce::scatter_gather)
     split += std::exchange(whole, 0);
-  view.send(Channel::tensor_reduce, size, whole, breakdown);
+  // ROCm's QuickReduce has a 16-bit scale for 32 values, and takes messages from this size.
+  constexpr Bytes least_quantised{2 << 20};
+  constexpr double quantised_share = 4.5 / 16;
+  const bool quantises = view.pool.engine.quantised_all_reduce && size >= least_quantised &&
+                         view.links[Channel::tensor_reduce] && !view.links.tensor_leaves_domain;
+  view.send(Channel::tensor_reduce, size * (quantises ? quantised_share : 1), whole, breakdown);
+  if (quantises)
+    breakdown.add(Part::tensor_collectives, view.pool.kernels.elementwise(size * 2) * whole);
   for (const BlockGroup* group : view.stage.groups())
     view.send(Channel::tensor_reduce, group->small.reduced * tokens, group->count, breakdown);
   view.send(Channel::tensor_scatter, size, split, breakdown);
@@ -104,11 +111,14 @@ Estimate expert_kernel(const Pool& pool, ExpertShape shape, int tokens) {
   const EngineTiming& timing = pool.engine.timing;
   if (!pool.layout.routing) {
     // The fewer of its experts a token picks, the further a favourite can stand above the rest.
+    // The runs that showed this go no further than Qwen3.5's 10 of 512.
     constexpr double usual_experts_per_pick = 32;
+    constexpr double most_experts_per_pick = 51.2;
     const double skew =
         pool.decoding.text == Text::real ? timing.real_text_skew : timing.expert_skew;
     shape.routing.kind = Routing::Kind::popular;
-    shape.routing.skew = skew * shape.experts / (usual_experts_per_pick * shape.top_k);
+    shape.routing.skew = skew * std::min(1.0 * shape.experts / shape.top_k, most_experts_per_pick) /
+                         usual_experts_per_pick;
   }
   // Far past the ridge, tiles are full however uneven the loads, and a call is so long that its
   // microbenchmark ran at the power limit too.
@@ -166,6 +176,12 @@ CostBreakdown dense_cost(const StageView& view, int tokens) {
   for (const BlockGroup* group : view.stage.groups()) {
     for (const Matrix& matrix : group->matrices)
       add_gemm(view.pool, matrix, tokens, group->count, breakdown);
+  }
+  for (const JointGroup& group : view.stage.joints) {
+    if (!group.call) continue;
+    const KernelUse use{.overlap = seconds(view.pool.engine.timing.call_overlap)};
+    breakdown.add(Part::elementwise,
+                  served_call(view.pool, use, tokens, usual_tokens, group.call) * group.count);
   }
   const SmallWork work = small_work(view);
   add_elementwise(view.pool, work.kernels, value_bytes * work.values * tokens, breakdown);

@@ -37,7 +37,10 @@ FactValues over_groups(const PoolShape& pool, auto groups, const auto& add) {
 
 FactValues mixer_names(const PoolToStart& it) {
   return over_groups(it.pool, &Stage::mixers, [](const MixerGroup& group, FactValues& names) {
+    const MixerTraits traits = group.mixer.traits();
     names.emplace_back(group.mixer.kind_name());
+    if (traits.recurrent) names.emplace_back("recurrent");
+    if (traits.borrows_cache) names.emplace_back("borrowed_cache");
   });
 }
 
@@ -92,11 +95,12 @@ FactValues split_groups(const PoolToStart& it) {
     }
     for (const MixerGroup& group : stage.mixers) {
       add_output("attention's output is", group, faults);
-      // A block has a height too, so it must not straddle keys and values.
+      // A block has a height too, so it must not straddle keys and values. Models whose keys are
+      // wider than their values have loaders that quantise each GPU's rows again.
       const MixerTraits traits = group.mixer.traits();
       const Matrix& inputs = group.matrices.front();
       if (weight_only(inputs.precision) != Precision::fp8_block_a16 || traits.kv_heads == 0 ||
-          traits.recurrent)
+          traits.recurrent || group.work.query_dim != group.work.output_dim)
         continue;
       add_split_group("the keys are", share_of(traits.kv_heads, layout.tp) * group.work.query_dim,
                       std::min(layout.tp, traits.kv_heads), inputs, faults);
@@ -239,6 +243,9 @@ std::span<const Fact> pool_facts() {
       {"scale_up", false,
        [](It it) { return value_if(true, name_of(it.system.cluster.scale_up.kind)); }},
       {"mixer", false, mixer_names},
+      {"residual", false, [](It it) { return value_if(it.system.model.residual != Residual()); }},
+      {"encode_pool", false,
+       [](It it) { return value_if(it.system.deployment.encode.has_value()); }},
       {"window", false, window_kinds},
       {"weights", false, weight_precisions},
       {"experts", false, expert_precisions},
@@ -260,6 +267,8 @@ std::span<const Fact> pool_facts() {
       {"chunked_prefill", false, [](It it) { return value_if(it.pool.engine.chunked_prefill); }},
       {"two_batch_overlap", false,
        [](It it) { return value_if(it.pool.engine.two_batch_overlap); }},
+      {"quantised_all_reduce", false,
+       [](It it) { return value_if(it.pool.engine.quantised_all_reduce); }},
       {"poll_steps", false, [](It it) { return value_if(it.pool.engine.poll_steps > 1); }},
       {"kv_offload", false, [](It it) { return value_if(!it.pool.tiers.empty()); }},
       {"kv_storage", false, [](It it) { return value_if(!it.pool.storage_tiers().empty()); }},

@@ -48,6 +48,8 @@ const Settings<EngineSettings>& plain_engine_settings() {
        "Steps to wait for every rank to have a prompt"},
       {"dp_balancing_wait_steps", &S::dp_balancing_wait_steps, whole(0, most_steps),
        "Steps to wait for equal batches"},
+      {"dp_balancing_fill", &S::dp_balancing_fill, number(0, 1),
+       "Above 0, that wait starts again with each prompt, until this share of the budgets waits"},
       {"length_grouping", &S::length_grouping, flag(), "Static batches hold similar lengths"},
       {"admission", &S::admission, choice<Admission>({"chunk", "prompt", "estimate", "completion"}),
        "What must fit in the KV cache for a request to start"},
@@ -92,6 +94,8 @@ const Settings<EngineSettings>& plain_engine_settings() {
       {"exchange_sms", &S::exchange_sms, whole(0, 1024), "SMs that an overlapped exchange takes"},
       {"ring_passes", &S::ring_passes, choice<RingPasses>({"auto", "kv", "queries"}),
        "What ring attention sends round"},
+      {"quantised_all_reduce", &S::quantised_all_reduce, flag(),
+       "Large all-reduces inside a node send 4 bits a value, which changes the model's output"},
       {"sorts_logits", &S::sorts_logits, flag(), "Top-p sampling sorts the whole vocabulary"},
       {"storage", storage_settings().inside(&S::storage),
        "How kernels lay out weights and caches"}};
@@ -156,10 +160,8 @@ void apply_fit(const Value* fit, const EngineCase& server, EngineSettings& engin
 }  // namespace
 
 const Value& shipped_engine_fits() {
-  static const Value fits =
-      parse_json(*find_embedded(engine_profiles(), "serving"), "shipped serving profile")
-          .at("engines");
-  return fits;
+  static const Value profile = parse_built_in_json(*find_embedded(engine_profiles(), "serving"));
+  return profile.at("engines");
 }
 
 std::vector<KvTier> EngineSettings::stated_tiers() const {

@@ -60,6 +60,7 @@ struct EngineSettings {
   double batch_wait_fill = 0;
   bool dp_balancing = false;
   int dp_balancing_timeout_steps = 0;
+  double dp_balancing_fill = 0;
   int dp_balancing_wait_steps = 0;
   bool length_grouping = false;
 
@@ -97,6 +98,7 @@ struct EngineSettings {
   bool two_batch_overlap = false;
   int exchange_sms = 0;
   RingPasses ring_passes = RingPasses::cheapest;
+  bool quantised_all_reduce = false;
   bool sorts_logits = false;
   Speculation speculation;
   Storage storage;

@@ -15,8 +15,13 @@ std::string launch_obstacle(const Plan& plan) {
     if (find_engine(pool.engine.scheduler)->launch == nullptr)
       return fmt::format("no server is known for {} batching", pool.engine.scheduler);
   }
-  if (plan.launch_faults.empty()) return "";
-  return "it would not start: " + join(plan.launch_faults, "; ");
+  if (!plan.launch_faults.empty()) return "it would not start: " + join(plan.launch_faults, "; ");
+  for (const Pool& pool : plan.pools) {
+    if (pool.gpu.needs_plug_in())
+      return fmt::format("{} is served by its maker's plug-in, whose flags are not known",
+                         pool.gpu.name);
+  }
+  return plan.encode ? "the commands of an encode pool are not known" : "";
 }
 
 /// What the operator must put in the command's variables.

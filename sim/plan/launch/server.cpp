@@ -82,6 +82,12 @@ std::optional<ExpertExchange> Server::exchange() const {
   return pool.layout.ep == 1 ? ExpertExchange::all_gather : pool.engine.expert_exchange;
 }
 
+bool Server::has_mixer(bool (*test)(const MixerWork&)) const {
+  return std::ranges::any_of(pool.stages, [&](const Stage& stage) {
+    return std::ranges::any_of(stage.mixers, test, &MixerGroup::work);
+  });
+}
+
 bool Server::balances_experts() const {
   return pool.layout.ep > 1 && (pool.layout.expert_balancing || pool.layout.redundant_experts > 0);
 }

@@ -62,6 +62,7 @@ struct Server {
   std::string partition() const;
   /// Nothing where no tokens travel to their experts.
   std::optional<ExpertExchange> exchange() const;
+  bool has_mixer(bool (*test)(const MixerWork&)) const;
   bool balances_experts() const;
   Drafter drafter() const { return pool.engine.speculation.drafter(system.model); }
   /// Of a full batch of decodes with their drafts.

@@ -22,7 +22,7 @@ MixerWork around_latent(MixerWork work, const Latent& mixer, const MixerShard& s
   work.absorbed = "kv_up";
   // Two norms, rotation, the cache write and joining the parts. The absorbed form runs `kv_up` as
   // two products, and copies or quantises the input of each.
-  work.small.kernels = 8;
+  work.small.kernels = mixer.output_gate ? 9 : 8;
   work.small.values =
       2 * (mixer.q_rank + mixer.kv_rank + 2.0 * mixer.heads / shard.tp * work.query_dim);
   return work;
@@ -41,13 +41,14 @@ MixerWork mixer_work(const Latent& mixer, const MixerShard& shard) {
 
 template <>
 MixerWork mixer_work(const Sparse& mixer, const MixerShard& shard) {
-  const SparseShape shape{latent_shape(mixer, shard), mixer.index_heads, mixer.index_dim,
-                          ceil_div(mixer.index_top_k, shard.sequence_split)};
+  const SparseShape shape{latent_shape(mixer, shard), mixer.borrows_picks ? 0 : mixer.index_heads,
+                          mixer.index_dim, ceil_div(mixer.index_top_k, shard.sequence_split),
+                          mixer.index_pool};
   MixerWork work = around_latent(calls_of(shape), mixer, shard);
   // The indexer adds its key norm, its rotation, and for queries and keys each a join, a Hadamard
   // transform and quantising; then the cache write and the heads' weights.
-  work.small.kernels += 10;
-  work.small.values += 6.0 * mixer.index_heads * mixer.index_dim;
+  work.small.kernels += mixer.borrows_picks ? 0 : 10;
+  work.small.values += 6.0 * shape.index_heads * mixer.index_dim;
   work.small.main_launches = 1;
   work.most_read = mixer.index_top_k;
   return work;

@@ -41,6 +41,7 @@ struct MixerWork {
   int most_read = 0;    ///< The most cached tokens that a decode call reads; 0 for all.
   /// Engines choose among the same few decode kernels, so a launch line can ask for another's.
   bool decode_is_swappable = false;
+  bool packs_cache = false;  ///< Its narrow cache is in FlashMLA's records, which flags must name.
   /// The matrix that decoding folds into queries and outputs, which engines may hold twice.
   std::string_view absorbed;
 };

@@ -137,6 +137,14 @@ void add_deployment(const RunResult& result, Page& page) {
   }
   page.heading("Deployment");
   page.table(rows);
+  if (const std::optional<ImageWork>& images = pools.front().images) {
+    const auto& encode = result.plan.encode;
+    page.paragraph(fmt::format(
+        "Each image is {} tokens. The vision tower takes {} of the time of {}.",
+        with_commas(images->load.tokens), percent_text(result.tower_busy_share()),
+        encode ? fmt::format("the encode pool's {}", counted(encode->layout.total_gpus(), "GPU"))
+               : "the GPUs that compute prompts"));
+  }
   add_memory_bars(memories, page);
   for (std::size_t index = 0; index < pools.size(); ++index)
     add_time_parts(pools[index], result.outcome.pools[index].time, page);

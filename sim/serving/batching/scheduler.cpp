@@ -7,6 +7,19 @@
 #include "sim/serving/batching/stepwise_decodes.hpp"
 
 namespace rackcast {
+namespace {
+
+/// The images that begin within a prompt's first `tokens`. A session's earlier ones are taken to
+/// lie evenly over its history.
+int images_begun(const Request& request, const ImageLoad& load, int tokens) {
+  const int own = tokens - (request.input_tokens - load.count * load.tokens);
+  const std::int64_t history = std::max(1, request.history_tokens);
+  return std::clamp(ceil_div(std::max(own, 0), load.tokens), 0, load.count) +
+         static_cast<int>(request.earlier_images * std::min<std::int64_t>(tokens, history) /
+                          history);
+}
+
+}  // namespace
 
 Scheduler::Scheduler(const PoolShape& shape, RunContext& context, double attention_crossover)
     : pool(shape),
@@ -38,6 +51,13 @@ void Scheduler::admit(std::deque<Sequence*>& queue) {
   ++queues.running;
   sequence.admission_order = ++admissions_;
   kv.promise(sequence.hold, admission.promised_tokens(sequence));
+}
+
+int Scheduler::waiting_tokens() const {
+  int room = pool.engine.max_batch_tokens;
+  for (auto next = queues.waiting.begin(); next != queues.waiting.end() && room > 0; ++next)
+    room -= (*next)->prefill_end();
+  return pool.engine.max_batch_tokens - std::max(room, 0);
 }
 
 void Scheduler::admit_expected() {
@@ -73,9 +93,17 @@ int Scheduler::chunk_size(const Sequence& sequence, int computed, const RankWork
   return std::max(0, whole_blocks ? room / block * block : room);
 }
 
+void Scheduler::count_images(const Request& request, int computed, int tokens,
+                             RankWork& work) const {
+  if (!pool.images || !pool.images->runs_here) return;
+  work.images += images_begun(request, pool.images->load, computed + tokens) -
+                 images_begun(request, pool.images->load, computed);
+}
+
 void Scheduler::run_chunk(Sequence& sequence, int tokens, NextStep& step) {
   const bool last = sequence.computed + tokens == sequence.prefill_end();
   step.work.add_chunk(tokens, sequence.computed, last);
+  count_images(sequence.request, sequence.computed, tokens, step.work);
   step.work.kv_load += std::exchange(sequence.load.in_step, {});
   sequence.first_scheduled = std::min(sequence.first_scheduled, step.now);
   sequence.computed += tokens;

@@ -34,6 +34,8 @@ class Scheduler {
   bool wants_prefill() const {
     return has_prefills() || (!queues.waiting.empty() && queues.has_place());
   }
+  /// Of the prompts that wait, up to one step's budget.
+  int waiting_tokens() const;
 
   // A policy fills a step with these. The first two say whether they had to preempt.
   bool add_decodes(NextStep& step);
@@ -44,6 +46,8 @@ class Scheduler {
   /// Starts the queue's first request without checking for room.
   void admit(std::deque<Sequence*>& queue);
   void run_chunk(Sequence& sequence, int tokens, NextStep& step);
+  /// Adds the images that a chunk of `tokens` reaches after `computed` ones.
+  void count_images(const Request& request, int computed, int tokens, RankWork& work) const;
   int budget_left(const RankWork& work) const {
     return pool.engine.max_batch_tokens - work.fresh - work.decodes * tokens_per_decode_;
   }

@@ -47,6 +47,7 @@ class StaticBatchPolicy final : public Policy {
     }
     for (const Sequence* sequence : step.batch.prefilled) {
       step.work.add_chunk(length_, 0, true);
+      scheduler.count_images(sequence->request, 0, sequence->prefill_end(), step.work);
       scheduler.padding_tokens += length_ - sequence->prefill_end();
     }
   }

@@ -109,13 +109,14 @@ std::optional<BandModel> BandModel::fitted_to(std::span<const HeldOutRun> runs) 
 }
 
 ErrorBands BandModel::at(const RunTraits& traits, const Evidence& evidence,
-                         double kernel_error) const {
+                         Band kernel_band) const {
   const Terms terms = terms_of(traits, evidence.distance);
   ErrorBands bands;
   for (std::size_t band = 0; band < widths_.size(); ++band) {
     const auto width = [&](std::size_t end) {
-      return std::hypot(width_at(widths_.at(band).at(end), terms),
-                        evidence.runs == 0 ? kernel_error : 0);
+      return std::hypot(
+          width_at(widths_.at(band).at(end), terms),
+          evidence.runs == 0 ? std::log(end == 0 ? kernel_band.low : kernel_band.high) : 0);
     };
     bands.*band_members.at(band) = {std::exp(-width(0)), std::exp(width(1))};
   }

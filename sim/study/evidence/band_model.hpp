@@ -24,8 +24,8 @@ class BandModel {
   /// Quantile regression. Nothing where the runs are too few.
   static std::optional<BandModel> fitted_to(std::span<const HeldOutRun> runs);
 
-  /// `kernel_error` widens the bands of a run that no measured one is like.
-  ErrorBands at(const RunTraits& traits, const Evidence& evidence, double kernel_error) const;
+  /// `kernel_band` widens the bands of a run that no measured one is like.
+  ErrorBands at(const RunTraits& traits, const Evidence& evidence, Band kernel_band) const;
   friend Value describe(const BandModel& model);
 
   static constexpr std::size_t term_count = 7;

@@ -27,6 +27,7 @@ void add_pool_traits(const Pool& pool, const ClusterSpec& cluster, RunTraits& tr
       add(fmt::format("{} attention", group.mixer.kind_name()));
     add("experts", stage.experts() != nullptr);
   }
+  add("images", pool.images.has_value());
   add("pp", layout.pp > 1);
   add("cp", layout.cp > 1);
   add("dcp", layout.dcp > 1);
@@ -54,6 +55,7 @@ RunTraits traits_of(const ScenarioSpec& scenario, const Plan& plan) {
   const Workload& workload = scenario.workload;
   RunTraits traits;
   for (const Pool& pool : plan.pools) add_pool_traits(pool, system.cluster, traits);
+  add_trait(traits.main, "encode", plan.encode.has_value());
   add_trait(traits.main, "prompts over 16,384 tokens", workload.mean_input_tokens() > long_prompt);
   const auto add = [&](std::string_view name, bool holds = true) {
     add_trait(traits.details, name, holds);

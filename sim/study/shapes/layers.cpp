@@ -32,6 +32,9 @@ void add_stage_layers(std::size_t pool, const Stage& stage, LinearLayers& layers
     for (const Matrix& matrix : group.expert)
       add(Kind::experts, "experts.", matrix, group.count, group.experts);
   }
+  for (const JointGroup& group : stage.joints) {
+    for (const Matrix& matrix : group.matrices) add(Kind::ffn, "residual.", matrix, group.count);
+  }
   if (stage.head) add(Kind::head, "", *stage.head, 1);
 }
 

@@ -114,6 +114,11 @@ Candidate load_candidate(const Value& item, Value document, const Value& prices,
     item.allow_keys(candidate_settings().keys());
     cluster = *inner;
   }
+  if (const Value* encode = document.find_path("deployment.encode")) {
+    encode->fail(
+        "`size` runs the vision tower on the GPUs that compute prompts; remove this, or compare "
+        "encode pools with `sweep`");
+  }
   candidate.scenario = read_scenario(document.set("cluster", cluster), similar);
   if (item.find("profile") != nullptr) with_profile_checked(candidate.scenario);
   const System& system = candidate.scenario.system;

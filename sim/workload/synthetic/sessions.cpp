@@ -53,7 +53,9 @@ void Session::next_turn(Request& request) {
   const int system_prompt = request.common_tokens = kind_->system_prompt_tokens;
   request.history_tokens =
       turn_ > 1 ? static_cast<std::int32_t>(system_prompt + history_tokens_) : 0;
-  const std::int64_t prompt = system_prompt + history_tokens_ + kind_->input.draw(inputs);
+  const std::int64_t prompt =
+      system_prompt + history_tokens_ + kind_->input.draw(inputs) + kind_->images.all_tokens();
+  request.earlier_images = (turn_ - 1) * kind_->images.count;
   request.input_tokens =
       static_cast<std::int32_t>(std::min<std::int64_t>(prompt, most_request_tokens));
   request.output_tokens = kind_->output.draw(outputs);

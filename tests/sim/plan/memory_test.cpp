@@ -92,8 +92,14 @@ TEST(Memory, ShardsAddUpToTheModel) {
   for (const std::string_view name : names_in(model_presets())) {
     const Model model = load_model(name);
     Bytes total;
-    for (const Stage& stage : cut_stages(model, {}, {.pp = 3})) total += weight_bytes(stage);
-    EXPECT_NEAR(total.value / 2 / parameters(model), 1, 0.002) << name;
+    for (const Stage& stage : cut_stages(model, {}, {.pp = 3})) {
+      total += weight_bytes(stage);
+      for (const MixerGroup& group : stage.mixers) {
+        const Matrix& first = group.matrices.front();
+        total -= Bytes(2.0 * group.count * static_cast<double>(first.copied_outputs * first.k));
+      }
+    }
+    EXPECT_NEAR(total.value / 2 / (parameters(model) + model.encoder_parameters), 1, 0.002) << name;
   }
 }
 

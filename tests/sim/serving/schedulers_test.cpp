@@ -80,6 +80,18 @@ TEST(Scheduler, BalancingWaitsForEveryRankToHaveAPrompt) {
   EXPECT_GT(ttft_ms(replay("preset: trtllm, dp_balancing: true", rows, layout), 2), 400);
 }
 
+TEST(Scheduler, AtomHoldsPromptsUntilAStepIsWorthTaking) {
+  const auto wait = [](int tokens, const std::string& engine) {
+    const std::string rows = fmt::format("0,10,200\n0,10,200\n0.105,{0},1\n0.105,{0},1\n", tokens);
+    return ttft_ms(replay("preset: atom, max_batch_tokens: 1000, " + engine, rows,
+                          "model: qwen3-30b-a3b\ncluster: oam-mi355x\ndeployment: {dp: 2, ep: 2}"),
+                   2);
+  };
+  const double at_once = wait(100, "dp_balancing: false");
+  EXPECT_NEAR(wait(100, "dp_balancing_wait_steps: 7") - at_once, 70, 1e-3);
+  EXPECT_NEAR(wait(950, "dp_balancing_wait_steps: 7"), at_once, 1e-3);
+}
+
 TEST(Scheduler, StaticBatchesWaitForTheirLongestAndGroupingCutsTheWaste) {
   const std::string rows = "0,10,1\n0.001,100,2\n0.001,900,50\n0.001,100,2\n0.001,900,50\n";
   const RunResult padded = replay("preset: static, max_batch_size: 2", rows);

@@ -52,7 +52,7 @@ TEST(Evidence, FittedBandsEndAtTheTenthAndNinetiethPercentilesOfEachKind) {
   const BandModel model(describe(BandModel::fitted_to(runs).value()));
   for (const int kind : {0, 1}) {
     for (const int distance : {0, 2}) {
-      const Band band = model.at(kinds.at(kind), {.runs = 1, .distance = distance}, 0).tpot;
+      const Band band = model.at(kinds.at(kind), {.runs = 1, .distance = distance}, {}).tpot;
       EXPECT_NEAR(std::log(band.high), 1.2816 * spread(kind, distance), 0.02);
       EXPECT_NEAR(std::log(band.low), -1.2816 * spread(kind, distance), 0.02);
     }

@@ -37,3 +37,7 @@ by_gpu:
   - {architecture: blackwell, release_from: "1.0", defaults: {storage: {mxfp4_width_multiple: 128}}}
   - {architecture: cdna3, defaults: {storage: {mxfp4_width_multiple: 256, scaled_sparse_cache: false}}}
   - {architecture: cdna4, defaults: {storage: {mxfp4_width_multiple: 256, scaled_sparse_cache: false}}}
+  # SGLANG_OPT_FP8_WO_A_GEMM, in arg_groups/.
+  - {architecture: hopper, defaults: {storage: {wide_batched_products: true}}}
+  - {architecture: blackwell_rtx, defaults: {storage: {wide_batched_products: true}}}
+  - {architecture: cdna3, defaults: {storage: {wide_batched_products: true}}}

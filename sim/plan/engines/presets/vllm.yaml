@@ -30,5 +30,6 @@ by_gpu:
   - {architecture: blackwell, release_from: "0.36", defaults: {storage: {mxfp4_width_multiple: 128}}}
   - {architecture: cdna3, defaults: {storage: {mxfp4_width_multiple: 256, scaled_sparse_cache: false}}}
   - {architecture: cdna4, defaults: {storage: {mxfp4_width_multiple: 256, scaled_sparse_cache: false}}}
-# No fitted run of vLLM speculates. These two are from its issue 20780, EAGLE-3 on one H100.
+  - {architecture: cdna3, defaults: {storage: {wide_batched_products: true}}}  # models/deepseek_v4/amd/
+# No fitted run of vLLM on NVIDIA speculates. These two are from its issue 20780, EAGLE-3 on one H100.
 prior_timing: {verify_time: 1500 us, draft_time: 500 us}

@@ -33,8 +33,11 @@
     expert_chunk_tokens: 0
     opens_collectives_first: true  # Its exchange then needs no communicator of PyTorch's.
     layer_group_slack: 1.5
-# FlashInfer's experts ask for no such workspace.
+# FlashInfer's experts ask for no such workspace, and plug-ins bring experts of their own.
 - {scheduler: vllm, architecture: blackwell, defaults: {keeps_every_slot: false}}
+- {scheduler: vllm, architecture: tpu, defaults: {keeps_every_slot: false}}
+- {scheduler: vllm, architecture: gaudi, defaults: {keeps_every_slot: false}}
+- {scheduler: vllm, architecture: neuron, defaults: {keeps_every_slot: false}}
 # config/compilation.py and v1/worker/extensible_kv_cache.py. The fitted sizes stay those of 0.19.
 - scheduler: vllm
   release_from: "0.26"

@@ -37,12 +37,13 @@ fields:
   draft_time: 0.7
   cold_start: 1.5
 levels:
-  # Engines speculate in such different ways that one's runs say nothing of another's.
+  # Engines speculate in such different ways that one's runs say nothing of another's. Nor do one
+  # vendor's of the other's: vLLM's runs on AMD draft with ATOM's models.
   all: {others: 0.16, cold_start: 0.3, verify_time: 0, draft_time: 0}
-  engine: {others: 0.2, cold_start: 0.8, verify_time: 0.7, draft_time: 0.7, prompt_token_time: 1,
+  engine: {others: 0.2, cold_start: 0.8, verify_time: 0, draft_time: 0, prompt_token_time: 1,
            network_factor: 0.7}
   vendor: {others: 0.15, verify_time: 0, draft_time: 0}
-  engine_on_vendor: {others: 0.15, cold_start: 0.45}
+  engine_on_vendor: {others: 0.15, cold_start: 0.45, verify_time: 0.7, draft_time: 0.7}
   architecture: {others: 0.3, verify_time: 0, draft_time: 0}
   # What newer kernels, and more fusion, change.
   engine_on_architecture: {others: 0, step_time: 0.7, small_kernel_time: 0.7, launch_time: 0.7,

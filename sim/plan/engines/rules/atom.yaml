@@ -22,3 +22,5 @@ refuses:
   - {when: kv_offload, because: "has no kv_offload"}
   - {when: chunked_prefill, because: "computes each prompt whole, so it has no chunked_prefill"}
   - {when: context_over_kv, because: "stops where its KV cache cannot hold one request of its context: {}"}
+  - {when: mixer=mamba2, because: "is not known to have a model with Mamba-2 layers"}
+  - {when: encode_pool, because: "has no encode pool"}

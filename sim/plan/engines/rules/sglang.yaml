@@ -11,7 +11,7 @@ refuses:
   - {when: cp=helix, because: "has no Helix; its decode context parallelism is dcp, on the GPUs of tp"}
   # A dense model's layers know no attention groups, so they would ignore the cp ranks.
   - {when: cp=ring, unless: experts, from: "1.0", because: "has prefill context parallelism (cp) only for models with experts"}
-  - {when: [cp=ring, mixer=delta], from: "1.0", because: "has no cp for these recurrent layers"}
+  - {when: [cp=ring, mixer=recurrent], from: "1.0", because: "has no cp for these recurrent layers"}
   - {when: [cp=ring, window=sliding|chunked], from: "1.0", because: "has no cp for windowed attention"}
   - {when: [cp=ring, gpu=cdna3|cdna4], from: "1.0", because: "has no cp for this model on AMD's GPUs"}
   - {when: [cp=ring, mixer=latent], unless: gpu=hopper, from: "1.0", because: "has cp for latent attention only on Hopper, with FlashAttention"}
@@ -47,6 +47,19 @@ refuses:
   - {when: kv=nvfp4, unless: gpu=blackwell|blackwell_rtx, from: "1.0", because: "has an nvfp4 cache only on Blackwell"}
   - {when: [kv=nvfp4, mixer=latent|sparse], from: "1.0", because: "has no nvfp4 cache for latent attention"}
   - {when: [gpu=ampere|ada, mixer=sparse], because: "has no kernels for sparse attention on {} GPUs"}
+  - {when: [kv=nvfp4, mixer=compressed|block_sparse], because: "has no nvfp4 cache for this attention"}
+  - {when: [kv=bf16|fp16, mixer=compressed], because: "keeps compressed attention's cache in fp8"}
+  - {when: quantised_all_reduce, unless: gpu=cdna3|cdna4, because: "has quantised_all_reduce only on AMD's GPUs"}
+
+  # Models: models/, arg_groups/model_overrides/.
+  - {when: gpu=tpu|neuron, because: "does not run on this chip"}
+  - {when: mixer=compressed|block_sparse|borrowed_cache, before: "1.0", because: "has no model with these layers ({})"}
+  - {when: [mixer=kda, residual], before: "1.0", because: "has no model with Kimi delta attention and this residual"}
+  - {when: [gpu=ampere|ada, mixer=compressed], because: "has no kernels for compressed attention on {} GPUs"}
+  - {when: [mixer=compressed|block_sparse, dcp], because: "has no dcp that is simulated for {} attention"}
+  - {when: [mixer=block_sparse, cp], because: "has no cp that is simulated for {} attention"}
+  - {when: [cp=ring, mixer=compressed, wide_stage], because: "has cp for compressed attention only on stages of up to 8 GPUs"}
+  - {when: encode_pool, before: "0.5.10", because: "has no encode pool"}
 
   # Shards: layers/quantization/.
   - {when: split_group, because: "cannot load these shards: {}"}
@@ -80,5 +93,5 @@ refuses:
   - {when: tp_against_prefill=indivisible, because: "hands over KV only where one pool's tp divides the other's"}
   - {when: [tp_against_prefill, window=sliding|chunked], before: "1.0", because: "hands over windows only between pools of one tp"}
   - {when: [tp_against_prefill, window=sliding|chunked, prefill_pp], from: "1.0", because: "hands over windows from a pipeline only between pools of one tp"}
-  - {when: [tp_against_prefill, mixer=delta], before: "0.5.10", because: "hands over recurrent states only between pools of one tp"}
+  - {when: [tp_against_prefill, mixer=recurrent], before: "0.5.10", because: "hands over recurrent states only between pools of one tp"}
   - {when: [tp_against_prefill, mixer=gqa, kv=nvfp4], because: "hands over an nvfp4 cache only between pools of one tp"}

@@ -3,7 +3,7 @@
 title: TensorRT-LLM
 releases: ["1.2", "1.3"]
 refuses:
-  - {when: gpu=cdna3|cdna4, because: "runs only on NVIDIA's GPUs"}
+  - {when: gpu=cdna3|cdna4|tpu|gaudi|neuron|xe, because: "runs only on NVIDIA's GPUs"}
 
   # Layouts: tensorrt_llm/mapping.py, docs/source/features/helix.md and feature-combination-matrix.md.
   - {when: [dp, tp], because: "runs attention data-parallel over all of a stage's GPUs or over none, so dp or tp must be 1"}
@@ -11,7 +11,7 @@ refuses:
   - {when: dcp, because: "has no dcp; its decode context parallelism is cp with cp_mode: helix"}
   - {when: cp=helix, unless: phase=decode, because: "has Helix only in a decode pool"}
   - {when: [cp=helix, mixer=gqa], before: "1.3", because: "has Helix only for latent attention"}
-  - {when: [cp=helix, mixer=sparse|delta], because: "has no Helix for sparse or recurrent layers"}
+  - {when: [cp=helix, mixer=sparse|block_sparse|compressed|recurrent], because: "has no Helix for sparse or recurrent layers"}
   - {when: [cp=helix, window=sliding|chunked], because: "has no Helix for windowed attention"}
   - {when: cp=helix, unless: gpu=blackwell, because: "has Helix only on Blackwell"}
   - {when: [cp=helix, dp], because: "does not run Helix reliably with dp"}
@@ -28,6 +28,13 @@ refuses:
   - {when: kv, unless: kv=bf16|fp16|fp8|nvfp4, because: "has no {} cache"}
   - {when: kv=nvfp4, unless: gpu=blackwell, because: "has an nvfp4 cache only on Blackwell's data-centre GPUs"}
   - {when: mixer=sparse, unless: gpu=hopper|blackwell, because: "has no kernels for sparse attention on this GPU"}
+  - {when: quantised_all_reduce, because: "has no quantised_all_reduce"}
+
+  # Models: docs/source/models/supported-models.md.
+  - {when: mixer=compressed|block_sparse|kda|borrowed_cache, before: "1.3", because: "has no model with these layers ({})"}
+  - {when: [mixer=compressed, mixer=borrowed_cache], because: "does not have DeepSeek-V4.1, which came in 1.4"}
+  - {when: mixer=compressed|block_sparse|kda, unless: gpu=blackwell, because: "is known to run {} attention only on Blackwell's data-centre GPUs"}
+  - {when: [mixer=compressed|block_sparse, kv=nvfp4], because: "has no nvfp4 cache for {} attention"}
 
   # Shards: tensorrt_llm/_torch/modules/linear.py.
   - {when: split_group, because: "cannot load these shards: {}"}

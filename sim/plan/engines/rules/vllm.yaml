@@ -7,7 +7,7 @@ cp_copies_cache: true
 refuses:
   # Context parallelism: v1/worker/gpu/pcp_manager.py, config/model.py, v1/core/.
   - {when: cp=ring, before: "0.36", because: "has no prefill context parallelism (cp)"}
-  - when: [cp=ring, mixer=gqa|delta]
+  - when: [cp=ring, mixer=gqa|recurrent]
     from: "0.36"
     because: "has prefill context parallelism (cp) only for latent attention"
   - {when: cp=ulysses, because: "has no Ulysses context parallelism"}
@@ -15,7 +15,7 @@ refuses:
   - {when: [cp, speculation=draft_model], because: "cannot use a draft model with cp"}
   - {when: dcp_over_copies, because: "splits a cache (dcp) only among GPUs that would hold copies of it: {}"}
   - {when: [dcp, window=sliding|chunked], because: "has no dcp for windowed attention"}
-  - {when: [dcp, mixer=delta|sparse], before: "0.36", because: "has no dcp for sparse or recurrent layers"}
+  - {when: [dcp, mixer=recurrent|sparse], before: "0.36", because: "has no dcp for sparse or recurrent layers"}
   - {when: [dcp, mixer=latent, kv=fp8], before: "0.36", because: "has no dcp with an fp8 latent cache"}
   - {when: [dcp, kv=nvfp4], because: "has no dcp with an nvfp4 cache"}
   - {when: [dcp, speculation], before: "0.19", because: "has no dcp with speculation"}
@@ -31,6 +31,20 @@ refuses:
   - {when: [kv=fp8, mixer=latent, gpu=ada|blackwell_rtx], before: "0.19", because: "has no fp8 cache for latent attention on this GPU"}
   - {when: [gpu=ampere|ada, mixer=sparse], because: "has no kernels for sparse attention on {} GPUs"}
   - {when: [mixer=sparse, gpu=blackwell_rtx], before: "0.36", because: "has no kernels for sparse attention on this GPU"}
+  - {when: [kv=int8, mixer=compressed|block_sparse], because: "has no int8 cache for this attention"}
+  - {when: [kv=nvfp4, mixer=compressed], unless: mixer=borrowed_cache, because: "has an nvfp4 compressed cache only for DeepSeek-V4.1"}
+  - {when: [kv=nvfp4, mixer=compressed, gpu=blackwell_rtx], because: "has no nvfp4 compressed cache on this GPU"}
+  - {when: quantised_all_reduce, unless: gpu=cdna3|cdna4, because: "has quantised_all_reduce only on AMD's GPUs"}
+
+  # Models: model_executor/models/ and models/.
+  - {when: mixer=kda|borrowed_cache, before: "0.19", because: "has no model with these layers ({})"}
+  - {when: mixer=compressed|block_sparse, before: "0.26", because: "has no {} attention"}
+  - {when: [mixer=kda|borrowed_cache, residual], unless: mixer=gqa, before: "0.36", because: "has no model with these layers ({}) and this residual"}
+  - {when: [gpu=ampere|ada, mixer=compressed], unless: mixer=borrowed_cache, because: "has no kernels for this compressed attention on {} GPUs"}
+  - {when: [gpu=ada, mixer=compressed, mixer=borrowed_cache], because: "has no kernels for compressed attention on Ada"}
+  - {when: [mixer=compressed|block_sparse, dcp], because: "has no dcp that splits the cache of {} attention"}
+  - {when: [mixer=compressed|block_sparse, cp], because: "has no cp that is simulated for {} attention"}
+  - {when: encode_pool, before: "0.19", because: "has no encode pool"}
 
   # Shards: model_executor/layers/quantization/.
   - {when: split_group, because: "cannot load these shards: {}"}
@@ -71,7 +85,7 @@ refuses:
   - {when: [fraction_over_free, phase=prefill|decode], from: "0.36", because: "stops where a pool's memory_fraction {} is more than is free"}
   - {when: kv_offload, before: "0.19", because: "has no flag for kv_offload"}
   - {when: kv_storage, before: "0.26", because: "has no KV tier but host memory"}
-  - {when: [kv_offload, mixer=delta], before: "0.26", because: "cannot keep recurrent states in a KV tier"}
+  - {when: [kv_offload, mixer=recurrent], before: "0.26", because: "cannot keep recurrent states in a KV tier"}
   - {when: context_over_budget, because: "stops where chunked_prefill is off and the context is above the token budget: {}"}
   - {when: context_over_kv, because: "stops where its KV cache cannot hold one request of its context: {}"}
   - {when: uneven_nodes, because: "needs the same number of a replica's GPUs on each node"}
@@ -80,14 +94,14 @@ refuses:
   - {when: engine_unlike_prefill, because: "cannot take KV from another engine"}
   - {when: [pp, phase=decode], because: "cannot hand KV to a pool with pp"}
   - {when: [pp, phase=prefill], before: "0.36", because: "cannot hand over KV from a pool with pp"}
-  - {when: [pp, phase=prefill, mixer=delta], from: "0.36", because: "cannot hand over recurrent states from a pool with pp"}
+  - {when: [pp, phase=prefill, mixer=recurrent], from: "0.36", because: "cannot hand over recurrent states from a pool with pp"}
   - {when: [cp, phase=decode], because: "cannot hand KV to a pool with cp"}
   - {when: [dcp, phase=prefill|decode], before: "0.36", because: "cannot hand over KV with dcp"}
   - {when: [dcp, phase=prefill|decode, mixer=gqa], from: "0.36", because: "hands over KV with dcp only for latent attention"}
   - {when: [dcp, phase=prefill|decode, dcp_under_tp], from: "0.36", because: "hands over KV only where dcp is 1 or tp"}
   - {when: [dcp, prefill_pp], because: "cannot hand KV from a pool with pp to one with dcp"}
   - {when: [dcp, prefill_cp], because: "cannot hand KV from a pool with cp to one with dcp"}
-  - {when: [mixer=delta, phase=prefill|decode], before: "0.19", because: "cannot hand over recurrent states"}
+  - {when: [mixer=recurrent, phase=prefill|decode], before: "0.19", because: "cannot hand over recurrent states"}
   - {when: tp_against_prefill=indivisible, because: "hands over KV only where one pool's tp divides the other's"}
   - {when: tp_against_prefill=lower, before: "0.19", because: "cannot hand KV to a pool with a lower tp"}
   - when: [tp_against_prefill=lower, prefill_copies_kv]
@@ -95,4 +109,4 @@ refuses:
     before: "0.36"
     because: "cannot hand KV to a pool with a lower tp from GPUs that hold copies of it"
   # Their blocks would differ in length, which 0.36 allows only without prefix caching.
-  - {when: [tp_against_prefill, mixer=delta], because: "hands over recurrent states only between pools of one tp"}
+  - {when: [tp_against_prefill, mixer=recurrent], because: "hands over recurrent states only between pools of one tp"}

@@ -27,6 +27,7 @@ LaunchLine atom_launch(const Server& server) {
                   server.port(Port::http)};
   line.add("--port " + server.port(Port::meeting), server.is_job_step);
   line.number("--tensor-parallel-size", layout.tp);
+  line.variable("AITER_QUICK_REDUCE_QUANTIZATION", "INT4", engine.quantised_all_reduce);
   line.degree("--data-parallel-size", layout.dp);
   line.add("--enable-expert-parallel", layout.ep > 1);
   line.number("--max-model-len", static_cast<double>(server.context_tokens()));
@@ -41,7 +42,14 @@ LaunchLine atom_launch(const Server& server) {
   line.number("--method mtp --num-speculative-tokens", engine.speculation.draft_tokens,
               server.drafter() != Drafter::none);
   line.lacks("admission", engine.admission != Admission::prompt);
-  line.lacks("dp_balancing", engine.dp_balancing && layout.dp > 1);
+  line.variable("ATOM_ENABLE_PREFILL_DELAYER", "0", !engine.dp_balancing && layout.dp > 1);
+  if (engine.dp_balancing && layout.dp > 1) {
+    line.variable("ATOM_PREFILL_DELAYER_TARGET_FILL", number_text(engine.dp_balancing_fill));
+    line.variable("ATOM_PREFILL_DELAYER_TTFT_MAX_TICKS",
+                  std::to_string(engine.dp_balancing_timeout_steps));
+    line.variable("ATOM_PREFILL_DELAYER_STALL_TICKS",
+                  std::to_string(engine.dp_balancing_wait_steps));
+  }
   line.lacks("overlap_scheduling", !engine.overlap_scheduling);
   line.lacks("stream_interval", engine.stream_interval > 1);
   line.lacks("poll_steps", engine.poll_steps > 1);

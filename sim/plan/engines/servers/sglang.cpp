@@ -38,13 +38,6 @@ void adapt_sglang_defaults(PoolShape& pool) {
   }
 }
 
-bool any_mixer(const PoolShape& pool, bool (*has)(const MixerWork&)) {
-  return std::ranges::any_of(pool.stages, [&](const Stage& stage) {
-    return std::ranges::any_of(stage.mixers,
-                               [&](const MixerGroup& group) { return has(group.work); });
-  });
-}
-
 /// Its tp counts all of a stage's GPUs.
 void add_sglang_layout(const Server& server, LaunchLine& line) {
   const Layout& layout = server.pool.layout;
@@ -53,10 +46,10 @@ void add_sglang_layout(const Server& server, LaunchLine& line) {
   line.variable("SGLANG_PP_LAYER_PARTITION", server.partition(), layout.pp > 1);
   line.degree(server.is_from(sglang_1_0) ? "--attn-dp-size" : "--enable-dp-attention --dp-size",
               layout.dp);
+  line.variable("ROCM_QUICK_REDUCE_QUANTIZATION", "INT4", server.pool.engine.quantised_all_reduce);
   line.degree("--ep-size", layout.ep);
   line.degree("--dcp-size", layout.dcp);
-  const bool is_sparse =
-      any_mixer(server.pool, [](const MixerWork& work) { return work.most_read > 0; });
+  const bool is_sparse = server.has_mixer([](const MixerWork& work) { return work.most_read > 0; });
   line.degree(fmt::format("--enable-prefill-cp --cp-strategy {} --attn-cp-size",
                           is_sparse ? "interleave" : "zigzag"),
               layout.cp);
@@ -135,17 +128,19 @@ void add_sglang_memory(const Server& server, LaunchLine& line) {
   // The default back end there reads an 8-bit latent cache several times more slowly.
   line.add("--attention-backend flashmla",
            server.system.precisions.kv == Precision::fp8 && pool.gpu.architecture == "hopper" &&
-               any_mixer(pool, [](const MixerWork& work) { return work.decode_is_swappable; }));
+               server.has_mixer([](const MixerWork& work) { return work.decode_is_swappable; }));
   line.number("--max-total-tokens", engine.kv_capacity_tokens, engine.kv_capacity_tokens > 0);
   line.add("--disable-radix-cache", !engine.prefix_caching);
+  const bool has_states = pool.memory.kept(CacheEntry::Keeps::state) > Bytes();
   // Left to itself it may choose its attention back end first, and then a page of one token.
   line.add("--mamba-radix-cache-strategy extra_buffer",
-           server.is_from(sglang_1_0) && pool.memory.kv_layout.most_sequences &&
-               engine.prefix_caching && pool.phase != Phase::decode &&
+           server.is_from(sglang_1_0) && has_states && engine.prefix_caching &&
+               pool.phase != Phase::decode &&
                (engine.overlap_scheduling || engine.block_tokens > 1));
   // With drafts it falls back to Triton's attention there, and to such a page too.
   line.add("--attention-backend trtllm_mha",
-           server.is_from(sglang_1_0) && pool.memory.kv_layout.most_sequences && pool.draft &&
+           server.is_from(sglang_1_0) && has_states && pool.draft &&
+               !server.has_mixer([](const MixerWork& work) { return !work.absorbed.empty(); }) &&
                pool.gpu.architecture == "blackwell" && engine.block_tokens > 1);
   line.add("--disable-hybrid-swa-memory",
            !engine.frees_windows && !pool.memory.kv_layout.windows.empty());

@@ -33,6 +33,8 @@ void add_vllm_layout(const Server& server, LaunchLine& line) {
   line.number("--tensor-parallel-size", layout.tp);
   line.degree("--pipeline-parallel-size", layout.pp);
   line.variable("VLLM_PP_LAYER_PARTITION", server.partition(), layout.pp > 1);
+  line.variable("VLLM_ROCM_QUICK_REDUCE_QUANTIZATION", "INT4",
+                server.pool.engine.quantised_all_reduce);
   line.degree("--data-parallel-size", layout.dp);
   line.degree("--prefill-context-parallel-size", layout.cp);
   line.degree("--decode-context-parallel-size", layout.dcp);
@@ -69,7 +71,10 @@ void add_vllm_memory(const Server& server, LaunchLine& line) {
              server.is_from(vllm_0_36) && server.pool.phase == Phase::both);
   }
   line.number("--block-size", engine.block_tokens);
-  line.add("--kv-cache-dtype " + server.kv_type(), !server.kv_type().empty());
+  const bool is_packed = server.system.precisions.kv == Precision::nvfp4 &&
+                         server.has_mixer([](const MixerWork& work) { return work.packs_cache; });
+  line.add("--kv-cache-dtype " + server.kv_type() + (is_packed ? "_ds_mla" : ""),
+           !server.kv_type().empty());
   // It is off by default for some models, such as those with a recurrent state.
   line.add(engine.prefix_caching ? "--enable-prefix-caching" : "--no-enable-prefix-caching");
   line.add("--disable-hybrid-kv-cache-manager",

@@ -28,4 +28,18 @@ Value benchmark_settings(std::string_view scheduler) {
   return file.or_null(scheduler);
 }
 
+Value published_settings(std::string_view scheduler, std::string_view gpu,
+                         std::string_view checkpoint, std::string_view date) {
+  const Value engine = benchmark_settings(scheduler);
+  if (engine.find("launches") == nullptr) return {};
+  for (const Value& launch : engine.at("launches").items()) {
+    const std::vector<Value>& dates = launch.at("dates").items();
+    if (gpu == launch.at("gpu").as_text() && date >= dates.front().as_text() &&
+        date <= dates.back().as_text() &&
+        checkpoint.find(launch.at("checkpoint").as_text()) != std::string_view::npos)
+      return launch.at("set");
+  }
+  return {};
+}
+
 }  // namespace rackcast

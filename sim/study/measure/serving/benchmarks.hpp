@@ -13,5 +13,8 @@ Value release_of_run(std::string_view scheduler, std::string_view version, std::
 
 /// The engine's entry in profiles/benchmarks.yaml, or null.
 Value benchmark_settings(std::string_view scheduler);
+/// The paths and values that the run's published launch line set; null where none is known.
+Value published_settings(std::string_view scheduler, std::string_view gpu,
+                         std::string_view checkpoint, std::string_view date);
 
 }  // namespace rackcast

@@ -71,12 +71,19 @@ double share_held(const ServingRun& run) {
 
 }  // namespace
 
-void plan_with_open_settings(Value document, const std::function<ScenarioSpec(const Value&)>& load,
+void plan_with_open_settings(Value document, const RowReader& row,
+                             const std::function<ScenarioSpec(const Value&)>& load,
                              ServingRun& run) {
   Guess best{std::move(document)};
   if (best.document.find_path("workload.warmup") == nullptr) best.fill("workload.cold_start", true);
   const ScenarioSpec stated = load(best.document);
   fill_layouts(stated, best);
+  const Value published = published_settings(EngineSpec(stated.system.engine).scheduler(),
+                                             stated.system.cluster.gpu.preset,
+                                             row.text("checkpoint"), row.text("date"));
+  if (!published.is_null()) {
+    for (const auto& [path, value] : published.entries()) best.fill(path, value);
+  }
   std::exception_ptr refusal;
   const auto try_out = [&](const Guess& guess) {
     ServingRun tried{load(guess.document)};

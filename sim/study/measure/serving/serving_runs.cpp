@@ -50,7 +50,7 @@ std::vector<ServingRun> read_serving_runs(const Table& table, const Value& base,
         return scenario;
       };
       if (rows.leaves_settings_open(row)) {
-        plan_with_open_settings(rows.document(row), load, run);
+        plan_with_open_settings(rows.document(row), RowReader(table, row), load, run);
       } else {
         run.scenario = load(rows.document(row));
         run.plan = make_plan(*run.scenario);
@@ -102,7 +102,7 @@ std::optional<ServingPrediction> predict(const ServingRun& serving, const Engine
                            *result.latency(Metric::e2e),
                            result.throughput().output_tokens,
                            result.bands,
-                           result.kernel_error(),
+                           result.kernel_band(),
                            result.outcome.front_end_time / count,
                            result.outcome.streams_met / count,
                            result.outcome.cold_start};

@@ -45,7 +45,7 @@ struct ServingPrediction {
   Spread e2e;
   double output_tokens_per_s = 0;
   ErrorBands bands;
-  double kernel_error = 0;  ///< See RunResult.
+  Band kernel_band;  ///< See RunResult.
   /// For each request, on average.
   Duration front_end_time;
   double streams_met = 0;

@@ -129,7 +129,7 @@ ServingPredictions ServingFit::predictions(Holdout holdout) const {
   const BandModel& bands = bands_ ? *bands_ : shipped_band_model();
   for (std::size_t run = 0; run < runs_.size(); ++run) {
     if (auto& prediction = all[runs_[run] - all_runs_.data()])
-      prediction->bands = bands.at(traits_[run], left_out[run].evidence, prediction->kernel_error);
+      prediction->bands = bands.at(traits_[run], left_out[run].evidence, prediction->kernel_band);
   }
   return all;
 }
