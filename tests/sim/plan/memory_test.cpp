@@ -91,7 +91,8 @@ TEST(Memory, KvCapacityFollowsTheContextMode) {
 TEST(Memory, ShardsAddUpToTheModel) {
   for (const std::string_view name : names_in(model_presets())) {
     const Model model = load_model(name);
-    Bytes total;
+    // The last stage has a copy of a tied embedding.
+    Bytes total(model.tied_embeddings ? -2.0 * model.hidden * model.vocabulary : 0);
     for (const Stage& stage : cut_stages(model, {}, {.pp = 3})) {
       total += weight_bytes(stage);
       for (const MixerGroup& group : stage.mixers) {
