@@ -22,6 +22,7 @@ timed() {
 for program in build/bench_*; do "$program" 2>/dev/null; done
 
 echo
+timed "1 request" 20 'workload={concurrency: 1, requests: 1, input_tokens: 100, output_tokens: 10}'
 timed "10 requests, and their verdict" 20 workload.requests=10
 if [[ -d $traces ]]; then
   azure=("workload={trace: $traces/azure_2023_conv.csv}" precision=null)
