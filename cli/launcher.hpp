@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "sim/study/sweep/ranks.hpp"
+#include "base/ranks.hpp"
 
 namespace rackcast {
 

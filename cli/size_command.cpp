@@ -6,9 +6,12 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/launcher.hpp"
+#include "cli/sizing_display.hpp"
 #include "sim/report/size/size_report.hpp"
 #include "sim/study/measure/acceptance/acceptance.hpp"
+#include "sim/study/profile.hpp"
 #include "sim/study/scenario_files.hpp"
+#include "sim/study/size/job/colleagues.hpp"
 
 namespace rackcast {
 namespace {
@@ -21,10 +24,33 @@ int report_infeasible(const SizeResult& result) {
   return infeasible_status;
 }
 
+/// Nothing on a rank other than 0.
+std::optional<SizeResult> answer_on_ranks(const Value& document, Format format) {
+  const std::unique_ptr<Ranks> ranks = join_ranks();
+  if (!ranks && launched_rank() > 0) return std::nullopt;
+  std::set<std::string> files;
+  const SizingQuestion question = [&] {
+    const ReadWatch watch = note_reads(files);
+    return load_question(document);
+  }();
+  const std::string fingerprint =
+      ranks ? fingerprint_of(document, files) + std::string(rackcast_version()) : "";
+  if (ranks && ranks->rank > 0) {
+    serve_sizing(*ranks, fingerprint, question);
+    return std::nullopt;
+  }
+  SizingStatus status(question);
+  const SizingDisplay display(status, format);
+  const auto colleagues =
+      ranks ? std::make_unique<Colleagues>(*ranks, fingerprint, status) : nullptr;
+  return answer(question, status, colleagues.get());
+}
+
 int size_scenario(const Arguments& arguments) {
-  if (launched_rank() > 0) return 0;  // One machine's cores do the search.
   const Value document = scenario_document(arguments);
-  const SizeResult result = answer(load_question(document), console_progress());
+  const std::optional<SizeResult> answered = answer_on_ranks(document, arguments.format);
+  if (!answered) return 0;
+  const SizeResult& result = *answered;
   print_warnings(result.warnings.texts());
   // One output that cannot be written must not cost the others.
   std::exception_ptr failure;

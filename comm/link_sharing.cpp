@@ -1,7 +1,7 @@
 #include "comm/link_sharing.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <utility>
 
 namespace rackcast {
 
@@ -10,83 +10,123 @@ int LinkSharing::add_link(double capacity) {
   return static_cast<int>(links_.size()) - 1;
 }
 
-int LinkSharing::add_path(std::vector<Hop> hops) {
-  double ceiling = std::numeric_limits<double>::infinity();
-  for (const Hop& hop : hops) ceiling = std::min(ceiling, links_[hop.link].capacity / hop.share);
-  paths_.push_back({.hops = std::move(hops), .ceiling = ceiling});
-  return static_cast<int>(paths_.size()) - 1;
+int LinkSharing::add_path(std::span<const Hop> hops) {
+  const auto path = static_cast<int>(paths_.size());
+  paths_.emplace_back();
+  reroute(path, hops);
+  return path;
+}
+
+void LinkSharing::reroute(int path, std::span<const Hop> hops) {
+  Path& idle = paths_[path];
+  idle.hops.clear();
+  idle.hops.reserve(hops.size());
+  idle.ceiling = HUGE_VAL;
+  for (const Hop& hop : hops) {
+    idle.hops.push_back({hop});
+    idle.ceiling = std::min(idle.ceiling, links_[hop.link].capacity / hop.share);
+  }
+}
+
+double LinkSharing::limit_of(const Path& path, int apart_from) const {
+  double limit = HUGE_VAL;
+  for (const Hop& hop : path.hops) {
+    if (hop.link != apart_from) limit = std::min(limit, links_[hop.link].level);
+  }
+  return limit;
+}
+
+void LinkSharing::set_flow(int path, int transfers, double rate) {
+  Path& changed = paths_[path];
+  const double gain = rate * transfers - changed.rate * changed.transfers;
+  for (const Hop& hop : changed.hops) {
+    SharedLink& link = links_[hop.link];
+    link.transfers += transfers - changed.transfers;
+    link.load = link.transfers == 0 ? 0 : link.load + gain * hop.share;
+    check(hop.link);
+  }
+  changed.transfers = transfers;
+  changed.rate = rate;
+  if (!std::exchange(changed.is_changed, true)) changed_.push_back(path);
 }
 
 void LinkSharing::set_transfers(int path, int count) {
   Path& changed = paths_[path];
-  const bool starts = changed.transfers == 0 && count > 0;
-  const bool ends = changed.transfers > 0 && count == 0;
-  for (const Hop& hop : changed.hops) {
-    SharedLink& link = links_[hop.link];
-    link.transfers += count - changed.transfers;
-    if (starts) {
-      link.busy_paths.push_back({path, hop.share});
-      link.wanted += changed.ceiling * hop.share;
-    } else if (ends) {
-      if (link.tight()) changed_links_.push_back(hop.link);
-      *std::ranges::find(link.busy_paths, path, &Crossing::path) = link.busy_paths.back();
-      link.busy_paths.pop_back();
-      link.wanted = link.busy_paths.empty() ? 0 : link.wanted - changed.ceiling * hop.share;
+  for (int index = 0; (changed.transfers > 0) != (count > 0) && index < std::ssize(changed.hops);
+       ++index) {
+    PathHop& hop = changed.hops[index];
+    std::vector<Crossing>& busy = links_[hop.link].busy_paths;
+    if (count > 0) {
+      hop.place = busy.size();
+      busy.push_back({path, index});
+    } else {
+      const Crossing moved = busy[hop.place] = busy.back();
+      paths_[moved.path].hops[moved.hop].place = hop.place;
+      busy.pop_back();
     }
   }
-  changed.transfers = count;
-  changed_paths_.push_back(path);
+  set_flow(path, count, count > 0 ? std::min(changed.ceiling / count, limit_of(changed)) : 0);
 }
 
 void LinkSharing::set_open(int link, double open) {
-  SharedLink& changed = links_[link];
-  const bool was_tight = changed.tight();
-  changed.open = open;
-  if (was_tight || changed.tight()) changed_links_.push_back(link);
+  links_[link].open = open;
+  check(link);
 }
 
-void LinkSharing::reach_path(int path) {
-  if (paths_[path].visit == visit_ || paths_[path].transfers == 0) return;
-  paths_[path].visit = visit_;
-  reached_.push_back(path);
-}
-
-void LinkSharing::reach_link(int link) {
+void LinkSharing::check(int link) {
   SharedLink& shared = links_[link];
-  if (shared.visit == visit_) return;
-  shared.visit = visit_;
-  if (shared.tight()) shared.number_in_solver = solver_.add_link(shared.capacity * shared.open);
-  for (const Crossing& crossing : shared.busy_paths) reach_path(crossing.path);
+  if ((shared.load > shared.room() || shared.level < HUGE_VAL) &&
+      !std::exchange(shared.is_queued, true))
+    unsettled_.push_back(link);
+}
+
+/// Paths that other links hold below an equal share leave the difference to the rest.
+void LinkSharing::find_level(int link) {
+  SharedLink& shared = links_[link];
+  claims_.clear();
+  for (const auto [number, hop] : shared.busy_paths) {
+    const Path& path = paths_[number];
+    claims_.push_back({std::min(path.ceiling / path.transfers, limit_of(path, link)),
+                       path.hops[hop].share * path.transfers, number});
+  }
+  for (double level = 0, lower = -1; level > lower;) {
+    double spare = shared.room();
+    double weight = 0;
+    for (const Claim& claim : claims_) {
+      if (claim.limit <= level) {
+        spare -= claim.limit * claim.weight;
+      } else {
+        weight += claim.weight;
+      }
+    }
+    lower = std::exchange(level, shared.level = weight > 0 ? spare / weight : HUGE_VAL);
+  }
+  for (const Claim& claim : claims_) {
+    const double rate = std::min(claim.limit, shared.level);
+    if (rate != paths_[claim.path].rate) set_flow(claim.path, paths_[claim.path].transfers, rate);
+  }
 }
 
 std::span<const int> LinkSharing::settle() {
-  ++visit_;
-  reached_.clear();
-  solver_.clear();
-  for (const int path : changed_paths_) reach_path(path);
-  for (const int link : changed_links_) reach_link(link);
-  changed_paths_.clear();
-  changed_links_.clear();
-  for (std::size_t next = 0; next < reached_.size();) {  // The list grows on the way.
-    const Path& path = paths_[reached_[next++]];
-    solver_.add_flow(path.transfers, path.ceiling / path.transfers);
-    for (const Hop& hop : path.hops) {
-      if (!links_[hop.link].tight()) continue;
-      reach_link(hop.link);
-      solver_.use(links_[hop.link].number_in_solver, hop.share);
-    }
+  constexpr double rounding = 1e-9;
+  // Links that kept unsettling each other would be given more slack until they stopped.
+  const double patience = 1000.0 * static_cast<double>(links_.size());
+  for (std::size_t next = 0; next < unsettled_.size(); ++next) {  // The list grows on the way.
+    const int link = unsettled_[next];
+    const double excess = utilisation(link) - 1;
+    const double slack = (links_[link].busy_paths.size() > crowd ? crowded_slack : rounding) +
+                         crowded_slack * std::floor(static_cast<double>(next) / patience);
+    if (excess > slack || (excess < -slack && links_[link].level < HUGE_VAL)) find_level(link);
+    links_[link].is_queued = false;
   }
-  const std::span<const double> rates = solver_.solve();
-  for (std::size_t at = 0; at < reached_.size(); ++at) paths_[reached_[at]].rate = rates[at];
-  return reached_;
-}
-
-double LinkSharing::utilisation(int link) const {
-  double used = 0;
-  for (const auto& [path, share] : links_[link].busy_paths) {
-    used += paths_[path].rate * paths_[path].transfers * share;
+  unsettled_.clear();
+  settled_.clear();
+  for (const int path : changed_) {
+    paths_[path].is_changed = false;
+    if (paths_[path].transfers > 0) settled_.push_back(path);
   }
-  return used / (links_[link].capacity * links_[link].open);
+  changed_.clear();
+  return settled_;
 }
 
 }  // namespace rackcast

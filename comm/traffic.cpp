@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <stdexcept>
+#include <utility>
 
 namespace rackcast {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 constexpr double least_duty_change = 0.005;
 /// The relative noise in a rate that the solver finds again.
 constexpr double rounding = 1e-12;
+/// The key of no pair of GPUs.
+constexpr std::int64_t no_lane = INT64_MIN;
 
 }  // namespace
 
@@ -19,15 +22,16 @@ Traffic::Traffic(const Network& network)
     : cluster_(network.cluster()), costs_(network.transfer_costs()), router_(cluster_) {}
 
 int Traffic::link_for(int graph_link) {
-  const auto [found, fresh] = link_numbers_.try_emplace(graph_link, tenancies_.size());
-  if (fresh) {
+  if (graph_link >= std::ssize(link_numbers_)) link_numbers_.resize(graph_link + 1, -1);
+  int& number = link_numbers_[graph_link];
+  if (number < 0) {
     const Link& link = cluster_.links().at(graph_link);
     const double capacity =
         link.capacity.value * costs_.efficiency.at(static_cast<std::size_t>(link.tier));
-    sharing_.add_link(capacity);
+    number = sharing_.add_link(capacity);
     tenancies_.push_back({.graph_link = graph_link, .capacity = capacity});
   }
-  return found->second;
+  return number;
 }
 
 int Traffic::lane_for(int from, int to) {
@@ -44,16 +48,36 @@ int Traffic::lane_for(int from, int to) {
     router_.add({.from = from, .to = to, .forwards = false});
   }
   const RoutedFlows routed = router_.take();
-  std::vector<Hop> hops;
+  hops_.clear();
   bool remote = false;
   for (const LinkLoad& load : routed.loads) {
-    hops.push_back({link_for(load.link), load.bytes_per_byte});
+    hops_.push_back({link_for(load.link), load.bytes_per_byte});
     remote = remote || cluster_.links()[load.link].tier == Tier::nic;
   }
-  lanes_.push_back(
-      {.latency = routed.latency + (remote ? costs_.network_latency : costs_.local_latency)});
-  least_latency_ = std::min(least_latency_, lanes_.back().latency);
-  return lane_numbers_[key] = sharing_.add_path(std::move(hops));
+  if (retired_lanes_.empty()) {
+    retired_lanes_.push_back(sharing_.add_path({}));
+    lanes_.emplace_back();
+  }
+  const int number = retired_lanes_.back();
+  retired_lanes_.pop_back();
+  sharing_.reroute(number, hops_);
+  Lane& lane = lanes_[number];
+  lane.key = key;
+  lane.latency = routed.latency + (remote ? costs_.network_latency : costs_.local_latency);
+  least_latency_ = std::min(least_latency_, lane.latency);
+  return lane_numbers_[key] = number;
+}
+
+/// In a large fleet a pair of GPUs seldom meets again.
+void Traffic::retire_idle_lanes() {
+  constexpr std::size_t few_lanes = 32'768;
+  if (lane_numbers_.size() < std::max(few_lanes, most_known_lanes_)) return;
+  for (int number = 0; number < std::ssize(lanes_); ++number) {
+    Lane& lane = lanes_[number];
+    if (lane.ends.empty() && lane_numbers_.erase(std::exchange(lane.key, no_lane)) > 0)
+      retired_lanes_.push_back(number);
+  }
+  most_known_lanes_ = std::max(most_known_lanes_, 2 * lane_numbers_.size());
 }
 
 void Traffic::reschedule(Instant now) {
@@ -64,13 +88,21 @@ void Traffic::reschedule(Instant now) {
     lane.serve_until(now);
     lane.rate = sharing_.rate(number);
     lane.due = now + Duration(std::max(0.0, lane.ends.top().first - lane.served) / lane.rate);
-    dues_.emplace(lane.due, number);
+    if (lane.due < lane.queued) dues_.emplace(lane.queued = lane.due, number);
   }
   drop_stale();
 }
 
 void Traffic::drop_stale() {
-  while (!dues_.empty() && lanes_[dues_.top().second].due != dues_.top().first) dues_.pop();
+  while (!dues_.empty()) {
+    const auto [at, number] = dues_.top();
+    Lane& lane = lanes_[number];
+    if (at == lane.queued && at == lane.due) return;
+    dues_.pop();
+    if (at != lane.queued) continue;
+    lane.queued = lane.due;
+    if (lane.due != never) dues_.emplace(lane.due, number);
+  }
 }
 
 void Traffic::arrive(int batch, Instant at) {
@@ -93,7 +125,7 @@ void Traffic::drain(Instant now) {
       for (; !lane.ends.empty() && lane.ends.top().first <= lane.served; lane.ends.pop()) {
         arrive(lane.ends.top().second, moment + lane.latency);
       }
-      lane.due = never;
+      lane.due = lane.queued = never;
       dues_.pop();
       sharing_.set_transfers(number, static_cast<int>(lane.ends.size()));
     }
@@ -103,6 +135,7 @@ void Traffic::drain(Instant now) {
 
 void Traffic::start(Instant now, std::span<const Transfer> transfers, std::uint64_t tag) {
   drain(now);
+  retire_idle_lanes();
   // Routing may throw, so it comes before any change.
   lanes_to_start_.clear();
   for (const auto& [from, to, size] : transfers) {
@@ -121,11 +154,8 @@ void Traffic::start(Instant now, std::span<const Transfer> transfers, std::uint6
     Lane& lane = lanes_[number];
     lane.serve_until(now);
     lane.ends.emplace(lane.served + transfers[at].size.value, batch);
-    lane.carried += transfers[at].size.value;
-    for (const auto& [link, share] : sharing_.hops(number)) {
-      Tenancy& tenancy = tenancies_[link];
-      tenancy.transfer_time += seconds(transfers[at].size.value * share / tenancy.capacity);
-    }
+    for (const Hop& hop : sharing_.hops(number))
+      tenancies_[hop.link].carried += transfers[at].size * hop.share;
     lane.due = never;
     ++batches_[batch].unsent;
     sharing_.set_transfers(number, static_cast<int>(lane.ends.size()));
@@ -206,7 +236,7 @@ Duration Traffic::take_delay(int tenant, Duration wire) {
   if (by_all == 1) return {};
   Tenant& own = tenants_[tenant];
   Duration most;
-  for (const Hop& hop : own.links) most = std::max(most, tenancies_[hop.link].transfer_time);
+  for (const Hop& hop : own.links) most = std::max(most, tenancies_[hop.link].transfer_time());
   const double by_tenants = most > Duration() ? slowdown(tenant, false) : by_all;
   const Duration by_transfers = std::min(wire * (by_all - by_tenants), most - own.delayed);
   own.delayed += by_transfers;
@@ -215,14 +245,9 @@ Duration Traffic::take_delay(int tenant, Duration wire) {
 
 std::vector<LinkUse> Traffic::carried() const {
   std::vector<LinkUse> uses;
-  uses.reserve(tenancies_.size());
-  for (const Tenancy& tenancy : tenancies_) uses.push_back({tenancy.graph_link, Bytes()});
-  for (int lane = 0; lane < std::ssize(lanes_); ++lane) {
-    for (const auto& [link, share] : sharing_.hops(lane)) {
-      uses[link].carried += Bytes(lanes_[lane].carried * share);
-    }
+  for (const Tenancy& tenancy : tenancies_) {
+    if (tenancy.carried > Bytes()) uses.push_back({tenancy.graph_link, tenancy.carried});
   }
-  std::erase_if(uses, [](const LinkUse& use) { return use.carried.value == 0; });
   std::ranges::sort(uses, {}, &LinkUse::link);
   return uses;
 }

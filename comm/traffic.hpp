@@ -28,8 +28,8 @@ struct LinkUse {
   Bytes carried;
 };
 
-/// Shares links max-min fairly. Times passed in never go back. Work is proportional to the flows
-/// that share links with the one that changed, never to the cluster.
+/// Shares links max-min fairly, as LinkSharing does. Times passed in never go back. Work follows
+/// the transfers and memory those in flight, never the cluster.
 class Traffic {
  public:
   /// The network's cluster must outlive this.
@@ -66,13 +66,14 @@ class Traffic {
   /// The transfers between one pair of GPUs. They all move at one rate, so one count of the bytes
   /// served to each says when any of them ends.
   struct Lane {
+    std::int64_t key = 0;
     Duration latency;
     double rate = 0;
     double served = 0;
     Instant served_at;
     EarliestFirst<std::pair<double, int>> ends;  ///< The count at which each ends, and its batch.
     Instant due = never;                         ///< When the first has left its sender.
-    double carried = 0;
+    Instant queued = never;                      ///< Its time in `dues_`, which is never later.
 
     void serve_until(Instant now) {
       served = ends.empty() ? 0 : served + rate * (now - served_at).value;
@@ -100,11 +101,14 @@ class Traffic {
     double duties = 0;
     double utilisation = 0;
     double capacity = 0;
-    Duration transfer_time;  ///< What all transfers so far would take on it alone.
+    Bytes carried;  ///< By all transfers so far.
+
+    Duration transfer_time() const { return carried / Bandwidth(capacity); }
   };
 
   int link_for(int graph_link);
   int lane_for(int from, int to);
+  void retire_idle_lanes();
   void reschedule(Instant now);
   void drop_stale();
   void drain(Instant now);
@@ -114,18 +118,22 @@ class Traffic {
   TransferCosts costs_;
   Router router_;
   LinkSharing sharing_;
-  std::unordered_map<int, int> link_numbers_;  ///< Only the links in use have state.
+  std::vector<int> link_numbers_;  ///< By the graph's. Only the links in use have state.
   std::vector<Tenancy> tenancies_;
   std::unordered_map<std::int64_t, int> lane_numbers_;
   std::vector<Lane> lanes_;
+  std::vector<int> retired_lanes_;
+  std::size_t most_known_lanes_ = 0;
   Duration least_latency_{1e9};
-  EarliestFirst<std::pair<Instant, int>> dues_;  ///< Stale where the lane is now due another time.
+  EarliestFirst<std::pair<Instant, int>>
+      dues_;  ///< Stale where the lane is queued at another time.
   std::vector<Batch> batches_;
   std::vector<int> free_batches_;
   std::uint64_t started_ = 0;
   EarliestFirst<std::tuple<Instant, std::uint64_t, std::uint64_t>> arrivals_;
   std::vector<Tenant> tenants_;
-  std::vector<int> lanes_to_start_;
+  std::vector<int> lanes_to_start_;  ///< Scratch, like the next.
+  std::vector<Hop> hops_;
 };
 
 }  // namespace rackcast

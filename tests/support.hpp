@@ -51,6 +51,11 @@ struct Outcome {
 /// Runs a shell command from the checkout, with the build folder first on PATH.
 Outcome shell(const std::string& command);
 
+/// Goes before a command. Open MPI does not free what it allocates at start-up.
+inline const std::string on_three_ranks =
+    "ASAN_OPTIONS=detect_leaks=0 OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 "
+    "OMPI_MCA_oob_tcp_if_include=lo timeout 120 mpirun --allow-run-as-root --oversubscribe -np 3 ";
+
 }  // namespace rackcast::testing
 
 #define SKIP_WITHOUT_SHARED() \

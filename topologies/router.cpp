@@ -207,12 +207,14 @@ const std::vector<int>& Router::hops_to(int device) {
 
 /// Moves all the bytes for one switch along the shortest paths together, farthest first, dividing
 /// them at each hop by the links' capacities.
-void Router::spread(int to, const std::map<int, double>& sources) {
+void Router::spread(SortedDemands to_one_switch) {
+  const int to = first_of(to_one_switch.front().first);
   const std::vector<Link>& links = cluster_.links();
   const std::vector<int>& hops = hops_to(to);
   const int first = cluster_.fabric().first_switch();
-  std::map<std::pair<int, int>, double, std::greater<>> waiting;
-  for (const auto& [device, bytes] : sources) {
+  std::pmr::map<std::pair<int, int>, double, std::greater<>> waiting(&storage_);
+  for (const auto& [key, bytes] : to_one_switch) {
+    const int device = second_of(key);
     if (hops[device - first] == Fabric::unreachable) cut_off(device, to);
     waiting[{hops[device - first], device}] = bytes;
   }
@@ -228,18 +230,28 @@ void Router::spread(int to, const std::map<int, double>& sources) {
   }
 }
 
+/// In a fixed order, sums round the same way with any standard library.
+Router::SortedDemands Router::sorted(const Demands& demands) {
+  sorted_.assign(demands.begin(), demands.end());
+  std::ranges::sort(sorted_);
+  return sorted_;
+}
+
 RoutedFlows Router::take() {
-  // In a fixed order, so that sums round the same way with any standard library.
-  for (const auto& [key, bytes] : std::map(host_legs_.begin(), host_legs_.end())) {
+  for (const auto& [key, bytes] : sorted(host_legs_)) {
     const int from = first_of(key);
     const int to = second_of(key);
     over_pcie(from, to, bytes);
     const bool leaving = cluster_.devices()[to].kind == DeviceKind::nic;
     loads_[leaving ? cluster_.devices()[to].port : cluster_.devices()[from].port ^ 1] += bytes;
   }
-  std::map<int, std::map<int, double>> by_goal;
-  for (const auto& [key, bytes] : switch_pairs_) by_goal[first_of(key)][second_of(key)] = bytes;
-  for (const auto& [goal, sources] : by_goal) spread(goal, sources);
+  for (SortedDemands left = sorted(switch_pairs_); !left.empty();) {
+    const auto others = std::ranges::find_if(left, [&](const auto& demand) {
+      return first_of(demand.first) != first_of(left.front().first);
+    });
+    spread({left.begin(), others});
+    left = {others, left.end()};
+  }
 
   RoutedFlows routed;
   routed.loads.reserve(loads_.size());

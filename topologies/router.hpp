@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <map>
+#include <memory_resource>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -45,7 +47,8 @@ class Router {
 
  private:
   /// Bytes by an ordered pair of devices.
-  using Demands = std::unordered_map<std::uint64_t, double>;
+  using Demands = std::pmr::unordered_map<std::uint64_t, double>;
+  using SortedDemands = std::span<const std::pair<std::uint64_t, double>>;
 
   bool alive(int link) const { return link >= 0 && cluster_.links()[link].capacity.value > 0; }
   [[noreturn]] void cut_off(int from, int to) const;
@@ -56,12 +59,15 @@ class Router {
   void between_nics(int from, int to, double bytes, std::uint64_t hash);
   const std::vector<int>& links_up_from(int device);
   const std::vector<int>& hops_to(int device);
-  void spread(int to, const std::map<int, double>& sources);
+  SortedDemands sorted(const Demands& demands);
+  void spread(SortedDemands to_one_switch);
 
   const Cluster& cluster_;
-  std::unordered_map<int, double> loads_;
-  Demands host_legs_;
-  Demands switch_pairs_;
+  std::pmr::unsynchronized_pool_resource storage_;  ///< Every KV transfer may need a route.
+  std::pmr::unordered_map<int, double> loads_{&storage_};
+  Demands host_legs_{&storage_};
+  Demands switch_pairs_{&storage_};
+  std::vector<std::pair<std::uint64_t, double>> sorted_;
   double network_bytes_ = 0;
   std::unordered_map<int, std::vector<int>> hops_;
   std::optional<std::unordered_map<int, std::vector<int>>> links_up_;

@@ -14,7 +14,7 @@ namespace {
 [[noreturn]] void fail_to_spool() {
   throw std::system_error(
       errno, std::generic_category(),
-      "cannot keep a large input in a temporary file; set TMPDIR to a folder with room");
+      "cannot keep a long list of requests in a temporary file; set TMPDIR to a folder with room");
 }
 
 }  // namespace

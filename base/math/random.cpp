@@ -1,22 +1,19 @@
 #include "base/math/random.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numbers>
 
 namespace rackcast {
-namespace {
 
-/// The increment of SplitMix64 (Steele, Lea and Flood, 2014): 2^64 over the golden ratio.
-constexpr std::uint64_t golden_increment = 0x9e3779b97f4a7c15;
-
-}  // namespace
-
-std::uint64_t mix_bits(std::uint64_t word) {
-  // Stafford's "Mix13" constants. The increment keeps 0 from mapping to itself.
-  word += golden_increment;
-  word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
-  word = (word ^ (word >> 27)) * 0x94d049bb133111eb;
-  return word ^ (word >> 31);
+void hash_text(std::string_view text, std::uint64_t& hash) {
+  for (std::size_t at = 0; at < text.size(); at += sizeof hash) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, text.data() + at, std::min(sizeof word, text.size() - at));
+    hash = mix_bits(hash ^ word);
+  }
+  hash = mix_bits(hash + text.size());
 }
 
 Random::Random(std::uint64_t seed, std::uint64_t stream)
@@ -42,7 +39,7 @@ double Random::normal() {
   return radius * std::cos(2 * std::numbers::pi * uniform());
 }
 
-double Random::exponential() { return -std::log1p(-uniform()); }
+double Random::exponential() { return -std::log(1 - uniform()); }
 
 double Random::gamma(double shape) {
   // Marsaglia and Tsang (2000); a shape below 1 is drawn at shape + 1 and scaled down.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -31,7 +32,18 @@ class Random {
   std::uint64_t state_;
 };
 
+/// The increment of SplitMix64 (Steele, Lea and Flood, 2014): 2^64 over the golden ratio.
+inline constexpr std::uint64_t golden_increment = 0x9e3779b97f4a7c15;
+
 /// Scrambles a word; also serves as a hash.
-std::uint64_t mix_bits(std::uint64_t word);
+constexpr std::uint64_t mix_bits(std::uint64_t word) {
+  // Stafford's "Mix13" constants. The increment keeps 0 from mapping to itself.
+  word += golden_increment;
+  word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
+  word = (word ^ (word >> 27)) * 0x94d049bb133111eb;
+  return word ^ (word >> 31);
+}
+
+void hash_text(std::string_view text, std::uint64_t& hash);
 
 }  // namespace rackcast

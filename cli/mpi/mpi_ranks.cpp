@@ -4,7 +4,7 @@
 
 #include <exception>
 
-#include "sim/study/sweep/ranks.hpp"
+#include "base/ranks.hpp"
 
 namespace rackcast {
 namespace {

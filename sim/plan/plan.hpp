@@ -1,6 +1,7 @@
 // A model, deployment, cluster and engine resolved into placement, memory and what a step costs.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -97,6 +98,10 @@ struct Plan {
   bool may_serve = true;  ///< It starts, or the scenario asks the what-if.
 
   bool disaggregated() const { return pools.size() > 1; }
+  /// Whether KV or images travel between its replicas, or to a shared tier.
+  bool moves_data() const {
+    return disaggregated() || encode || std::ranges::any_of(pools.front().tiers, &KvTier::shared);
+  }
   /// The pool with the least KV room.
   const Pool& tightest_pool() const;
 };

@@ -17,6 +17,7 @@ struct Sequence;
 struct Event {
   enum class Kind : std::uint8_t {
     stage_done,
+    coast_done,  ///< The event's `slot` numbers a replica's coasts.
     batch_sent,  ///< A batch's activations have reached the next stage.
     delivered,   ///< A request has passed the front end.
     encoded,     ///< A GPU of the encode pool, the event's `slot`, has ended its batch.
@@ -32,7 +33,8 @@ struct Event {
   std::variant<Replica*, Sequence*, LowerTiers*> subject;
 
   bool operator<(const Event& other) const {
-    return at != other.at ? at > other.at : order > other.order;
+    // One comparison without a branch, which a heap would mispredict half the time.
+    return at.ns + static_cast<std::int64_t>(order > other.order) > other.at.ns;
   }
 };
 
@@ -51,6 +53,8 @@ class EventQueue {
   }
   bool empty() const { return !has_first_ && later_.empty(); }
   Instant next() const { return has_first_ ? first_.at : later_.empty() ? never : later_.top().at; }
+  /// Needs an event.
+  const Event& peek() const { return has_first_ ? first_ : later_.top(); }
   Event pop() {
     if (std::exchange(has_first_, false)) return first_;
     const Event event = later_.top();

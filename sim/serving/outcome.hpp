@@ -14,6 +14,7 @@ namespace rackcast {
 enum class Ending : std::uint8_t {
   none,
   drain,  ///< No more arrive, and the open ones finish.
+  close,  ///< The same, but the use of GPUs and links is taken now, before the servers empty.
   stop,
 };
 

@@ -1,5 +1,7 @@
 #include "sim/serving/pool.hpp"
 
+#include <stdexcept>
+
 namespace rackcast {
 
 ServingPool::ServingPool(RunContext& context, int index)
@@ -50,7 +52,8 @@ void ServingPool::preload(std::span<const Request> history) {
 void ServingPool::enter(Sequence& sequence, Instant now) {
   const Request& request = sequence.request;
   sequence.address = router.assign(sequence);
-  scheduler(sequence.address).routed_tokens += sequence.routed_tokens;
+  if (sequence.routed_tokens > 0)
+    scheduler(sequence.address).routed_tokens += sequence.routed_tokens;
   if (request.unseen_turns > 0) warm_caches(request, request.history_tokens, sequence.address);
   const Instant at = replicas[sequence.address.replica].pass_front_end(request, now);
   context_.events.push({.at = at, .kind = Event::Kind::delivered, .subject = &sequence});
@@ -94,13 +97,22 @@ void ServingPool::free_kv(RankAddress address, KvHold& hold, Instant now) {
   replicas[address.replica].wake(now);
 }
 
+void ServingPool::check_drained() const {
+  for (const Replica& replica : replicas) {
+    for (const Scheduler& scheduler : replica.schedulers) {
+      if (scheduler.kv.used() != 0 || scheduler.kv.owed() != 0)
+        throw std::logic_error("KV blocks were not all returned");
+    }
+  }
+}
+
 void ServingPool::close(Instant now, std::map<int, Bytes>& carried) {
   for (std::size_t tier = 0; tier < shared_tiers_.size(); ++tier) {
     if (shared_tiers_[tier]) count_contents(shared_tiers_[tier]->cache, outcome_.tiers[tier]);
   }
   std::map<int, Duration> busy;
   for (std::size_t replica = 0; replica < replicas.size(); ++replica) {
-    replicas[replica].close(!context_.outcome.stopped, now);
+    replicas[replica].close(now);
     busy[plan_.replicas[replica].representative] += replicas[replica].busy_time;
   }
   std::map<int, std::vector<CostBreakdown>> totals;

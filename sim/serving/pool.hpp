@@ -31,12 +31,18 @@ class ServingPool {
   void free_kv(RankAddress address, KvHold& hold, Instant now);
   /// Completes the pool's outcome, and adds its collectives' bytes to those `carried` by each link.
   void close(Instant now, std::map<int, Bytes>& carried);
+  /// Throws if any KV is still held.
+  void check_drained() const;
 
   std::deque<Replica> replicas;
   PoolRouter router;
 
  private:
-  Scheduler& scheduler(RankAddress at) { return replicas[at.replica].schedulers[at.rank]; }
+  /// As it stands now, to be changed.
+  Scheduler& scheduler(RankAddress at) {
+    replicas[at.replica].stop_coasting(context_.clock);
+    return replicas[at.replica].schedulers[at.rank];
+  }
   void add_caches(int pool, int replica);
   void warm_caches(const Request& request, std::int32_t tokens, RankAddress home);
 

@@ -1,7 +1,6 @@
 #include "sim/serving/replica.hpp"
 
 #include <cmath>
-#include <stdexcept>
 
 namespace rackcast {
 
@@ -27,9 +26,8 @@ Replica::Replica(RunContext& context, int pool, int index, PipelineCosts& costs)
     cold_start_ = seconds(pool_.engine.timing.cold_start * std::log2(1 + std::max(1.0, clients)));
   }
 
-  const bool alone = pool_.replicas.size() == 1 && stages_.size() == 1 &&
-                     !context.plan.disaggregated() && !context.plan.encode &&
-                     std::ranges::none_of(pool_.tiers, &KvTier::shared);
+  const bool alone =
+      pool_.replicas.size() == 1 && stages_.size() == 1 && !context.plan.moves_data();
   for (std::size_t stage = 0; stage < stages_.size() && !alone; ++stage) {
     const StageLinks& links = plan_.links[stage];
     const std::optional<Curve>& send = links[Channel::pipeline_send];
@@ -51,6 +49,23 @@ void Replica::find_shared_links() {
     stage.shares_links = shares(stage.tenant);
     stage.send_shares_links = shares(stage.sender);
   }
+  // Others' flows would change its steps' times. Inside a domain it meets only its own transfers.
+  const bool meets_flows =
+      stages_.front().shares_links || (stages_.front().tenant >= 0 && context_.plan.moves_data() &&
+                                       leaves_domain(context_.plan.network->cluster(), plan_.gpus));
+  may_coast_ = stages_.size() == 1 && !meets_flows && !context_.options.on_step;
+}
+
+void Replica::list_next_reads(int slot) {
+  const MicroBatch& batch = schedulers.front().queues.batches[slot];
+  next_reads.clear();
+  next_reads.add(*this);
+  next_reads.add(slots_[slot]);
+  next_reads.add(stages_[slots_[slot].stage]);
+  next_reads.add(schedulers.front());
+  next_reads.add(batch);
+  next_reads.add(slots_[slot].work.front());
+  batch.decodes->list_next_reads(next_reads);
 }
 
 Instant Replica::pass_front_end(const Request& request, Instant now) {
@@ -146,23 +161,25 @@ void Replica::share_links(StageState& stage, Cost& cost, Instant now) {
     cost[part] *= stretch;
 }
 
-void Replica::count_step(Slot& slot, const Step& step) {
+void Replica::count_steps(Slot& slot, const Step& step, int count) {
+  context_.outcome.metrics.add_steps(count);
+  if (slot.stage > 0) return;
   slot.decodes = slot.prompt_tokens = 0;
   for (const RankWork& work : slot.work) {
     slot.decodes += work.decodes;
     slot.prompt_tokens += work.fresh;
   }
-  ++outcome_.steps;
-  outcome_.decode_steps += slot.decodes > 0 ? 1 : 0;
-  outcome_.decode_tokens += slot.decodes;
+  outcome_.steps += count;
+  outcome_.decode_steps += slot.decodes > 0 ? count : 0;
+  outcome_.decode_tokens += std::int64_t{slot.decodes} * count;
   outcome_.prompt_tokens += slot.prompt_tokens;
-  outcome_.graph_padding_tokens += step.padding;
+  outcome_.graph_padding_tokens += std::int64_t{step.padding} * count;
   if (step.launch > Duration() && slot.prompt_tokens == 0) ++outcome_.eager_decode_steps;
   // `poll_steps` counts plain decode steps; after any other the engine polls at once.
   if (slot.prompt_tokens > 0) steps_since_poll_ = pool_.engine.poll_steps;
   if (context_.options.count_step_sizes) {
     if (step.tokens >= std::ssize(outcome_.step_sizes)) outcome_.step_sizes.resize(step.tokens + 1);
-    ++outcome_.step_sizes[step.tokens];
+    outcome_.step_sizes[step.tokens] += count;
   }
 }
 
@@ -199,14 +216,16 @@ void Replica::run_stage(int slot_index, Instant now) {
   stage.step_end = now + time;
   slot.tokens = step.tokens;
   busy_time += time;
-  context_.outcome.metrics.add_step();
   outcome_.time += step.cost;
   context_.outcome.tower_time += step.tower;
-  if (slot.stage == 0) count_step(slot, step);
+  count_steps(slot, step, 1);
+  if (context_.prefetches) list_next_reads(slot_index);
   if (context_.records_span()) {
     context_.outcome.timeline.steps.push_back(
         {pool_index_, index_, slot.stage, now, step.cost, slot.decodes, slot.prompt_tokens});
   }
+  if (may_coast_ && slot.prompt_tokens == 0 && step.launch == Duration() && start_coast(time))
+    return;
   context_.events.push(
       {.at = stage.step_end, .kind = Event::Kind::stage_done, .slot = slot_index, .subject = this});
 }
@@ -270,7 +289,8 @@ void Replica::finish_stage(int slot, Instant now) {
   if (!stage.busy && stage.duty > 0) context_.traffic.set_duty(now, stage.tenant, stage.duty = 0);
 }
 
-void Replica::close(bool drained, Instant now) {
+void Replica::close(Instant now) {
+  stop_coasting(now);
   if (in_flight_ > 0) active_time_ += now - active_since_;
   if (stages_.size() > 1) {
     outcome_.time[Part::bubble] +=
@@ -278,8 +298,6 @@ void Replica::close(bool drained, Instant now) {
   }
   for (const Scheduler& scheduler : schedulers) {
     const KvPool& kv = scheduler.kv;
-    if (drained && (kv.used() != 0 || kv.owed() != 0))
-      throw std::logic_error("KV blocks were not all returned");
     const auto capacity =
         static_cast<double>(std::max<std::int64_t>(1, kv.layout().capacity_units));
     outcome_.peak_kv_share =

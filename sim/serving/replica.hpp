@@ -25,14 +25,20 @@ class Replica {
   void wake(Instant now);
   void finish_stage(int slot, Instant now);
   void receive_batch(int slot, Instant now);
+  void finish_coast(int number, Instant now);
+  /// Brings the schedulers up to date, and goes on step by step. Call before changing any.
+  void stop_coasting(Instant now) {
+    if (coast_.steps > 0) interrupt_coast(now);
+  }
   /// Gives room to requests whose KV is waiting elsewhere.
   void admit_expected() {
     for (Scheduler& scheduler : schedulers) scheduler.admit_expected();
   }
 
-  /// Adds what only the end of the run can tell. Throws if a drained one still holds any KV.
-  void close(bool drained, Instant now);
+  /// Adds what only the end of the run can tell.
+  void close(Instant now);
 
+  PrefetchList next_reads;            ///< Kept only in a large fleet.
   std::vector<Scheduler> schedulers;  ///< By data-parallel rank.
   Duration busy_time;                 ///< Of its steps, summed over its stages.
 
@@ -59,15 +65,35 @@ class Replica {
     double duty = 0;  ///< The share of its step that its collectives are on the wire.
   };
 
+  /// While a batch only decodes, each step takes longer than the last by the same amount. Such
+  /// steps share one event, and the schedulers go through them afterwards.
+  struct Coast {
+    int steps = 0;  ///< After the one that the schedulers stand at; 0 where it is not coasting.
+    int number = 0;
+    Duration time;  ///< Of that one.
+    Duration drift;
+
+    Duration time_of(int step) const { return time + drift * step; }
+  };
+
+  // In replica_coast.cpp.
+  bool start_coast(Duration time);
+  Duration time_ahead(int steps);
+  void catch_up(Instant now);
+  void interrupt_coast(Instant now);
+
+  void list_next_reads(int slot);
   int pick_slot() const;
   bool plan_slot(int slot, Instant now);
   Instant host_start(const StageState& stage, Instant now) const;
   void run_stage(int slot, Instant now);
   void share_links(StageState& stage, Cost& cost, Instant now);
-  void count_step(Slot& slot, const Step& step);
+  void count_steps(Slot& slot, const Step& step, int count);
   void report_step(const Slot& slot, Duration time, Duration lead) const;
   void send_batch(int slot, Instant now);
 
+  Coast coast_;
+  bool may_coast_ = false;
   RunContext& context_;
   const Pool& pool_;
   const ReplicaPlan& plan_;

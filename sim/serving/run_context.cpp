@@ -1,6 +1,11 @@
 #include "sim/serving/run_context.hpp"
 
 namespace rackcast {
+namespace {
+
+constexpr std::size_t replicas_in_cache = 300;
+
+}  // namespace
 
 RunContext::RunContext(const Plan& the_plan, const Workload& workload,
                        const SimulationOptions& the_options)
@@ -10,6 +15,7 @@ RunContext::RunContext(const Plan& the_plan, const Workload& workload,
               std::vector<PoolOutcome>(plan.pools.size())},
       traffic(*plan.network),
       acceptance(options.seed, acceptance_stream),
+      prefetches(plan.pools.front().replicas.size() > replicas_in_cache),
       cold_clients(workload.cold_start ? workload.concurrency.value_or(1) : 0) {}
 
 void RunContext::transfer(Instant now, std::span<const Transfer> transfers, const Event& event) {

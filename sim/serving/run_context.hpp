@@ -42,7 +42,8 @@ struct RunContext {
   Random acceptance;  ///< Draws which draft tokens are accepted.
 
   Instant clock;
-  int cold_clients = 0;  ///< Those who meet servers that were never warmed up.
+  bool prefetches = false;  ///< The replicas' state is too large for the processor's cache.
+  int cold_clients = 0;     ///< Those who meet servers that were never warmed up.
 
   /// Filled by replicas during an event, and emptied by the simulation after it.
   std::vector<Sequence*> ended;
@@ -50,6 +51,10 @@ struct RunContext {
   std::vector<Sequence*> streaming_kv;  ///< In their last chunk, while KV leaves layer by layer.
   std::vector<Sequence*> admitted;      ///< A decode pool has made room for them.
   std::vector<Sequence*> loaded;        ///< Their KV has come from the tiers below the GPU.
+
+  /// Scratch, for the work of a step that is still to come and its ranks' windowed contexts.
+  std::vector<RankWork> work_ahead;
+  std::vector<std::vector<std::int64_t>> windowed_ahead;
 
  private:
   struct LiveTransfer {

@@ -66,10 +66,9 @@ struct Sequence {
     std::size_t full_windows = 0;  ///< How many of `KvLayout::windows` it has filled.
     std::uint32_t epoch = 0;       ///< Counts the times that it has left a batch.
     bool in_chunk_group = false;
-    /// With speculation: its next visit, the steps to its end, and its context in the batch's sum.
-    std::int64_t due_step = 0;
-    std::int32_t steps_left = 0;
-    std::int32_t counted = 0;
+    /// With speculation: the steps from `updated_step` to its end, and what it had computed then.
+    std::int32_t steps = 0;
+    std::int32_t first_computed = 0;
   } member;
 
   /// Belongs to LowerTiers.

@@ -52,7 +52,9 @@ class Simulation {
       if (next == never) break;
       now = next;
       if (now == context_.events.next()) {
-        handle(context_.events.pop(), now);
+        const Event event = context_.events.pop();
+        if (context_.prefetches && !context_.events.empty()) prefetch_for(context_.events.peek());
+        handle(event, now);
       } else if (now == transfer_end) {
         context_.finish_transfers(now);
       } else {
@@ -63,13 +65,23 @@ class Simulation {
              !context_.loaded.empty()) {
         follow_up(now);
       }
-      if (metrics.take_progress() && context_.options.watch && ending_ == Ending::none)
+      if (metrics.take_progress() && context_.options.watch && ending_ == Ending::none) {
         ending_ = context_.options.watch(metrics);
+        if (ending_ == Ending::close) use_ = take_use(now);
+      }
     }
     return close(now);
   }
 
  private:
+  /// The members of RunOutcome that are set against the run's length.
+  struct Use {
+    std::vector<PoolOutcome> pools;
+    std::vector<LinkUse> links;
+    Instant end;
+    Duration tower_time;
+  };
+
   ServingPool& pool_of(const Sequence& sequence) { return pools_[sequence.address.pool]; }
 
   Sequence& open_sequence(Request request) {
@@ -111,10 +123,18 @@ class Simulation {
     pools_.front().enter(sequence, now);
   }
 
+  static void prefetch_for(const Event& event) {
+    if (const auto* replica = get_if<Replica*>(&event.subject)) (*replica)->next_reads.fetch();
+    if (const auto* sequence = get_if<Sequence*>(&event.subject))
+      prefetch(*sequence, sizeof(Sequence));
+  }
+
   void handle(const Event& event, Instant now) {
     switch (event.kind) {
       case Event::Kind::stage_done:
         return get<Replica*>(event.subject)->finish_stage(event.slot, now);
+      case Event::Kind::coast_done:
+        return get<Replica*>(event.subject)->finish_coast(event.slot, now);
       case Event::Kind::batch_sent:
         return get<Replica*>(event.subject)->receive_batch(event.slot, now);
       case Event::Kind::delivered:
@@ -199,13 +219,26 @@ class Simulation {
       }
       throw std::logic_error("the simulation stalled with requests still open");
     }
-    outcome.end = now;
-    if (!outcome.stopped) outcome.metrics.measure_all();
+    if (!outcome.stopped) {
+      outcome.metrics.measure_all();
+      for (const ServingPool& pool : pools_) pool.check_drained();
+    }
+    Use use = use_ ? *std::move(use_) : take_use(now);
+    outcome.pools = std::move(use.pools);
+    outcome.links = std::move(use.links);
+    outcome.end = use.end;
+    outcome.tower_time = use.tower_time;
+    return std::move(outcome);
+  }
+
+  /// Can be called once.
+  Use take_use(Instant now) {
     std::map<int, Bytes> carried;
     for (const LinkUse& use : context_.traffic.carried()) carried[use.link] += use.carried;
     for (ServingPool& pool : pools_) pool.close(now, carried);
-    for (const auto& [link, bytes] : carried) outcome.links.push_back({link, bytes});
-    return std::move(outcome);
+    Use use{context_.outcome.pools, {}, now, context_.outcome.tower_time};
+    for (const auto& [link, bytes] : carried) use.links.push_back({link, bytes});
+    return use;
   }
 
   RunContext context_;
@@ -215,6 +248,7 @@ class Simulation {
   std::vector<int> longest_replies_;
   RequestSource source_;
   Ending ending_ = Ending::none;
+  std::optional<Use> use_;
   std::deque<ServingPool> pools_;
   std::optional<EncodePool> encode_;
   KvHandover handover_{context_, pools_};

@@ -132,13 +132,15 @@ void gather_warnings(const ScenarioSpec& scenario, RunResult& result) {
   }
 }
 
+}  // namespace
+
 RunResult result_of(const ScenarioSpec& scenario, const Plan& plan, JudgedRun judged) {
   RunResult result{
       .plan = plan, .outcome = std::move(judged.outcome), .verdict = std::move(judged.verdict)};
   const Tally& measured = result.outcome.metrics.measured;
   for (std::size_t metric = 0; metric < metric_count; ++metric)
     result.latencies.at(metric) = spread_of(measured.latency(static_cast<Metric>(metric)));
-  result.attainment = count_ratio(measured.within_limits, measured.requests());
+  result.attainment = measured.attainment();
   result.cache = cache_figures(plan, scenario.workload, result.outcome);
   find_standing(result);
   find_evidence(scenario, result);
@@ -147,8 +149,6 @@ RunResult result_of(const ScenarioSpec& scenario, const Plan& plan, JudgedRun ju
   gather_warnings(scenario, result);
   return result;
 }
-
-}  // namespace
 
 std::optional<Spread> spread_of(const Histogram& sample) {
   if (sample.count() == 0) return std::nullopt;

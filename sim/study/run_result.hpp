@@ -74,6 +74,7 @@ struct RunResult {
   std::vector<LimitCheck> shown_limits() const;
 };
 
+RunResult result_of(const ScenarioSpec& scenario, const Plan& plan, JudgedRun judged);
 /// The scenario's seed and SLO replace those in `options`. Throws Infeasible.
 RunResult run(const ScenarioSpec& scenario, SimulationOptions options = {},
               JudgeOptions judging = {});

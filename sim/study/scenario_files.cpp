@@ -1,17 +1,35 @@
 #include "sim/study/scenario_files.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <fstream>
 #include <functional>
+#include <thread>
 
-#include "base/io/files.hpp"
+#include "base/document.hpp"
+#include "base/math/random.hpp"
 #include "base/text.hpp"
 #include "sim/plan/engines/settings.hpp"
 #include "topologies/cluster_spec.hpp"
 
 namespace rackcast {
 namespace {
+
+/// With its name, but not its folder, which depends on where the sweep is started from.
+std::uint64_t hash_of_file(const std::string& path) {
+  std::uint64_t hash = 0;
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent)) return hash;
+  hash_text(file_name(path), hash);
+  std::string chunk(std::size_t{1} << 20, '\0');
+  for (std::ifstream file(path, std::ios::binary);
+       file.read(chunk.data(), std::ssize(chunk)).gcount() > 0;)
+    hash_text({chunk.data(), static_cast<std::size_t>(file.gcount())}, hash);
+  return hash;
+}
 
 using TextChange = std::function<Value(const Value& text, const std::string& key)>;
 
@@ -88,6 +106,21 @@ Value without_private_parts(const Value& document) {
   Value shown = without_hosts(document);
   for (const char* key : {"candidates", "prices", "sizing"}) shown.erase(key);
   return shown;
+}
+
+ReadWatch note_reads(std::set<std::string>& files) {
+  return ReadWatch([&files, thread = std::this_thread::get_id()](const std::string& path) {
+    std::error_code absent;
+    if (std::this_thread::get_id() == thread)
+      files.insert(std::filesystem::canonical(path, absent));
+  });
+}
+
+std::string fingerprint_of(const Value& document, const std::set<std::string>& files) {
+  std::uint64_t hash = 0;
+  hash_text(to_json(document, false), hash);
+  for (const std::string& path : files) hash += hash_of_file(path);
+  return fmt::format("{:016x}", hash);
 }
 
 }  // namespace rackcast

@@ -10,10 +10,13 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "sim/study/size/advice.hpp"
+#include "sim/study/size/job/colleagues.hpp"
 #include "sim/study/size/purchase.hpp"
 
 namespace rackcast {
 namespace {
+
+constexpr std::size_t follow_up_count = 8;
 
 void warn_about(const SizedCandidate& sized, const Warnings& shared, Warnings& warnings) {
   using enum Warning::Kind;
@@ -93,58 +96,94 @@ std::string summary_of(const SizeResult& result) {
 
 }  // namespace
 
-SizeResult answer(const SizingQuestion& question, const Progress& progress) {
-  const SizingOptions& options = question.options;
+void do_job(const SizingQuestion& question, std::size_t job, std::shared_ptr<Ledger> ledger,
+            SizingStatus& status, SizeResult& result,
+            const std::function<void(std::size_t)>& advance) {
+  using enum SizingStage;
+  SizingOptions options = question.options;
+  options.policy.ledger = std::move(ledger);
+  status.update(job, {searching});
+  if (job == question.candidates.size()) {
+    result.present = review_present(*question.present, options.for_present());
+    status.update(job, {.stage = done, .outcome = result.present->text});
+    return advance(2 * follow_up_count);
+  }
+  const Candidate& candidate = question.candidates[job];
+  const auto report = [&](SizingStage stage, const Purchase& best, const std::string& reason) {
+    status.update(job, {stage, to_text(best.deployment), best.equipment.gpus,
+                        yearly_cost(best.order, candidate.prices).total, reason});
+  };
+  SizedCandidate& sized = result.candidates[job];
+  sized = size_candidate(candidate, options, [&](SizingStage stage, const Deployment& best) {
+    report(
+        stage,
+        purchase_of(with_spares(best, candidate.cluster(), options.nodes_down), candidate, options),
+        "");
+  });
+  if (!sized.found()) {
+    for (const Remedy& other : other_engines(sized, options)) sized.reason += "; but " + other.text;
+    status.update(job, {.stage = done, .outcome = sized.reason});
+    return advance(2 * follow_up_count);
+  }
+  require_checkable_caps(sized, sized.cost, options);
+  report(ranging, sized.purchase, sized.reason);
+  advance(follow_up_count);
+  options.policy.glance_load = sized.glance_load;
+  options.policy.count_steps /= 2;  // Nothing is bought by what follows.
+  const Band slowness = slowness_of(sized);
+  std::vector<Remedy> by_engine;
+  const std::array<std::function<void()>, follow_up_count> follow_ups{
+      [&] { sized.if_faster = purchase_if(sized, options, slowness.low, 1); },
+      [&] { sized.if_slower = purchase_if(sized, options, slowness.high, 1); },
+      [&] { sized.at_half_load = purchase_if(sized, options, 1, 0.5); },
+      [&] { sized.at_double_load = purchase_if(sized, options, 1, 2); },
+      [&] { sized.highest_load = highest_load(sized, options); },
+      [&] { sized.curve = load_curve(sized, options); },
+      [&] { sized.remedies = remedies(sized, options); },
+      [&] { by_engine = other_engines(sized, options); }};
+  parallel_for(follow_up_count, [&](std::size_t task) {
+    follow_ups.at(task)();
+    advance(1);
+  });
+  sized.remedies.insert(sized.remedies.end(), by_engine.begin(), by_engine.end());
+  sized.starved = starvation(*sized.run, sized.scenario.system);
+  derive_figures(sized, options);
+  report(done, sized.purchase, sized.reason);
+}
+
+SizeResult answer(const SizingQuestion& question, SizingStatus& status, Colleagues* colleagues,
+                  const Progress& progress) {
   SizeResult result{
-      .options = options, .scenario = question.common(), .warnings = question.warnings};
-  result.seeds = static_cast<int>(Trials(result.scenario, options.policy).seeds().size());
+      .options = question.options, .scenario = question.common(), .warnings = question.warnings};
   result.candidates.resize(question.candidates.size());
-  constexpr std::size_t follow_up_count = 8;
+  const std::size_t jobs = status.names().size();
   std::atomic<std::size_t> done = 0;
-  const std::size_t jobs = question.candidates.size() + (question.present ? 1 : 0);
   // A search takes about as long as all that follows it.
   const auto advance = [&](std::size_t steps) {
     if (progress) progress("sizing", done += steps, 2 * follow_up_count * jobs);
   };
   advance(0);
-  parallel_for(jobs, [&](std::size_t index) {
-    if (index == question.candidates.size()) {
-      result.present = review_present(*question.present, options.for_present());
-      return advance(2 * follow_up_count);
-    }
-    SizedCandidate& sized = result.candidates[index];
-    sized = size_candidate(question.candidates[index], options);
-    if (!sized.found()) {
-      for (const Remedy& other : other_engines(sized, options))
-        sized.reason += "; but " + other.text;
-      return advance(2 * follow_up_count);
-    }
-    std::vector<Remedy> by_engine;
-    require_checkable_caps(sized, sized.cost, options);
-    advance(follow_up_count);
-    const Band slowness = slowness_of(sized);
-    const std::array<std::function<void()>, follow_up_count> follow_ups{
-        [&] { sized.if_faster = purchase_if(sized, options, slowness.low, 1); },
-        [&] { sized.if_slower = purchase_if(sized, options, slowness.high, 1); },
-        [&] { sized.at_half_load = purchase_if(sized, options, 1, 0.5); },
-        [&] { sized.at_double_load = purchase_if(sized, options, 1, 2); },
-        [&] { sized.highest_load = highest_load(sized, options); },
-        [&] { sized.curve = load_curve(sized); },
-        [&] { sized.remedies = remedies(sized, options); },
-        [&] { by_engine = other_engines(sized, options); }};
-    parallel_for(follow_up_count, [&](std::size_t task) {
-      follow_ups.at(task)();
-      advance(1);
+  for (const bool is_theirs : {false, true}) {
+    parallel_for(jobs, [&](std::size_t job) {
+      if (is_theirs == (colleagues != nullptr && colleagues->have(job)))
+        do_job(question, job, is_theirs ? colleagues->ledger_of(job) : nullptr, status, result,
+               advance);
     });
-    sized.remedies.insert(sized.remedies.end(), by_engine.begin(), by_engine.end());
-    sized.starved = starvation(*sized.run, sized.scenario.system);
-    derive_figures(sized, options);
-  });
+  }
+  result.seeds = static_cast<int>(Trials(result.scenario, result.options.policy).seeds().size());
+  for (const SizedCandidate& sized : result.candidates) {
+    if (sized.found()) result.seeds = std::min(result.seeds, sized.seeds);
+  }
   for (const SizedCandidate& sized : result.candidates)
     warn_about(sized, question.warnings, result.warnings);
   rank_candidates(result);
   result.summary = summary_of(result);
   return result;
+}
+
+SizeResult answer(const SizingQuestion& question, const Progress& progress) {
+  SizingStatus status(question);
+  return answer(question, status, nullptr, progress);
 }
 
 Value size(const Value& document, const Progress& progress) {

@@ -1,4 +1,5 @@
 #include "base/document.hpp"
+#include "base/io/files.hpp"
 #include "tests/support.hpp"
 
 namespace rackcast::testing {
@@ -28,6 +29,38 @@ TEST(SizeCommand, GivesTheSameBytesOnOneCore) {
   ASSERT_EQ(all.status, 0) << all.err;
   EXPECT_EQ(shell("taskset -c $(taskset -cp $$ | sed 's/.*: //; s/[-,].*//') " + command).out,
             all.out);
+}
+
+TEST(SizeCommand, GivesTheSameBytesOnThreeRanks) {
+  if (!is_file(binary_path("rackcast-mpi.so"))) GTEST_SKIP() << "built without MPI";
+  const std::string command = small_rfp + " --format json";
+  const Outcome ranked = shell(on_three_ranks + command);
+  EXPECT_EQ(ranked.status, 0) << ranked.err;
+  EXPECT_FALSE(contains(ranked.err, "rank 0 does all"));
+  EXPECT_EQ(ranked.out, shell(command).out);
+}
+
+TEST(SizeCommand, ShowsItsProgressAndPrintsWhatIsKnownWhenItIsInterrupted) {
+  const Scratch scratch;
+  // A month of this takes hours to judge whole, and a second to size by its peak.
+  const std::string month = scratch.write("month.yaml", R"(
+model: llama-3.1-8b
+workload: {schedule: [{duration: 700 h, rate: 40}, {duration: 20 h, rate: 60}], input_tokens: 2000, output_tokens: 4}
+slo: {ttft: {p90: 1 s}}
+candidates: [{name: ours, cluster: hgx-h200, deployment: {tp: 1}}]
+)");
+  const std::string log = scratch.path("log");
+  const Outcome stopped = shell(
+      "rackcast size " + month + " --format json --scenario " + scratch.path("won.yaml") + " 2> " +
+      log + " & for i in $(seq 2000); do grep -q 'ours: judging it whole; best so far' " + log +
+      " && break; sleep 0.05; done; kill -INT $!; wait $!");
+  EXPECT_EQ(stopped.status, 1);
+  const Value known = parse_json(stopped.out, "size");
+  EXPECT_TRUE(known.at("unfinished").as_bool());
+  EXPECT_TRUE(known.at("summary").as_text().starts_with("UNFINISHED"));
+  EXPECT_EQ(known.find_path("candidates.0.best_gpus")->as_number(), 8);
+  EXPECT_FALSE(known.find_path("candidates.0.is_final")->as_bool());
+  EXPECT_FALSE(is_file(scratch.path("won.yaml")));
 }
 
 TEST(SizeCommand, ExitsWithThreeAndStillPrintsWhenNothingIsFeasible) {

@@ -37,12 +37,7 @@ TEST_F(SweepCommand, PrintsTheFrontAsATableAndAPlot) {
 
 TEST_F(SweepCommand, ThreeRanksGiveTheSameBytesAsOneThread) {
   if (!is_file(binary_path("rackcast-mpi.so"))) GTEST_SKIP() << "built without MPI";
-  // Open MPI does not free what it allocates at start-up.
-  const std::string launcher =
-      "ASAN_OPTIONS=detect_leaks=0 OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 "
-      "OMPI_MCA_oob_tcp_if_include=lo "
-      "timeout 120 mpirun --allow-run-as-root --oversubscribe -np 3 ";
-  const Outcome ranked = shell(launcher + sweep_);
+  const Outcome ranked = shell(on_three_ranks + sweep_);
   EXPECT_EQ(ranked.status, 0) << ranked.err;
   EXPECT_FALSE(contains(ranked.err, "rank 0 does all"));
   EXPECT_TRUE(ranked.out.starts_with("seed,deployment.tp,status,pareto,gpus,nodes,ttft_ms.mean"));

@@ -9,71 +9,85 @@
 namespace rackcast::testing {
 namespace {
 
-constexpr double no_ceiling = 1e300;
-
-TEST(MaxMin, SolvesTheParkingLot) {
-  // One long flow over three links of 10, 4 and 10, and a short flow on each.
-  MaxMinSolver solver;
-  for (const double capacity : {10, 4, 10}) solver.add_link(capacity);
-  solver.add_flow(1, no_ceiling);
-  for (const int link : {0, 1, 2}) solver.use(link, 1);
-  for (const int link : {0, 1, 2}) {
-    solver.add_flow(1, link == 2 ? 5 : no_ceiling);
-    solver.use(link, 1);
-  }
-  const auto rates = solver.solve();
-  EXPECT_EQ(std::vector(rates.begin(), rates.end()), (std::vector<double>{2, 8, 2, 5}));
+/// Gives each path of `hops` its count of transfers, and returns their rates.
+std::vector<double> rates_of(const std::vector<double>& capacities,
+                             const std::vector<std::pair<std::vector<Hop>, int>>& paths) {
+  LinkSharing sharing;
+  for (const double capacity : capacities) sharing.add_link(capacity);
+  for (const auto& [hops, count] : paths) sharing.set_transfers(sharing.add_path(hops), count);
+  std::vector<double> rates;
+  for (const int path : sharing.settle()) rates.push_back(sharing.rate(path));
+  return rates;
 }
 
-TEST(MaxMin, WeighsCountsAndSplitPaths) {
+TEST(LinkSharing, SolvesTheParkingLot) {
+  // One long flow over three links, and a short flow on each. The last has a narrow link too.
+  EXPECT_EQ(
+      rates_of({10, 4, 10, 5}, {{{{0}, {1}, {2}}, 1}, {{{0}}, 1}, {{{1}}, 1}, {{{2}, {3}}, 1}}),
+      (std::vector<double>{2, 8, 2, 5}));
+}
+
+TEST(LinkSharing, WeighsCountsAndSplitPaths) {
   // Three like flows put all of their rate on a link of 14, and a fourth half of its own.
-  MaxMinSolver solver;
-  solver.add_link(14);
-  solver.add_flow(3, no_ceiling);
-  solver.use(0, 1);
-  solver.add_flow(1, no_ceiling);
-  solver.use(0, 0.5);
-  const auto rates = solver.solve();
-  EXPECT_EQ(std::vector(rates.begin(), rates.end()), (std::vector<double>{4, 4}));
+  EXPECT_EQ(rates_of({14}, {{{{0}}, 3}, {{{0, 0.5}}, 1}}), (std::vector<double>{4, 4}));
 }
 
-TEST(LinkSharing, LocalUpdatesMatchSolvingEverythingAfresh) {
+/// Rates are max-min fair if no link is overfull, and each path has a full link on which no other
+/// is faster. Returns how many rates were set for each change.
+double expect_fair_after_each_change(int paths, double slack) {
   constexpr int links = 12;
-  constexpr int paths = 20;
+  constexpr int changes = 1500;
   Random random(1);
   LinkSharing sharing;
   std::vector<double> capacities;
   std::vector<double> open(links, 1);
-  for (int link = 0; link < links; ++link) {
+  for (int link = 0; link < links; ++link)
     sharing.add_link(capacities.emplace_back(1 + 9 * random.uniform()));
-  }
-  for (int path = 0; path < paths; ++path) {
-    const auto first = static_cast<int>(random.integer(0, 5));
-    sharing.add_path({{first, 1}, {static_cast<int>(random.integer(6, 11)), path % 3 ? 1 : 0.5}});
-  }
   std::vector<int> counts(paths);
-  for (int step = 0; step < 1000; ++step) {
-    const auto path = static_cast<int>(random.integer(0, paths - 1));
+  const auto change = [&](int path) {
     counts[path] = std::max(0, static_cast<int>(random.integer(-3, 2)));
     sharing.set_transfers(path, counts[path]);
-    if (step % 7 == 0)
+  };
+  for (int path = 0; path < paths; ++path) {
+    const auto first = static_cast<int>(random.integer(0, 5));
+    change(sharing.add_path(std::vector<Hop>{
+        {first, 1}, {static_cast<int>(random.integer(6, 11)), path % 3 != 0 ? 1 : 0.5}}));
+  }
+  double rates_set = 0;
+  for (int step = 0; step < changes && !::testing::Test::HasFailure(); ++step) {
+    change(static_cast<int>(random.integer(0, paths - 1)));
+    if (step % (paths / 3) == 0)
       sharing.set_open(step % links, open[step % links] = 1 - random.uniform() / 2);
-    sharing.settle();
+    rates_set += static_cast<double>(sharing.settle().size());
 
-    MaxMinSolver fresh;
-    for (int link = 0; link < links; ++link) fresh.add_link(capacities[link] * open[link]);
-    std::vector<int> busy;
-    for (int each = 0; each < paths; ++each) {
-      if (counts[each] == 0) continue;
-      busy.push_back(each);
-      fresh.add_flow(counts[each], no_ceiling);
-      for (const auto& [link, share] : sharing.hops(each)) fresh.use(link, share);
+    std::vector<double> fullness(links);
+    std::vector<double> fastest(links);
+    for (int path = 0; path < paths; ++path) {
+      for (const Hop& hop : sharing.hops(path)) {
+        fullness[hop.link] +=
+            sharing.rate(path) * counts[path] * hop.share / capacities[hop.link] / open[hop.link];
+        fastest[hop.link] = std::max(fastest[hop.link], sharing.rate(path));
+      }
     }
-    const auto rates = fresh.solve();
-    for (std::size_t at = 0; at < busy.size(); ++at) {
-      ASSERT_NEAR(sharing.rate(busy[at]), rates[at], 1e-6) << "step " << step;
+    EXPECT_LE(std::ranges::max(fullness), 1 + slack) << "step " << step;
+    for (int path = 0; path < paths; ++path) {
+      const auto holds_it = [&](const Hop& hop) {
+        return fullness[hop.link] >= 1 - slack &&
+               sharing.rate(path) >= fastest[hop.link] * (1 - 1e-6);
+      };
+      EXPECT_TRUE(counts[path] == 0 || std::ranges::any_of(sharing.hops(path), holds_it)) << step;
     }
   }
+  return rates_set / changes;
+}
+
+TEST(LinkSharing, StaysExactlyFairWhereLinksHaveFewPaths) {
+  expect_fair_after_each_change(20, 1e-6);
+}
+
+TEST(LinkSharing, TenTimesTheCrowdIsNoMoreWorkForEachChange) {
+  const double slack = LinkSharing::crowded_slack + 1e-6;
+  EXPECT_LE(expect_fair_after_each_change(6000, slack), expect_fair_after_each_change(600, slack));
 }
 
 /// Four nodes of two GPUs behind one NIC, whose transfers get 45 GB/s.

@@ -64,10 +64,13 @@ struct Cost {
 
   Duration& operator[](Part part) { return parts[static_cast<std::size_t>(part)]; }
   Duration operator[](Part part) const { return parts[static_cast<std::size_t>(part)]; }
-  Cost& operator+=(const Cost& other) {
+  void add(const Cost& other, double count) {
 #pragma GCC unroll 16
-    for (std::size_t i = 0; i < part_count; ++i) parts[i] += other.parts[i];
-    wire += other.wire;
+    for (std::size_t i = 0; i < part_count; ++i) parts[i] += other.parts[i] * count;
+    wire += other.wire * count;
+  }
+  Cost& operator+=(const Cost& other) {
+    add(other, 1);
     return *this;
   }
   Cost& operator*=(double factor) {
@@ -101,9 +104,7 @@ struct CostBreakdown {
     by_standing[static_cast<std::size_t>(estimate.standing)] += estimate.time;
   }
   void add(const CostBreakdown& other, double count = 1) {
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < part_count; ++i) cost.parts[i] += other.cost.parts[i] * count;
-    cost.wire += other.cost.wire * count;
+    cost.add(other.cost, count);
 #pragma GCC unroll 16
     for (std::size_t i = 0; i < channel_count; ++i) sent[i] += other.sent[i] * count;
     for (std::size_t i = 0; i < by_standing.size(); ++i)

@@ -18,6 +18,12 @@ double grid_context(int index) {
   return std::bit_cast<double>(grid_origin + (static_cast<std::uint64_t>(index) << grid_shift));
 }
 
+/// Larger counts of tokens are priced at both ends of a piece. Kernels' tiles are multiples of 64
+/// rows there, so the steps in their times fall between pieces. An octave has at most 64 pieces.
+constexpr int most_exact_count = 256;
+constexpr int least_piece_bits = 6;
+constexpr int octave_bits = 6;
+
 /// The size of the captured CUDA graph that serves `tokens`.
 int padded_graph_tokens(int tokens) {
   if (tokens <= 2) return tokens;
@@ -39,22 +45,24 @@ void StepCosts::Table::add_totals(CostBreakdown& totals) const {
   }
 }
 
-StepCosts::Entry& StepCosts::Memo::at(int count, const auto& make) {
-  constexpr int direct_limit = 4096;
-  constexpr std::size_t hashed_limit = 4096;
-  if (count < direct_limit) return direct.at(count, make);
-  if (const auto found = hashed.find(count); found != hashed.end()) return found->second;
-  if (hashed.size() == hashed_limit) {
-    for (const auto& [key, entry] : hashed) forgotten.add(entry.breakdown, entry.uses);
-    hashed.clear();
-  }
-  return hashed.emplace(count, Entry{make()}).first->second;
-}
-
-void StepCosts::Memo::add_totals(CostBreakdown& totals) const {
-  totals.add(forgotten);
-  direct.add_totals(totals);
-  for (const auto& [key, entry] : hashed) totals.add(entry.breakdown, entry.uses);
+const CostBreakdown& StepCosts::Memo::add(int count, double times, double uses, Cost& cost,
+                                          const auto& make) {
+  const auto take = [&](Table& table, int index, int at, double share) -> const CostBreakdown& {
+    Entry& entry = table.at(index, [&] { return make(at); });
+    entry.uses += share * uses;
+    cost.add(entry.breakdown.cost, share);
+    return entry.breakdown;
+  };
+  if (count <= most_exact_count) return take(small, count, count, times);
+  const int shift =
+      std::max<int>(least_piece_bits, std::bit_width<unsigned>(count - 1) - 1 - octave_bits);
+  const int within_octave = (count - 1) >> shift;
+  const int piece = ((shift - least_piece_bits) << octave_bits) + within_octave;
+  const int first = (within_octave << shift) + 1;
+  const int last = (within_octave + 1) << shift;
+  const double rise = static_cast<double>(count - first) / (last - first);
+  if (rise < 1) take(ends, 2 * piece, first, times * (1 - rise));
+  return take(ends, 2 * piece + 1, last, times * rise);
 }
 
 StepCosts::StepCosts(const Pool& pool, const Stage& stage, const StageLinks& links,
@@ -138,10 +146,7 @@ void StepCosts::add_tokens(int busiest, int all, Cost& cost) {
   const int halves = exchanges && engine.two_batch_overlap && busiest > 1 ? 2 : 1;
   const auto add = [&](Memo& memo, int tokens, CostBreakdown (*make)(const StageView&, int)) {
     const int count = halves == 1 ? tokens : ceil_div(tokens, 2);
-    Entry& entry = memo.at(count, [&] { return make(view_, count); });
-    entry.uses += halves;
-    for (int half = 0; half < halves; ++half) cost += entry.breakdown.cost;
-    return &entry.breakdown;
+    return &memo.add(count, halves, times_, cost, [&](int at) { return make(view_, at); });
   };
   add(dense_, busiest, dense_cost);
   if (routed_) add(experts_, all, expert_cost);
@@ -162,13 +167,14 @@ void StepCosts::add_tokens(int busiest, int all, Cost& cost) {
   cost.wire = std::min(cost.wire, cost.collectives());
 }
 
-Step StepCosts::price(std::span<const RankWork> ranks) {
+Step StepCosts::price(std::span<const RankWork> ranks, double times) {
+  times_ = times;
   const EngineSettings& engine = view_.pool.engine;
   const int split = view_.pool.layout.token_split();
   // Ranks that each hold the whole cache each compute every decode.
   const int decode_tokens = queries_ * (view_.pool.layout.cp_copies_cache ? split : 1);
   const auto count = static_cast<int>(ranks.size());
-  const double weight = 1.0 / count;
+  const double weight = times / count;
   Step step;
   int busiest = 0;
   int all = 0;
@@ -208,9 +214,8 @@ Step StepCosts::price(std::span<const RankWork> ranks) {
   step.tokens = split == 1 ? busiest : ceil_div(busiest, split);
   add_tokens(step.tokens, all, step.cost);
   if (view_.stage.head && sampled > 0) {
-    Entry& entry = head_.at(sampled, [&] { return head_cost(view_, ceil_div(sampled, split)); });
-    entry.uses += 1;
-    step.cost += entry.breakdown.cost;
+    head_.add(sampled, 1, times, step.cost,
+              [&](int at) { return head_cost(view_, ceil_div(at, split)); });
   }
   return step;
 }
@@ -224,7 +229,7 @@ void StepCosts::add_late_layers(std::span<const RankWork> ranks, Step& step) {
     work.fresh = kept;
     work.kv_load = {};
   }
-  const Step late = late_->price(other_work_);
+  const Step late = late_->price(other_work_, times_);
   step.cost += late.cost;
   if (step.launch > Duration())
     step.launch += late_->eager_launch_[step.launch_exposure > 0 ? 1 : 0];
@@ -235,14 +240,14 @@ void StepCosts::add_images(std::span<const RankWork> ranks, Step& step) {
   const int count = std::ranges::max(ranks, {}, &RankWork::images).images;
   if (count == 0) return;
   Entry& entry = images_.at(count, [&] { return image_cost(view_, count); });
-  entry.uses += 1;
+  entry.uses += times_;
   step.cost += entry.breakdown.cost;
   step.tower = entry.breakdown.cost.total() * view_.pool.engine.gpu_time_factor;
 }
 
 /// The first draft pass follows the whole step; each later one extends the decodes by a token.
 void StepCosts::add_drafting(std::span<const RankWork> ranks, Step& step) {
-  const Step first = draft_->price(ranks);
+  const Step first = draft_->price(ranks, times_);
   step.cost += first.cost;
   step.launch += first.launch;
   other_work_.clear();
@@ -252,16 +257,16 @@ void StepCosts::add_drafting(std::span<const RankWork> ranks, Step& step) {
                            work.longest_context});
     any = any || other_work_.back().decodes > 0;
   }
-  for (int pass = 1; any && pass < view_.pool.engine.speculation.draft_tokens; ++pass)
-    step.cost += draft_->price(other_work_).cost;
   const EngineSettings& engine = view_.pool.engine;
+  if (const int later = engine.speculation.draft_tokens - 1; any && later > 0)
+    step.cost.add(draft_->price(other_work_, times_ * later).cost, later);
   step.cost[Part::host] += seconds(engine.timing.verify_time +
                                    engine.timing.draft_time * engine.speculation.draft_tokens);
 }
 
-Step StepCosts::step(std::span<const RankWork> ranks) {
+Step StepCosts::step(std::span<const RankWork> ranks, double times) {
   const EngineSettings& engine = view_.pool.engine;
-  Step step = price(ranks);
+  Step step = price(ranks, times);
   if (late_) add_late_layers(ranks, step);
   if (view_.pool.images && view_.stage.first_layer == 0) add_images(ranks, step);
   if (draft_) add_drafting(ranks, step);
@@ -282,8 +287,11 @@ Step StepCosts::step(std::span<const RankWork> ranks) {
 
 CostBreakdown StepCosts::totals() const {
   CostBreakdown totals = uncached_totals_;
-  for (const Memo* memo : {&dense_, &experts_, &exchange_, &head_, &images_})
-    memo->add_totals(totals);
+  for (const Memo* memo : {&dense_, &experts_, &exchange_, &head_}) {
+    memo->small.add_totals(totals);
+    memo->ends.add_totals(totals);
+  }
+  images_.add_totals(totals);
   for (const std::vector<Table>& batches : decode_) {
     for (const Table& points : batches) points.add_totals(totals);
   }

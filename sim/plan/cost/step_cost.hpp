@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "sim/plan/cost/parts.hpp"
@@ -33,7 +32,8 @@ class StepCosts {
   StepCosts(const Pool& pool, const Stage& stage, const StageLinks& links,
             const Stage* draft = nullptr);
 
-  Step step(std::span<const RankWork> ranks);
+  /// The totals count it so many `times`.
+  Step step(std::span<const RankWork> ranks, double times = 1);
 
   /// Counts a pipeline send in the totals.
   void count_send(Bytes size) {
@@ -58,14 +58,13 @@ class StepCosts {
     Entry& at(int count, const auto& make);
     void add_totals(CostBreakdown& totals) const;
   };
-  /// The same for any count. Large ones, which seldom repeat, are hashed.
+  /// The same for any count. Large ones seldom repeat, so they lie on a line between two entries.
   struct Memo {
-    Table direct;
-    std::unordered_map<int, Entry> hashed;
-    CostBreakdown forgotten;
+    Table small;
+    Table ends;
 
-    Entry& at(int count, const auto& make);
-    void add_totals(CostBreakdown& totals) const;
+    /// Adds so many `times` the entry to `cost`, and `uses` times that to its own count.
+    const CostBreakdown& add(int count, double times, double uses, Cost& cost, const auto& make);
   };
   /// The two grid points around a context.
   struct DecodeSpan {
@@ -79,7 +78,7 @@ class StepCosts {
     }
   };
 
-  Step price(std::span<const RankWork> ranks);
+  Step price(std::span<const RankWork> ranks, double times);
   void add_late_layers(std::span<const RankWork> ranks, Step& step);
   void add_images(std::span<const RankWork> ranks, Step& step);
   DecodeSpan decode_span(std::size_t group, int batch, double context);
@@ -88,6 +87,7 @@ class StepCosts {
   void add_drafting(std::span<const RankWork> ranks, Step& step);
 
   StageView view_;
+  double times_ = 1;                      ///< Of the step that is being priced.
   std::array<Duration, 2> eager_launch_;  ///< Of a step without prompts, and of one with.
   bool routed_;
   bool has_step_factors_;
@@ -97,7 +97,7 @@ class StepCosts {
   Memo experts_;
   Memo exchange_;
   Memo head_;
-  Memo images_;
+  Table images_;
   /// Decode attention, by mixer group, batch size and grid point of context.
   std::vector<std::vector<Table>> decode_;
   CostBreakdown uncached_totals_;

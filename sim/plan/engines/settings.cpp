@@ -154,7 +154,7 @@ void apply_fit(const Value* fit, const EngineCase& server, EngineSettings& engin
       engine.timing = scaled(engine.timing, variant.at("factors"));
   }
   // A scenario's description must read back to the same result.
-  engine.timing = timing_settings().read(describe(engine.timing));
+  engine.timing = as_described(engine.timing);
 }
 
 }  // namespace

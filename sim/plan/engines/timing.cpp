@@ -151,10 +151,17 @@ const Settings<EngineTiming>& timing_settings() {
   return table;
 }
 
+EngineTiming as_described(EngineTiming timing) {
+  for (const TimingField& field : all_timing_fields) {
+    double& value = timing.*field.member;
+    value = field.is_time ? microseconds(to_digits(in_us(seconds(value)), stored_digits)).value
+                          : to_digits(value, stored_digits);
+  }
+  return timing;
+}
+
 Value describe(const EngineTiming& timing) {
-  EngineTiming rounded;
-  for (const TimingField& field : all_timing_fields)
-    rounded.*field.member = to_digits(timing.*field.member, stored_digits);
+  const EngineTiming rounded = as_described(timing);
   Value map = timing_settings().describe(rounded);
   if (!rounded.has_step_factors()) {
     for (const TimingField& field : timing_fields().last(step_factor_count)) map.erase(field.name);

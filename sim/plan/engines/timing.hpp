@@ -88,7 +88,9 @@ std::span<const TimingField> engine_timing_fields();
 const Settings<EngineTiming>& timing_settings();
 /// `factors` is a map of some of the fields.
 EngineTiming scaled(EngineTiming timing, const Value& factors);
-/// Rounded to the digits that a fit can tell, and without step factors that are all 1.
+/// Rounded to the digits that a fit can tell.
+EngineTiming as_described(EngineTiming timing);
+/// So rounded, and without step factors that are all 1.
 Value describe(const EngineTiming& timing);
 
 }  // namespace rackcast

@@ -47,13 +47,10 @@ void add_step(const StepSpan& step, int process, std::vector<std::string>& event
 
 void write_requests_csv(const RunResult& result, const TextSink& sink) {
   sink(std::string(requests_csv_header) + "\n");
-  for (const RequestRecord& record : result.outcome.metrics.records) {
+  result.outcome.metrics.records.for_each([&](const RequestRecord& record) {
     sink(fmt::format("{},{:.6f},{},{},", record.id, (record.arrival - Instant{}).value,
                      record.input_tokens, record.output_tokens));
-    if (record.rejected) {
-      sink("rejected,,,,,,,\n");
-      continue;
-    }
+    if (record.rejected) return sink("rejected,,,,,,,\n");
     const bool decodes = result.plan.pools.back().phase != Phase::prefill;
     const auto tpot =
         time_per_output_token(record.ttft, record.e2e, decodes ? record.output_tokens : 1);
@@ -61,7 +58,7 @@ void write_requests_csv(const RunResult& result, const TextSink& sink) {
                      record.reused_tokens, record.preemptions, in_ms(record.queued),
                      in_ms(record.ttft), tpot ? fmt::format("{:.3f}", in_ms(*tpot)) : "",
                      in_ms(record.e2e)));
-  }
+  });
 }
 
 std::string timeline_json(const RunResult& result) {

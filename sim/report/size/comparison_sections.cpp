@@ -123,11 +123,13 @@ void add_count_section(const ShownCandidates& shown, Page& page) {
   add_columns(shown, page, "GPUs", count_column);
   const auto time = [](const std::optional<Duration>& one) { return one ? to_text(*one) : "-"; };
   CellRows rows{
-      {"One replica fewer fails", "Layout", "Limit broken", "Allowed", "Simulated", "Seed"}};
+      {"Fewer replicas fail", "Layout", "Limit broken", "Allowed", "Simulated", "Run", "Seed"}};
   for (const SizedCandidate* one : shown) {
     for (const Shortfall& fewer : one->one_fewer) {
-      rows.push_back({one->name, to_text(fewer.deployment), fewer.limit, time(fewer.allowed),
-                      time(fewer.observed), std::to_string(fewer.seed)});
+      const Finding& miss = fewer.finding;
+      rows.push_back({one->name, to_text(fewer.deployment), miss.limit, time(miss.allowed),
+                      time(miss.observed), std::string(name_of(miss.extent)),
+                      std::to_string(fewer.seed)});
     }
   }
   page.detail().table(rows);

@@ -246,6 +246,20 @@ Page size_page(const SizeResult& result) {
   return page;
 }
 
+Page unfinished_page(const Value& known) {
+  Page page;
+  page.verdict(known.at("summary").as_text(), false);
+  std::vector<Value> jobs(known.at("candidates").items().begin(),
+                          known.at("candidates").items().end());
+  if (const Value& present = known.or_null("present"); !present.is_null()) jobs.push_back(present);
+  std::vector<std::string> lines;
+  lines.reserve(jobs.size());
+  for (const Value& job : jobs)
+    lines.push_back(job.at("cluster").as_text() + ": " + job.at("text").as_text());
+  page.bullets(lines);
+  return page;
+}
+
 std::string size_html(const SizeResult& result, const Value& scenario_document) {
   const ShownCandidates shown = shown_candidates(result);
   Page page = size_page(result);

@@ -10,6 +10,8 @@ namespace rackcast {
 
 /// Ordered for a reader in finance: the answer, the money, then the proof.
 Page size_page(const SizeResult& result);
+/// Of `describe_unfinished`.
+Page unfinished_page(const Value& known);
 /// The page, followed by the charts, the requirements for vendors and the appendix. A terminal
 /// shows none of these, and they take time to draw for a large purchase.
 std::string size_html(const SizeResult& result, const Value& scenario_document);

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "sim/serving/batching/prefetch.hpp"
 #include "sim/serving/run_context.hpp"
 
 namespace rackcast {
@@ -24,15 +25,28 @@ class Decodes {
     members_.back()->member.index = sequence.member.index;
     members_[sequence.member.index] = members_.back();
     members_.pop_back();
+    ++sequence.member.epoch;
   }
   /// Brings a member's token counts and KV hold up to date, where steps leave them behind.
   virtual void update(Sequence& /*sequence*/) const {}
 
   /// KV units that the next step needs.
   virtual std::int64_t growth() const = 0;
+  /// KV units that the batch had taken for members who have left, and that their holds do not
+  /// count.
+  virtual std::int64_t give_back_room() { return 0; }
   virtual void begin(RankWork& work) = 0;
   /// Streams the step's tokens, and moves the members that have ended to `ended`.
   virtual void finish(Instant now, std::vector<Sequence*>& ended) = 0;
+
+  /// Asked of a batch with members, during a step. The steps that can follow it before any member
+  /// ends, fills a window or lacks room.
+  virtual std::int64_t quiet_steps(std::int64_t /*free_units*/) const { return 0; }
+  /// The work of one of those steps. `windowed` holds its windowed contexts.
+  virtual void describe_step(int /*ahead*/, RankWork& /*work*/,
+                             std::vector<std::int64_t>& /*windowed*/) const {}
+
+  virtual void list_next_reads(PrefetchList& /*list*/) const {}
 
  private:
   std::vector<Sequence*> members_;

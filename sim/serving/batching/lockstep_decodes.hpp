@@ -3,10 +3,8 @@
 // What happens once (a window fills, the reply ends) is a visit in a heap keyed by step number.
 #pragma once
 
-#include <functional>
-#include <queue>
-
 #include "sim/serving/batching/decodes.hpp"
+#include "sim/serving/batching/member_queues.hpp"
 
 namespace rackcast {
 
@@ -18,7 +16,8 @@ class LockstepDecodes final : public Decodes {
         windowed_contexts_(kv_.windows.size()),
         filling_(kv_.windows.size()),
         block_growth_(kv_.block_tokens),
-        chunk_groups_(pool.engine.stream_interval) {}
+        chunk_groups_(pool.engine.stream_interval),
+        most_block_units_(std::max<std::int64_t>(1, kv_.units_for(1) - kv_.state_units)) {}
 
   void add(Sequence& sequence) override {
     Decodes::add(sequence);
@@ -27,7 +26,7 @@ class LockstepDecodes final : public Decodes {
     sequence.member.in_chunk_group = false;
     count(sequence, 1);
     schedule_visit(sequence);
-    track_context(sequence);
+    longest_.add(sequence.computed - step_, sequence);
   }
 
   void remove(Sequence& sequence) override {
@@ -38,9 +37,8 @@ class LockstepDecodes final : public Decodes {
       --group.streams;
       sequence.last_chunk = group.last;
     }
-    ++sequence.member.epoch;
     Decodes::remove(sequence);
-    drop_stale_contexts();
+    longest_.drop_stale(size());
   }
 
   void update(Sequence& sequence) const override {
@@ -69,11 +67,35 @@ class LockstepDecodes final : public Decodes {
     ChunkGroup& group = chunk_groups_[chunk_phase_];
     if (group.streams > 0) metrics_.add_gap(now - group.last, now, group.streams);
     group.last = now;
-    while (!visits_.empty() && visits_.top().key == step_) {
-      const Entry due = visits_.top();
-      visits_.pop();
-      if (!due.is_stale()) visit(*due.sequence, now, ended);
-    }
+    visits_.pay(step_, [&](Sequence& sequence) { visit(sequence, now, ended); });
+  }
+
+  std::int64_t quiet_steps(std::int64_t free_units) const override {
+    const std::int64_t steps = visits_.next().key - step_ - 1;
+    // Each member takes a block at most once in so many steps as it has tokens.
+    const std::int64_t blocks = size() * most_block_units_;
+    return steps * blocks <= free_units ? steps
+                                        : std::min(steps, free_units / blocks * kv_.block_tokens);
+  }
+
+  void describe_step(int ahead, RankWork& work,
+                     std::vector<std::int64_t>& windowed) const override {
+    work.decodes = size();
+    work.context = context_ + std::int64_t{ahead} * size();
+    windowed = windowed_contexts_;
+    for (std::size_t i = 0; i < filling_.size(); ++i) windowed[i] += ahead * filling_[i];
+    work.windowed_contexts = windowed;
+    work.longest_context = longest_.top().key + step_ + 1 + ahead;
+  }
+
+  void list_next_reads(PrefetchList& list) const override {
+    list.add(*this);
+    if (size() == 0) return;
+    list.add(block_growth_[block_phase_]);
+    list.add(chunk_groups_[chunk_phase_]);
+    list.add(longest_.top());
+    list.add(visits_.next());
+    if (visits_.next().key == step_ + 1) list.add(*visits_.next().sequence);
   }
 
  private:
@@ -82,23 +104,7 @@ class LockstepDecodes final : public Decodes {
     std::int64_t streams = 0;
     Instant last;
   };
-  /// A member in a heap. Its entries are not removed when it leaves; they go stale instead.
-  struct Entry {
-    std::int64_t key;
-    std::int64_t id;
-    Sequence* sequence;
-    std::uint32_t epoch;
 
-    bool is_stale() const { return epoch != sequence->member.epoch; }
-    bool operator<(const Entry& other) const { return key < other.key; }
-    bool operator>(const Entry& other) const {
-      return key != other.key ? key > other.key : id > other.id;
-    }
-  };
-
-  static Entry entry(std::int64_t key, Sequence& sequence) {
-    return {key, sequence.id(), &sequence, sequence.member.epoch};
-  }
   int interval() const { return static_cast<int>(chunk_groups_.size()); }
   ChunkGroup& chunk_group_of(const Sequence& sequence) {
     return chunk_groups_[(chunk_phase_ + interval() - sequence.generated % interval()) %
@@ -124,20 +130,6 @@ class LockstepDecodes final : public Decodes {
            kv_.windows.begin();
   }
 
-  /// The key is its context less the step number, which stays the same while it decodes.
-  void track_context(Sequence& sequence) {
-    longest_.push(entry(sequence.computed - sequence.member.updated_step, sequence));
-  }
-
-  void drop_stale_contexts() {
-    // Stale entries below a live top are never popped, so the heap is rebuilt when they dominate.
-    if (longest_.size() > 2 * members().size()) {
-      longest_ = {};
-      for (Sequence* member : members()) track_context(*member);
-    }
-    while (!longest_.empty() && longest_.top().is_stale()) longest_.pop();
-  }
-
   /// At the end of its reply, when a window fills, or at its first chunk, whichever comes first.
   void schedule_visit(Sequence& sequence) {
     int steps = sequence.request.output_tokens - sequence.generated;
@@ -145,7 +137,7 @@ class LockstepDecodes final : public Decodes {
       steps = std::min(steps, kv_.windows[next].tokens - sequence.computed);
     if (sequence.measured && !sequence.member.in_chunk_group)
       steps = std::min(steps, interval() - sequence.generated % interval());
-    visits_.push(entry(step_ + steps, sequence));
+    visits_.add(step_ + steps, sequence);
   }
 
   void visit(Sequence& sequence, Instant now, std::vector<Sequence*>& ended) {
@@ -170,7 +162,7 @@ class LockstepDecodes final : public Decodes {
     schedule_visit(sequence);
   }
 
-  KvLayout kv_;
+  const KvLayout& kv_;
   Metrics& metrics_;
   std::int64_t step_ = 0;
   int block_phase_ = 0;
@@ -180,8 +172,9 @@ class LockstepDecodes final : public Decodes {
   std::vector<std::int64_t> filling_;  ///< For each window, the members that have not filled it.
   std::vector<std::int64_t> block_growth_;
   std::vector<ChunkGroup> chunk_groups_;
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> visits_;
-  std::priority_queue<Entry> longest_;  ///< By context. The top entry is never stale.
+  std::int64_t most_block_units_;
+  Visits visits_;
+  LongestContext longest_;
 };
 
 }  // namespace rackcast

@@ -53,6 +53,14 @@ void Scheduler::admit(std::deque<Sequence*>& queue) {
   kv.promise(sequence.hold, admission.promised_tokens(sequence));
 }
 
+std::int64_t Scheduler::quiet_steps() const {
+  const Decodes& decodes = *queues.batches.front().decodes;
+  if (queues.running != decodes.size() || !queues.inbox.empty() || !queues.waiting.empty() ||
+      !queues.expected.empty())
+    return 0;
+  return decodes.size() > 0 ? decodes.quiet_steps(kv.free()) : INT64_MAX;
+}
+
 int Scheduler::waiting_tokens() const {
   int room = pool.engine.max_batch_tokens;
   for (auto next = queues.waiting.begin(); next != queues.waiting.end() && room > 0; ++next)
@@ -178,8 +186,10 @@ bool Scheduler::add_decodes(NextStep& step) {
   if (!queues.ready.empty()) queues.join(step.batch);
   bool preempted = false;
   std::int64_t growth = 0;
-  for (; (growth = decodes.growth()) > kv.free(); preempted = true)
+  for (; (growth = decodes.growth()) > kv.free(); preempted = true) {
     preempt(queues.take_victim(decodes, *policy_));
+    kv.take(-decodes.give_back_room());
+  }
   step.batch.decoding = decodes.size() > 0;
   if (step.batch.decoding) {
     kv.take(growth);
@@ -208,6 +218,7 @@ void Scheduler::finish(MicroBatch& batch, Instant now) {
   std::vector<Sequence*>& ended = context_.ended;
   std::size_t known = ended.size();
   if (std::exchange(batch.decoding, false)) batch.decodes->finish(now, ended);
+  if (known < ended.size()) kv.take(-batch.decodes->give_back_room());
   for (; known < ended.size(); ++known) {
     --queues.decoders;
     end(*ended[known]);

@@ -34,6 +34,9 @@ class Scheduler {
   bool wants_prefill() const {
     return has_prefills() || (!queues.waiting.empty() && queues.has_place());
   }
+  /// Without a pipeline: the steps after the running one in which its batch would only grow longer,
+  /// if no request came.
+  std::int64_t quiet_steps() const;
   /// Of the prompts that wait, up to one step's budget.
   int waiting_tokens() const;
 

@@ -65,7 +65,7 @@ class KvPool {
   /// Records the peak, and evicts idle prefixes from the room that requests have taken.
   void settle();
 
-  KvLayout layout_;
+  const KvLayout& layout_;
   std::unique_ptr<PrefixCache> cache_;
   std::int64_t footprint_ = 0;  ///< Of all holds, as if they shared nothing.
   std::int64_t shared_ = 0;

@@ -12,9 +12,9 @@ PrefixMatch PrefixCache::match(std::span<const PrefixPiece> prefix, PrefixMatch 
   for (const PrefixPiece& wanted : prefix) {
     key = piece_key(key, wanted);
     end += wanted.tokens;
-    const auto found = pieces_.find(key);
-    if (found != pieces_.end() && found->second.first <= match.present) {
-      const CachedPiece& piece = found->second;
+    CachedPiece* found = pieces_.find(key);
+    if (found != nullptr && found->first <= match.present) {
+      const CachedPiece& piece = *found;
       match.present = std::max(match.present, std::min(end, piece.last));
       if (piece.checkpoint <= end) match.usable = std::max(match.usable, piece.checkpoint);
       if (piece.users > 0) match.in_use = std::min(end, piece.last);
@@ -30,10 +30,10 @@ std::int64_t PrefixCache::units_within(std::span<const PrefixPiece> prefix, std:
   std::int64_t units = 0;
   std::uint64_t key = 0;
   for (const PrefixPiece& wanted : prefix) {
-    const auto found = pieces_.find(key = piece_key(key, wanted));
-    if (found == pieces_.end()) continue;
-    units += units_between(std::clamp(found->second.first, first, last),
-                           std::clamp(found->second.last, first, last));
+    CachedPiece* found = pieces_.find(key = piece_key(key, wanted));
+    if (found == nullptr) continue;
+    units +=
+        units_between(std::clamp(found->first, first, last), std::clamp(found->last, first, last));
   }
   return units;
 }
@@ -85,7 +85,7 @@ void PrefixCache::store(std::span<const PrefixPiece> prefix, std::int32_t tokens
   std::int32_t first = 0;
   for (const PrefixPiece& wanted : prefix) {
     key = piece_key(key, wanted);
-    if (first >= tokens && !pieces_.contains(key)) break;
+    if (first >= tokens && pieces_.find(key) == nullptr) break;
     parts_.push_back({key, first, std::clamp(tokens, first, first + wanted.tokens)});
     first += wanted.tokens;
   }
@@ -99,19 +99,18 @@ void PrefixCache::store(std::span<const PrefixPiece> prefix, std::int32_t tokens
 
 void PrefixCache::take(const CachedPiece& part) {
   // Of two parts with a gap between them, only the earlier can be of use.
-  if (const auto known = pieces_.find(part.key);
-      known != pieces_.end() &&
-      (known->second.first > part.last || known->second.last < part.first)) {
-    if (known->second.last < part.first) return;
-    erase(known->second);
+  if (CachedPiece* known = pieces_.find(part.key);
+      known != nullptr && (known->first > part.last || known->last < part.first)) {
+    if (known->last < part.first) return;
+    erase(*known);
   }
   extend(part);
 }
 
 void PrefixCache::extend(const CachedPiece& part) {
-  const auto known = pieces_.find(part.key);
-  const bool keeps_place = eviction_ == Eviction::fifo && known != pieces_.end();
-  CachedPiece& piece = keeps_place ? known->second : claim(part.key, part.first);
+  CachedPiece* known = pieces_.find(part.key);
+  const bool keeps_place = eviction_ == Eviction::fifo && known != nullptr;
+  CachedPiece& piece = keeps_place ? *known : claim(part.key, part.first);
   const std::int64_t before = idle_units_of(piece);
   piece.first = std::min(piece.first, part.first);
   piece.last = std::max(piece.last, part.last);
@@ -126,8 +125,8 @@ void PrefixCache::extend(const CachedPiece& part) {
 void PrefixCache::remove(std::span<const PrefixPiece> prefix, std::int32_t tokens) {
   std::uint64_t key = 0;
   for (const PrefixPiece& wanted : prefix) {
-    const auto found = pieces_.find(key = piece_key(key, wanted));
-    if (found != pieces_.end() && found->second.last <= tokens) erase(found->second);
+    CachedPiece* found = pieces_.find(key = piece_key(key, wanted));
+    if (found != nullptr && found->last <= tokens) erase(*found);
   }
 }
 
@@ -138,11 +137,13 @@ std::int64_t PrefixCache::idle_units_of(const CachedPiece& piece) const {
 }
 
 CachedPiece& PrefixCache::claim(std::uint64_t key, std::int32_t position) {
-  const auto [found, is_new] = pieces_.try_emplace(key, CachedPiece{key, position, position});
-  CachedPiece& piece = found->second;
-  if (is_new && listing.directory != nullptr)
+  if (CachedPiece* known = pieces_.find(key)) {
+    if (known->users == 0) unlink(*known);
+    return *known;
+  }
+  CachedPiece& piece = pieces_.add({key, position, position});
+  if (listing.directory != nullptr)
     listing.directory->add({listing.scheduler, listing.tier, &piece});
-  if (!is_new && piece.users == 0) unlink(piece);
   return piece;
 }
 
@@ -164,7 +165,7 @@ void PrefixCache::erase(CachedPiece& piece) {
   dropped += idle_units_of(piece);
   unlink(piece);
   if (listing.directory != nullptr) listing.directory->remove(piece);
-  pieces_.erase(std::uint64_t{piece.key});
+  pieces_.erase(piece);
 }
 
 /// Without its checkpoint, or without its first tokens, the rest of a piece is of no use.

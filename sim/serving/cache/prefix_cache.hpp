@@ -4,9 +4,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory_resource>
 #include <span>
-#include <unordered_map>
 
 #include "sim/plan/cache/kv_tiers.hpp"
 #include "sim/serving/cache/cache_directory.hpp"
@@ -86,8 +84,7 @@ class PrefixCache {
 
   PieceRoom room_;
   Eviction eviction_;
-  std::pmr::unsynchronized_pool_resource storage_;
-  std::pmr::unordered_map<std::uint64_t, CachedPiece> pieces_{&storage_};
+  PieceTable pieces_;
   CachedPiece* oldest_ = nullptr;  ///< Of those without users.
   CachedPiece* newest_ = nullptr;
   std::int64_t idle_units_ = 0;

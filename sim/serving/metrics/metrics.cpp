@@ -107,8 +107,7 @@ void Metrics::finish(const Sequence& sequence, bool was_rejected, Instant now) {
     entry.ttft = sequence.first_token - request.arrival;
     entry.e2e = now - request.arrival;
   }
-  if (request.id >= std::ssize(records)) records.resize(request.id + 1);
-  records[request.id] = entry;
+  records.add(entry);
 }
 
 void Metrics::add_rejection(const Sequence& sequence, Rejection reason) {
@@ -169,9 +168,7 @@ void Metrics::measure(Stretch stretch) {
   const auto arrived = static_cast<double>(std::max<std::int64_t>(1, added.arrived));
   span = length_of(stretch) * (static_cast<double>(requests.arrived) / arrived);
   throughput = each_second(measured, span);
-  if (!keep_records_) return;
-  records.resize(blocks_[stretch.last].before.arrived);
-  records.erase(records.begin(), records.begin() + blocks_[stretch.first].before.arrived);
+  records.keep(blocks_[stretch.first].before.arrived, blocks_[stretch.last].before.arrived);
 }
 
 }  // namespace rackcast

@@ -6,25 +6,11 @@
 #include <utility>
 #include <vector>
 
+#include "sim/serving/metrics/request_log.hpp"
 #include "sim/serving/metrics/tally.hpp"
 #include "sim/serving/sequence.hpp"
 
 namespace rackcast {
-
-struct RequestRecord {
-  std::int64_t id = 0;
-  Instant arrival;
-  std::int32_t input_tokens = 0;
-  std::int32_t output_tokens = 0;
-  std::int32_t reused_tokens = 0;
-  std::int32_t preemptions = 0;
-  int replica = 0;
-  bool rejected = false;
-  std::int32_t row = -1;  ///< As in Request.
-  Duration queued;
-  Duration ttft;
-  Duration e2e;
-};
 
 /// Totals from the start of the run, the warm-up included.
 struct Counters : RequestCounts {
@@ -96,7 +82,7 @@ class Metrics {
     ++counters_.first_tokens;
   }
   void add_preemption() { ++counters_.preemptions; }
-  void add_step() { ++counters_.steps; }
+  void add_steps(int count) { counters_.steps += count; }
   void add_completion(const Sequence& sequence, Instant now);
   /// So many measured `streams` each waited `gap` for the chunk that they got at `now`.
   void add_gap(Duration gap, Instant now, std::int64_t streams = 1) {
@@ -129,7 +115,7 @@ class Metrics {
   Counters requests;
   Duration span;
   Throughput throughput;
-  std::deque<RequestRecord> records;
+  RequestLog records;
   std::vector<std::string> class_names;
 
  private:

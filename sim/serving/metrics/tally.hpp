@@ -74,6 +74,11 @@ class Tally : public RequestCounts {
     return latencies_[static_cast<std::size_t>(metric)];
   }
   std::int64_t requests() const { return completed + rejected(); }
+  /// The share of the requests that are within all limits.
+  double attainment() const {
+    return static_cast<double>(within_limits) /
+           static_cast<double>(std::max<std::int64_t>(1, requests()));
+  }
   /// The squared coefficient of variation of prompt or reply lengths, whichever is larger.
   double length_dispersion() const;
 

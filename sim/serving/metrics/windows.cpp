@@ -6,7 +6,6 @@
 namespace rackcast {
 namespace {
 
-constexpr Duration usual_window = seconds(600);
 /// A window moves on by a tenth of its length, so that a peak cannot hide on its edge.
 constexpr double usual_window_slots = 10;
 

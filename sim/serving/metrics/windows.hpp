@@ -11,6 +11,8 @@
 
 namespace rackcast {
 
+inline constexpr Duration usual_window = seconds(600);
+
 /// The requests that arrived in a part of a window. Those of a load that repeats are pooled by
 /// their place in its cycle.
 struct WindowSlot {

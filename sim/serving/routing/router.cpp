@@ -4,6 +4,13 @@
 #include <cmath>
 
 namespace rackcast {
+namespace {
+
+/// A large fleet has many routers, none of which weighs every scheduler for every request. One here
+/// weighs so many holders of each part of the prompt, so many others, and the least loaded.
+constexpr int most_seen = 32;
+
+}  // namespace
 
 PoolRouter::PoolRouter(const Plan& plan, int pool, const std::deque<Replica>& replicas,
                        std::uint64_t seed)
@@ -31,23 +38,29 @@ void PoolRouter::change_load(int index, int change) {
 void PoolRouter::find_overlaps(const Request& request) {
   for (const int index : holders_) overlaps_[index] = {};
   holders_.clear();
-  directory_.for_each_holder(request, [&](const CacheHolder& holder, std::int32_t end) {
-    Overlap& overlap = overlaps_[holder.scheduler];
-    if (overlap.back() == 0 && end > 0) holders_.push_back(holder.scheduler);
-    for (std::int32_t& reach : std::span(overlap).subspan(std::min(holder.tier, 2)))
-      reach = std::max(reach, end);
-  });
+  directory_.for_each_holder(
+      request, most_seen, ties_, [&](const CacheHolder& holder, std::int32_t end) {
+        Overlap& overlap = overlaps_[holder.scheduler];
+        if (overlap.back() == 0 && end > 0) holders_.push_back(holder.scheduler);
+        for (std::int32_t& reach : std::span(overlap).subspan(std::min(holder.tier, 2)))
+          reach = std::max(reach, end);
+      });
 }
 
 /// Of equals, the first from a random place on. Were it always the first of all, new sessions
 /// would crowd the caches of a few replicas.
-template <typename Cost>
-int PoolRouter::cheapest(const Cost& cost_of, double lowest) {
-  const auto start = static_cast<int>(ties_.integer(0, count_ - 1));
-  int best = start;
+void PoolRouter::find_candidates() {
+  candidates_.clear();
+  for_some(count_, most_seen, ties_, [&](int index) { candidates_.push_back(index); });
+  if (count_ <= most_seen) return;
+  candidates_.insert(candidates_.end(), holders_.begin(), holders_.end());
+  candidates_.push_back(least_loaded());
+}
+
+int PoolRouter::cheapest(const auto& cost_of) const {
+  int best = 0;
   double least = HUGE_VAL;
-  for (int step = 0; step < count_ && least > lowest; ++step) {
-    const int index = start + step - (start + step < count_ ? 0 : count_);
+  for (const int index : candidates_) {
     if (const double cost = cost_of(index); cost < least) {
       best = index;
       least = cost;
@@ -74,8 +87,10 @@ int PoolRouter::by_gateway_rule(const Request& request) {
   const double mean = static_cast<double>(open_) / count_;
   const double margin = std::clamp(2 * std::sqrt(mean), least_margin, most_margin);
   const bool is_overloaded = least_load > mean * load_ratio && least_load > mean + margin;
-  if (longest <= least_match_share * request.input_tokens || is_overloaded)
-    return cheapest([&](int index) { return load_of(index); }, load_of(least_loaded()));
+  if (longest <= least_match_share * request.input_tokens || is_overloaded) {
+    find_candidates();
+    return cheapest([&](int index) { return load_of(index); });
+  }
   std::erase_if(holders_, [&](int index) {
     const bool is_passed = overlaps_[index].back() < longest || load_of(index) > least_load;
     if (is_passed) overlaps_[index] = {};
@@ -89,6 +104,7 @@ int PoolRouter::by_gateway_rule(const Request& request) {
 int PoolRouter::by_dynamo_rule(const Request& request) {
   constexpr double host_credit = 0.75;
   constexpr double disk_credit = 0.25;
+  find_candidates();
   return cheapest([&](int index) {
     const auto [gpu, host, disk] = overlaps_[index];
     const Scheduler& scheduler = scheduler_at(index);
@@ -110,7 +126,8 @@ int PoolRouter::by_llm_d_rule(const Request& request) {
   };
   double shortest = HUGE_VAL;
   double longest = 0;
-  for (int index = 0; index < count_; ++index) {
+  find_candidates();
+  for (const int index : candidates_) {
     shortest = std::min(shortest, queue_of(index));
     longest = std::max(longest, queue_of(index));
   }

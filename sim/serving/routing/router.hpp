@@ -1,7 +1,6 @@
 // Picks a scheduler in a pool for each request.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 #include <deque>
 #include <vector>
@@ -42,8 +41,8 @@ class PoolRouter {
   int least_loaded() const { return static_cast<int>(tree_[1] & 0xffffffff); }
   void change_load(int index, int change);
   void find_overlaps(const Request& request);
-  template <typename Cost>
-  int cheapest(const Cost& cost_of, double lowest = -HUGE_VAL);
+  void find_candidates();
+  int cheapest(const auto& cost_of) const;
   int by_gateway_rule(const Request& request);
   int by_dynamo_rule(const Request& request);
   int by_llm_d_rule(const Request& request);
@@ -61,6 +60,7 @@ class PoolRouter {
   CacheDirectory directory_;
   std::vector<Overlap> overlaps_;  ///< Of the request that is being routed.
   std::vector<int> holders_;       ///< The schedulers that have any.
+  std::vector<int> candidates_;
   Random ties_;
 };
 

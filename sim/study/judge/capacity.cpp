@@ -7,6 +7,7 @@
 
 #include "base/document.hpp"
 #include "sim/serving/simulation.hpp"
+#include "sim/study/judge/cell.hpp"
 #include "sim/study/judge/replica_bounds.hpp"
 #include "sim/study/judge/steadiness.hpp"
 
@@ -34,6 +35,15 @@ double probe_block_requests(double clients, int level) {
   return std::max(SimulationOptions().block_requests, clients / 3) * std::pow(4, level);
 }
 
+/// Preemptions, evicted prefixes and steps past the largest graph can make a full batch serve fewer
+/// than a smaller one.
+bool may_be_past_peak(const Metrics& metrics, const Workload& load, const Plan& plan) {
+  return metrics.counters().preemptions > 0 || load.shares_prefixes() ||
+         std::ranges::any_of(plan.pools, [](const Pool& pool) {
+           return pool.engine.max_batch_size > pool.engine.cuda_graph_tokens;
+         });
+}
+
 Capacity probe(const Workload& load, const Plan& plan, double clients, int level) {
   const Workload workload = without_end(from_busy_clients(load, static_cast<int>(clients)));
   SimulationOptions options{.block_requests = probe_block_requests(clients, level)};
@@ -54,12 +64,25 @@ Capacity probe(const Workload& load, const Plan& plan, double clients, int level
   constexpr double wave_share = 0.05;
   const double dispersion =
       load.replay ? 0 : metrics.blocks()[stretch.first].tally.length_dispersion();
-  const bool outgrows_graphs = std::ranges::any_of(plan.pools, [](const Pool& pool) {
-    return pool.engine.max_batch_size > pool.engine.cuda_graph_tokens;
-  });
   return {requests / metrics.length_of(stretch).value,
           std::sqrt(dispersion / requests) + wave_share * clients / requests,
-          metrics.counters().preemptions > 0 || load.shares_prefixes() || outgrows_graphs};
+          may_be_past_peak(metrics, load, plan)};
+}
+
+/// Where a full batch may be past the peak, smaller ones are tried too.
+Capacity highest_capacity(const ScenarioSpec& scenario, const Plan& plan, CapacityMemo& memo) {
+  constexpr double step = 0.7;
+  constexpr double significant_fall = 0.97;
+  Capacity best;
+  double clients = saturating_clients(scenario.workload, plan);
+  for (int unimproved = 0; unimproved < 2 && clients >= 1; clients *= step) {
+    const Capacity capacity = memo.at(scenario, plan, clients, 0);
+    if (capacity.rate < significant_fall * best.rate) break;
+    unimproved = capacity.rate > best.rate ? 0 : unimproved + 1;
+    if (unimproved == 0) best = capacity;
+    if (!capacity.may_be_past_peak) break;
+  }
+  return best;
 }
 
 }  // namespace
@@ -106,19 +129,29 @@ bool exceeds_every_bound(const ScenarioSpec& scenario, const Plan& plan) {
                           demand.output / workload.mean_output_tokens()});
 }
 
-Capacity highest_capacity(const ScenarioSpec& scenario, const Plan& plan, CapacityMemo& memo) {
-  constexpr double step = 0.7;
-  constexpr double significant_fall = 0.97;
-  Capacity best;
-  double clients = saturating_clients(scenario.workload, plan);
-  for (int unimproved = 0; unimproved < 2 && clients >= 1; clients *= step) {
-    const Capacity capacity = memo.at(scenario, plan, clients, 0);
-    if (capacity.rate < significant_fall * best.rate) break;
-    unimproved = capacity.rate > best.rate ? 0 : unimproved + 1;
-    if (unimproved == 0) best = capacity;
-    if (!capacity.may_be_past_peak) break;
-  }
-  return best;
+std::optional<double> capacity_shown_by(const Metrics& run, const Workload& load,
+                                        const Plan& plan) {
+  constexpr double unqueued_share = 0.02;
+  constexpr double least_lifetimes = 100;
+  const Histogram& ttft = run.measured.latency(Metric::ttft);
+  if (!load.keeps_trace_times() || ttft.count() == 0 || may_be_past_peak(run, load, plan) ||
+      static_cast<double>(run.measured.completed) + 1 < load.cycle()->requests)
+    return std::nullopt;
+  const double lifetime = run.measured.latency(Metric::e2e).mean() - ttft.mean();
+  // Of several queues, some would empty long before the others.
+  const bool is_one_queue = plan.pools.size() == 1 && plan.pools.front().replicas.size() == 1 &&
+                            plan.pools.front().layout.dp == 1;
+  const bool was_always_full = lifetime > 0 && ttft.quantile(unqueued_share) > lifetime &&
+                               run.span.value > least_lifetimes * lifetime;
+  return is_one_queue && was_always_full ? std::optional(run.throughput.requests) : std::nullopt;
+}
+
+double fleet_capacity(const ScenarioSpec& scenario, const Plan& plan, CapacityMemo& memo) {
+  constexpr double cell_clients = 20'000;
+  const Cell cell =
+      cell_of(scenario, {cell_clients / saturating_clients(scenario.workload, plan), 8, 0.005});
+  if (cell.share == 1) return highest_capacity(scenario, plan, memo).rate;
+  return highest_capacity(scenario, make_plan(cell.scenario), memo).rate / cell.share;
 }
 
 std::optional<bool> keeps_up(const ScenarioSpec& scenario, const Plan& plan, CapacityMemo& memo,

@@ -31,9 +31,10 @@ class CapacityMemo {
 /// Whether the rate is above what the steps' costs allow, even if traffic were perfectly even.
 bool exceeds_every_bound(const ScenarioSpec& scenario, const Plan& plan);
 
-/// Of an open loop without sessions. Preemptions, evicted prefixes and steps past the largest graph
-/// can make a full batch serve fewer than a smaller one, and then several are tried.
-Capacity highest_capacity(const ScenarioSpec& scenario, const Plan& plan, CapacityMemo& memo);
+/// The throughput of a whole trace's run, if it had a backlog throughout and could do no better.
+std::optional<double> capacity_shown_by(const Metrics& run, const Workload& load, const Plan& plan);
+/// Requests a second, of an open loop without sessions. A large fleet's is measured on a cell.
+double fleet_capacity(const ScenarioSpec& scenario, const Plan& plan, CapacityMemo& memo);
 
 /// Whether an open loop is kept up with; nothing where only a run of that load can tell, or where
 /// the capacity would take long to measure and over `affordable_requests`.

@@ -164,11 +164,13 @@ double highest_rate_of_sessions(const ScenarioSpec& scenario, const Plan& plan,
   return low * *verdict.offered_rate;
 }
 
-double sustained_rate(const ScenarioSpec& load, const Plan& plan, const Verdict& verdict,
+double sustained_rate(const ScenarioSpec& load, const Plan& plan, const JudgedRun& run,
                       CapacityMemo& memo) {
+  const Verdict& verdict = run.verdict;
   if (load.workload.mean_turns() > 1) return highest_rate_of_sessions(load, plan, verdict);
   // A load below the capacity can still collapse, and then its own run gives the rate.
-  const double highest = highest_capacity(load, plan, memo).rate;
+  const auto shown = capacity_shown_by(run.outcome.metrics, load.workload, plan);
+  const double highest = shown ? *shown : fleet_capacity(load, plan, memo);
   const double offered = *verdict.offered_rate;
   return highest < offered ? highest : verdict.sustained_rate.value_or(offered);
 }
@@ -199,14 +201,14 @@ JudgedRun judge_load(const ScenarioSpec& scenario, const Plan& plan, SimulationO
   if (workload.is_batch() || (run.outcome.stopped && !workload.until_steady)) return run;
 
   // An SLO is about all of a trace, of which a stated length plays only the start.
-  ScenarioSpec load{.document = scenario.document, .workload = workload, .seed = scenario.seed};
+  ScenarioSpec load = scenario;
   if (!scenario.slo.limits.empty()) load.workload = without_length(workload);
   CapacityMemo own;
   CapacityMemo& memo = options.memo != nullptr ? *options.memo : own;
   if (!workload.until_steady)
     run.verdict = judge_long_run(scenario, plan, run, load, options.patience, memo);
   if (run.verdict.saturated && options.finds_sustained_rate)
-    run.verdict.sustained_rate = sustained_rate(load, plan, run.verdict, memo);
+    run.verdict.sustained_rate = sustained_rate(load, plan, run, memo);
   return run;
 }
 

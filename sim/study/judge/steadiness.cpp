@@ -129,7 +129,8 @@ bool StretchStats::starts_after_ramp() const {
 /// A queue's length stays correlated for about as many requests as its variance, and the stretch
 /// must be many times that. A queue at capacity never passes; a long, even one does.
 bool StretchStats::is_stationary(Moments ArrivalBlock::*samples, std::int64_t at_end) const {
-  constexpr double relaxation_times = 50;
+  // Over a long stretch even a queue at its very capacity is within 1% of it.
+  const double relaxation_times = arrivals() >= longest_run ? 12 : 50;
   constexpr double relative_spread = 0.02;
   Moments all;
   for (std::size_t index = stretch_.first; index < stretch_.last; ++index)

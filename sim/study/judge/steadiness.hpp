@@ -9,6 +9,9 @@
 
 namespace rackcast {
 
+/// A queue neither steady nor growing after so many requests is within about 1% of its capacity.
+inline constexpr double longest_run = 400'000;
+
 /// The last three quarters of the run before block `last`, or its last block if that is longer.
 Stretch stretch_before(const Metrics& metrics, std::size_t last);
 

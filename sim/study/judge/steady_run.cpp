@@ -11,11 +11,20 @@ namespace {
 
 /// The first stretch ends after so many of the first blocks.
 constexpr double first_stretch_blocks = 16;
-/// A queue neither steady nor growing after so many requests is within about 1% of its capacity.
-constexpr double longest_run = 400'000;
 /// A steady run goes on this far for a close verdict or a noisy figure.
 constexpr double longest_for_precision = 19'000;
 constexpr std::int64_t most_steps_for_precision = 8'000'000;
+
+/// So many requests may be in a step's prompts or waiting for the next. Until a large fleet's steps
+/// have filled up, its count of them rises as a queue's would.
+double most_in_prefill(const Plan& plan, const Workload& workload) {
+  const Pool& pool = plan.pools.front();
+  const double in_step = std::min<double>(
+      pool.engine.max_batch_size, 1 + pool.engine.max_batch_tokens / workload.mean_input_tokens());
+  return pool.phase == Phase::decode ? 0
+                                     : static_cast<double>(pool.replicas.size()) * pool.layout.dp *
+                                           pool.layout.pp * 2 * in_step;
+}
 
 class SteadyWatch {
  public:
@@ -24,6 +33,8 @@ class SteadyWatch {
       : workload_(workload),
         patience_(patience),
         most_waiting_(most_waiting(plan, workload)),
+        in_prefill_(
+            std::min(most_in_prefill(plan, workload), static_cast<double>(most_waiting_) / 2)),
         least_position_(first_stretch_blocks * options.block_requests * (1 - 1e-9)) {}
 
   Ending look(const Metrics& metrics) {
@@ -42,19 +53,25 @@ class SteadyWatch {
     }
 
     const std::size_t known = finished_;
-    while (finished_ < begun && blocks[finished_].unfinished == 0) ++finished_;
+    while (finished_ < begun && blocks[finished_].unfinished <= stragglers_in(metrics, finished_))
+      ++finished_;
     if (finished_ == known || blocks[finished_].position < least_position_) return Ending::none;
     stretch_ = stretch_before(metrics, finished_);
     reached_ = stretch_.first > 0 ? effort_reached(metrics) : std::nullopt;
-    return reached_ >= patience_.effort ? Ending::stop : Ending::none;
+    if (reached_ < patience_.effort) return Ending::none;
+    is_closed_ = !patience_.leaves_stragglers && stragglers_in(metrics, finished_ - 1) > 0;
+    return is_closed_ ? Ending::close : Ending::stop;
   }
 
   Verdict conclude(RunOutcome& outcome) const {
     Metrics& metrics = outcome.metrics;
     const StretchStats stats(metrics, workload_, stretch_);
-    if (outcome.stopped) metrics.measure(stretch_);
+    if (outcome.stopped || is_closed_) metrics.measure(stretch_);
     Verdict verdict = check_tally(metrics.measured, metrics.level());
     verdict.cut_short = cut_short_ || is_capped(metrics);
+    verdict.is_rough =
+        !cut_short_ && (verdict.cut_short || (!overloaded_ && !is_closed_ &&
+                                              stragglers_in(metrics, stretch_.last - 1) > 0));
     for (LimitCheck& check : verdict.limits) {
       if (cut_short_)
         check.observed = std::max(check.observed, excess_of_open(metrics.counters(), check.limit));
@@ -70,8 +87,28 @@ class SteadyWatch {
  private:
   double position(const Metrics& metrics) const { return metrics.blocks()[stretch_.last].position; }
 
+  /// The requests of a block that the run need not wait for. The longest of a large fleet's replies
+  /// can take as long as all the rest of its run.
+  std::int64_t stragglers_in(const Metrics& metrics, std::size_t block) const {
+    constexpr double furthest_percentile = 99;
+    constexpr std::int64_t requests_per_straggler = 1000;
+    const auto is_of_far_tail = [&](const Limit& limit) {
+      return limit.percentile > furthest_percentile;
+    };
+    constexpr double long_run = 100'000;
+    if ((!patience_.leaves_stragglers && metrics.blocks()[block].position < long_run) ||
+        workload_.cycle() || std::ranges::any_of(metrics.level().slo.limits, is_of_far_tail))
+      return 0;
+    return metrics.added_in({block, block + 1}).arrived / requests_per_straggler;
+  }
+
   bool is_capped(const Metrics& metrics) const {
-    return patience_.most_requests && position(metrics) >= *patience_.most_requests * (1 - 1e-9);
+    if (!patience_.most_requests || position(metrics) < *patience_.most_requests * (1 - 1e-9))
+      return false;
+    if (patience_.least_lifetimes == 0) return true;
+    const StretchStats stats(metrics, workload_, stretch_);
+    return position(metrics) >= patience_.least_lifetimes * stats.running() &&
+           stats.starts_after_ramp();
   }
 
   bool is_at_limit(const Metrics& metrics, const StretchStats& stats) const {
@@ -90,9 +127,11 @@ class SteadyWatch {
   bool is_overloaded(const Metrics& metrics) const {
     if (workload_.concurrency) return false;
     const StretchStats stats(metrics, workload_, stretch_);
-    return is_at_limit(metrics, stats)
+    // A cap that waits only for the ramp is too early to read a slight rise as a queue.
+    return is_at_limit(metrics, stats) && !(patience_.least_lifetimes > 0 && is_capped(metrics))
                ? stats.queue_rises(1, most_waiting_)
-               : stats.queue_rises(3, most_waiting_) && stats.service_is_level();
+               : stats.queue_rises(3, most_waiting_) && stats.service_is_level() &&
+                     static_cast<double>(metrics.counters().waiting()) > in_prefill_;
   }
 
   /// An open loop without shared prefixes starts from its best state, so an early miss stands.
@@ -179,6 +218,7 @@ class SteadyWatch {
   const Workload& workload_;
   const Patience& patience_;
   std::int64_t most_waiting_;
+  double in_prefill_;
   double least_position_;
   std::size_t begun_ = 0;
   std::size_t finished_ = 0;  ///< No block before this one has an open request.
@@ -186,6 +226,7 @@ class SteadyWatch {
   std::optional<Effort> reached_;
   bool overloaded_ = false;
   bool cut_short_ = false;
+  bool is_closed_ = false;  ///< Its stragglers have finished after the last arrival.
 };
 
 /// A closed loop of identical requests repeats one pattern, so a longer run shows nothing new.

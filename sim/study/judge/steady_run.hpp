@@ -12,6 +12,11 @@ struct Patience {
   /// Stops at the first plain miss, without finding out whether the queue grows.
   bool stops_at_a_miss = false;
   std::optional<std::int64_t> most_requests;
+  /// Where this is set, that cap waits until the ramp is over, and for so many times the requests
+  /// that are running.
+  int least_lifetimes = 0;
+  /// Leaves out the slowest requests in a thousand, where no limit is on so far a tail.
+  bool leaves_stragglers = false;
   bool needs_latencies = false;  ///< Where the queue grows, it is then served to its end.
 };
 

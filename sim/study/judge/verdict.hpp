@@ -41,6 +41,7 @@ struct Verdict {
   std::optional<double> sustained_rate;  ///< The same, where it was asked for.
   Effort holds_up_to = Effort::figures;  ///< The most effort that would end with this same verdict.
   bool cut_short = false;  ///< The run stopped at a first miss or at a cap on requests.
+  bool is_rough = false;   ///< It stopped at that cap, or without its stragglers, and may be wrong.
 
   double rejected_share() const;
   bool rejects_too_many() const { return rejected_share() > rejections_allowed; }

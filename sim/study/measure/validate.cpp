@@ -123,7 +123,7 @@ void validate_requests(Table& table, std::span<const RequestRun> replays) {
   parallel_for(replays.size(), [&](std::size_t index) {
     const auto& [run, rows] = replays[index];
     const RunResult result = run_benchmark(*run.scenario, *run.plan, {.keep_requests = true});
-    const auto& records = result.outcome.metrics.records;
+    const std::vector<RequestRecord> records = result.outcome.metrics.records.all();
     if (records.size() != rows.size())
       throw InputError({table.file}, "has rows that cannot be replayed (no tokens); remove them");
     for (const RequestRecord& record : records) {

@@ -262,7 +262,7 @@ std::vector<Remedy> other_engines(const SizedCandidate& sized, const SizingOptio
                             "kv_tiers", "speculation", "stream_interval"}) {
       if (const Value* given = system.engine.find(key)) scenario.system.engine.set(key, *given);
     }
-    const Trials trials(scenario, {1, options.policy.most_requests}, options.planned_load());
+    const Trials trials(scenario, options.policy.on_one_seed(), options.planned_load());
     const std::optional<Deployment> best = find_cheapest(trials, space, 0, Rigour::glance).best;
     if (!best) continue;
     const std::string title = release_title(shape_pool(scenario.system, {}).engine);

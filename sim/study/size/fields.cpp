@@ -78,10 +78,11 @@ Value shortfall_fields(const Shortfall& shortfall) {
                      {"layout", to_text(shortfall.deployment)},
                      {"gpus", gpus_of(shortfall.deployment)},
                      {"seed", shortfall.seed},
-                     {"requests", shortfall.requests},
-                     {"limit", shortfall.limit},
-                     {"limit_ms", optional_ms(shortfall.allowed)},
-                     {"observed_ms", optional_ms(shortfall.observed)}});
+                     {"simulated", name_of(shortfall.finding.extent)},
+                     {"requests", shortfall.finding.requests},
+                     {"limit", shortfall.finding.limit},
+                     {"limit_ms", optional_ms(shortfall.finding.allowed)},
+                     {"observed_ms", optional_ms(shortfall.finding.observed)}});
 }
 
 Value count_fields(const SizedCandidate& sized) {
@@ -215,7 +216,7 @@ Value candidate_fields(const SizedCandidate& sized, int nodes_down) {
   Value degraded;
   if (sized.degraded) {
     degraded = Value::map({{"nodes", nodes_down},
-                           {"met", sized.degraded->verdict.met()},
+                           {"met", sized.degraded->met},
                            {"attainment", sized.degraded->attainment}});
   }
   const auto replicas = [](const PoolSpec& pool) { return pool.layout.replicas; };
@@ -329,6 +330,7 @@ Value describe(const SizeResult& result) {
   return Value::map(
       {{"format", size_format},
        {"rackcast", rackcast_version()},
+       {"unfinished", false},
        {"winner", member_of(result.winner(), &Candidate::name)},
        {"summary", result.summary},
        {"warnings", Value::list_of(result.warnings.texts())},

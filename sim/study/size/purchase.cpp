@@ -13,6 +13,10 @@
 namespace rackcast {
 namespace {
 
+bool fails_on(const Trials& trials, const Shortfall& fewer, std::uint64_t seed) {
+  return !trials.test(fewer.deployment, seed, fewer.rigour).met;
+}
+
 /// A seed on which the deployment passes and one replica fewer fails in either pool. Where the two
 /// pools fail on different seeds, further ones are tried, and failing that the seed shows the first
 /// pool's shortfall.
@@ -20,13 +24,17 @@ std::uint64_t deciding_seed(const Trials& trials, const Deployment& deployment,
                             const std::vector<Shortfall>& smaller) {
   constexpr int further_seeds = 20;
   std::vector<std::uint64_t> seeds = trials.seeds();
-  for (int further = 0; further < further_seeds; ++further) seeds.push_back(seeds.back() + 1);
+  if (trials.needs_one_seed(deployment, Rigour::proof)) return seeds.front();
+  for (int further = 0; further < further_seeds && !trials.is_large(); ++further)
+    seeds.push_back(seeds.back() + 1);
   for (const std::uint64_t seed : seeds) {
-    const auto fails = [&](const Shortfall& fewer) { return trials.fails(fewer.deployment, seed); };
-    if (std::ranges::all_of(smaller, fails) && !trials.fails(deployment, seed)) return seed;
+    const auto fails = [&](const Shortfall& fewer) { return fails_on(trials, fewer, seed); };
+    if (std::ranges::all_of(smaller, fails) && trials.test(deployment, seed, Rigour::proof).met)
+      return seed;
   }
-  return *std::ranges::find_if(
-      seeds, [&](std::uint64_t seed) { return trials.fails(smaller.front().deployment, seed); });
+  const auto first = std::ranges::find_if(
+      trials.seeds(), [&](std::uint64_t seed) { return fails_on(trials, smaller.front(), seed); });
+  return first != trials.seeds().end() ? *first : seeds.front();
 }
 
 /// Fills in how the shortfall's deployment fails. False where it meets the SLO on every seed.
@@ -34,28 +42,12 @@ bool explain_shortfall(const Trials& trials, std::uint64_t preferred, Shortfall&
   std::vector<std::uint64_t> seeds = trials.seeds();
   seeds.insert(seeds.begin(), preferred);
   const auto failed = std::ranges::find_if(
-      seeds, [&](std::uint64_t seed) { return trials.fails(shortfall.deployment, seed); });
+      seeds, [&](std::uint64_t seed) { return fails_on(trials, shortfall, seed); });
   if (failed == seeds.end()) return false;
   shortfall.seed = *failed;
-  shortfall.limit = "memory";
-  shortfall.reason = "the longest requests do not fit in memory";
-  const Finding finding = trials.test(shortfall.deployment, *failed, Rigour::proof);
-  const Verdict& verdict = finding.verdict;
-  if (verdict.limits.empty()) return true;  // It does not fit.
-  const LimitCheck& check = verdict.tightest();
-  shortfall.requests = finding.requests;
-  shortfall.allowed = check.limit.limit;
-  if (verdict.rejects_too_many() || (!verdict.saturated && std::isinf(check.ratio()))) return true;
-  shortfall.reason = finding.reason;
-  shortfall.limit = "capacity";
-  for (const LimitCheck& missed : verdict.limits) {
-    if (missed.met() || std::isinf(missed.ratio()) ||
-        (shortfall.observed && missed.ratio() < *shortfall.observed / *shortfall.allowed))
-      continue;
-    shortfall.limit = to_text(missed.limit);
-    shortfall.allowed = missed.limit.limit;
-    shortfall.observed = missed.observed;
-  }
+  Finding& finding = shortfall.finding =
+      trials.test(shortfall.deployment, *failed, shortfall.rigour);
+  if (finding.limit == "memory") finding.reason = "the longest requests do not fit in memory";
   return true;
 }
 
@@ -63,24 +55,41 @@ bool explain_shortfall(const Trials& trials, std::uint64_t preferred, Shortfall&
 void gather_evidence(const Trials& trials, const Deployment& deployment, SizedCandidate& sized) {
   std::vector<Shortfall> one_fewer;
   for (std::size_t pool = 0; pool < deployment.pools.size(); ++pool) {
-    if (const int count = deployment.pools[pool].layout.replicas; count > 1)
-      one_fewer.push_back(
-          {deployment.pools[pool].phase, with_replicas(deployment, pool, count - 1)});
+    if (deployment.pools[pool].layout.replicas == 1) continue;
+    Shortfall fewer{deployment.pools[pool].phase, step_below(trials, deployment, pool)};
+    if (trials.is_counted_on_cells(deployment, pool)) {
+      fewer.rigour = Rigour::all_seeds;
+      while (fewer.deployment.pools[pool].layout.replicas > 1 &&
+             trials.passes(fewer.deployment, fewer.rigour))
+        fewer.deployment = step_below(trials, fewer.deployment, pool);
+    }
+    one_fewer.push_back(fewer);
   }
   sized.minimum = trials.scenario_for(deployment);
   sized.minimum.seed = deciding_seed(trials, deployment, one_fewer);
-  sized.run = run(sized.minimum);
+  sized.seeds = trials.needs_one_seed(deployment, Rigour::proof)
+                    ? 1
+                    : static_cast<int>(trials.seeds().size());
+  sized.run = trials.result_of(deployment, sized.minimum.seed);
   std::vector<std::string> reasons;
+  constexpr std::array where{"", " at the load's peak", " in a cell of the fleet",
+                             " in that pool alone"};
   const auto try_smaller = [&](Shortfall shortfall, const std::string& words) {
     if (!explain_shortfall(trials, sized.minimum.seed, shortfall)) return;
-    if (reasons.empty()) sized.limit = shortfall.limit;
-    reasons.push_back(words + ", " + shortfall.reason);
+    const Finding& finding = shortfall.finding;
+    if (reasons.empty()) sized.limit = finding.limit;
+    reasons.push_back(words + ", " + finding.reason +
+                      where.at(static_cast<std::size_t>(finding.extent)));
     if (!one_fewer.empty()) sized.one_fewer.push_back(std::move(shortfall));
   };
   for (const Shortfall& fewer : one_fewer) {
-    try_smaller(fewer, fewer.pool == Phase::both
-                           ? "with one replica fewer"
-                           : fmt::format("with one {} replica fewer", name_of(fewer.pool)));
+    const std::size_t pool = fewer.pool == deployment.pools.front().phase ? 0 : 1;
+    const int lost =
+        deployment.pools[pool].layout.replicas - fewer.deployment.pools[pool].layout.replicas;
+    try_smaller(
+        fewer, fmt::format("with {} {}replica{} fewer", lost == 1 ? "one" : with_commas(lost),
+                           fewer.pool == Phase::both ? "" : fmt::format("{} ", name_of(fewer.pool)),
+                           lost == 1 ? "" : "s"));
   }
   const std::optional<Deployment>& smaller = sized.search.next_smaller;
   if (reasons.empty() && smaller && gpus_of(*smaller) < gpus_of(deployment)) {
@@ -102,20 +111,30 @@ void gather_evidence(const Trials& trials, const Deployment& deployment, SizedCa
 
 /// Runs the spared deployment with nodes down in each pool in turn, and gives that pool more
 /// replicas until it passes. Returns the worse run. Throws Infeasible.
-RunResult withstand_failures(const Trials& trials, int nodes_down, Deployment& spared) {
-  constexpr int most_additions = 8;
-  std::optional<RunResult> worst;
-  for (std::size_t pool = 0; pool < spared.pools.size(); ++pool) {
-    for (int added = 0;; ++added, ++spared.pools[pool].layout.replicas) {
-      const ScenarioSpec failing = with_nodes_down(trials.scenario_for(spared), nodes_down)[pool];
-      RunResult result = run(failing, {}, {.finds_sustained_rate = false});
-      if (!result.verdict.met() && added < most_additions) continue;
-      if (!result.verdict.met()) throw Infeasible(reasons_of(result.verdict, result.plan).front());
-      if (!worst || result.attainment < worst->attainment) worst = std::move(result);
-      break;
-    }
+Finding withstand_failures(const Trials& planning, int nodes_down, Deployment& spared) {
+  constexpr int most_additions = 6;
+  TrialPolicy policy = planning.policy();
+  policy.nodes_down = nodes_down;
+  policy.fails_pools_together = planning.is_large();
+  const Trials trials(planning.scenario(), policy);
+  for (int added = 0;; ++added) {
+    Finding finding = trials.test(spared, trials.seeds().front(), Rigour::proof);
+    if (finding.met) return finding;
+    if (added == most_additions) throw Infeasible(finding.reason);
+    spared = grown(trials, spared, finding, added);
   }
-  return *std::move(worst);
+}
+
+/// The factor on its load with which a glance passes what has been proved.
+double load_for_glances(const Trials& planning, const Deployment& planned) {
+  constexpr int most_steps = 12;
+  if (!planning.is_large()) return 1;
+  const auto passes = [&](int steps) {
+    TrialPolicy policy = planning.policy();
+    policy.glance_load = std::pow(load_step, -steps);
+    return Trials(planning.scenario(), policy).passes(planned, Rigour::glance);
+  };
+  return std::pow(load_step, -least_passing(0, most_steps, 0, passes).value_or(most_steps));
 }
 
 }  // namespace
@@ -142,12 +161,12 @@ SearchOutcome search_candidate(const Candidate& candidate, const Trials& trials,
   const int most = std::clamp(gpus / gpus_of(even), 1, trials.most_useful_replicas());
   const Finding finding = trials.glance(even);
   if (finding.may_be_met() || !(finding.fails_at_any_count || trials.fails_when_idle(even))) {
-    const auto passing = [&](Rigour rigour) {
-      return [&, rigour](int count) { return trials.passes(scaled_to(even, count), rigour); };
-    };
-    auto count = least_passing(1, most, 1, passing(Rigour::glance));
-    if (count) count = least_passing(1, most, *count, passing(Rigour::all_seeds));
-    if (count) outcome.best = trimmed(trials, scaled_to(even, *count), Rigour::all_seeds);
+    const auto count = least_passing(1, most, 1, [&](int replicas) {
+      return trials.passes(scaled_to(even, replicas), Rigour::glance);
+    });
+    if (count && options.space.on_best) options.space.on_best(scaled_to(even, *count));
+    if (count) outcome.best = resized(trials, scaled_to(even, *count), 1, Rigour::all_seeds);
+    if (outcome.best && most_replicas(*outcome.best) > most) outcome.best.reset();
   }
   if (!outcome.best) {
     outcome.reason =
@@ -185,8 +204,10 @@ Deployment filled(const SizedCandidate& sized) {
   return scaled_to(deployment, *least_passing(replicas + 1, gpus + 1, replicas + 1, too_many) - 1);
 }
 
-SizedCandidate size_candidate(const Candidate& candidate, const SizingOptions& options) {
+SizedCandidate size_candidate(const Candidate& candidate, SizingOptions options,
+                              const std::function<void(SizingStage, const Deployment&)>& on_best) {
   SizedCandidate sized{candidate};
+  options.space.on_best = std::bind_front(on_best, SizingStage::searching);
   const std::shared_ptr<const Trials> chosen = choose_caches(sized, options);
   const Trials& planning = *chosen;
   const auto refused = [&](const std::string& reason) {
@@ -194,7 +215,12 @@ SizedCandidate size_candidate(const Candidate& candidate, const SizingOptions& o
     return sized;
   };
   if (!sized.search.best) return refused(sized.search.reason);
-  const std::optional<Deployment> proved = resized(planning, *sized.search.best, 1, Rigour::proof);
+  on_best(SizingStage::proving, *sized.search.best);
+  // The runs with nodes down are whole too, and harder. A large question affords only those.
+  const bool is_proved_below =
+      planning.is_large() && options.nodes_down > 0 && options.planned_load() != 1;
+  const std::optional<Deployment> proved =
+      resized(planning, *sized.search.best, 1, is_proved_below ? Rigour::all_seeds : Rigour::proof);
   if (!proved) {
     return refused(to_text(*sized.search.best) +
                    " meets the SLO in the search's runs, but no count of it does in a full one");
@@ -223,6 +249,7 @@ SizedCandidate size_candidate(const Candidate& candidate, const SizingOptions& o
     }
     gather_evidence(today, *minimum, sized);
   }
+  sized.glance_load = load_for_glances(planning, sized.planned);
   sized.purchase = purchase_of(spared, sized, options);
   sized.cost = yearly_cost(sized.purchase.order, sized.prices);
   // The full runs may have moved the count.
@@ -249,11 +276,14 @@ std::optional<Purchase> purchase_if(const SizedCandidate& sized, const SizingOpt
     return nodes_of(with_spares(scaled_to(sized.planned, count), cluster, options.nodes_down),
                     cluster);
   };
-  std::optional<Deployment> deployment = least_scaled(sized.planned, load * slower, [&](int count) {
+  const auto passes = [&](int count) {
     // Counts that take the same nodes stand or fall with the highest of them.
     while (nodes_for(count + 1) == nodes_for(count)) ++count;
     return trials.passes(scaled_to(sized.planned, count), Rigour::glance);
-  });
+  };
+  std::optional<Deployment> deployment =
+      trials.may_part(sized.planned) ? resized(trials, sized.planned, load * slower, Rigour::glance)
+                                     : least_scaled(trials, sized.planned, load * slower, passes);
   if (!deployment && !sized.fixed_layout)
     deployment = find_cheapest(trials, options.space, options.nodes_down, Rigour::glance).best;
   if (!deployment) return std::nullopt;
@@ -262,26 +292,42 @@ std::optional<Purchase> purchase_if(const SizedCandidate& sized, const SizingOpt
 
 std::optional<double> highest_load(const SizedCandidate& sized, const SizingOptions& options) {
   const Deployment all = filled(sized);
-  // Nothing is bought by this figure, so it is that of `run` on the first seed.
-  const TrialPolicy policy{.seeds = 1, .most_requests = options.policy.most_requests};
-  return highest_load(sized.scenario, policy, all,
-                      options.planned_load() * gpus_of(all) / gpus_of(sized.planned),
-                      Rigour::proof);
+  const double planned = options.planned_load();
+  const double guess = planned * gpus_of(all) / gpus_of(sized.planned);
+  // Nothing is bought by this figure, so it is that of `run` on the first seed, or of a stand-in.
+  const TrialPolicy policy = options.policy.on_one_seed();
+  if (!Trials(sized.scenario, policy, planned).is_large())
+    return highest_load(sized.scenario, policy, all, guess, Rigour::proof);
+  return std::max(planned,
+                  highest_load(sized.scenario, policy, all, guess, Rigour::glance).value_or(0));
 }
 
-std::vector<CurvePoint> load_curve(const SizedCandidate& sized) {
+std::vector<CurvePoint> load_curve(const SizedCandidate& sized, const SizingOptions& options) {
+  auto [cell, patience] =
+      Trials(sized.minimum, options.policy).sample_of(sized.minimum.system.deployment);
+  patience.stops_at_a_miss = false;
   // A load at the very edge of capacity would otherwise take longer than all the others.
-  const std::int64_t longest = sized.run->outcome.metrics.counters().arrived;
-  const JudgeOptions briefly{.patience = {Effort::glance, false, longest},
-                             .finds_sustained_rate = false};
+  patience.most_requests = std::min(patience.most_requests.value_or(INT64_MAX),
+                                    sized.run->outcome.metrics.counters().arrived);
+  const bool is_whole =
+      cell.scenario.workload.offered_rate() == sized.minimum.workload.offered_rate() &&
+      cell.share == 1;
+  const double share = cell.share;
   std::vector<CurvePoint> curve;
   for (const double load : {0.25, 0.5, 0.75, 1.0, 1.15, 1.3, 1.5}) {
     if (load != 1 && sized.minimum.workload.is_batch()) continue;
-    ScenarioSpec scenario = sized.minimum;
+    ScenarioSpec scenario = cell.scenario;
     scenario.workload = scale_load(scenario.workload, load);
-    const RunResult result = load == 1 ? *sized.run : run(scenario, {}, briefly);
-    curve.push_back({load, result.throughput(), result.latency(Metric::ttft),
-                     result.latency(Metric::tpot), result.verdict.met()});
+    const RunResult result =
+        load == 1 && is_whole
+            ? *sized.run
+            : run(scenario, {}, {.patience = patience, .finds_sustained_rate = false});
+    const auto [requests, input, output, within_limits] = result.throughput();
+    curve.push_back({load,
+                     {requests / share, input / share, output / share, within_limits / share},
+                     result.latency(Metric::ttft),
+                     result.latency(Metric::tpot),
+                     load == 1 || result.verdict.met()});
   }
   return curve;
 }

@@ -5,8 +5,10 @@
 
 namespace rackcast {
 
-/// Finds the minimum, the purchase and its cost, or the reason why there is none.
-SizedCandidate size_candidate(const Candidate& candidate, const SizingOptions& options);
+/// Finds the minimum, the purchase and its cost, or the reason why there is none. `on_best` is told
+/// of the best deployment so far, without its spares.
+SizedCandidate size_candidate(const Candidate& candidate, SizingOptions options,
+                              const std::function<void(SizingStage, const Deployment&)>& on_best);
 
 /// The search, or for a candidate that fixes its layout, the count alone.
 SearchOutcome search_candidate(const Candidate& candidate, const Trials& trials,
@@ -26,7 +28,7 @@ std::optional<Purchase> purchase_if(const SizedCandidate& sized, const SizingOpt
                                     double slower, double load);
 std::optional<double> highest_load(const SizedCandidate& sized, const SizingOptions& options);
 /// From a light load to an overload.
-std::vector<CurvePoint> load_curve(const SizedCandidate& sized);
+std::vector<CurvePoint> load_curve(const SizedCandidate& sized, const SizingOptions& options);
 /// Sets what follows from the simulations: the range, the unit costs, the racks and the launches.
 void derive_figures(SizedCandidate& sized, const SizingOptions& options);
 

@@ -14,6 +14,8 @@
 
 namespace rackcast {
 
+class Ledger;
+
 /// An empty list stands for the usual choices.
 struct SearchSpace : DegreeChoices {
   std::vector<int> max_batch_tokens;
@@ -25,6 +27,8 @@ struct SearchSpace : DegreeChoices {
   std::map<std::string, std::vector<Bytes>> tier_sizes;  ///< By the tier's name.
   /// Where it is set, only deployments with a pool that it accepts are tried.
   std::function<bool(const PoolSpec&)> is_wanted;
+  /// Where it is set, it is told of each deployment that is the best so far.
+  std::function<void(const Deployment&)> on_best;
 
   bool has_pools(int count) const { return std::ranges::count(pools, count) > 0; }
   int most_gpus_on(const ClusterSpec& cluster) const {
@@ -34,9 +38,19 @@ struct SearchSpace : DegreeChoices {
 
 /// How hard a deployment is tested.
 struct TrialPolicy {
-  int seeds = 3;
+  std::optional<int> seeds;                   ///< Unset: three, or one whose run is long.
   std::optional<std::int64_t> most_requests;  ///< In a run of the search.
   int nodes_down = 0;                         ///< In every run.
+  bool fails_pools_together = false;  ///< So many are down in each pool at once, not in turn.
+  double glance_load = 1;  ///< A factor on a large question's glances, to match them to a proof.
+  int count_steps = 64;    ///< A large question's counts are found to within one part in so many.
+  std::shared_ptr<Ledger> ledger;  ///< May be null.
+
+  TrialPolicy on_one_seed() const {
+    TrialPolicy policy = *this;
+    policy.seeds = 1;
+    return policy;
+  }
 };
 
 struct SizingOptions {

@@ -8,6 +8,7 @@
 #include "base/progress.hpp"
 #include "sim/plan/launch/launch.hpp"
 #include "sim/study/size/caps.hpp"
+#include "sim/study/size/job/status.hpp"
 #include "sim/study/size/search/search.hpp"
 
 namespace rackcast {
@@ -19,11 +20,8 @@ struct Shortfall {
   Phase pool = Phase::both;
   Deployment deployment;
   std::uint64_t seed = 1;
-  std::int64_t requests = 0;
-  std::string limit;  ///< "ttft p99", "capacity" or "memory".
-  std::optional<Duration> allowed;
-  std::optional<Duration> observed;
-  std::string reason;
+  Rigour rigour = Rigour::proof;
+  Finding finding;
 };
 
 struct Purchase {
@@ -88,12 +86,14 @@ struct SizedCandidate : Candidate {
   // The rest is set only where a deployment was found.
   ScenarioSpec minimum;  ///< For the stated load, on the seed on which one replica fewer fails.
   std::optional<RunResult> run;      ///< Of the minimum.
+  int seeds = 0;                     ///< On which the minimum passed.
   std::vector<Shortfall> one_fewer;  ///< For each pool of several replicas.
   std::string limit;                 ///< What sets the count: a shortfall's limit, or "layout".
   std::string limit_text;
-  Deployment planned;  ///< For growth and headroom.
+  Deployment planned;      ///< For growth and headroom.
+  double glance_load = 1;  ///< As in TrialPolicy: with it, a glance passes `planned`.
   Purchase purchase;
-  std::optional<RunResult> degraded;  ///< The purchase at the planned load with nodes down.
+  std::optional<Finding> degraded;  ///< The purchase at the planned load with nodes down.
 
   /// Counted again at the ends of the 80% error band on its speed, and at other loads. Unset where
   /// nothing passes.
@@ -176,7 +176,17 @@ struct SizeResult {
   }
 };
 
+class Colleagues;
+
+/// `colleagues` may be null.
+SizeResult answer(const SizingQuestion& question, SizingStatus& status, Colleagues* colleagues,
+                  const Progress& progress = {});
 SizeResult answer(const SizingQuestion& question, const Progress& progress = {});
+/// Sets one candidate of `result`, or its review of the present cluster. `ledger` may be null.
+void do_job(
+    const SizingQuestion& question, std::size_t job, std::shared_ptr<Ledger> ledger,
+    SizingStatus& status, SizeResult& result,
+    const std::function<void(std::size_t)>& advance = [](std::size_t) {});
 /// Sets the ranking and the sensitivity from the sized candidates.
 void rank_candidates(SizeResult& result);
 /// The fields of `size --format json`.

@@ -179,11 +179,7 @@ void fill(PointTable& table, const SweepOptions& options, const RowSink& keep, R
 void serve_sweep(Ranks& ranks, const std::function<Value()>& load, int threads) {
   const std::string fingerprint = wait_for_message(ranks).text;
   const SweepSpace space(load());
-  if (job_fingerprint(space) != fingerprint) {
-    throw InputError(
-        "rank " + std::to_string(ranks.rank) +
-        " reads other files than rank 0 or is another release; every machine needs the same");
-  }
+  if (job_fingerprint(space) != fingerprint) throw other_inputs_error(ranks.rank);
   const int lanes = lane_count(threads, &ranks);
   RemoteQueue queue(ranks, lanes);
   run_lanes(lanes, space, queue);

@@ -3,8 +3,8 @@
 
 #include <functional>
 
+#include "base/ranks.hpp"
 #include "sim/study/sweep.hpp"
-#include "sim/study/sweep/ranks.hpp"
 #include "sim/study/sweep/table.hpp"
 
 namespace rackcast {

@@ -4,16 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <map>
 #include <ranges>
-#include <thread>
 
 #include "base/document.hpp"
 #include "base/io/files.hpp"
-#include "base/math/random.hpp"
 #include "base/text.hpp"
 #include "sim/study/scenario_files.hpp"
 
@@ -59,36 +54,10 @@ std::string refusal_of(const ScenarioSpec& scenario, const PoolSpec& pool) {
   }
 }
 
-void hash_text(std::string_view text, std::uint64_t& hash) {
-  for (std::size_t at = 0; at < text.size(); at += sizeof hash) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, text.data() + at, std::min(sizeof word, text.size() - at));
-    hash = mix_bits(hash ^ word);
-  }
-  hash = mix_bits(hash + text.size());
-}
-
-/// With its name, but not its folder, which depends on where the sweep is started from.
-std::uint64_t hash_of_file(const std::string& path) {
-  std::uint64_t hash = 0;
-  std::error_code absent;
-  if (!std::filesystem::is_regular_file(path, absent)) return hash;
-  hash_text(file_name(path), hash);
-  std::string chunk(std::size_t{1} << 20, '\0');
-  for (std::ifstream file(path, std::ios::binary);
-       file.read(chunk.data(), std::ssize(chunk)).gcount() > 0;)
-    hash_text({chunk.data(), static_cast<std::size_t>(file.gcount())}, hash);
-  return hash;
-}
-
 }  // namespace
 
 SweepSpace::SweepSpace(const Value& document) : given_(document), base_(document) {
-  const ReadWatch watch([&, thread = std::this_thread::get_id()](const std::string& path) {
-    std::error_code absent;
-    if (std::this_thread::get_id() == thread)
-      files_.insert(std::filesystem::canonical(path, absent));
-  });
+  const ReadWatch watch = note_reads(files_);
   Value axes = document.find("sweep") != nullptr ? document.at("sweep") : Value::map();
   if (const Value* deployment = document.find("deployment");
       deployment != nullptr && is_auto(*deployment)) {
@@ -244,10 +213,7 @@ std::string SweepSpace::fingerprint() const {
     swept.erase("pareto");
     inputs.set("sweep", swept);
   }
-  std::uint64_t hash = 0;
-  hash_text(to_json(inputs, false), hash);
-  for (const std::string& path : files_) hash += hash_of_file(path);
-  return fmt::format("{:016x}", hash);
+  return fingerprint_of(inputs, files_);
 }
 
 }  // namespace rackcast

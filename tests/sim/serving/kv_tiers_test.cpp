@@ -133,7 +133,8 @@ RequestRecord returning(const std::string& engine, double second_s, double third
                                 "{}}}, workload: {{trace: {}, time_tick: 0}}}}",
                                 fixed_steps(milliseconds(1)), engine, log));
   return run_benchmark(scenario, make_plan(scenario), {.keep_requests = true})
-      .outcome.metrics.records.back();
+      .outcome.metrics.records.all()
+      .back();
 }
 
 const std::string slow_disk = "kv_tiers: [{name: nvme, size: 1 TB, bandwidth: 1 GB/s}]";

@@ -85,7 +85,7 @@ void expect_conservation(const ScenarioSpec& scenario, const RunResult& result) 
   const Metrics& metrics = result.outcome.metrics;
   std::int64_t completed = 0;
   std::int64_t to_compute = 0;
-  for (const RequestRecord& record : metrics.records) {
+  for (const RequestRecord& record : metrics.records.all()) {
     if (record.rejected) continue;
     ++completed;
     to_compute += record.input_tokens - record.reused_tokens + record.output_tokens - 1;
@@ -127,7 +127,7 @@ TEST(RandomScenarios, ConserveRequestsTokensAndKvAndAgreeWithTheStepwisePath) {
           const RunResult slow =
               run_benchmark(scenario, fast.plan, {.keep_requests = true, .stepwise = true});
           EXPECT_TRUE(std::ranges::equal(
-              fast.outcome.metrics.records, slow.outcome.metrics.records,
+              fast.outcome.metrics.records.all(), slow.outcome.metrics.records.all(),
               [](const auto& a, const auto& b) { return a.ttft == b.ttft && a.e2e == b.e2e; }));
           const Histogram& gaps = fast.outcome.metrics.measured.latency(Metric::itl);
           EXPECT_EQ(gaps.count(), slow.outcome.metrics.measured.latency(Metric::itl).count());

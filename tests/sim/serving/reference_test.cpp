@@ -136,7 +136,7 @@ void expect_plain_schedulers_times(bool stepwise) {
 
     std::vector<double> gaps;
     for (const PlainRequest& plain : requests) {
-      const RequestRecord& record = result.outcome.metrics.records.at(plain.request.id);
+      const RequestRecord record = result.outcome.metrics.records.all().at(plain.request.id);
       ASSERT_NEAR(record.ttft.value, (plain.tokens.front() - record.arrival).value, 1e-6) << seed;
       ASSERT_NEAR(record.e2e.value, (plain.tokens.back() - record.arrival).value, 1e-6) << seed;
       for (std::size_t i = 1; i < plain.tokens.size(); ++i)

@@ -40,7 +40,8 @@ TEST(Routers, DoNotLetAHotPrefixSwampOneReplica) {
   for (const char* router : {"cache_affinity", "dynamo", "llm_d"}) {
     const RunResult result = served(router);
     std::map<int, int> counts;
-    for (const RequestRecord& record : result.outcome.metrics.records) ++counts[record.replica];
+    for (const RequestRecord& record : result.outcome.metrics.records.all())
+      ++counts[record.replica];
     for (const auto& [replica, count] : counts) EXPECT_LT(count, 2400 / 3) << router;
     // llm-d weighs the prefix above a queue, so it spreads one only as the KV cache fills.
     if (router != std::string_view("llm_d")) {

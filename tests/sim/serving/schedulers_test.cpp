@@ -15,10 +15,10 @@ RunResult replay(const std::string& engine, const std::string& rows, const std::
 }
 
 double ttft_ms(const RunResult& result, int request) {
-  return in_ms(result.outcome.metrics.records.at(request).ttft);
+  return in_ms(result.outcome.metrics.records.all().at(request).ttft);
 }
 double e2e_ms(const RunResult& result, int request) {
-  return in_ms(result.outcome.metrics.records.at(request).e2e);
+  return in_ms(result.outcome.metrics.records.all().at(request).e2e);
 }
 
 const std::string decode_then_prompt = "0,10,100\n0.105,4000,1\n";
@@ -107,7 +107,7 @@ TEST(Overflow, APromptLargerThanThePoolIsRejectedAndTheRestFinish) {
   for (const std::string_view engine : names_in(engine_presets())) {
     const RunResult result = replay(fmt::format("preset: {}, kv_capacity_tokens: 1600", engine),
                                     "0,2000,5\n0.1,100,5\n0.2,100,5\n");
-    EXPECT_TRUE(result.outcome.metrics.records[0].rejected);
+    EXPECT_TRUE(result.outcome.metrics.records.all()[0].rejected);
     EXPECT_EQ(result.outcome.metrics.requests.completed, 2);
     EXPECT_TRUE(contains(result.warnings.at(0).text,
                          "1 of 3 requests rejected: too long for the KV cache of 1,600"));

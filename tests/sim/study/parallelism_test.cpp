@@ -147,7 +147,7 @@ TEST(Disaggregation, KvInFlightHoldsDecodeMemory) {
           "deployment: {prefill: {}, decode: {engine: {kv_capacity_tokens: 9000}}}\n"
           "workload: {concurrency: 2, requests: 2, input_tokens: 8192, output_tokens: 200}",
       {.keep_requests = true});
-  const auto& records = result.outcome.metrics.records;
+  const auto& records = result.outcome.metrics.records.all();
   EXPECT_GE(in_ms(records[1].ttft - records[0].e2e), 53.68);
 }
 

@@ -3,30 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdlib>
 
 #include "base/document.hpp"
-#include "base/math/random.hpp"
 #include "sim/study/scenario_files.hpp"
 #include "sim/study/size/result.hpp"
-#include "tests/support.hpp"
+#include "tests/sim/study/exhaustive.hpp"
 
 namespace rackcast::testing {
 namespace {
-
-/// Short replies, a tight limit on waiting and one seed keep the runs short.
-Value question(const std::string& overrides = "{}") {
-  Value document = yaml(R"(
-model: llama-3.1-8b
-workload: {rate: 40, requests: 200, input_tokens: {min: 1000, max: 3000}, output_tokens: 16}
-slo: {ttft: {p90: 300 ms}, tpot: {p90: 30 ms}}
-candidates: [hgx-h100]
-sizing: {tp: [1, 2], pp: 1, cp: 1, pools: 1, max_batch_tokens: 2048, seeds: 1, max_requests: 400}
-)");
-  document.merge(yaml(overrides));
-  return document;
-}
 
 double number_at(const Value& value, std::string_view path) {
   return value.find_path(path)->as_number();
@@ -51,76 +35,6 @@ void expect_fewest_replicas(const Value& scenario, std::initializer_list<std::st
     fewer.set_path(pool + ".replicas", replicas - 1);
     EXPECT_FALSE(meets_slo(fewer)) << pool;
   }
-}
-
-constexpr int most_exhaustive_gpus = 16;
-
-/// Every deployment of the space that uses exactly so many GPUs.
-std::vector<Deployment> deployments_of(const SearchSpace& space, int gpus) {
-  const auto pools_of = [&](Phase phase, int pool_gpus) {
-    std::vector<PoolSpec> pools;
-    for (const int tp : space.tp) {
-      for (const int pp : space.pp) {
-        for (const int tokens : space.max_batch_tokens) {
-          if (pool_gpus % (tp * pp) != 0) continue;
-          Value engine = Value::map({{"max_batch_tokens", tokens}});
-          if (!space.max_batch_size.empty()) engine.set("max_batch_size", space.max_batch_size[0]);
-          pools.push_back({phase, {.replicas = pool_gpus / (tp * pp), .tp = tp, .pp = pp}, engine});
-        }
-      }
-    }
-    return pools;
-  };
-  std::vector<Deployment> all;
-  for (const PoolSpec& pool : pools_of(Phase::both, gpus)) {
-    if (space.has_pools(1)) all.push_back({{pool}});
-  }
-  for (int prefills = 1; space.has_pools(2) && prefills < gpus; ++prefills) {
-    for (const PoolSpec& prefill : pools_of(Phase::prefill, prefills)) {
-      for (const PoolSpec& decode : pools_of(Phase::decode, gpus - prefills))
-        all.push_back({{prefill, decode}});
-    }
-  }
-  return all;
-}
-
-/// The search's answer passes, and no deployment with a smaller footprint does. The footprint is
-/// what has to be bought: it counts the gaps that keep each replica inside one node.
-std::optional<Deployment> expect_exhaustive_answer(const std::string& overrides) {
-  SCOPED_TRACE(overrides);
-  const SizingQuestion asked = load_question(question(overrides));
-  const SearchSpace& space = asked.options.space;
-  const ClusterSpec& cluster = asked.common().system.cluster;
-  std::optional<Deployment> found =
-      find_cheapest(Trials(asked.common(), asked.options.policy), space).best;
-  const Trials afresh(asked.common(), asked.options.policy);
-  int most = most_exhaustive_gpus;
-  if (found) {
-    EXPECT_TRUE(afresh.passes(*found, Rigour::all_seeds));
-    most = std::min(most, footprint(*found, cluster) - 1);
-  }
-  for (int gpus = 1; gpus <= most; ++gpus) {
-    for (const Deployment& smaller : deployments_of(space, gpus)) {
-      // One that passes only a short run could not be bought.
-      EXPECT_FALSE(footprint(smaller, cluster) <= most &&
-                   afresh.passes(smaller, Rigour::all_seeds) &&
-                   afresh.passes(smaller, Rigour::proof))
-          << to_text(smaller) << " passes, but the search gave "
-          << (found ? to_text(*found) : "none");
-    }
-  }
-  return found;
-}
-
-/// With one pool or two. The prompts are from half of `input` to all of it.
-std::string two_pool_question(std::string_view model, std::string_view engine, std::int64_t rate,
-                              int input, int output, std::int64_t ttft_ms, std::int64_t tpot_ms) {
-  return fmt::format(
-      "{{model: {}, engine: {}, precision: fp8, workload: {{rate: {}, input_tokens: {{min: {}, "
-      "max: {}}}, output_tokens: {}}}, slo: {{ttft: {{p90: {} ms}}, tpot: {{p90: {} ms}}}}, "
-      "sizing: {{tp: [1, 2, 4], pp: [1, 2], ep: 1, dp: 1, pools: [1, 2], max_batch_tokens: [2048, "
-      "8192], max_batch_size: 256, max_requests: 1600}}}}",
-      model, engine, rate, input / 2, input, output, ttft_ms, tpot_ms);
 }
 
 TEST(Size, EqualsExhaustiveSearchOnSmallSpaces) {
@@ -156,30 +70,15 @@ TEST(Size, CountsTheGapsBetweenPoolsAsBought) {
   EXPECT_EQ(footprint(find_cheapest(trials, asked.options.space).best.value(), cluster), 12);
 }
 
-/// RACKCAST_RANDOM_SIZINGS sets how many questions are asked.
-TEST(Size, EqualsExhaustiveSearchOnRandomQuestions) {
-  constexpr std::array models{"llama-3.1-8b", "qwen3-32b", "qwen3-30b-a3b", "llama-3.1-70b"};
-  constexpr std::array engines{"vllm", "sglang", "trtllm"};
-  const char* more = std::getenv("RACKCAST_RANDOM_SIZINGS");
-  Random random(5);
-  for (int left = more != nullptr ? std::stoi(more) : 4; left > 0; --left) {
-    const char* model = models.at(random.integer(0, 3));
-    const char* engine = engines.at(random.integer(0, 2));
-    const int input = 200 << random.integer(0, 5);
-    const int output = 16 << random.integer(0, 3);
-    const auto rate = random.integer(10, 60) * 1500 / (input + 500);
-    const auto ttft = 300 * random.integer(1, 4);
-    const auto tpot = 8 * random.integer(1, 5);
-    expect_exhaustive_answer(two_pool_question(model, engine, rate, input, output, ttft, tpot));
-  }
-}
-
 TEST(Size, LeastPassingFindsEveryThresholdFromEveryGuess) {
   for (int threshold = 1; threshold <= 21; ++threshold) {
     for (int guess = 0; guess <= 22; ++guess) {
       EXPECT_EQ(
           least_passing(1, 20, guess, [&](int count) { return count >= threshold; }).value_or(21),
           threshold);
+      const auto coarse = least_passing(
+          1, 20, guess, [&](int count) { return count >= threshold; }, 3);
+      EXPECT_TRUE(coarse ? *coarse >= threshold && *coarse < threshold + 3 : threshold == 21);
     }
   }
 }

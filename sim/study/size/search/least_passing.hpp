@@ -7,23 +7,24 @@
 
 namespace rackcast {
 
-/// The least count in [low, high] that passes while the one below it does not, or is out of range.
+/// A count in [low, high] that passes while one at most `step` below it does not, or is out of
+/// range.
 inline std::optional<int> least_passing(int low, int high, int guess,
-                                        const std::function<bool(int)>& passes) {
+                                        const std::function<bool(int)>& passes, int step = 1) {
   if (low > high) return std::nullopt;
   int failing = low - 1;
   int passing = high + 1;
   int next = std::clamp(guess, low, high);
   // Strides double away from the guess until the answer is bracketed; then the bracket halves.
-  for (int stride = 1; passing - failing > 1; stride *= 2) {
+  for (int stride = step; passing - failing > (passing > high ? 1 : step); stride *= 2) {
     (passes(next) ? passing : failing) = next;
     if (passing > high) {
       next = std::min(failing + stride, high);
     } else if (failing < low) {
       next = std::max(passing - stride, low);
     } else {
-      next = failing + (passing - failing) / 2;
-      stride = 1;
+      next = passing - std::max(1, (passing - failing + step) / 2 / step) * step;
+      stride = step;
     }
   }
   return passing <= high ? std::optional(passing) : std::nullopt;

@@ -19,13 +19,13 @@ constexpr std::size_t probe_wave = 4;
 constexpr std::size_t pool_finalists = 6;
 constexpr std::size_t small_space_settings = 16;
 
-/// A prefill pool alone must leave time for the hand-over.
+/// A large question gives up on a pool's settings after so many in a row were no better. They come
+/// in order of their bounds, and hundreds may lie under the ceiling.
+constexpr int large_patience = 24;
+
 ScenarioSpec prefill_scenario(ScenarioSpec scenario) {
-  const Duration handover = seconds(shape_pool(scenario.system, {}).engine.timing.handover_latency);
-  for (Limit& limit : scenario.slo.limits) {
-    if (limit.metric == Metric::ttft)
-      limit.limit = std::max(limit.limit - handover, microseconds(1));
-  }
+  scenario.slo = before_handover(
+      scenario.slo, seconds(shape_pool(scenario.system, {}).engine.timing.handover_latency));
   return scenario;
 }
 
@@ -38,13 +38,14 @@ class CheapestSearch {
         cluster_(trials.scenario().system.cluster),
         nodes_down_(nodes_down),
         rigour_(rigour),
-        settings_(trials.scenario(), space),
+        settings_(trials.scenario(), space, trials.is_large()),
         most_gpus_(space.most_gpus_on(cluster_)) {}
 
   /// The ceiling starts a little above the lowest bound and doubles until something under it
   /// passes. From then on it lies just below the best so far.
   SearchOutcome run() {
-    constexpr double first_margin = 1.5;
+    // In a large question a trial that fails costs about as much as one that passes.
+    const double first_margin = trials_.is_large() ? 2.5 : 1.5;
     constexpr int rounds_at_usual_size = 2;
     constexpr int most_rounds = 7;
     int ceiling = most_gpus_;
@@ -57,11 +58,20 @@ class CheapestSearch {
       settings_.widen(std::min(ceiling, settings_.usual_size()
                                             << std::clamp(round - rounds_at_usual_size, 0, 2)));
       ceiling_ = ceiling;
-      for (const Deployment& found : cheapest_pools(Phase::both, ceiling_)) accept(found);
-      if (has_wanted_pair()) search_two_pools();
+      is_patient_ = !trials_.is_large() || (round >= rounds_at_usual_size && !space_.is_wanted);
+      // What is found first lowers the ceiling, under which few others need a trial.
+      const bool pairs_lead = lowest_bound() < lowest_bound(Phase::both);
+      if (pairs_lead) search_two_pools(true);
+      // One pool is the simpler, so it wins a tie.
+      for (const Deployment& found :
+           cheapest_pools(Phase::both, best_ ? cost(*best_) : ceiling_, true))
+        accept(found);
+      if (!pairs_lead) search_two_pools(true);
+      if (least_prefill_gpus_ > 0) search_two_pools(false);
       const bool is_last = ceiling == most_gpus_ || lowest_bound() > most_gpus_ ||
                            (round == most_rounds && settings_.demand.rate > 0);
-      if (is_last && round > rounds_at_usual_size + 1) break;
+      if (is_last && (round > rounds_at_usual_size + 1 || (space_.is_wanted && !is_patient_)))
+        break;
     }
     return outcome();
   }
@@ -89,6 +99,11 @@ class CheapestSearch {
 
   int cost(const Deployment& deployment) const {
     return footprint(with_spares(deployment, cluster_, nodes_down_), cluster_);
+  }
+
+  /// The most that a deployment may cost to be better.
+  int below(const Deployment& deployment) const {
+    return cost(deployment) - trials_.step_of(cost(deployment));
   }
 
   /// Without gaps, so never above the true cost.
@@ -119,33 +134,37 @@ class CheapestSearch {
     return least_passing(1, most, most, too_many).value_or(most + 1) - 1;
   }
 
-  /// The fewest replicas of one pool, given that `most` may pass.
-  static std::optional<Deployment> fewest(const Trials& trials, const Deployment& deployment,
-                                          std::size_t pool, int most, Rigour rigour) {
-    const auto passing = [&](Rigour asked) {
-      return [&, asked](int replicas) {
-        return trials.passes(with_replicas(deployment, pool, replicas), asked);
-      };
+  /// The fewest replicas of a pool, given that `most` may pass.
+  static std::optional<Deployment> fewest(const Trials& trials, const Deployment& one, int least,
+                                          int most, Rigour rigour) {
+    constexpr double usual_share_of_bound = 0.8;
+    if (most < least) return std::nullopt;
+    const auto passes = [&](int replicas) {
+      const Deployment tried = with_replicas(one, 0, replicas);
+      return rigour == Rigour::lenient ? trials.glance(tried).may_be_met()
+                                       : trials.passes(tried, rigour);
     };
-    if (most < 1) return std::nullopt;
+    const auto glance = [&](int replicas) {
+      return trials.glance(with_replicas(one, 0, replicas));
+    };
     // Where even the most are close, they settle it sooner than a bisection does.
-    const Finding top = trials.glance(with_replicas(deployment, pool, most));
-    if ((top.is_close() || !top.met) && !passing(rigour)(most)) return std::nullopt;
-    auto count = least_passing(1, most, most, passing(Rigour::lenient));
-    if (count && rigour != Rigour::lenient) {
-      // Those that are close cost the most, so they are tried from where a glance puts the edge.
-      const int likely =
-          least_passing(*count, most, *count, passing(Rigour::glance)).value_or(most);
-      count = least_passing(*count, most, likely, passing(rigour));
-    }
-    return count ? std::optional(with_replicas(deployment, pool, *count)) : std::nullopt;
+    const bool is_in_doubt = !glance(most).met || (glance(most).is_close() && !trials.is_large());
+    if (is_in_doubt && !passes(most)) return std::nullopt;
+    // Those that are close cost the most, so they are tried from where a glance puts the edge.
+    const int step = trials.step_of(least);
+    const auto likely = least_passing(
+        least, most, static_cast<int>(std::ceil(least / usual_share_of_bound)),
+        [&](int replicas) { return glance(replicas).met; }, step);
+    const auto count = least_passing(least, most, likely.value_or(most), passes, step);
+    return count ? std::optional(with_replicas(one, 0, *count)) : std::nullopt;
   }
 
   /// Branch and bound over one phase's settings. Each is tried once, with as many replicas as would
   /// still improve on what is kept; only one that passes is bisected.
-  std::vector<Deployment> cheapest_pools(Phase phase, int ceiling) {
+  std::vector<Deployment> cheapest_pools(Phase phase, int ceiling, bool only_best) {
     const std::size_t settings = settings_.of(phase).size();
-    const std::size_t keep = phase == Phase::both               ? 1
+    const std::size_t keep = only_best                          ? 1
+                             : trials_.is_large()               ? pool_finalists / 2
                              : settings <= small_space_settings ? settings
                                                                 : pool_finalists;
     const Trials& trials = phase == Phase::prefill ? prefill_trials_ : trials_;
@@ -155,7 +174,8 @@ class CheapestSearch {
         order.emplace(least_cost(setting), &setting);
     }
     std::vector<Deployment> kept;
-    for (auto next = order.begin(); next != order.end();) {
+    int in_vain = 0;
+    for (auto next = order.begin(); next != order.end() && in_vain < large_patience;) {
       std::vector<std::pair<PoolSetting*, int>> wave;
       for (; next != order.end() && wave.size() < probe_wave; ++next) {
         const auto [least, setting] = *next;
@@ -170,17 +190,21 @@ class CheapestSearch {
       for (std::size_t index = 0; index < wave.size(); ++index) {
         const auto [setting, tried] = wave[index];
         note(*setting, tried, findings[index]);
+        if (!is_patient_ || (trials_.is_large() && (best_ || !kept.empty()))) ++in_vain;
         if (!findings[index].may_be_met()) continue;
         const Deployment one = deployment_of(*setting, 1);
-        const auto found = fewest(trials, one, 0, affordable(one, 0, ceiling),
-                                  phase == Phase::decode ? Rigour::lenient : rigour_);
+        const auto found =
+            fewest(trials, one, setting->least_replicas, affordable(one, 0, ceiling),
+                   phase == Phase::decode && !trials.is_large() ? Rigour::lenient : rigour_);
         // A limit on the batch that saves no decode replica would only repeat the trials of pairs.
         const auto repeats = [&](const Deployment& old) { return to_text(old) == to_text(*found); };
         if (!found || (phase == Phase::decode && std::ranges::any_of(kept, repeats))) continue;
+        if (kept.empty() || cost(*found) < cost(kept.front())) in_vain = 0;
         kept.push_back(*found);
         std::ranges::stable_sort(kept, {}, [&](const Deployment& each) { return cost(each); });
         kept.resize(std::min(kept.size(), keep));
-        if (kept.size() == keep) ceiling = cost(kept.back()) - 1;
+        if (phase == Phase::both && space_.on_best) space_.on_best(kept.front());
+        if (kept.size() == keep) ceiling = below(kept.back());
       }
     }
     return kept;
@@ -209,37 +233,82 @@ class CheapestSearch {
 
   void accept(const Deployment& deployment) {
     best_ = deployment;
-    ceiling_ = cost(deployment) - 1;
+    ceiling_ = below(deployment);
+    if (space_.on_best) space_.on_best(deployment);
   }
 
   /// Each pool is taken to need as many replicas beside the other as may pass alone.
-  void search_two_pools() {
+  void search_two_pools(bool only_best) {
+    const int least_prefills =
+        std::max(std::exchange(least_prefill_gpus_, 0), lowest_bound(Phase::prefill));
+    if (!has_wanted_pair()) return;
     const std::vector<Deployment> decodes =
-        cheapest_pools(Phase::decode, ceiling_ - lowest_bound(Phase::prefill));
+        cheapest_pools(Phase::decode, ceiling_ - least_prefills, only_best);
     if (decodes.empty()) return;
+    const std::vector<Deployment> prefills =
+        cheapest_pools(Phase::prefill, ceiling_ - cost(decodes.front()), only_best);
+    least_prefill_gpus_ = only_best && !prefills.empty() ? cost(prefills.front()) : 0;
     std::vector<Deployment> pairs;
-    for (const Deployment& prefill :
-         cheapest_pools(Phase::prefill, ceiling_ - cost(decodes.front()))) {
+    for (const Deployment& prefill : prefills) {
       for (const Deployment& decode : decodes) {
         const Deployment pair{{prefill.pools.front(), decode.pools.front()}, router()};
         if (is_wanted(pair.pools.front()) || is_wanted(pair.pools.back())) pairs.push_back(pair);
       }
     }
     std::ranges::stable_sort(pairs, {}, [&](const Deployment& pair) { return cost(pair); });
-    for (const Deployment& pair : pairs) search_split(pair);
+    for (const Deployment& pair : pairs) {
+      if (trials_.may_part(pair)) {
+        grow_pair(pair);
+      } else {
+        search_split(pair);
+      }
+    }
   }
 
-  /// Moves the GPUs that are left under the ceiling from the decode pool to the prefill pool.
-  void search_split(Deployment pair) {
-    constexpr int splits = 4;
-    const int least_decodes = pair.pools.back().layout.replicas;
-    for (int& prefills = pair.pools.front().layout.replicas;;
-         prefills += std::max(1, (affordable(pair, 0, ceiling_) - prefills) / splits)) {
-      const int most = affordable(pair, 1, ceiling_);
-      if (most < least_decodes) return;
-      if (!trials_.passes(with_replicas(pair, 1, most), Rigour::lenient)) continue;
-      if (const auto found = fewest(trials_, pair, 1, most, rigour_))
-        accept(trimmed(trials_, *found, rigour_));
+  /// Large pools need little more together than alone. Where that holds, no other pair can win.
+  void grow_pair(const Deployment& alone) {
+    constexpr double little_more = 1.04;
+    Deployment pair = alone;
+    for (int misses = 0; cost(pair) <= ceiling_; ++misses) {
+      const Finding finding = trials_.test(pair, trials_.seeds().front(), rigour_);
+      if (finding.met) {
+        accept(trimmed(trials_, pair, rigour_));
+        if (cost(*best_) <= little_more * gpus_of(with_spares(alone, cluster_, nodes_down_)))
+          least_prefill_gpus_ = 0;
+        return;
+      }
+      if (finding.fails_at_any_count || finding.limit == "memory") return;
+      pair = grown(trials_, pair, finding, misses);
+    }
+  }
+
+  /// Where the pools need more together than alone, one gets the fewest that pass while the other
+  /// has all that the ceiling allows, and then the other does.
+  void search_split(const Deployment& pair) {
+    const auto count_of = [](const Deployment& of, std::size_t pool) {
+      return of.pools[pool].layout.replicas;
+    };
+    for (const std::size_t first : {0, 1}) {
+      if (cost(pair) > ceiling_) return;
+      std::optional<Deployment> found = with_replicas(
+          with_replicas(pair, 0, affordable(pair, 0, ceiling_)), 1, affordable(pair, 1, ceiling_));
+      if (!trials_.passes(*found, Rigour::lenient)) return;
+      if (trials_.passes(pair, rigour_)) return accept(trimmed(trials_, pair, rigour_));
+      for (const std::size_t pool : {first, 1 - first}) {
+        const int least = count_of(pair, pool);
+        const auto count = least_passing(
+            least, pool == first ? count_of(*found, pool) : affordable(*found, pool, ceiling_),
+            least,
+            [&](int replicas) {
+              return trials_.passes(with_replicas(*found, pool, replicas), rigour_);
+            },
+            trials_.step_of(least));
+        if (!count && pool == first) return;
+        found = count ? std::optional(with_replicas(*found, pool, *count)) : std::nullopt;
+      }
+      if (!found) continue;
+      accept(trimmed(trials_, *found, rigour_));
+      if (count_of(*found, 1 - first) == count_of(pair, 1 - first)) return;
     }
   }
 
@@ -303,6 +372,8 @@ class CheapestSearch {
   PoolSettings settings_;
   const int most_gpus_;
   int ceiling_ = 0;
+  bool is_patient_ = true;      ///< Until a setting has passed, all under the ceiling are tried.
+  int least_prefill_gpus_ = 0;  ///< Of the best pair's, while other pairs are still to be tried.
   std::optional<Deployment> best_;
   std::string last_failure_;
 };

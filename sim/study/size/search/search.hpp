@@ -1,7 +1,7 @@
 // The search for the deployment with the fewest GPUs: bounds prune, and simulations decide.
 #pragma once
 
-#include "sim/study/size/search/trials.hpp"
+#include "sim/study/size/search/counts.hpp"
 
 namespace rackcast {
 

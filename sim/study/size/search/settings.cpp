@@ -61,9 +61,10 @@ std::vector<int> token_budgets(const ScenarioSpec& scenario, const SearchSpace& 
 }
 
 /// The engine's own limit first. Where the SLO allows fewer, a limit just below that turns a
-/// burst's slow tokens into waiting; where it allows more, a higher limit lets them in.
+/// burst's slow tokens into waiting, though a large fleet's batches are too even for that to help.
+/// Where the SLO allows more, a higher limit lets them in.
 std::vector<int> batch_sizes(const ScenarioSpec& scenario, const SearchSpace& space, int usual,
-                             const ReplicaBound& bound, Phase phase) {
+                             const ReplicaBound& bound, Phase phase, bool is_large) {
   constexpr int size_step = 8;
   if (!space.max_batch_size.empty()) return space.max_batch_size;
   if (phase == Phase::prefill || bound.rate == 0 ||
@@ -71,7 +72,7 @@ std::vector<int> batch_sizes(const ScenarioSpec& scenario, const SearchSpace& sp
     return {usual};
   if (bound.batch >= usual) return {usual, 2 * usual};
   const int below = bound.batch - 1;
-  if (phase == Phase::decode && below > 0)
+  if (phase == Phase::decode && below > 0 && !is_large)
     return {usual, below > size_step ? below / size_step * size_step : below};
   return {usual};
 }
@@ -84,10 +85,11 @@ PoolSpec with_limits(PoolSpec pool, const BatchLimits& limits, const EngineSetti
 
 }  // namespace
 
-PoolSettings::PoolSettings(const ScenarioSpec& scenario, const SearchSpace& space)
+PoolSettings::PoolSettings(const ScenarioSpec& scenario, const SearchSpace& space, bool is_large)
     : demand(demand_of(scenario)),
       scenario_(scenario),
       space_(space),
+      is_large_(is_large),
       lengths_(lengths_of(scenario)),
       needed_context_(needed_context(scenario)),
       layouts_(valid_layouts(scenario.system.model, space.replica_gpus.value_or(largest_replica),
@@ -150,11 +152,13 @@ std::vector<PoolSetting> PoolSettings::settings_for(const PoolSpec& plain,
   for (const int tokens : budgets) {
     // The engine's own limit on sequences may follow the budget.
     EngineSettings own = usual;
-    own.max_batch_size =
-        shape_pool(system, with_limits(plain, {tokens, usual.max_batch_size}, usual), lengths_)
-            .engine.max_batch_size;
+    if (tokens != usual.max_batch_tokens)
+      own.max_batch_size =
+          shape_pool(system, with_limits(plain, {tokens, usual.max_batch_size}, usual), lengths_)
+              .engine.max_batch_size;
     const ReplicaBound at_own = bounds.at(phase, {tokens, own.max_batch_size});
-    for (const int size : batch_sizes(scenario_, space_, own.max_batch_size, at_own, phase)) {
+    for (const int size :
+         batch_sizes(scenario_, space_, own.max_batch_size, at_own, phase, is_large_)) {
       PoolSpec pool = with_limits(plain, {tokens, size}, own);
       if (!make_startable(pool, why_not)) continue;
       const ReplicaBound bound =

@@ -21,7 +21,7 @@ struct PoolSetting {
 class PoolSettings {
  public:
   /// Both must outlive this. `scenario` holds the load to be served.
-  PoolSettings(const ScenarioSpec& scenario, const SearchSpace& space);
+  PoolSettings(const ScenarioSpec& scenario, const SearchSpace& space, bool is_large = false);
 
   /// The GPUs of the next layout; more than any cluster has once there is none.
   int next_size() const {
@@ -54,6 +54,7 @@ class PoolSettings {
 
   const ScenarioSpec& scenario_;
   const SearchSpace& space_;
+  const bool is_large_;
   const RequestLengths lengths_;
   const std::int64_t needed_context_;
   std::vector<Layout> layouts_;

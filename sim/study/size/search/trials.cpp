@@ -4,15 +4,41 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/document.hpp"
 #include "base/parallel.hpp"
 #include "sim/serving/simulation.hpp"
-#include "sim/study/judge/steadiness.hpp"
 #include "sim/study/size/nodes_down.hpp"
+#include "sim/study/size/search/counts.hpp"
+#include "sim/workload/peak.hpp"
 
 namespace rackcast {
 namespace {
+
+/// A steady run takes about ten times as many requests as there are users with one open, so that
+/// number sets the size of a cell.
+constexpr double few_users = 1000;
+
+struct CellRule {
+  double users;
+  int least_schedulers;
+  double rounding;
+  /// A fleet evens out bursts better than its cell. Where a miss is to rule the fleet out, the cell
+  /// is relieved of more than that was seen to gain.
+  double load;
+};
+/// By Rigour, without the proof.
+constexpr std::array<CellRule, 4> cell_rules{
+    {{500, 8, 0.05, 0.8}, {2000, 4, 0.02, 0.9}, {2000, 4, 0.02, 1}, {5000, 4, 0.005, 1}}};
+
+/// A prefill pool's queue takes longer to show than a glance lasts, and its requests cost little.
+/// So it has one rule, with a run that is long for its cell.
+constexpr CellRule prefill_rule{1200, 8, 0, 1};
+
+bool only_prefills(const Deployment& deployment) {
+  return deployment.pools.back().phase == Phase::prefill;
+}
 
 bool seed_matters(const ScenarioSpec& scenario) {
   const Workload& workload = scenario.workload;
@@ -25,41 +51,74 @@ Effort effort_of(Rigour rigour) {
   return rigour >= Rigour::all_seeds ? Effort::verdict : Effort::glance;
 }
 
-bool plainly_rejects_too_many(const Verdict& verdict, const Workload& workload) {
-  return verdict.rejects_too_many() && rejections_are_clear(verdict, workload);
+/// Nothing where the SLO lets a queue carry a peak's requests over to quieter times.
+std::optional<Workload> deciding_peak(const ScenarioSpec& scenario) {
+  const Slo slo = with_limit_on_waiting(scenario.slo, scenario.workload);
+  const auto bounds_waiting = [](const Limit& limit) {
+    return includes_waiting(limit.metric) && limit.limit <= usual_window / 10;
+  };
+  if (slo.window == Slo::whole || slo.window > usual_window ||
+      std::ranges::none_of(slo.limits, bounds_waiting))
+    return std::nullopt;
+  return peak_of(scenario.workload, usual_window);
 }
 
-/// A prefill pool spaces out the requests that it hands over, so a decode pool may miss alone and
-/// pass behind one. That lowered TPOT p90 by 12% on one replica near its capacity and by 5% on two.
-/// From three on, the router has already spaced them.
-bool may_pass_behind_prefill(const Verdict& verdict, const Plan& plan) {
-  constexpr double most_gain = 1.15;
-  const Pool& pool = plan.pools.front();
-  return pool.phase == Phase::decode && pool.replicas.size() <= 2 && !verdict.saturated &&
-         !verdict.rejects_too_many() && verdict.tightest().ratio() < most_gain;
-}
-
-Finding finding_of(const JudgedRun& run, const Workload& workload, const Plan& plan) {
-  const Verdict& verdict = run.verdict;
-  Finding finding{
-      .met = verdict.met(), .verdict = verdict, .requests = run.outcome.metrics.requests.arrived};
-  if (finding.met) return finding;
-  finding.reason = reasons_of(verdict, plan).front();
-  // Requests that a replica refuses are refused by every other too. But refused turns come back
-  // sooner than those that queue, so sessions show their true share only when idle.
-  finding.fails_at_any_count =
-      workload.mean_turns() == 1 && plainly_rejects_too_many(verdict, workload);
-  if (may_pass_behind_prefill(verdict, plan)) finding.verdict.holds_up_to = Effort::glance;
-  return finding;
+std::string key_of(const Deployment& deployment, std::uint64_t seed, const auto& stand_in) {
+  std::string key = fmt::format("{} {} {} {} {}", seed, stand_in.at_peak, stand_in.share,
+                                stand_in.load, stand_in.handover.value);
+  for (const PoolSpec& pool : deployment.pools)
+    key += fmt::format(" {} {} {}", name_of(pool.phase), to_text(pool.layout),
+                       to_json(pool.engine, false));
+  return key;
 }
 
 }  // namespace
 
+Slo before_handover(Slo slo, Duration handover) {
+  for (Limit& limit : slo.limits) {
+    if (limit.metric == Metric::ttft)
+      limit.limit = std::max(limit.limit - handover, microseconds(1));
+  }
+  return slo;
+}
+
 Trials::Trials(ScenarioSpec scenario, const TrialPolicy& policy, double load)
     : scenario_(std::move(scenario)), policy_(policy) {
+  constexpr int usual_seeds = 3;
   if (load != 1) scenario_.workload = scale_load(scenario_.workload, load);
-  const int seeds = seed_matters(scenario_) ? policy.seeds : 1;
+  peak_ = deciding_peak(scenario_);
+  const int seeds = seed_matters(scenario_) ? policy.seeds.value_or(usual_seeds) : 1;
   for (int seed = 0; seed < seeds; ++seed) seeds_.push_back(scenario_.seed + seed);
+  if (!policy.ledger) return;
+  const System& system = scenario_.system;
+  name_ = to_json(Value::list({describe(system.precisions), system.engine, describe(scenario_.slo),
+                               describe(scenario_.workload), name_of(system.deployment.router),
+                               policy.nodes_down}),
+                  false);
+}
+
+/// Those with a request open or between its turns, if requests took nearly as long as they may.
+double Trials::users_of(const Deployment& deployment) const {
+  constexpr double share_of_limit = 0.7;
+  const Workload& workload = peak_ ? *peak_ : scenario_.workload;
+  if (workload.is_batch()) return 0;
+  if (workload.concurrency) return *workload.concurrency;
+  const auto limit_on = [&](Metric metric, Duration most) {
+    for (const Limit& limit : scenario_.slo.limits) {
+      if (limit.metric == metric) most = std::min(most, limit.limit);
+    }
+    return most * share_of_limit;
+  };
+  Duration time = workload.mean_think_time() + limit_on(Metric::ttft, seconds(2));
+  if (deployment.pools.empty() || deployment.pools.back().phase != Phase::prefill)
+    time += limit_on(Metric::tpot, milliseconds(50)) * workload.mean_output_tokens();
+  return *workload.offered_rate() * time.value;
+}
+
+bool Trials::is_large() const { return peak_ || users_of({}) > few_users; }
+
+int Trials::step_of(int count) const {
+  return is_large() ? std::max(1, count / policy_.count_steps) : 1;
 }
 
 int Trials::most_useful_replicas() const {
@@ -79,56 +138,210 @@ ScenarioSpec Trials::scenario_for(const Deployment& deployment) const {
   return scenario;
 }
 
-Finding Trials::simulate(const ScenarioSpec& scenario, Rigour rigour, int nodes_down) const {
-  JudgeOptions options{.patience = {effort_of(rigour)}, .finds_sustained_rate = false};
-  if (rigour != Rigour::proof) {
-    options.patience.stops_at_a_miss = true;
-    options.patience.most_requests = policy_.most_requests;
-  }
-  Finding all{.met = true};
-  try {
-    for (const ScenarioSpec& tried : with_nodes_down(scenario, nodes_down)) {
-      const Plan plan = make_plan(tried);
-      if (!plan.may_serve)
-        return {.fails_at_any_count = true,
-                .reason = "it would not start: " + plan.launch_faults.front()};
-      if (rigour != Rigour::proof && !tried.workload.is_batch() && exceeds_every_bound(tried, plan))
-        return {.reason = "the queue grows without end", .verdict = {.cut_short = true}};
-      ++simulations_;
-      Finding finding = finding_of(judge(tried, plan, {}, options), tried.workload, plan);
-      if (!finding.met) return finding;
-      all.verdict.holds_up_to = std::min(all.verdict.holds_up_to, finding.verdict.holds_up_to);
-      all.verdict.cut_short = all.verdict.cut_short || finding.verdict.cut_short;
-    }
-  } catch (const Infeasible& reason) {
-    return {.reason = reason.what()};
-  }
-  return all;
+Trials::StandIn Trials::stand_in(const Deployment& deployment, Rigour rigour) const {
+  if (rigour == Rigour::proof || !is_large()) return {};
+  const CellRule& rule =
+      only_prefills(deployment) ? prefill_rule : cell_rules.at(static_cast<std::size_t>(rigour));
+  // A pool's count is no finer than one replica.
+  const double rounding = std::max(rule.rounding, 0.4 / most_replicas(deployment));
+  StandIn stand_in{peak_.has_value(),
+                   {rule.users / users_of(deployment), rule.least_schedulers, rounding}};
+  stand_in.share = cell_share(deployment, stand_in.size);
+  if (stand_in.extent() != Extent::whole) stand_in.load = rule.load;
+  if (rigour == Rigour::glance && stand_in.share < 1) stand_in.load *= policy_.glance_load;
+  return stand_in;
 }
 
-Finding Trials::test(const Deployment& deployment, std::uint64_t seed, Rigour rigour) const {
-  std::string key = std::to_string(seed);
-  for (const PoolSpec& pool : deployment.pools)
-    key += fmt::format(" {} {} {}", name_of(pool.phase), to_text(pool.layout),
-                       to_json(pool.engine, false));
-  {
-    const std::lock_guard lock(mutex_);
-    const auto known = findings_.find(key);
-    if (known != findings_.end() && known->second.verdict.holds_up_to >= effort_of(rigour) &&
-        (rigour != Rigour::proof || !known->second.verdict.cut_short))
-      return known->second;
+Cell Trials::cell_for(ScenarioSpec scenario, const StandIn& stand_in) {
+  if (stand_in.load != 1) scenario.workload = scale_load(scenario.workload, stand_in.load);
+  scenario.slo = before_handover(std::move(scenario.slo), stand_in.handover);
+  return cell_of(std::move(scenario), stand_in.size);
+}
+
+/// Near its capacity a queue takes very long to settle. Only a proof, or the verdict in a small
+/// question, waits for that.
+Patience Trials::patience_for(Rigour rigour) const {
+  Patience patience{.effort = effort_of(rigour),
+                    .stops_at_a_miss = rigour != Rigour::proof || is_large()};
+  if (rigour == Rigour::proof) return patience;
+  patience.most_requests = policy_.most_requests;
+  patience.leaves_stragglers = is_large();
+  const Workload& workload = peak_ ? *peak_ : scenario_.workload;
+  if (policy_.most_requests || workload.cycle() || workload.mean_turns() > 1) return patience;
+  if (rigour < Rigour::all_seeds) {
+    patience.most_requests = 6000;
+    patience.least_lifetimes = 8;
+  } else if (users_of({}) > few_users) {
+    patience.most_requests = 32'000;
+    patience.least_lifetimes = 12;
   }
+  return patience;
+}
+
+std::pair<Cell, Patience> Trials::sample_of(const Deployment& deployment) const {
+  ScenarioSpec scenario = scenario_for(deployment);
+  if (peak_) scenario.workload = *peak_;
+  const CellSize size{is_large() ? few_users / users_of(deployment) : 1, 8, 0.04};
+  return {cell_of(std::move(scenario), size), patience_for(Rigour::glance)};
+}
+
+Trials::Known Trials::simulate(const Deployment& deployment, std::uint64_t seed, Rigour rigour,
+                               const StandIn& played) const {
+  const JudgeOptions options{.patience = patience_for(rigour), .finds_sustained_rate = false};
+  const auto judged = [&](const ScenarioSpec& tried) -> Known {
+    Plan plan = make_plan(tried);
+    if (!plan.may_serve) {
+      return {{.fails_at_any_count = true,
+               .reason = "it would not start: " + plan.launch_faults.front()}};
+    }
+    if (rigour != Rigour::proof && !tried.workload.is_batch() && exceeds_every_bound(tried, plan))
+      return {{.cut_short = true, .reason = "the queue grows without end", .limit = "capacity"}};
+    JudgedRun run = judge(tried, plan, {}, options);
+    Known known{finding_of(run, tried.workload, plan)};
+    if (rigour < Rigour::all_seeds && options.patience.least_lifetimes > 0 &&
+        run.verdict.is_rough && run.verdict.cut_short) {
+      constexpr double plain_ratio = 1.25;
+      const bool is_plain = !run.verdict.saturated && run.verdict.tightest().ratio() > plain_ratio;
+      known.finding.holds_up_to = is_plain ? Effort::verdict : Effort::glance;
+    }
+    const bool is_as_run = rigour >= Rigour::all_seeds && played.extent() == Extent::whole &&
+                           policy_.nodes_down == 0 && run.verdict.holds_up_to == Effort::figures &&
+                           (rigour == Rigour::proof || !options.patience.most_requests) &&
+                           !run.verdict.is_rough;
+    if (is_as_run && known.finding.met)
+      known.run =
+          std::make_shared<const std::pair<Plan, JudgedRun>>(std::move(plan), std::move(run));
+    return known;
+  };
   ScenarioSpec scenario = scenario_for(deployment);
   scenario.seed = seed;
-  Finding finding = simulate(scenario, rigour, policy_.nodes_down);
+  if (played.at_peak) scenario.workload = peak_.value();
+  std::vector<Known> cases;
+  try {
+    std::vector<ScenarioSpec> failing = with_nodes_down(scenario, policy_.nodes_down);
+    if (policy_.fails_pools_together && failing.size() > 1) {
+      const std::vector<Fault>& others = failing.back().system.cluster.faults;
+      std::ranges::copy(others | std::views::drop(scenario.system.cluster.faults.size()),
+                        std::back_inserter(failing.front().system.cluster.faults));
+      failing.pop_back();
+    }
+    cases.resize(failing.size());
+    parallel_for(cases.size(), [&](std::size_t pool) {
+      cases[pool] = judged(cell_for(failing[pool], played).scenario);
+      cases[pool].finding.pool = static_cast<int>(pool);
+    });
+  } catch (const Infeasible& reason) {
+    return {{.reason = reason.what()}};
+  }
+  // The worse case, and as unsure as either where both are met.
+  Known worst = std::ranges::min(cases, {}, [](const Known& one) {
+    return std::tuple(one.finding.met, one.finding.met ? one.finding.attainment : 0);
+  });
+  Finding& all = worst.finding;
+  all.extent = played.extent();
+  for (const Known& one : cases) {
+    if (!all.met) break;
+    all.holds_up_to = std::min(all.holds_up_to, one.finding.holds_up_to);
+    all.cut_short = all.cut_short || one.finding.cut_short;
+    all.is_rough = all.is_rough || one.finding.is_rough;
+  }
+  return worst;
+}
+
+/// A small question can afford to run a plain miss again, for the figures that `run` gives.
+bool Trials::settles(const Finding& known, Rigour rigour) const {
+  return known.holds_up_to >= effort_of(rigour) &&
+         (rigour != Rigour::proof || (!known.is_rough && (!known.cut_short || is_large())));
+}
+
+Finding Trials::recall(const Deployment& deployment, std::uint64_t seed, Rigour rigour,
+                       Duration handover) const {
+  if (is_large() && only_prefills(deployment)) rigour = std::max(rigour, Rigour::all_seeds);
+  StandIn played = stand_in(deployment, rigour);
+  played.handover = handover;
+  const std::string key = key_of(deployment, seed, played);
+  {
+    const std::lock_guard lock(mutex_);
+    const auto known = known_.find(key);
+    if (known != known_.end() && settles(known->second.finding, rigour))
+      return known->second.finding;
+  }
+  Known known;
+  const auto afresh = [&] { return (known = simulate(deployment, seed, rigour, played)).finding; };
+  known.finding = policy_.ledger
+                      ? policy_.ledger->find_or(
+                            fmt::format("{} {} {}", name_, key, static_cast<int>(rigour)), afresh)
+                      : afresh();
+  simulations_ += known.finding.simulations;
   const std::lock_guard lock(mutex_);
-  return findings_[key] = std::move(finding);
+  return (known_[key] = std::move(known)).finding;
+}
+
+/// Clients who wait for their replies would load a pool alone more than they load it in a pair.
+bool Trials::may_part(const Deployment& deployment) const {
+  return deployment.pools.size() > 1 && !scenario_.workload.concurrency && is_large();
+}
+
+/// Pools alone move no KV, and their cells need not keep a proportion.
+Finding Trials::test_apart(const Deployment& pair, std::uint64_t seed, Rigour rigour) const {
+  const EngineTiming timing = shape_pool(scenario_.system, pair.pools.back()).engine.timing;
+  const double streams = users_of(pair) / pair.pools.back().layout.replicas;
+  // In steps of 10 ms, so that pairs with about as many decode replicas share the prefill's trial.
+  const Duration handover =
+      seconds(std::floor(100 * (timing.handover_latency + timing.stream_time * streams)) / 100);
+  std::array<Finding, 2> alone;
+  for (const int pool : {0, 1}) {
+    Finding& finding = alone.at(pool);
+    finding =
+        recall({{pair.pools[pool]}, pair.router}, seed, rigour, pool == 0 ? handover : Duration());
+    finding.extent = Extent::pool;
+    finding.pool = pool;
+    if (!finding.met) return finding;
+  }
+  return std::ranges::min(alone, {}, &Finding::holds_up_to);
+}
+
+/// A proof is a whole run, unless a pool misses alone, or a stand-in misses even with less load.
+Finding Trials::test(const Deployment& deployment, std::uint64_t seed, Rigour rigour) const {
+  if (may_part(deployment)) {
+    Finding apart = test_apart(deployment, seed, std::min(rigour, Rigour::all_seeds));
+    // One or two decode replicas may pass behind a prefill pool although they miss alone.
+    const bool is_sure = !apart.met && deployment.pools[apart.pool].layout.replicas > 2;
+    if (rigour < Rigour::all_seeds || is_sure) return apart;
+  } else if (rigour == Rigour::proof &&
+             stand_in(deployment, Rigour::lenient).extent() != Extent::whole &&
+             !recall(deployment, seed, Rigour::lenient).may_be_met()) {
+    if (Finding brief = recall(deployment, seed, Rigour::all_seeds); !brief.met) return brief;
+  }
+  return recall(deployment, seed, rigour);
+}
+
+bool Trials::is_counted_on_cells(const Deployment& deployment, std::size_t pool) const {
+  return deployment.pools[pool].layout.replicas >= policy_.count_steps &&
+         stand_in(deployment, Rigour::all_seeds).share < 1;
+}
+
+Finding Trials::screen(const Deployment& deployment) const {
+  if (stand_in(deployment, Rigour::screen).share <
+      stand_in(deployment, Rigour::lenient).share / 2) {
+    Finding finding = test(deployment, seeds_[0], Rigour::screen);
+    if (!finding.may_be_met()) return finding;
+  }
+  return test(deployment, seeds_[0], Rigour::lenient);
+}
+
+bool Trials::needs_one_seed(const Deployment& deployment, Rigour rigour) const {
+  constexpr std::int64_t many_requests = 30'000;
+  if (rigour < Rigour::proof) return users_of({}) > few_users;
+  return is_large() && !policy_.seeds &&
+         test(deployment, seeds_[0], rigour).requests >= many_requests;
 }
 
 bool Trials::passes(const Deployment& deployment, Rigour rigour) const {
-  if (rigour == Rigour::lenient) return glance(deployment).may_be_met();
-  if (rigour == Rigour::glance) return glance(deployment).met;
-  if (!test(deployment, seeds_[hardest_seed_], rigour).met) return false;
+  if (rigour < Rigour::glance) return screen(deployment).may_be_met();
+  if (rigour == Rigour::glance || needs_one_seed(deployment, rigour))
+    return test(deployment, seeds_[0], rigour).met;
+  if (!test(deployment, seeds_[is_large() ? 0 : hardest_seed_.load()], rigour).met) return false;
   std::vector<Finding> findings(seeds_.size());
   parallel_for(seeds_.size(), [&](std::size_t index) {
     findings[index] = test(deployment, seeds_[index], rigour);
@@ -138,17 +351,11 @@ bool Trials::passes(const Deployment& deployment, Rigour rigour) const {
   return failed == findings.end();
 }
 
-Finding Trials::screen(const Deployment& deployment) const {
-  constexpr int copy_replicas = 8;
-  // A large pool evens out bursts better than a small one; this is more than it was seen to gain.
-  constexpr double lighter = 0.85;
-  const int replicas = most_replicas(deployment);
-  if (replicas >= 3 * copy_replicas && !scenario_.workload.is_batch()) {
-    ScenarioSpec copy = scenario_for(scaled_to(deployment, copy_replicas));
-    copy.workload = scale_load(copy.workload, lighter * copy_replicas / replicas);
-    if (Finding finding = simulate(copy, Rigour::glance, 0); !finding.may_be_met()) return finding;
+Finding Trials::first_miss(const Deployment& deployment, Rigour rigour) const {
+  for (const std::uint64_t seed : seeds_) {
+    if (Finding finding = test(deployment, seed, rigour); !finding.met) return finding;
   }
-  return glance(deployment);
+  throw std::logic_error("the deployment passes");
 }
 
 bool Trials::fails_when_idle(const Deployment& deployment) const {
@@ -175,88 +382,14 @@ bool Trials::fails_when_idle(const Deployment& deployment) const {
   }
 }
 
-int gpus_of(const Deployment& deployment) {
-  int gpus = 0;
-  for (const PoolSpec& pool : deployment.pools) gpus += pool.layout.total_gpus();
-  return gpus;
-}
-
-std::string to_text(const Deployment& deployment) {
-  if (deployment.pools.size() == 1) return to_text(deployment.pools.front().layout);
-  return fmt::format("prefill {}; decode {}", to_text(deployment.pools.front().layout),
-                     to_text(deployment.pools.back().layout));
-}
-
-Deployment with_replicas(Deployment deployment, std::size_t pool, int replicas) {
-  deployment.pools[pool].layout.replicas = replicas;
-  return deployment;
-}
-
-int most_replicas(const Deployment& deployment) {
-  return std::max(deployment.pools.front().layout.replicas,
-                  deployment.pools.back().layout.replicas);
-}
-
-Deployment scaled_to(Deployment deployment, int replicas) {
-  const std::int64_t most = most_replicas(deployment);
-  for (PoolSpec& pool : deployment.pools) {
-    pool.layout.replicas =
-        static_cast<int>(ceil_div(std::int64_t{pool.layout.replicas} * replicas, most));
-  }
-  return deployment;
-}
-
-Deployment trimmed(const Trials& trials, Deployment deployment, Rigour rigour) {
-  for (int before = 0; before != gpus_of(deployment);) {
-    before = gpus_of(deployment);
-    for (std::size_t pool = 0; pool < deployment.pools.size(); ++pool) {
-      int& replicas = deployment.pools[pool].layout.replicas;
-      const auto passes = [&](int count) {
-        return trials.passes(with_replicas(deployment, pool, count), rigour);
-      };
-      replicas = least_passing(1, replicas - 1, replicas - 1, passes).value_or(replicas);
-    }
-  }
-  return deployment;
-}
-
-std::optional<Deployment> least_scaled(const Deployment& deployment, double scale,
-                                       const std::function<bool(int)>& passes) {
-  const auto guess = static_cast<int>(std::ceil(most_replicas(deployment) * scale));
-  const int most =
-      std::min(4 * guess + 4, max_cluster_gpus / 2 / gpus_of(scaled_to(deployment, 1)));
-  const auto count = least_passing(1, most, guess, passes);
-  return count ? std::optional(scaled_to(deployment, *count)) : std::nullopt;
-}
-
-std::optional<Deployment> resized(const Trials& trials, const Deployment& deployment, double scale,
-                                  Rigour rigour) {
-  const auto passing = [&](Rigour asked) {
-    return [&, asked](int count) { return trials.passes(scaled_to(deployment, count), asked); };
-  };
-  auto found = scale == 1 ? deployment : least_scaled(deployment, scale, passing(Rigour::glance));
-  if (found)
-    found = least_scaled(deployment, 1.0 * most_replicas(*found) / most_replicas(deployment) - 1e-9,
-                         passing(rigour));
-  return found ? std::optional(trimmed(trials, *found, rigour)) : std::nullopt;
-}
-
-std::optional<double> highest_load(const ScenarioSpec& scenario, const TrialPolicy& policy,
-                                   const Deployment& deployment, double guess, Rigour rigour) {
-  if (scenario.workload.is_batch()) return std::nullopt;
-  // Step n is the load times load_step^-n, so later steps are lighter. This spans 1,000 times.
-  constexpr int span = 175;
-  const auto start = static_cast<int>(std::lround(-std::log(guess) / std::log(load_step)));
-  std::map<int, Trials> by_step;
-  const auto passing = [&](Rigour asked) {
-    return [&, asked](int step) {
-      return by_step.try_emplace(step, scenario, policy, std::pow(load_step, -step))
-          .first->second.passes(deployment, asked);
-    };
-  };
-  auto step = least_passing(start - span, start + span, start, passing(Rigour::glance));
-  if (step) step = least_passing(start - span, start + span, *step, passing(rigour));
-  return step ? std::optional(std::pow(load_step, -*step)) : std::nullopt;
+RunResult Trials::result_of(const Deployment& deployment, std::uint64_t seed) const {
+  ScenarioSpec scenario = scenario_for(deployment);
+  scenario.seed = seed;
+  std::unique_lock lock(mutex_);
+  const auto known = known_.find(key_of(deployment, seed, StandIn()));
+  const auto kept = known != known_.end() ? known->second.run : nullptr;
+  lock.unlock();
+  return kept ? rackcast::result_of(scenario, kept->first, kept->second) : run(scenario);
 }
 
 }  // namespace rackcast
