@@ -9,11 +9,17 @@ namespace {
 
 /// About 100 MB of trace, which Perfetto still opens.
 constexpr std::size_t most_timeline_spans = 100'000;
+/// Each takes 64 bytes of a temporary file until the run ends.
+constexpr std::int64_t most_listed_requests = 200'000'000;
 
 int simulate_one(const Arguments& arguments) {
   const ScenarioSpec scenario = with_profile_checked(read_scenario(scenario_document(arguments)));
   const auto requests = arguments.value("--requests");
   const auto timeline = arguments.value("--timeline");
+  if (requests && scenario.workload.requests > most_listed_requests) {
+    throw InputError({"", 0, "--requests"}, "lists at most " + with_commas(most_listed_requests) +
+                                                " requests; shorten the run, or leave it out");
+  }
   RunResult result = run(scenario, {.keep_requests = requests.has_value(),
                                     .timeline_spans = timeline ? most_timeline_spans : 0});
   if (result.outcome.timeline.truncated) {

@@ -43,10 +43,28 @@ timed "An hour of 5,000 agents on 512 GPUs, two KV tiers" 1 model=minimax-m2.5 c
   'precision={weights: fp8, kv: fp8}' 'deployment={tp: 4, replicas: 128, router: cache_affinity}' \
   'engine={kv_tiers: [{name: host, size: 200 GB}, {name: store, size: 400 TB, bandwidth: 200 GB/s, shared: true}]}' \
   'workload={preset: coding-agent, concurrency: 5000, duration: 1 h}' 'slo={ttft: {p90: 5 s}, tpot: {p90: 50 ms}}'
-for size in "125 1000000" "1250 1000000" "1250 10000000"; do
+for size in "125 1000000" "1250 10000000" "12500 100000000"; do
   read -r replicas requests <<<"$size"
   timed "$requests requests on $((replicas * 8)) GPUs" 1 cluster=hgx-h200 "deployment.replicas=$replicas" \
     "workload.rate=$((replicas * 12))" "workload.requests=$requests"
+done
+small=(model=llama-3.1-8b precision=null cluster=hgx-h200 slo=null)
+for times in 1 10; do
+  for router in round_robin least_load cache_affinity dynamo llm_d; do
+    timed "$((times * 1000)) replicas, $router" 3 "${small[@]}" \
+      "deployment={replicas: $((times * 1000)), router: $router}" \
+      "workload={rate: $((times * 2000)), requests: $((times * 20000)), input_tokens: 500, output_tokens: 20,
+        system_prompt: {tokens: 1000, count: $((times * 50))}}"
+  done
+  timed "$((times * 4000)) KV transfers on full links" 1 slo=null \
+    'cluster={preset: hgx-h200, nics: {bandwidth: 25 Gb/s}, scale_out: {kind: fat_tree, nodes_per_leaf: 4, oversubscription: 4}}' \
+    "deployment={prefill: {replicas: $((times * 128)), tp: 4}, decode: {replicas: $((times * 128)), tp: 4}}" \
+    "workload={concurrency: $((times * 2048)), requests: $((times * 4000)), input_tokens: {median: 4000, p99: 16000}, output_tokens: 16}"
+done
+for drafts in 0 3; do
+  timed "200,000 requests in batches of 512, $drafts draft tokens" 3 "${small[@]}" deployment=null \
+    "engine={max_batch_size: 1024, speculation: {draft_tokens: $drafts, acceptance: 0.7}}" \
+    'workload={concurrency: 512, requests: 200000, input_tokens: 200, output_tokens: {median: 700, p99: 2000}}'
 done
 
 echo

@@ -128,8 +128,9 @@ void do_job(const SizingQuestion& question, std::size_t job, std::shared_ptr<Led
   require_checkable_caps(sized, sized.cost, options);
   report(ranging, sized.purchase, sized.reason);
   advance(follow_up_count);
+  options.policy.has_cells = sized.has_cells;
   options.policy.glance_load = sized.glance_load;
-  options.policy.count_steps /= 2;  // Nothing is bought by what follows.
+  options.policy.count_steps /= 4;  // Nothing is bought by what follows.
   const Band slowness = slowness_of(sized);
   std::vector<Remedy> by_engine;
   const std::array<std::function<void()>, follow_up_count> follow_ups{

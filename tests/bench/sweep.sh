@@ -50,3 +50,13 @@ measure sweep-100000-tiny "${sweep[@]}" --set "$(seeds 5000)" --set workload.req
 measure size-rfp "$rackcast" size scenarios/rfp.yaml
 measure size-qwen3-32b "$rackcast" size scenarios/size-qwen3-32b.yaml
 measure size-agents "$rackcast" size scenarios/agents.yaml
+cases=${RACKCAST_SHARED:-../shared}/cases/sizing
+if [[ -d $cases ]]; then
+  for rate in 50 500 5000; do
+    measure "size-rate-$rate" "$rackcast" size "$cases/high-rate.yaml" --set "workload.rate=$rate"
+  done
+  measure size-day "$rackcast" size "$cases/day.yaml"
+  measure size-six-quotes "$rackcast" size "$cases/six-quotes.yaml"
+else
+  echo "Large sizings skipped: $cases is absent"
+fi

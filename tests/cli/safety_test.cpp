@@ -140,7 +140,7 @@ TEST_F(Safety, WhatWouldExhaustMemoryIsRefusedByALimit) {
   for (const auto& [options, limit] : {std::pair{"--set deployment.replicas=1000000", "262,144"},
                                        {"--set 'workload={rate: 1e6, requests: 1e9, input_tokens: "
                                         "5, output_tokens: 5}' --requests r.csv",
-                                        "50,000,000"}}) {
+                                        "200,000,000"}}) {
     const Outcome outcome = here(std::string("rackcast run quotes.yaml ") + options);
     EXPECT_EQ(outcome.status, 2);
     EXPECT_TRUE(contains(outcome.err, limit));

@@ -125,10 +125,39 @@ Finding withstand_failures(const Trials& planning, int nodes_down, Deployment& s
   }
 }
 
+/// Judges the search's best whole, with what it lacks added. Returns the obstacle, if there is one.
+std::string prove_plan(const Trials& planning, const SizingOptions& options, SizedCandidate& sized,
+                       Deployment& spared) {
+  const Deployment& best = sized.search.best.value();
+  // The runs with nodes down are whole too, and harder. A large question affords only those.
+  const bool is_proved_below =
+      planning.is_large() && options.nodes_down > 0 && options.planned_load() != 1;
+  const auto proved =
+      resized(planning, best, 1, is_proved_below ? Rigour::all_seeds : Rigour::proof);
+  if (!proved)
+    return to_text(best) +
+           " meets the SLO in the search's runs, but no count of it does in a full one";
+  sized.planned = *proved;
+  spared = with_spares(sized.planned, sized.cluster(), options.nodes_down);
+  try {
+    if (options.nodes_down > 0)
+      sized.degraded = withstand_failures(planning, options.nodes_down, spared);
+  } catch (const Infeasible& reason) {
+    return fmt::format("with {}, {}", nodes_down_text(options.nodes_down), reason.what());
+  }
+  return "";
+}
+
+/// By over 4% and a replica of each pool.
+bool is_far_above(const Deployment& needed, const Deployment& expected) {
+  constexpr double near = 1.04;
+  return gpus_of(needed) > near * gpus_of(expected) + gpus_of(scaled_to(expected, 1));
+}
+
 /// The factor on its load with which a glance passes what has been proved.
 double load_for_glances(const Trials& planning, const Deployment& planned) {
   constexpr int most_steps = 12;
-  if (!planning.is_large()) return 1;
+  if (!planning.is_crowded() || !planning.policy().has_cells) return 1;
   const auto passes = [&](int steps) {
     TrialPolicy policy = planning.policy();
     policy.glance_load = std::pow(load_step, -steps);
@@ -216,23 +245,16 @@ SizedCandidate size_candidate(const Candidate& candidate, SizingOptions options,
   };
   if (!sized.search.best) return refused(sized.search.reason);
   on_best(SizingStage::proving, *sized.search.best);
-  // The runs with nodes down are whole too, and harder. A large question affords only those.
-  const bool is_proved_below =
-      planning.is_large() && options.nodes_down > 0 && options.planned_load() != 1;
-  const std::optional<Deployment> proved =
-      resized(planning, *sized.search.best, 1, is_proved_below ? Rigour::all_seeds : Rigour::proof);
-  if (!proved) {
-    return refused(to_text(*sized.search.best) +
-                   " meets the SLO in the search's runs, but no count of it does in a full one");
+  Deployment spared;
+  const std::string obstacle = prove_plan(planning, options, sized, spared);
+  if (planning.is_crowded() && options.policy.has_cells &&
+      (!obstacle.empty() || is_far_above(spared, with_spares(*sized.search.best, sized.cluster(),
+                                                             options.nodes_down)))) {
+    // The fleet is unlike its cells, as where its fabric is the limit, so they may have misled.
+    options.policy.has_cells = false;
+    return size_candidate(candidate, options, on_best);
   }
-  sized.planned = *proved;
-  Deployment spared = with_spares(sized.planned, sized.cluster(), options.nodes_down);
-  try {
-    if (options.nodes_down > 0)
-      sized.degraded = withstand_failures(planning, options.nodes_down, spared);
-  } catch (const Infeasible& reason) {
-    return refused(fmt::format("with {}, {}", nodes_down_text(options.nodes_down), reason.what()));
-  }
+  if (!obstacle.empty()) return refused(obstacle);
   if (gpus_of(spared) > options.space.most_gpus) {
     return refused(fmt::format("it needs {} GPUs, over sizing.max_gpus of {}",
                                with_commas(gpus_of(spared)), with_commas(options.space.most_gpus)));
@@ -249,6 +271,7 @@ SizedCandidate size_candidate(const Candidate& candidate, SizingOptions options,
     }
     gather_evidence(today, *minimum, sized);
   }
+  sized.has_cells = options.policy.has_cells;
   sized.glance_load = load_for_glances(planning, sized.planned);
   sized.purchase = purchase_of(spared, sized, options);
   sized.cost = yearly_cost(sized.purchase.order, sized.prices);

@@ -41,9 +41,10 @@ struct TrialPolicy {
   std::optional<int> seeds;                   ///< Unset: three, or one whose run is long.
   std::optional<std::int64_t> most_requests;  ///< In a run of the search.
   int nodes_down = 0;                         ///< In every run.
+  bool has_cells = true;                      ///< They may stand in for a fleet.
   bool fails_pools_together = false;  ///< So many are down in each pool at once, not in turn.
-  double glance_load = 1;  ///< A factor on a large question's glances, to match them to a proof.
-  int count_steps = 64;    ///< A large question's counts are found to within one part in so many.
+  double glance_load = 1;  ///< A factor on the glances at cells, to match them to a proof.
+  int count_steps = 128;   ///< A crowded question's counts are found to within one part in so many.
   std::shared_ptr<Ledger> ledger;  ///< May be null.
 
   TrialPolicy on_one_seed() const {

@@ -90,8 +90,10 @@ struct SizedCandidate : Candidate {
   std::vector<Shortfall> one_fewer;  ///< For each pool of several replicas.
   std::string limit;                 ///< What sets the count: a shortfall's limit, or "layout".
   std::string limit_text;
-  Deployment planned;      ///< For growth and headroom.
-  double glance_load = 1;  ///< As in TrialPolicy: with it, a glance passes `planned`.
+  Deployment planned;  ///< For growth and headroom.
+  /// As in TrialPolicy. With that load, a glance passes `planned`.
+  bool has_cells = true;
+  double glance_load = 1;
   Purchase purchase;
   std::optional<Finding> degraded;  ///< The purchase at the planned load with nodes down.
 

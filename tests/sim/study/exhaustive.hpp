@@ -4,7 +4,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
+#include "base/document.hpp"
 #include "base/parallel.hpp"
 #include "sim/study/size/result.hpp"
 #include "tests/support.hpp"
@@ -69,8 +71,27 @@ inline std::optional<Deployment> expect_exhaustive_answer(const std::string& ove
     EXPECT_TRUE(afresh.passes(*found, Rigour::all_seeds));
     most = std::min(most, footprint(*found, cluster) - 1);
   }
+  // Each trial would begin with this bound on its pools. It is asked once for each.
+  std::map<std::string, bool> overloaded;
+  const auto is_overloaded = [&](const PoolSpec& pool) {
+    const auto [known, is_new] =
+        overloaded.try_emplace(fmt::format("{} {} {}", name_of(pool.phase), to_text(pool.layout),
+                                           to_json(pool.engine, false)),
+                               true);
+    if (!is_new) return known->second;
+    try {
+      const ScenarioSpec alone = afresh.scenario_for({{pool}});
+      known->second = exceeds_every_bound(alone, make_plan(alone));
+    } catch (const Infeasible&) {
+      // It does not fit.
+    }
+    return known->second;
+  };
   for (int gpus = 1; gpus <= most; ++gpus) {
-    const std::vector<Deployment> all = deployments_of(space, gpus);
+    std::vector<Deployment> all = deployments_of(space, gpus);
+    std::erase_if(all, [&](const Deployment& each) {
+      return std::ranges::any_of(each.pools, is_overloaded);
+    });
     parallel_for(all.size(), [&](std::size_t index) {
       const Deployment& smaller = all[index];
       // One that passes only a short run could not be bought.

@@ -51,6 +51,20 @@ std::optional<Deployment> counted_apart(const Trials& trials, Deployment pair, d
   return pair;
 }
 
+/// A cell's run ends before a decode pool that is 1% short of room has filled its caches. A limit
+/// on the time between tokens shows sooner.
+Deployment clear_of_capacity(const Trials& trials, Deployment pair) {
+  constexpr int percent = 100;
+  if (pair.pools.size() == 1 || !trials.is_counted_on_cells(pair, 1)) return pair;
+  const Finding fewer =
+      trials.test(step_below(trials, pair, 1), trials.seeds().front(), Rigour::all_seeds);
+  int& replicas = pair.pools[1].layout.replicas;
+  if (fewer.extent == Extent::pool && !fewer.limit.starts_with("tpot") &&
+      !fewer.limit.starts_with("itl"))
+    replicas += ceil_div(replicas, percent);
+  return pair;
+}
+
 /// Most often a deployment passes and those a step below it fail, and all those trials are needed.
 void try_side_by_side(const Trials& trials, const Deployment& deployment, Rigour rigour) {
   if (!trials.is_large()) return;
@@ -106,8 +120,8 @@ Deployment grown(const Trials& trials, Deployment deployment, const Finding& mis
   const int blamed = names_pool ? miss.pool : miss.limit.starts_with("ttft") ? 0 : 1;
   for (int pool = 0; pool < std::ssize(deployment.pools); ++pool) {
     int& replicas = deployment.pools[pool].layout.replicas;
-    if (pool == blamed || deployment.pools.size() == 1 || (!names_pool && times >= 2))
-      replicas += trials.step_of(replicas) << std::max(0, times - 2);
+    if (pool == blamed || deployment.pools.size() == 1 || (!names_pool && times >= 4))
+      replicas += trials.step_of(replicas) << std::max(0, times - (pool == blamed ? 2 : 4));
   }
   return deployment;
 }
@@ -150,9 +164,7 @@ std::optional<Deployment> resized(const Trials& trials, const Deployment& deploy
       if (trials.may_part(found)) continue;
     }
     if (asked == Rigour::glance && asked != rigour) continue;
-    // A cell's run ends before a decode pool that is 1% short has filled its caches.
-    if (asked == Rigour::proof && found.pools.size() > 1 && trials.is_counted_on_cells(found, 1))
-      found.pools[1].layout.replicas += trials.step_of(found.pools[1].layout.replicas);
+    if (asked == Rigour::proof) found = clear_of_capacity(trials, found);
     try_side_by_side(trials, found, asked);
     const int most = highest_count(found, most_replicas(found));
     for (int misses = 0; !trials.passes(found, asked); ++misses) {

@@ -19,8 +19,8 @@ constexpr std::size_t probe_wave = 4;
 constexpr std::size_t pool_finalists = 6;
 constexpr std::size_t small_space_settings = 16;
 
-/// A large question gives up on a pool's settings after so many in a row were no better. They come
-/// in order of their bounds, and hundreds may lie under the ceiling.
+/// A crowded question gives up on a pool's settings after so many in a row were no better. They
+/// come in order of their bounds, and hundreds may lie under the ceiling.
 constexpr int large_patience = 24;
 
 ScenarioSpec prefill_scenario(ScenarioSpec scenario) {
@@ -38,14 +38,14 @@ class CheapestSearch {
         cluster_(trials.scenario().system.cluster),
         nodes_down_(nodes_down),
         rigour_(rigour),
-        settings_(trials.scenario(), space, trials.is_large()),
+        settings_(trials.scenario(), space, trials.is_crowded()),
         most_gpus_(space.most_gpus_on(cluster_)) {}
 
   /// The ceiling starts a little above the lowest bound and doubles until something under it
   /// passes. From then on it lies just below the best so far.
   SearchOutcome run() {
-    // In a large question a trial that fails costs about as much as one that passes.
-    const double first_margin = trials_.is_large() ? 2.5 : 1.5;
+    // In a crowded question a trial that fails costs about as much as one that passes.
+    const double first_margin = trials_.is_crowded() ? 2.5 : 1.5;
     constexpr int rounds_at_usual_size = 2;
     constexpr int most_rounds = 7;
     int ceiling = most_gpus_;
@@ -58,7 +58,7 @@ class CheapestSearch {
       settings_.widen(std::min(ceiling, settings_.usual_size()
                                             << std::clamp(round - rounds_at_usual_size, 0, 2)));
       ceiling_ = ceiling;
-      is_patient_ = !trials_.is_large() || (round >= rounds_at_usual_size && !space_.is_wanted);
+      is_patient_ = !trials_.is_crowded() || (round >= rounds_at_usual_size && !space_.is_wanted);
       // What is found first lowers the ceiling, under which few others need a trial.
       const bool pairs_lead = lowest_bound() < lowest_bound(Phase::both);
       if (pairs_lead) search_two_pools(true);
@@ -148,7 +148,7 @@ class CheapestSearch {
       return trials.glance(with_replicas(one, 0, replicas));
     };
     // Where even the most are close, they settle it sooner than a bisection does.
-    const bool is_in_doubt = !glance(most).met || (glance(most).is_close() && !trials.is_large());
+    const bool is_in_doubt = !glance(most).met || (glance(most).is_close() && !trials.is_crowded());
     if (is_in_doubt && !passes(most)) return std::nullopt;
     // Those that are close cost the most, so they are tried from where a glance puts the edge.
     const int step = trials.step_of(least);
@@ -164,10 +164,13 @@ class CheapestSearch {
   std::vector<Deployment> cheapest_pools(Phase phase, int ceiling, bool only_best) {
     const std::size_t settings = settings_.of(phase).size();
     const std::size_t keep = only_best                          ? 1
-                             : trials_.is_large()               ? pool_finalists / 2
+                             : trials_.is_crowded()             ? pool_finalists / 2
                              : settings <= small_space_settings ? settings
                                                                 : pool_finalists;
     const Trials& trials = phase == Phase::prefill ? prefill_trials_ : trials_;
+    // A small pool that just misses alone may pass in a pair.
+    const bool may_just_miss =
+        !trials.is_crowded() && (phase == Phase::decode || (phase == Phase::prefill && !only_best));
     std::multimap<int, PoolSetting*> order;  // By least cost, and then as they are listed.
     for (PoolSetting& setting : settings_.of(phase)) {
       if (!setting.fails_at_any_count && (phase != Phase::both || is_wanted(setting.pool)))
@@ -190,12 +193,11 @@ class CheapestSearch {
       for (std::size_t index = 0; index < wave.size(); ++index) {
         const auto [setting, tried] = wave[index];
         note(*setting, tried, findings[index]);
-        if (!is_patient_ || (trials_.is_large() && (best_ || !kept.empty()))) ++in_vain;
+        if (!is_patient_ || (trials_.is_crowded() && (best_ || !kept.empty()))) ++in_vain;
         if (!findings[index].may_be_met()) continue;
         const Deployment one = deployment_of(*setting, 1);
-        const auto found =
-            fewest(trials, one, setting->least_replicas, affordable(one, 0, ceiling),
-                   phase == Phase::decode && !trials.is_large() ? Rigour::lenient : rigour_);
+        const auto found = fewest(trials, one, setting->least_replicas, affordable(one, 0, ceiling),
+                                  may_just_miss ? Rigour::lenient : rigour_);
         // A limit on the batch that saves no decode replica would only repeat the trials of pairs.
         const auto repeats = [&](const Deployment& old) { return to_text(old) == to_text(*found); };
         if (!found || (phase == Phase::decode && std::ranges::any_of(kept, repeats))) continue;
@@ -247,7 +249,12 @@ class CheapestSearch {
     if (decodes.empty()) return;
     const std::vector<Deployment> prefills =
         cheapest_pools(Phase::prefill, ceiling_ - cost(decodes.front()), only_best);
-    least_prefill_gpus_ = only_best && !prefills.empty() ? cost(prefills.front()) : 0;
+    if (only_best && !prefills.empty()) {
+      // One that just misses alone may have a replica fewer.
+      const int spared =
+          trials_.is_crowded() ? 0 : prefills.front().pools.front().layout.replica_gpus();
+      least_prefill_gpus_ = std::max(1, cost(prefills.front()) - spared);
+    }
     std::vector<Deployment> pairs;
     for (const Deployment& prefill : prefills) {
       for (const Deployment& decode : decodes) {

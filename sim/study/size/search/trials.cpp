@@ -115,10 +115,10 @@ double Trials::users_of(const Deployment& deployment) const {
   return *workload.offered_rate() * time.value;
 }
 
-bool Trials::is_large() const { return peak_ || users_of({}) > few_users; }
+bool Trials::is_crowded() const { return users_of({}) > few_users; }
 
 int Trials::step_of(int count) const {
-  return is_large() ? std::max(1, count / policy_.count_steps) : 1;
+  return is_crowded() ? std::max(1, count / policy_.count_steps) : 1;
 }
 
 int Trials::most_useful_replicas() const {
@@ -139,13 +139,15 @@ ScenarioSpec Trials::scenario_for(const Deployment& deployment) const {
 }
 
 Trials::StandIn Trials::stand_in(const Deployment& deployment, Rigour rigour) const {
-  if (rigour == Rigour::proof || !is_large()) return {};
+  if (rigour == Rigour::proof) return {};
   const CellRule& rule =
       only_prefills(deployment) ? prefill_rule : cell_rules.at(static_cast<std::size_t>(rigour));
   // A pool's count is no finer than one replica.
   const double rounding = std::max(rule.rounding, 0.4 / most_replicas(deployment));
-  StandIn stand_in{peak_.has_value(),
-                   {rule.users / users_of(deployment), rule.least_schedulers, rounding}};
+  StandIn stand_in{
+      peak_.has_value(),
+      {rule.users / std::max(1.0, users_of(deployment)), rule.least_schedulers, rounding}};
+  if (!is_crowded() || !policy_.has_cells) stand_in.size = {};
   stand_in.share = cell_share(deployment, stand_in.size);
   if (stand_in.extent() != Extent::whole) stand_in.load = rule.load;
   if (rigour == Rigour::glance && stand_in.share < 1) stand_in.load *= policy_.glance_load;
@@ -165,13 +167,13 @@ Patience Trials::patience_for(Rigour rigour) const {
                     .stops_at_a_miss = rigour != Rigour::proof || is_large()};
   if (rigour == Rigour::proof) return patience;
   patience.most_requests = policy_.most_requests;
-  patience.leaves_stragglers = is_large();
+  patience.leaves_stragglers = is_crowded();
   const Workload& workload = peak_ ? *peak_ : scenario_.workload;
   if (policy_.most_requests || workload.cycle() || workload.mean_turns() > 1) return patience;
   if (rigour < Rigour::all_seeds) {
     patience.most_requests = 6000;
     patience.least_lifetimes = 8;
-  } else if (users_of({}) > few_users) {
+  } else if (is_crowded()) {
     patience.most_requests = 32'000;
     patience.least_lifetimes = 12;
   }
@@ -181,7 +183,8 @@ Patience Trials::patience_for(Rigour rigour) const {
 std::pair<Cell, Patience> Trials::sample_of(const Deployment& deployment) const {
   ScenarioSpec scenario = scenario_for(deployment);
   if (peak_) scenario.workload = *peak_;
-  const CellSize size{is_large() ? few_users / users_of(deployment) : 1, 8, 0.04};
+  const CellSize size{is_crowded() && policy_.has_cells ? few_users / users_of(deployment) : 1, 8,
+                      0.04};
   return {cell_of(std::move(scenario), size), patience_for(Rigour::glance)};
 }
 
@@ -256,7 +259,7 @@ bool Trials::settles(const Finding& known, Rigour rigour) const {
 
 Finding Trials::recall(const Deployment& deployment, std::uint64_t seed, Rigour rigour,
                        Duration handover) const {
-  if (is_large() && only_prefills(deployment)) rigour = std::max(rigour, Rigour::all_seeds);
+  if (is_crowded() && only_prefills(deployment)) rigour = std::max(rigour, Rigour::all_seeds);
   StandIn played = stand_in(deployment, rigour);
   played.handover = handover;
   const std::string key = key_of(deployment, seed, played);
@@ -279,7 +282,7 @@ Finding Trials::recall(const Deployment& deployment, std::uint64_t seed, Rigour 
 
 /// Clients who wait for their replies would load a pool alone more than they load it in a pair.
 bool Trials::may_part(const Deployment& deployment) const {
-  return deployment.pools.size() > 1 && !scenario_.workload.concurrency && is_large();
+  return deployment.pools.size() > 1 && !scenario_.workload.concurrency && is_crowded();
 }
 
 /// Pools alone move no KV, and their cells need not keep a proportion.
@@ -317,7 +320,8 @@ Finding Trials::test(const Deployment& deployment, std::uint64_t seed, Rigour ri
 }
 
 bool Trials::is_counted_on_cells(const Deployment& deployment, std::size_t pool) const {
-  return deployment.pools[pool].layout.replicas >= policy_.count_steps &&
+  constexpr int many_replicas = 64;
+  return deployment.pools[pool].layout.replicas >= many_replicas &&
          stand_in(deployment, Rigour::all_seeds).share < 1;
 }
 
@@ -332,7 +336,7 @@ Finding Trials::screen(const Deployment& deployment) const {
 
 bool Trials::needs_one_seed(const Deployment& deployment, Rigour rigour) const {
   constexpr std::int64_t many_requests = 30'000;
-  if (rigour < Rigour::proof) return users_of({}) > few_users;
+  if (rigour < Rigour::proof) return is_crowded();
   return is_large() && !policy_.seeds &&
          test(deployment, seeds_[0], rigour).requests >= many_requests;
 }

@@ -33,11 +33,13 @@ class Trials {
   const TrialPolicy& policy() const { return policy_; }
   const std::vector<std::uint64_t>& seeds() const { return seeds_; }
   int simulations() const { return simulations_; }
-  /// Whether whole runs take so long that only proofs are.
-  bool is_large() const;
+  /// Whether so many requests are open at once that every run is long.
+  bool is_crowded() const;
+  /// Whether whole runs take long: the load is crowded, or a day with a peak.
+  bool is_large() const { return peak_ || is_crowded(); }
   /// Whether its pools are tried one at a time before they are tried together.
   bool may_part(const Deployment& deployment) const;
-  /// The least change of a count that is worth a trial: 1, except in a large question.
+  /// The least change of a count that is worth a trial: 1, except in a crowded question.
   int step_of(int count) const;
   /// With more, most replicas would serve nothing.
   int most_useful_replicas() const;
