@@ -98,6 +98,34 @@ TEST(Search, FindsNoLargeFleetOverTwoPercentTooLarge) {
   }
 }
 
+Value only_candidate(const char* text) { return size(yaml(text)).at("candidates").items().front(); }
+
+TEST(Search, IsNotMisledByRejectionsThatAreJustWithinTheirAllowance) {
+  // 0.9% of the prompts are over the token budget, and some short runs see over 1%.
+  const Value sized = only_candidate(R"(
+model: llama-3.1-8b
+precision: fp8
+engine: {preset: trtllm, max_batch_tokens: 8192, max_batch_size: 512}
+workload: {rate: 2926, input_tokens: {median: 2000, p99: 8000}, output_tokens: 256}
+slo: {ttft: {p99: 1 s}, tpot: {p99: 20 ms}}
+sizing: {tp: [1, 2], pp: 1, cp: 1, pools: 2}
+candidates: [hgx-h200])");
+  // Prefills need 40% more GPUs at tp 2.
+  EXPECT_EQ(sized.find_path("scenario.deployment.prefill.tp")->as_number(), 1);
+}
+
+TEST(Search, DoesNotTrustACellThatHidesASlowFabric) {
+  const Value sized = only_candidate(R"(
+model: llama-3.1-8b
+precision: fp8
+workload: {rate: 2500, input_tokens: 1000, output_tokens: 200}
+slo: {ttft: {p90: 1 s}, tpot: {p90: 30 ms}}
+sizing: {tp: 1, pp: 1, cp: 1, max_batch_tokens: 8192, max_batch_size: 512}
+candidates: [{cluster: {preset: hgx-h200, scale_out: {kind: fat_tree, nodes_per_leaf: 4, oversubscription: 64}}}])");
+  ASSERT_TRUE(sized.at("feasible").as_bool());
+  EXPECT_TRUE(run(read_scenario(sized.at("scenario"))).verdict.met());
+}
+
 TEST(Search, SizesADayByItsPeakAndJudgesAllOfIt) {
   const Value day = yaml(R"(
 model: llama-3.1-8b

@@ -120,7 +120,8 @@ Deployment grown(const Trials& trials, Deployment deployment, const Finding& mis
   const int blamed = names_pool ? miss.pool : miss.limit.starts_with("ttft") ? 0 : 1;
   for (int pool = 0; pool < std::ssize(deployment.pools); ++pool) {
     int& replicas = deployment.pools[pool].layout.replicas;
-    if (pool == blamed || deployment.pools.size() == 1 || (!names_pool && times >= 4))
+    if (pool == blamed || deployment.pools.size() == 1 ||
+        (!names_pool && (times >= 4 || miss.limit == "capacity")))
       replicas += trials.step_of(replicas) << std::max(0, times - (pool == blamed ? 2 : 4));
   }
   return deployment;

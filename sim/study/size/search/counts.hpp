@@ -17,7 +17,8 @@ int most_replicas(const Deployment& deployment);
 /// With one step fewer in the pool, which must have several replicas.
 Deployment step_below(const Trials& trials, const Deployment& deployment, std::size_t pool);
 /// With more replicas, after its trial has missed so many `times` before. The first four go to the
-/// pool that sets the limit that was missed, and later ones to both, in strides that double.
+/// pool that sets the limit that was missed, where one does, and later ones to both, in strides
+/// that double.
 Deployment grown(const Trials& trials, Deployment deployment, const Finding& miss, int times);
 /// Takes replicas from a deployment that passes until a step fewer in either pool fails.
 Deployment trimmed(const Trials& trials, Deployment deployment, Rigour rigour);

@@ -200,6 +200,14 @@ Trials::Known Trials::simulate(const Deployment& deployment, std::uint64_t seed,
     if (rigour != Rigour::proof && !tried.workload.is_batch() && exceeds_every_bound(tried, plan))
       return {{.cut_short = true, .reason = "the queue grows without end", .limit = "capacity"}};
     JudgedRun run = judge(tried, plan, {}, options);
+    if (rigour != Rigour::proof && is_crowded() && run.verdict.rejects_too_many() &&
+        !plainly_rejects_too_many(run.verdict, tried.workload)) {
+      // That may be the luck of a short run, and says nothing of this count. The proof settles it.
+      ScenarioSpec tolerant = tried;
+      tolerant.slo.max_rejected = 1;
+      run = judge(tolerant, plan, {}, options);
+      run.verdict.is_rough = true;
+    }
     Known known{finding_of(run, tried.workload, plan)};
     if (rigour < Rigour::all_seeds && options.patience.least_lifetimes > 0 &&
         run.verdict.is_rough && run.verdict.cut_short) {
