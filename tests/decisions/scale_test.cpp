@@ -115,14 +115,16 @@ candidates: [hgx-h200])");
 }
 
 TEST(Search, DoesNotTrustACellThatHidesASlowFabric) {
+  // Two pools win on cells, which lie under one leaf. The fleet's KV would fill the uplinks.
   const Value sized = only_candidate(R"(
 model: llama-3.1-8b
 precision: fp8
-workload: {rate: 2500, input_tokens: 1000, output_tokens: 200}
+workload: {rate: 2200, input_tokens: 1000, output_tokens: 200}
 slo: {ttft: {p90: 1 s}, tpot: {p90: 30 ms}}
 sizing: {tp: 1, pp: 1, cp: 1, max_batch_tokens: 8192, max_batch_size: 512}
-candidates: [{cluster: {preset: hgx-h200, scale_out: {kind: fat_tree, nodes_per_leaf: 4, oversubscription: 64}}}])");
+candidates: [{cluster: {preset: hgx-h200, scale_out: {kind: fat_tree, nodes_per_leaf: 4, oversubscription: 16}}}])");
   ASSERT_TRUE(sized.at("feasible").as_bool());
+  EXPECT_EQ(sized.find_path("scenario.deployment.prefill"), nullptr);
   EXPECT_TRUE(run(read_scenario(sized.at("scenario"))).verdict.met());
 }
 

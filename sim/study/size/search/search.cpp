@@ -23,9 +23,16 @@ constexpr std::size_t small_space_settings = 16;
 /// come in order of their bounds, and hundreds may lie under the ceiling.
 constexpr int large_patience = 24;
 
-ScenarioSpec prefill_scenario(ScenarioSpec scenario) {
+ScenarioSpec prefill_scenario(const Trials& trials) {
+  ScenarioSpec scenario = trials.scenario();
   scenario.slo = before_handover(
       scenario.slo, seconds(shape_pool(scenario.system, {}).engine.timing.handover_latency));
+  const auto tpot = std::ranges::find(scenario.slo.limits, Metric::tpot, &Limit::metric);
+  if (trials.is_crowded() && scenario.workload.concurrency && tpot != scenario.slo.limits.end()) {
+    // In a pair, a client also waits for its reply before it sends another prompt.
+    for (RequestClass& kind : scenario.workload.classes)
+      kind.think_time += tpot->limit * kind.output.mean();
+  }
   return scenario;
 }
 
@@ -33,7 +40,7 @@ class CheapestSearch {
  public:
   CheapestSearch(const Trials& trials, const SearchSpace& space, int nodes_down, Rigour rigour)
       : trials_(trials),
-        prefill_trials_(prefill_scenario(trials.scenario()), trials.policy()),
+        prefill_trials_(prefill_scenario(trials), trials.policy()),
         space_(space),
         cluster_(trials.scenario().system.cluster),
         nodes_down_(nodes_down),
@@ -284,6 +291,9 @@ class CheapestSearch {
           least_prefill_gpus_ = 0;
         return;
       }
+      if (last_failure_.empty() || !space_.has_pools(1))
+        last_failure_ =
+            fmt::format("with the last one tried, {}, {}", to_text(pair), finding.reason);
       if (finding.fails_at_any_count || finding.limit == "memory") return;
       pair = grown(trials_, pair, finding, misses);
     }
