@@ -16,12 +16,12 @@
 namespace rackcast {
 namespace {
 
-/// A steady run takes about ten times as many requests as there are users with one open, so that
+/// A steady run takes about ten times as many requests as are open at once, so that
 /// number sets the size of a cell.
-constexpr double few_users = 1000;
+constexpr double few_open = 1000;
 
 struct CellRule {
-  double users;
+  double open_requests;
   int least_schedulers;
   double rounding;
   /// A fleet evens out bursts better than its cell. Where a miss is to rule the fleet out, the cell
@@ -35,6 +35,11 @@ constexpr std::array<CellRule, 4> cell_rules{
 /// A prefill pool's queue takes longer to show than a glance lasts, and its requests cost little.
 /// So it has one rule, with a run that is long for its cell.
 constexpr CellRule prefill_rule{1200, 8, 0, 1};
+
+/// Prompts that queue for 13 schedulers were seen to need 24% more of them than a fleet's do, for
+/// 34 schedulers 8% more, and for 106 about 1%. A cell that sets a count has so many in a prefill
+/// pool, and a third of that where prompts join the decodes' steps.
+constexpr double counting_prefillers = 96;
 
 bool only_prefills(const Deployment& deployment) {
   return deployment.pools.back().phase == Phase::prefill;
@@ -97,25 +102,35 @@ Trials::Trials(ScenarioSpec scenario, const TrialPolicy& policy, double load)
                   false);
 }
 
-/// Those with a request open or between its turns, if requests took nearly as long as they may.
-double Trials::users_of(const Deployment& deployment) const {
+/// If requests took nearly as long as they may.
+Duration Trials::lifetime_in(const Deployment& deployment) const {
   constexpr double share_of_limit = 0.7;
-  const Workload& workload = peak_ ? *peak_ : scenario_.workload;
-  if (workload.is_batch()) return 0;
-  if (workload.concurrency) return *workload.concurrency;
   const auto limit_on = [&](Metric metric, Duration most) {
     for (const Limit& limit : scenario_.slo.limits) {
       if (limit.metric == metric) most = std::min(most, limit.limit);
     }
     return most * share_of_limit;
   };
-  Duration time = workload.mean_think_time() + limit_on(Metric::ttft, seconds(2));
-  if (deployment.pools.empty() || deployment.pools.back().phase != Phase::prefill)
-    time += limit_on(Metric::tpot, milliseconds(50)) * workload.mean_output_tokens();
-  return *workload.offered_rate() * time.value;
+  const bool decodes = deployment.pools.empty() || !only_prefills(deployment);
+  return limit_on(Metric::ttft, seconds(2)) +
+         limit_on(Metric::tpot, milliseconds(50)) *
+             (decodes ? scenario_.workload.mean_output_tokens() : 0);
 }
 
-bool Trials::is_crowded() const { return users_of({}) > few_users; }
+double Trials::open_requests(const Deployment& deployment) const {
+  const Workload& workload = peak_ ? *peak_ : scenario_.workload;
+  if (workload.is_batch()) return 0;
+  const Duration lifetime = lifetime_in(deployment);
+  return workload.concurrency
+             ? *workload.concurrency * (lifetime / (lifetime + workload.mean_think_time()))
+             : *workload.offered_rate() * lifetime.value;
+}
+
+/// Users between their turns lengthen a run as those with a request open do.
+bool Trials::is_crowded() const {
+  return open_requests({}) * (1 + scenario_.workload.mean_think_time() / lifetime_in({})) >
+         few_open;
+}
 
 int Trials::step_of(int count) const {
   return is_crowded() ? std::max(1, count / policy_.count_steps) : 1;
@@ -144,9 +159,16 @@ Trials::StandIn Trials::stand_in(const Deployment& deployment, Rigour rigour) co
       only_prefills(deployment) ? prefill_rule : cell_rules.at(static_cast<std::size_t>(rigour));
   // A pool's count is no finer than one replica.
   const double rounding = std::max(rule.rounding, 0.4 / most_replicas(deployment));
-  StandIn stand_in{
-      peak_.has_value(),
-      {rule.users / std::max(1.0, users_of(deployment)), rule.least_schedulers, rounding}};
+  StandIn stand_in{peak_.has_value(),
+                   {rule.open_requests / std::max(1.0, open_requests(deployment)),
+                    rule.least_schedulers, rounding}};
+  if (const PoolSpec& first = deployment.pools.front();
+      rigour == Rigour::all_seeds && first.phase != Phase::decode) {
+    const double least =
+        first.phase == Phase::prefill ? counting_prefillers : counting_prefillers / 3;
+    stand_in.size.share =
+        std::max(stand_in.size.share, least / first.layout.replicas / first.layout.dp);
+  }
   if (!is_crowded() || !policy_.has_cells) stand_in.size = {};
   stand_in.share = cell_share(deployment, stand_in.size);
   if (stand_in.extent() != Extent::whole) stand_in.load = rule.load;
@@ -183,8 +205,8 @@ Patience Trials::patience_for(Rigour rigour) const {
 std::pair<Cell, Patience> Trials::sample_of(const Deployment& deployment) const {
   ScenarioSpec scenario = scenario_for(deployment);
   if (peak_) scenario.workload = *peak_;
-  const CellSize size{is_crowded() && policy_.has_cells ? few_users / users_of(deployment) : 1, 8,
-                      0.04};
+  const CellSize size{is_crowded() && policy_.has_cells ? few_open / open_requests(deployment) : 1,
+                      8, 0.04};
   return {cell_of(std::move(scenario), size), patience_for(Rigour::glance)};
 }
 
@@ -283,9 +305,14 @@ Finding Trials::recall(const Deployment& deployment, std::uint64_t seed, Rigour 
                       ? policy_.ledger->find_or(
                             fmt::format("{} {} {}", name_, key, static_cast<int>(rigour)), afresh)
                       : afresh();
-  simulations_ += known.finding.simulations;
   const std::lock_guard lock(mutex_);
-  return (known_[key] = std::move(known)).finding;
+  const auto [entry, is_new] = known_.try_emplace(key);
+  // Another thread may have run the same trial meanwhile.
+  if (is_new || !settles(entry->second.finding, rigour)) {
+    simulations_ += known.finding.simulations;
+    entry->second = std::move(known);
+  }
+  return entry->second.finding;
 }
 
 /// Clients who wait for their replies would load a pool alone more than they load it in a pair.
@@ -296,7 +323,7 @@ bool Trials::may_part(const Deployment& deployment) const {
 /// Pools alone move no KV, and their cells need not keep a proportion.
 Finding Trials::test_apart(const Deployment& pair, std::uint64_t seed, Rigour rigour) const {
   const EngineTiming timing = shape_pool(scenario_.system, pair.pools.back()).engine.timing;
-  const double streams = users_of(pair) / pair.pools.back().layout.replicas;
+  const double streams = open_requests(pair) / pair.pools.back().layout.replicas;
   // In steps of 10 ms, so that pairs with about as many decode replicas share the prefill's trial.
   const Duration handover =
       seconds(std::floor(100 * (timing.handover_latency + timing.stream_time * streams)) / 100);

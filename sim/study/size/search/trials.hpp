@@ -84,7 +84,8 @@ class Trials {
     std::shared_ptr<const std::pair<Plan, JudgedRun>> run;
   };
 
-  double users_of(const Deployment& deployment) const;
+  Duration lifetime_in(const Deployment& deployment) const;
+  double open_requests(const Deployment& deployment) const;
   StandIn stand_in(const Deployment& deployment, Rigour rigour) const;
   static Cell cell_for(ScenarioSpec scenario, const StandIn& stand_in);
   Patience patience_for(Rigour rigour) const;
