@@ -47,7 +47,12 @@ void Histogram::fold_samples() {
   samples_ = std::vector<Sample>();
 }
 
-Histogram::Mass& Histogram::bucket(int index) {
+inline Histogram::Mass& Histogram::bucket(int index) {
+  if (static_cast<std::size_t>(index - first_bucket_) >= buckets_.size()) make_room_for(index);
+  return buckets_[index - first_bucket_];
+}
+
+void Histogram::make_room_for(int index) {
   const int octave = 1 << bucket_bits_;
   if (buckets_.empty()) first_bucket_ = index;
   if (index < first_bucket_) {
@@ -57,11 +62,10 @@ Histogram::Mass& Histogram::bucket(int index) {
   }
   if (index - first_bucket_ >= std::ssize(buckets_))
     buckets_.resize(index - first_bucket_ + octave);
-  return buckets_[index - first_bucket_];
 }
 
 /// A bucket is a double's exponent and its first mantissa bits, and stands for its own mean.
-void Histogram::add_to_bucket(double value, std::int64_t weight) {
+inline void Histogram::add_to_bucket(double value, std::int64_t weight) {
   constexpr int mantissa_bits = 52;
   constexpr double smallest = 1e-9;
   Mass& mass = bucket(static_cast<int>(std::bit_cast<std::uint64_t>(std::max(value, smallest)) >>

@@ -39,6 +39,7 @@ class Histogram {
   };
 
   Mass& bucket(int index);
+  void make_room_for(int index);
   void add_to_bucket(double value, std::int64_t weight);
   void fold_samples();
   double order_statistic(std::int64_t rank) const;

@@ -1,14 +1,17 @@
 #include "sim/serving/routing/router.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 namespace rackcast {
 namespace {
 
-/// A large fleet has many routers, none of which weighs every scheduler for every request. One here
-/// weighs so many holders of each part of the prompt, so many others, and the least loaded.
-constexpr int most_seen = 32;
+/// A large fleet has many routers, none of which weighs every scheduler for every request. In a
+/// pool of more than `few_schedulers`, one here weighs `sampled` holders of each part of the
+/// prompt, as many others, and the least loaded.
+constexpr int few_schedulers = 64;
+constexpr int sampled = 16;
 
 }  // namespace
 
@@ -19,6 +22,7 @@ PoolRouter::PoolRouter(const Plan& plan, int pool, const std::deque<Replica>& re
       pool_(pool),
       replica_count_(static_cast<int>(plan.pools[pool].replicas.size())),
       count_(replica_count_ * plan.pools[pool].layout.dp),
+      most_seen_(count_ <= few_schedulers ? INT_MAX : sampled),
       tree_(2 * static_cast<std::size_t>(count_)),
       overlaps_(count_),
       ties_(seed, routing_stream + pool) {
@@ -39,7 +43,7 @@ void PoolRouter::find_overlaps(const Request& request) {
   for (const int index : holders_) overlaps_[index] = {};
   holders_.clear();
   directory_.for_each_holder(
-      request, most_seen, ties_, [&](const CacheHolder& holder, std::int32_t end) {
+      request, most_seen_, ties_, [&](const CacheHolder& holder, std::int32_t end) {
         Overlap& overlap = overlaps_[holder.scheduler];
         if (overlap.back() == 0 && end > 0) holders_.push_back(holder.scheduler);
         for (std::int32_t& reach : std::span(overlap).subspan(std::min(holder.tier, 2)))
@@ -51,8 +55,8 @@ void PoolRouter::find_overlaps(const Request& request) {
 /// would crowd the caches of a few replicas.
 void PoolRouter::find_candidates() {
   candidates_.clear();
-  for_some(count_, most_seen, ties_, [&](int index) { candidates_.push_back(index); });
-  if (count_ <= most_seen) return;
+  for_some(count_, most_seen_, ties_, [&](int index) { candidates_.push_back(index); });
+  if (count_ <= few_schedulers) return;
   candidates_.insert(candidates_.end(), holders_.begin(), holders_.end());
   candidates_.push_back(least_loaded());
 }

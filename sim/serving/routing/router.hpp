@@ -53,6 +53,7 @@ class PoolRouter {
   int pool_;
   int replica_count_;
   int count_;
+  int most_seen_;
   int next_ = 0;
   std::int64_t open_ = 0;
   /// A tournament tree over (open requests, index), so the least loaded is found in O(log n).
