@@ -9,108 +9,13 @@
 #include "sim/study/size/cache_choice.hpp"
 #include "sim/study/size/nodes_down.hpp"
 #include "sim/study/size/search/settings.hpp"
+#include "sim/study/size/shortfalls.hpp"
 
 namespace rackcast {
 namespace {
 
-bool fails_on(const Trials& trials, const Shortfall& fewer, std::uint64_t seed) {
-  return !trials.test(fewer.deployment, seed, fewer.rigour).met;
-}
-
-/// A seed on which the deployment passes and one replica fewer fails in either pool. Where the two
-/// pools fail on different seeds, further ones are tried, and failing that the seed shows the first
-/// pool's shortfall.
-std::uint64_t deciding_seed(const Trials& trials, const Deployment& deployment,
-                            const std::vector<Shortfall>& smaller) {
-  constexpr int further_seeds = 20;
-  std::vector<std::uint64_t> seeds = trials.seeds();
-  if (trials.needs_one_seed(deployment, Rigour::proof)) return seeds.front();
-  for (int further = 0; further < further_seeds && !trials.is_large(); ++further)
-    seeds.push_back(seeds.back() + 1);
-  for (const std::uint64_t seed : seeds) {
-    const auto fails = [&](const Shortfall& fewer) { return fails_on(trials, fewer, seed); };
-    if (std::ranges::all_of(smaller, fails) && trials.test(deployment, seed, Rigour::proof).met)
-      return seed;
-  }
-  const auto first = std::ranges::find_if(
-      trials.seeds(), [&](std::uint64_t seed) { return fails_on(trials, smaller.front(), seed); });
-  return first != trials.seeds().end() ? *first : seeds.front();
-}
-
-/// Fills in how the shortfall's deployment fails. False where it meets the SLO on every seed.
-bool explain_shortfall(const Trials& trials, std::uint64_t preferred, Shortfall& shortfall) {
-  std::vector<std::uint64_t> seeds = trials.seeds();
-  seeds.insert(seeds.begin(), preferred);
-  const auto failed = std::ranges::find_if(
-      seeds, [&](std::uint64_t seed) { return fails_on(trials, shortfall, seed); });
-  if (failed == seeds.end()) return false;
-  shortfall.seed = *failed;
-  Finding& finding = shortfall.finding =
-      trials.test(shortfall.deployment, *failed, shortfall.rigour);
-  if (finding.limit == "memory") finding.reason = "the longest requests do not fit in memory";
-  return true;
-}
-
-/// Runs the minimum, and finds what keeps it from being smaller.
-void gather_evidence(const Trials& trials, const Deployment& deployment, SizedCandidate& sized) {
-  std::vector<Shortfall> one_fewer;
-  for (std::size_t pool = 0; pool < deployment.pools.size(); ++pool) {
-    if (deployment.pools[pool].layout.replicas == 1) continue;
-    Shortfall fewer{deployment.pools[pool].phase, step_below(trials, deployment, pool)};
-    if (trials.is_counted_on_cells(deployment, pool)) {
-      fewer.rigour = Rigour::all_seeds;
-      while (fewer.deployment.pools[pool].layout.replicas > 1 &&
-             trials.passes(fewer.deployment, fewer.rigour))
-        fewer.deployment = step_below(trials, fewer.deployment, pool);
-    }
-    one_fewer.push_back(fewer);
-  }
-  sized.minimum = trials.scenario_for(deployment);
-  sized.minimum.seed = deciding_seed(trials, deployment, one_fewer);
-  sized.seeds = trials.needs_one_seed(deployment, Rigour::proof)
-                    ? 1
-                    : static_cast<int>(trials.seeds().size());
-  sized.run = trials.result_of(deployment, sized.minimum.seed);
-  std::vector<std::string> reasons;
-  constexpr std::array where{"", " at the load's peak", " in a cell of the fleet",
-                             " in that pool alone"};
-  const auto try_smaller = [&](Shortfall shortfall, const std::string& words) {
-    if (!explain_shortfall(trials, sized.minimum.seed, shortfall)) return;
-    const Finding& finding = shortfall.finding;
-    if (reasons.empty()) sized.limit = finding.limit;
-    reasons.push_back(words + ", " + finding.reason +
-                      where.at(static_cast<std::size_t>(finding.extent)));
-    if (!one_fewer.empty()) sized.one_fewer.push_back(std::move(shortfall));
-  };
-  for (const Shortfall& fewer : one_fewer) {
-    const std::size_t pool = fewer.pool == deployment.pools.front().phase ? 0 : 1;
-    const int lost =
-        deployment.pools[pool].layout.replicas - fewer.deployment.pools[pool].layout.replicas;
-    try_smaller(
-        fewer, fmt::format("with {} {}replica{} fewer", lost == 1 ? "one" : with_commas(lost),
-                           fewer.pool == Phase::both ? "" : fmt::format("{} ", name_of(fewer.pool)),
-                           lost == 1 ? "" : "s"));
-  }
-  const std::optional<Deployment>& smaller = sized.search.next_smaller;
-  if (reasons.empty() && smaller && gpus_of(*smaller) < gpus_of(deployment)) {
-    try_smaller({Phase::both, *smaller},
-                fmt::format("on the most promising smaller layout ({})", to_text(*smaller)));
-  }
-  sized.limit_text = join(reasons, "; ");
-  if (!reasons.empty()) return;
-  if (gpus_of(deployment) != sized.search.smallest_fit) {
-    sized.limit = "layout";
-    sized.limit_text = "one replica of this layout is enough for the stated load";
-    return;
-  }
-  sized.limit = "memory";
-  sized.limit_text = fmt::format(
-      "this is the smallest layout that holds the model in memory, with {} of weights on each GPU",
-      to_text(sized.run->plan.tightest_pool().memory.weights));
-}
-
-/// Runs the spared deployment with nodes down in each pool in turn, and gives that pool more
-/// replicas until it passes. Returns the worse run. Throws Infeasible.
+/// Runs the spared deployment with nodes down in each pool, and gives it more replicas until it
+/// passes. Returns the worse run. Throws Infeasible.
 Finding withstand_failures(const Trials& planning, int nodes_down, Deployment& spared) {
   constexpr int most_additions = 6;
   TrialPolicy policy = planning.policy();
@@ -327,7 +232,7 @@ std::optional<double> highest_load(const SizedCandidate& sized, const SizingOpti
 
 std::vector<CurvePoint> load_curve(const SizedCandidate& sized, const SizingOptions& options) {
   auto [cell, patience] =
-      Trials(sized.minimum, options.policy).sample_of(sized.minimum.system.deployment);
+      Trials(sized.minimum, options.policy).stand_ins().sample_of(sized.minimum.system.deployment);
   patience.stops_at_a_miss = false;
   // A load at the very edge of capacity would otherwise take longer than all the others.
   patience.most_requests = std::min(patience.most_requests.value_or(INT64_MAX),

@@ -11,38 +11,13 @@
 #include "sim/serving/simulation.hpp"
 #include "sim/study/size/nodes_down.hpp"
 #include "sim/study/size/search/counts.hpp"
-#include "sim/workload/peak.hpp"
 
 namespace rackcast {
 namespace {
 
-/// A steady run takes about ten times as many requests as are open at once, so that
-/// number sets the size of a cell.
-constexpr double few_open = 1000;
-
-struct CellRule {
-  double open_requests;
-  int least_schedulers;
-  double rounding;
-  /// A fleet evens out bursts better than its cell. Where a miss is to rule the fleet out, the cell
-  /// is relieved of more than that was seen to gain.
-  double load;
-};
-/// By Rigour, without the proof.
-constexpr std::array<CellRule, 4> cell_rules{
-    {{500, 8, 0.05, 0.8}, {2000, 4, 0.02, 0.9}, {2000, 4, 0.02, 1}, {5000, 4, 0.005, 1}}};
-
-/// A prefill pool's queue takes longer to show than a glance lasts, and its requests cost little.
-/// So it has one rule, with a run that is long for its cell.
-constexpr CellRule prefill_rule{1200, 8, 0, 1};
-
-/// Prompts that queue for 13 schedulers were seen to need 24% more of them than a fleet's do, for
-/// 34 schedulers 8% more, and for 106 about 1%. A cell that sets a count has so many in a prefill
-/// pool, and a third of that where prompts join the decodes' steps.
-constexpr double counting_prefillers = 96;
-
-bool only_prefills(const Deployment& deployment) {
-  return deployment.pools.back().phase == Phase::prefill;
+ScenarioSpec at_load(ScenarioSpec scenario, double load) {
+  if (load != 1) scenario.workload = scale_load(scenario.workload, load);
+  return scenario;
 }
 
 bool seed_matters(const ScenarioSpec& scenario) {
@@ -52,23 +27,7 @@ bool seed_matters(const ScenarioSpec& scenario) {
                  .engine.speculation.draft_tokens > 0;
 }
 
-Effort effort_of(Rigour rigour) {
-  return rigour >= Rigour::all_seeds ? Effort::verdict : Effort::glance;
-}
-
-/// Nothing where the SLO lets a queue carry a peak's requests over to quieter times.
-std::optional<Workload> deciding_peak(const ScenarioSpec& scenario) {
-  const Slo slo = with_limit_on_waiting(scenario.slo, scenario.workload);
-  const auto bounds_waiting = [](const Limit& limit) {
-    return includes_waiting(limit.metric) && limit.limit <= usual_window / 10;
-  };
-  if (slo.window == Slo::whole || slo.window > usual_window ||
-      std::ranges::none_of(slo.limits, bounds_waiting))
-    return std::nullopt;
-  return peak_of(scenario.workload, usual_window);
-}
-
-std::string key_of(const Deployment& deployment, std::uint64_t seed, const auto& stand_in) {
+std::string key_of(const Deployment& deployment, std::uint64_t seed, const StandIn& stand_in) {
   std::string key = fmt::format("{} {} {} {} {}", seed, stand_in.at_peak, stand_in.share,
                                 stand_in.load, stand_in.handover.value);
   for (const PoolSpec& pool : deployment.pools)
@@ -79,19 +38,11 @@ std::string key_of(const Deployment& deployment, std::uint64_t seed, const auto&
 
 }  // namespace
 
-Slo before_handover(Slo slo, Duration handover) {
-  for (Limit& limit : slo.limits) {
-    if (limit.metric == Metric::ttft)
-      limit.limit = std::max(limit.limit - handover, microseconds(1));
-  }
-  return slo;
-}
-
 Trials::Trials(ScenarioSpec scenario, const TrialPolicy& policy, double load)
-    : scenario_(std::move(scenario)), policy_(policy) {
+    : scenario_(at_load(std::move(scenario), load)),
+      policy_(policy),
+      stand_ins_(scenario_, policy_) {
   constexpr int usual_seeds = 3;
-  if (load != 1) scenario_.workload = scale_load(scenario_.workload, load);
-  peak_ = deciding_peak(scenario_);
   const int seeds = seed_matters(scenario_) ? policy.seeds.value_or(usual_seeds) : 1;
   for (int seed = 0; seed < seeds; ++seed) seeds_.push_back(scenario_.seed + seed);
   if (!policy.ledger) return;
@@ -100,36 +51,6 @@ Trials::Trials(ScenarioSpec scenario, const TrialPolicy& policy, double load)
                                describe(scenario_.workload), name_of(system.deployment.router),
                                policy.nodes_down}),
                   false);
-}
-
-/// If requests took nearly as long as they may.
-Duration Trials::lifetime_in(const Deployment& deployment) const {
-  constexpr double share_of_limit = 0.7;
-  const auto limit_on = [&](Metric metric, Duration most) {
-    for (const Limit& limit : scenario_.slo.limits) {
-      if (limit.metric == metric) most = std::min(most, limit.limit);
-    }
-    return most * share_of_limit;
-  };
-  const bool decodes = deployment.pools.empty() || !only_prefills(deployment);
-  return limit_on(Metric::ttft, seconds(2)) +
-         limit_on(Metric::tpot, milliseconds(50)) *
-             (decodes ? scenario_.workload.mean_output_tokens() : 0);
-}
-
-double Trials::open_requests(const Deployment& deployment) const {
-  const Workload& workload = peak_ ? *peak_ : scenario_.workload;
-  if (workload.is_batch()) return 0;
-  const Duration lifetime = lifetime_in(deployment);
-  return workload.concurrency
-             ? *workload.concurrency * (lifetime / (lifetime + workload.mean_think_time()))
-             : *workload.offered_rate() * lifetime.value;
-}
-
-/// Users between their turns lengthen a run as those with a request open do.
-bool Trials::is_crowded() const {
-  return open_requests({}) * (1 + scenario_.workload.mean_think_time() / lifetime_in({})) >
-         few_open;
 }
 
 int Trials::step_of(int count) const {
@@ -153,66 +74,10 @@ ScenarioSpec Trials::scenario_for(const Deployment& deployment) const {
   return scenario;
 }
 
-Trials::StandIn Trials::stand_in(const Deployment& deployment, Rigour rigour) const {
-  if (rigour == Rigour::proof) return {};
-  const CellRule& rule =
-      only_prefills(deployment) ? prefill_rule : cell_rules.at(static_cast<std::size_t>(rigour));
-  // A pool's count is no finer than one replica.
-  const double rounding = std::max(rule.rounding, 0.4 / most_replicas(deployment));
-  StandIn stand_in{peak_.has_value(),
-                   {rule.open_requests / std::max(1.0, open_requests(deployment)),
-                    rule.least_schedulers, rounding}};
-  if (const PoolSpec& first = deployment.pools.front();
-      rigour == Rigour::all_seeds && first.phase != Phase::decode) {
-    const double least =
-        first.phase == Phase::prefill ? counting_prefillers : counting_prefillers / 3;
-    stand_in.size.share =
-        std::max(stand_in.size.share, least / first.layout.replicas / first.layout.dp);
-  }
-  if (!is_crowded() || !policy_.has_cells) stand_in.size = {};
-  stand_in.share = cell_share(deployment, stand_in.size);
-  if (stand_in.extent() != Extent::whole) stand_in.load = rule.load;
-  if (rigour == Rigour::glance && stand_in.share < 1) stand_in.load *= policy_.glance_load;
-  return stand_in;
-}
-
-Cell Trials::cell_for(ScenarioSpec scenario, const StandIn& stand_in) {
-  if (stand_in.load != 1) scenario.workload = scale_load(scenario.workload, stand_in.load);
-  scenario.slo = before_handover(std::move(scenario.slo), stand_in.handover);
-  return cell_of(std::move(scenario), stand_in.size);
-}
-
-/// Near its capacity a queue takes very long to settle. Only a proof, or the verdict in a small
-/// question, waits for that.
-Patience Trials::patience_for(Rigour rigour) const {
-  Patience patience{.effort = effort_of(rigour),
-                    .stops_at_a_miss = rigour != Rigour::proof || is_large()};
-  if (rigour == Rigour::proof) return patience;
-  patience.most_requests = policy_.most_requests;
-  patience.leaves_stragglers = is_crowded();
-  const Workload& workload = peak_ ? *peak_ : scenario_.workload;
-  if (policy_.most_requests || workload.cycle() || workload.mean_turns() > 1) return patience;
-  if (rigour < Rigour::all_seeds) {
-    patience.most_requests = 6000;
-    patience.least_lifetimes = 8;
-  } else if (is_crowded()) {
-    patience.most_requests = 32'000;
-    patience.least_lifetimes = 12;
-  }
-  return patience;
-}
-
-std::pair<Cell, Patience> Trials::sample_of(const Deployment& deployment) const {
-  ScenarioSpec scenario = scenario_for(deployment);
-  if (peak_) scenario.workload = *peak_;
-  const CellSize size{is_crowded() && policy_.has_cells ? few_open / open_requests(deployment) : 1,
-                      8, 0.04};
-  return {cell_of(std::move(scenario), size), patience_for(Rigour::glance)};
-}
-
 Trials::Known Trials::simulate(const Deployment& deployment, std::uint64_t seed, Rigour rigour,
                                const StandIn& played) const {
-  const JudgeOptions options{.patience = patience_for(rigour), .finds_sustained_rate = false};
+  const JudgeOptions options{.patience = stand_ins_.patience_for(rigour),
+                             .finds_sustained_rate = false};
   const auto judged = [&](const ScenarioSpec& tried) -> Known {
     Plan plan = make_plan(tried);
     if (!plan.may_serve) {
@@ -248,7 +113,7 @@ Trials::Known Trials::simulate(const Deployment& deployment, std::uint64_t seed,
   };
   ScenarioSpec scenario = scenario_for(deployment);
   scenario.seed = seed;
-  if (played.at_peak) scenario.workload = peak_.value();
+  if (played.at_peak) scenario.workload = stand_ins_.workload();
   std::vector<Known> cases;
   try {
     std::vector<ScenarioSpec> failing = with_nodes_down(scenario, policy_.nodes_down);
@@ -260,7 +125,7 @@ Trials::Known Trials::simulate(const Deployment& deployment, std::uint64_t seed,
     }
     cases.resize(failing.size());
     parallel_for(cases.size(), [&](std::size_t pool) {
-      cases[pool] = judged(cell_for(failing[pool], played).scenario);
+      cases[pool] = judged(played.cell_of(failing[pool]).scenario);
       cases[pool].finding.pool = static_cast<int>(pool);
     });
   } catch (const Infeasible& reason) {
@@ -289,8 +154,8 @@ bool Trials::settles(const Finding& known, Rigour rigour) const {
 
 Finding Trials::recall(const Deployment& deployment, std::uint64_t seed, Rigour rigour,
                        Duration handover) const {
-  if (is_crowded() && only_prefills(deployment)) rigour = std::max(rigour, Rigour::all_seeds);
-  StandIn played = stand_in(deployment, rigour);
+  rigour = std::max(rigour, stand_ins_.least_rigour(deployment));
+  StandIn played = stand_ins_.of(deployment, rigour);
   played.handover = handover;
   const std::string key = key_of(deployment, seed, played);
   {
@@ -323,7 +188,7 @@ bool Trials::may_part(const Deployment& deployment) const {
 /// Pools alone move no KV, and their cells need not keep a proportion.
 Finding Trials::test_apart(const Deployment& pair, std::uint64_t seed, Rigour rigour) const {
   const EngineTiming timing = shape_pool(scenario_.system, pair.pools.back()).engine.timing;
-  const double streams = open_requests(pair) / pair.pools.back().layout.replicas;
+  const double streams = stand_ins_.open_requests(pair) / pair.pools.back().layout.replicas;
   // In steps of 10 ms, so that pairs with about as many decode replicas share the prefill's trial.
   const Duration handover =
       seconds(std::floor(100 * (timing.handover_latency + timing.stream_time * streams)) / 100);
@@ -347,7 +212,7 @@ Finding Trials::test(const Deployment& deployment, std::uint64_t seed, Rigour ri
     const bool is_sure = !apart.met && deployment.pools[apart.pool].layout.replicas > 2;
     if (rigour < Rigour::all_seeds || is_sure) return apart;
   } else if (rigour == Rigour::proof &&
-             stand_in(deployment, Rigour::lenient).extent() != Extent::whole &&
+             stand_ins_.of(deployment, Rigour::lenient).extent() != Extent::whole &&
              !recall(deployment, seed, Rigour::lenient).may_be_met()) {
     if (Finding brief = recall(deployment, seed, Rigour::all_seeds); !brief.met) return brief;
   }
@@ -357,12 +222,12 @@ Finding Trials::test(const Deployment& deployment, std::uint64_t seed, Rigour ri
 bool Trials::is_counted_on_cells(const Deployment& deployment, std::size_t pool) const {
   constexpr int many_replicas = 64;
   return deployment.pools[pool].layout.replicas >= many_replicas &&
-         stand_in(deployment, Rigour::all_seeds).share < 1;
+         stand_ins_.of(deployment, Rigour::all_seeds).share < 1;
 }
 
 Finding Trials::screen(const Deployment& deployment) const {
-  if (stand_in(deployment, Rigour::screen).share <
-      stand_in(deployment, Rigour::lenient).share / 2) {
+  if (stand_ins_.of(deployment, Rigour::screen).share <
+      stand_ins_.of(deployment, Rigour::lenient).share / 2) {
     Finding finding = test(deployment, seeds_[0], Rigour::screen);
     if (!finding.may_be_met()) return finding;
   }

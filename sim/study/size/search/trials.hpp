@@ -1,28 +1,13 @@
-// Puts deployments before the judge, as cheaply as each question of a sizing allows. For a large
-// fleet or a long day, a cell of the fleet at the load's peak stands in for all but the proof.
+// Puts deployments before the judge, as cheaply as each question of a sizing allows.
 #pragma once
 
 #include <atomic>
 #include <map>
 #include <mutex>
 
-#include "sim/study/judge/cell.hpp"
-#include "sim/study/size/question.hpp"
-#include "sim/study/size/search/finding.hpp"
+#include "sim/study/size/search/stand_ins.hpp"
 
 namespace rackcast {
-
-/// How much evidence a pass needs, from the least to the most.
-enum class Rigour : std::uint8_t {
-  screen,     ///< The next, on a smaller cell.
-  lenient,    ///< The next, but a close miss passes and a stand-in has less load. It rules out.
-  glance,     ///< The shortest steady run on one seed.
-  all_seeds,  ///< Each seed, until its verdict is clear or `sizing.max_requests` is reached.
-  proof,      ///< Each seed, for as long as `run` takes to be sure. What is bought passes this.
-};
-
-/// What a prefill pool alone is held to, if its requests then take `handover` to be handed over.
-Slo before_handover(Slo slo, Duration handover);
 
 /// One system under one load and SLO. Safe to share between threads.
 class Trials {
@@ -33,10 +18,9 @@ class Trials {
   const TrialPolicy& policy() const { return policy_; }
   const std::vector<std::uint64_t>& seeds() const { return seeds_; }
   int simulations() const { return simulations_; }
-  /// Whether so many requests are open at once that every run is long.
-  bool is_crowded() const;
-  /// Whether whole runs take long: the load is crowded, or a day with a peak.
-  bool is_large() const { return peak_ || is_crowded(); }
+  const StandIns& stand_ins() const { return stand_ins_; }
+  bool is_crowded() const { return stand_ins_.is_crowded(); }
+  bool is_large() const { return stand_ins_.is_large(); }
   /// Whether its pools are tried one at a time before they are tried together.
   bool may_part(const Deployment& deployment) const;
   /// The least change of a count that is worth a trial: 1, except in a crowded question.
@@ -46,8 +30,6 @@ class Trials {
 
   /// On the first seed.
   ScenarioSpec scenario_for(const Deployment& deployment) const;
-  /// A small cell at the load's peak, or a small question whole, and how long a glance runs it.
-  std::pair<Cell, Patience> sample_of(const Deployment& deployment) const;
 
   Finding test(const Deployment& deployment, std::uint64_t seed, Rigour rigour) const;
   Finding glance(const Deployment& tried) const { return test(tried, seeds_[0], Rigour::glance); }
@@ -67,28 +49,11 @@ class Trials {
   RunResult result_of(const Deployment& deployment, std::uint64_t seed) const;
 
  private:
-  /// What is simulated for a deployment. Trials with equal stand-ins share their findings.
-  struct StandIn {
-    bool at_peak = false;
-    CellSize size;
-    double share = 1;
-    double load = 1;    ///< On top of its share.
-    Duration handover;  ///< For which a prefill pool alone must leave time.
-
-    Extent extent() const {
-      return share < 1 ? Extent::cell : at_peak ? Extent::peak : Extent::whole;
-    }
-  };
   struct Known {
     Finding finding;
     std::shared_ptr<const std::pair<Plan, JudgedRun>> run;
   };
 
-  Duration lifetime_in(const Deployment& deployment) const;
-  double open_requests(const Deployment& deployment) const;
-  StandIn stand_in(const Deployment& deployment, Rigour rigour) const;
-  static Cell cell_for(ScenarioSpec scenario, const StandIn& stand_in);
-  Patience patience_for(Rigour rigour) const;
   bool settles(const Finding& known, Rigour rigour) const;
   Known simulate(const Deployment& deployment, std::uint64_t seed, Rigour rigour,
                  const StandIn& played) const;
@@ -97,8 +62,8 @@ class Trials {
   Finding test_apart(const Deployment& pair, std::uint64_t seed, Rigour rigour) const;
 
   ScenarioSpec scenario_;
-  std::optional<Workload> peak_;
   TrialPolicy policy_;
+  StandIns stand_ins_;
   std::string name_;  ///< In the ledger.
   std::vector<std::uint64_t> seeds_;
   mutable std::atomic<int> simulations_ = 0;
