@@ -43,7 +43,7 @@ timed "An hour of 5,000 agents on 512 GPUs, two KV tiers" 1 model=minimax-m2.5 c
   'precision={weights: fp8, kv: fp8}' 'deployment={tp: 4, replicas: 128, router: cache_affinity}' \
   'engine={kv_tiers: [{name: host, size: 200 GB}, {name: store, size: 400 TB, bandwidth: 200 GB/s, shared: true}]}' \
   'workload={preset: coding-agent, concurrency: 5000, duration: 1 h}' 'slo={ttft: {p90: 5 s}, tpot: {p90: 50 ms}}'
-for size in "125 1000000" "1250 10000000" "12500 100000000"; do
+for size in "125 1000000" "12500 100000000"; do
   read -r replicas requests <<<"$size"
   timed "$requests requests on $((replicas * 8)) GPUs" 1 cluster=hgx-h200 "deployment.replicas=$replicas" \
     "workload.rate=$((replicas * 12))" "workload.requests=$requests"

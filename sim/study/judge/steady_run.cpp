@@ -128,7 +128,7 @@ class SteadyWatch {
     if (workload_.concurrency) return false;
     const StretchStats stats(metrics, workload_, stretch_);
     // A cap that waits only for the ramp is too early to read a slight rise as a queue.
-    return is_at_limit(metrics, stats) && !(patience_.least_lifetimes > 0 && is_capped(metrics))
+    return is_at_limit(metrics, stats) && (patience_.least_lifetimes == 0 || !is_capped(metrics))
                ? stats.queue_rises(1, most_waiting_)
                : stats.queue_rises(3, most_waiting_) && stats.service_is_level() &&
                      static_cast<double>(metrics.counters().waiting()) > in_prefill_;

@@ -71,17 +71,22 @@ inline std::optional<Deployment> expect_exhaustive_answer(const std::string& ove
     EXPECT_TRUE(afresh.passes(*found, Rigour::all_seeds));
     most = std::min(most, footprint(*found, cluster) - 1);
   }
-  // Each trial would begin with this bound on its pools. It is asked once for each.
-  std::map<std::string, bool> overloaded;
-  const auto is_overloaded = [&](const PoolSpec& pool) {
+  // Each trial would begin with this bound on its pools, so it is asked once for each. Nor is a
+  // pool bought that would not start with 1 GiB less, which is the memory model's error.
+  std::map<std::string, bool> ruled_out;
+  const auto is_ruled_out = [&](const PoolSpec& pool) {
     const auto [known, is_new] =
-        overloaded.try_emplace(fmt::format("{} {} {}", name_of(pool.phase), to_text(pool.layout),
-                                           to_json(pool.engine, false)),
-                               true);
+        ruled_out.try_emplace(fmt::format("{} {} {}", name_of(pool.phase), to_text(pool.layout),
+                                          to_json(pool.engine, false)),
+                              true);
     if (!is_new) return known->second;
     try {
       const ScenarioSpec alone = afresh.scenario_for({{pool}});
-      known->second = exceeds_every_bound(alone, make_plan(alone));
+      const Plan plan = make_plan(alone);
+      const Memory& memory = plan.pools.front().memory;
+      const auto longest = static_cast<std::int32_t>(alone.workload.longest_request());
+      known->second = memory.sequence_bytes(longest) + gibibytes(1) > memory.kv ||
+                      exceeds_every_bound(alone, plan);
     } catch (const Infeasible&) {
       // It does not fit.
     }
@@ -89,9 +94,8 @@ inline std::optional<Deployment> expect_exhaustive_answer(const std::string& ove
   };
   for (int gpus = 1; gpus <= most; ++gpus) {
     std::vector<Deployment> all = deployments_of(space, gpus);
-    std::erase_if(all, [&](const Deployment& each) {
-      return std::ranges::any_of(each.pools, is_overloaded);
-    });
+    std::erase_if(
+        all, [&](const Deployment& each) { return std::ranges::any_of(each.pools, is_ruled_out); });
     parallel_for(all.size(), [&](std::size_t index) {
       const Deployment& smaller = all[index];
       // One that passes only a short run could not be bought.

@@ -37,7 +37,7 @@ void SizingStatus::update(std::size_t job, JobStatus status) {
 }
 
 std::string to_text(const JobStatus& status) {
-  const std::string stage(name_of(status.stage));
+  std::string stage(name_of(status.stage));
   if (!status.outcome.empty()) return stage + "; " + status.outcome;
   if (status.layout.empty()) return stage;
   return fmt::format(

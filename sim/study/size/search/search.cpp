@@ -175,9 +175,8 @@ class CheapestSearch {
                              : settings <= small_space_settings ? settings
                                                                 : pool_finalists;
     const Trials& trials = phase == Phase::prefill ? prefill_trials_ : trials_;
-    // A small pool that just misses alone may pass in a pair.
-    const bool may_just_miss =
-        !trials.is_crowded() && (phase == Phase::decode || (phase == Phase::prefill && !only_best));
+    // A small decode pool that just misses alone may pass in a pair.
+    const bool may_just_miss = phase == Phase::decode && !trials.is_crowded();
     std::multimap<int, PoolSetting*> order;  // By least cost, and then as they are listed.
     for (PoolSetting& setting : settings_.of(phase)) {
       if (!setting.fails_at_any_count && (phase != Phase::both || is_wanted(setting.pool)))
@@ -256,12 +255,7 @@ class CheapestSearch {
     if (decodes.empty()) return;
     const std::vector<Deployment> prefills =
         cheapest_pools(Phase::prefill, ceiling_ - cost(decodes.front()), only_best);
-    if (only_best && !prefills.empty()) {
-      // One that just misses alone may have a replica fewer.
-      const int spared =
-          trials_.is_crowded() ? 0 : prefills.front().pools.front().layout.replica_gpus();
-      least_prefill_gpus_ = std::max(1, cost(prefills.front()) - spared);
-    }
+    if (only_best && !prefills.empty()) least_prefill_gpus_ = cost(prefills.front());
     std::vector<Deployment> pairs;
     for (const Deployment& prefill : prefills) {
       for (const Deployment& decode : decodes) {
