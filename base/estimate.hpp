@@ -27,15 +27,21 @@ struct Estimate {
   /// Of one kernel call: its roofline, or `time` where a user measured less. No fitted factor may
   /// take the call under it.
   Duration least;
+  /// The time in which the chip would use the same energy at its power limit, beyond what any
+  /// running kernel draws.
+  Duration exertion;
 
   Estimate& operator+=(const Estimate& other) {
     time += other.time;
     least += other.least;
+    exertion += other.exertion;
     standing = std::max(standing, other.standing);
     return *this;
   }
   friend Estimate operator+(Estimate a, const Estimate& b) { return a += b; }
-  friend Estimate operator*(Estimate a, double factor) { return {a.time * factor, a.standing}; }
+  friend Estimate operator*(Estimate a, double factor) {
+    return {a.time * factor, a.standing, {}, a.exertion * factor};
+  }
 };
 
 /// The answer for one row of a measurement table: an estimate, or why there is none.

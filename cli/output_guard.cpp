@@ -20,7 +20,7 @@ namespace {
 bool is_earlier_result(const std::string& option, const std::string& path) {
   LineReader reader(path);
   std::string_view header;
-  return option == "--requests" && reader.next(header) && header == requests_csv_header;
+  return option == "--requests" && reader.next(header) && header.starts_with(requests_csv_header);
 }
 
 }  // namespace

@@ -12,8 +12,21 @@ constexpr std::size_t most_timeline_spans = 100'000;
 /// Each takes 64 bytes of a temporary file until the run ends.
 constexpr std::int64_t most_listed_requests = 200'000'000;
 
+int simulate_services(const Arguments& arguments, const Value& document) {
+  for (const char* option : {"--requests", "--timeline"}) {
+    if (arguments.value(option))
+      throw InputError({"", 0, option}, "is for one service; run that as a scenario of its own");
+  }
+  const ServicesRun result = run(read_services(document));
+  print_warnings(result.warnings());
+  print_result(arguments, describe(result), run_page(result, document));
+  return 0;
+}
+
 int simulate_one(const Arguments& arguments) {
-  const ScenarioSpec scenario = with_profile_checked(read_scenario(scenario_document(arguments)));
+  const Value document = scenario_document(arguments);
+  if (document.find("services") != nullptr) return simulate_services(arguments, document);
+  const ScenarioSpec scenario = with_profile_checked(read_scenario(document));
   const auto requests = arguments.value("--requests");
   const auto timeline = arguments.value("--timeline");
   if (requests && scenario.workload.requests > most_listed_requests) {

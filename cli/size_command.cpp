@@ -80,7 +80,7 @@ int size_scenario(const Arguments& arguments) {
   };
   const std::string no_winner = winner == nullptr ? "there is no winner" : "";
   save_winner("--scenario", no_winner, [&](const SizedCandidate& sized) {
-    return to_yaml(relocated(sized_document(sized.minimum), *arguments.value("--scenario")));
+    return to_yaml(relocated(scenario_of(sized), *arguments.value("--scenario")));
   });
   const std::string no_launch =
       winner == nullptr ? no_winner : winner->launch.obstacle + winner->launch.without_router;

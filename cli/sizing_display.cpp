@@ -33,7 +33,8 @@ class JobLines {
     const std::vector<JobStatus> jobs = status_.jobs();
     std::string lines;
     for (std::size_t job = 0; job < jobs.size(); ++job) {
-      const std::string text = printable(status_.names()[job] + ": " + to_text(jobs[job]));
+      const std::string text =
+          printable(status_.names()[job] + ": " + to_text(jobs[job], status_.currency()));
       const bool is_new = std::exchange(shown_[job], text) != text;
       if (is_terminal_ || is_new ||
           (is_due && jobs[job].stage > SizingStage::waiting && jobs[job].stage < SizingStage::done))

@@ -18,6 +18,14 @@ Estimate corrected(const Estimator& estimator, double time, double roofline,
           microseconds(std::min(time, roofline))};
 }
 
+/// The roofline is the time of the math or of the memory traffic, and the balance gives the
+/// other's.
+Duration exertion_of(const Timing& timing, const Draw& draw) {
+  const double share = timing.balance > 1 ? draw.math + draw.memory / timing.balance
+                                          : draw.memory + draw.math * timing.balance;
+  return microseconds(timing.served_roofline * share / (1 - draw.busy));
+}
+
 /// `price` asks another estimator what gave `own`.
 Estimate beside_shipped(Estimate own, const Replaced& replaced, bool inside, const auto& price) {
   if (!inside && replaced.rescaled) return price(*replaced.rescaled);
@@ -33,7 +41,8 @@ Estimate Estimator::served(const Call& call) const {
   // whole block says nothing of the attention kernel alone.
   const double weight = op->whole_block ? 0 : std::min(1.0, timing.served / timing.measured);
   const Correction::Answer answer = correction.at(call.coordinates(timing));
-  const Estimate own = corrected(*this, timing.served, timing.served_roofline, answer, weight);
+  Estimate own = corrected(*this, timing.served, timing.served_roofline, answer, weight);
+  own.exertion = exertion_of(timing, chip.draw);
   if (!replaced) return own;
   return beside_shipped(own, *replaced, answer.inside,
                         [&](const Estimator& other) { return other.served(call); });

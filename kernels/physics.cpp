@@ -58,7 +58,8 @@ Chip::Chip(const Accelerator& gpu)
       l2(gpu.l2.value),
       sms(gpu.sms),
       latency(gpu.launch ? in_us(*gpu.launch) / Parameters{}.launch : 1),
-      tilings(gpu) {
+      tilings(gpu),
+      draw(gpu.draw) {
   for (std::size_t i = 0; i < peaks.size(); ++i) {
     peaks[i] = gpu.peak(static_cast<Precision>(i)).value_or(gpu.peaks.bf16).value * per_microsecond;
   }

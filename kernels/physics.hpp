@@ -45,6 +45,7 @@ struct Chip {
   double sms = 1;
   double latency = 1;  ///< Scales every fixed cost; 1 on a GPU.
   Tilings tilings;
+  Draw draw;
 };
 
 /// The few physical quantities that are fitted. Each op frees some of them.
@@ -83,7 +84,7 @@ struct Timing {
   double measured = 0;  ///< As a row of the measurement tables would time it.
   double served_roofline = 0;
   double measured_roofline = 0;  ///< Allows for operands that stay in L2.
-  double balance = 1;            ///< Time of the math over that of the memory traffic.
+  double balance = 0;            ///< Time of the math over that of the memory traffic.
 };
 
 /// Two phases that run at once. Never below the longer, and growing with each.

@@ -1,5 +1,7 @@
 #include "kernels/picked_attention.hpp"
 
+#include <cmath>
+
 #include "base/text.hpp"
 
 namespace rackcast::kernels {
@@ -82,7 +84,7 @@ Timing PickedPrefill::time_on(const Chip& chip, const Parameters& p) const {
   }
   time += (p.launch + p.sequence_cost * load.batch) * chip.latency - saved_launches(chip, shape);
   const double least = flops / chip.peak(Precision::fp8);
-  return within_block(chip, p, {time, time, least, least}, block, queries);
+  return within_block(chip, p, {time, time, least, least, HUGE_VAL}, block, queries);
 }
 
 Coordinates PickedPrefill::coordinates(const Timing& timing) const {

@@ -33,6 +33,11 @@ const Settings<Accelerator>& gpu_settings() {
       {"fp8", &PeakRates::fp8, rate, "Where the chip has the type", omit_default},
       {"int8", &PeakRates::int8, rate, "Where the chip has the type", omit_default},
       {"fp4", &PeakRates::fp4, rate, "Where the chip has the type", omit_default}};
+  static const Settings<Draw> draw{
+      {"idle", &Draw::idle, share(0, 0.9), "With the model loaded and no kernel running"},
+      {"busy", &Draw::busy, share(0, 0.9), "With a kernel that does next to nothing"},
+      {"memory", &Draw::memory, number(0, 10), "Added at the full memory bandwidth"},
+      {"math", &Draw::math, number(0, 10), "Added at the peak rate"}};
   static const Type<std::string> chip{one_of(names_in(gpu_presets())).read, text().write,
                                       schema::type(Value::list({"string", "null"}))};
   static const Type<Tile> tile{
@@ -61,6 +66,7 @@ const Settings<Accelerator>& gpu_settings() {
       {"paired_sms", &Gpu::paired_sms, flag(), "Two SMs can share a tile"},
       {"launch", &Gpu::launch, quantity<Duration>("us", 1e-9, 1), "Fixed time of a kernel"},
       {"power", &Gpu::power, quantity<Power>("W"), "Such as 700 W"},
+      {"draw", draw.inside(&Gpu::draw), "Shares of that power", omit_default},
       {"source", &Gpu::source, text(), "Where the figures come from", omit_default}};
   return table;
 }

@@ -27,6 +27,18 @@ struct Tile {
   bool operator==(const Tile&) const = default;
 };
 
+/// Shares of a chip's power limit. While a kernel runs it draws `busy`, plus `memory` and `math`
+/// times the shares of those peak rates that the kernel reaches, up to the limit.
+/// The defaults are H200's, by scripts/fit-power.py.
+struct Draw {
+  double idle = 0.18;
+  double busy = 0.31;
+  double memory = 0.52;
+  double math = 1.63;
+
+  bool operator==(const Draw&) const = default;
+};
+
 struct Accelerator {
   std::string name = "custom";
   std::string preset;  ///< The preset it is or derives from; empty for a user's own part.
@@ -38,6 +50,7 @@ struct Accelerator {
   int sms = 1;
   Bytes l2;
   Power power;
+  Draw draw;
   std::string architecture = "other";  ///< ampere, hopper, blackwell, cdna3, ...
   PeakRates peaks;
   std::optional<double> sustained;  ///< The best bf16 GEMM's share of peak, where it is known.

@@ -92,7 +92,10 @@ Cluster::Cluster(const ClusterSpec& spec, int nodes) : spec_(spec), nodes_(nodes
   wire_scale_up();
   const int first_switch = static_cast<int>(wiring_.devices.size());
   wire_fabric(spec, nodes, wiring_);
-  if (gpus() <= gpus_per_island()) wiring_.switches = 0;
+  if (gpus() <= gpus_per_island()) {
+    wiring_.switches = 0;
+    for (Device& device : wiring_.devices) device.switches = 0;
+  }
   apply_faults();
   fabric_ = std::make_shared<const Fabric>(wiring_, first_switch);
 }

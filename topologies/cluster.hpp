@@ -35,6 +35,10 @@ struct Device {
   int index = 0;    ///< Among its kind, in its node or in the cluster.
   int uplink = -1;  ///< Towards its socket in the PCIe tree.
   int port = -1;    ///< A NIC's link to the network; a GPU's to its scale-up switch.
+  /// The scale-out switches that it is, numbered as they are bought. The rails of a few nodes are
+  /// port groups of one switch, and a tier that is loaded evenly is one device.
+  int first_switch = 0;
+  int switches = 0;
 };
 
 /// One direction of a cable. Link `id ^ 1` is the other.
@@ -50,7 +54,7 @@ struct Link {
 struct Wiring {
   std::vector<Device> devices;
   std::vector<Link> links;
-  int switches = 0;  ///< Scale-out switches to buy; a device may stand for several.
+  int switches = 0;  ///< Scale-out switches to buy.
 
   int add(DeviceKind kind, int node, int index);
   /// Returns the link from `from` to `to`.

@@ -21,6 +21,7 @@ constexpr int max_node_devices = 256;
 constexpr int max_sockets = 16;
 constexpr int max_mesh = 128;
 constexpr std::size_t max_link_faults = 1000;
+constexpr std::size_t max_failures = 1000;
 
 Settings<PcieBranch> branch_settings(const ClusterSpec& spec = {}) {
   using namespace setting;
@@ -119,6 +120,18 @@ Setting<ClusterSpec> fault_list(std::string_view key, const Setting<Fault>& part
   return {key, schema::list_of(dead ? part.schema : slow.schema()), help, read, write};
 }
 
+setting::Type<std::vector<Failure>> failures_type(int nodes) {
+  using namespace setting;
+  const auto time = quantity<Duration>("s", 0, 1e9);
+  const Settings<Failure> table{
+      {"node", &Failure::node, whole(0, nodes - 1), "From 0", required},
+      {"at", &Failure::at, time, "From the start of the run, such as 5 min", required},
+      {"back_after", &Failure::back_after, time, "How long it is down; for good by default"}};
+  Type<Failure> one = table.type();
+  one.read = [=](const Value& map) { return table.read(map, {.place = map.place()}); };
+  return one_or_list(one);
+}
+
 /// What is wrong with the machines, and what was seen on them.
 Settings<ClusterSpec> condition_settings(int nodes) {
   using namespace setting;
@@ -129,6 +142,8 @@ Settings<ClusterSpec> condition_settings(int nodes) {
           fault_list("slow_nodes", node, "Nodes that are slow"),
           fault_list("dead_links", link, "Links that are down"),
           fault_list("slow_links", link, "Links that are slow"),
+          {"failures", &ClusterSpec::failures, failures_type(nodes), "Nodes that fail during a run",
+           omit_default},
           {"discovered", &ClusterSpec::discovered, unread(Value::map()),
            "What rackcast-calibrate found; not simulated"}};
 }
@@ -303,6 +318,8 @@ ClusterSpec load_cluster_links(const Value& spec) {
   cluster = condition.read_among(map, std::move(cluster));
   const auto of_nodes =
       std::ranges::stable_partition(cluster.faults, [](const Fault& fault) { return !fault.node; });
+  if (cluster.failures.size() > max_failures)
+    map.at("failures").fail(fmt::format("at most {} may be listed", max_failures));
   if (cluster.faults.size() - of_nodes.size() > max_link_faults) {
     map.fail(fmt::format("at most {} links may be dead or slow", max_link_faults));
   }

@@ -86,6 +86,14 @@ struct Fault {
   Place place;
 };
 
+/// A node that goes down during a run.
+struct Failure {
+  int node = 0;
+  Duration at;
+  std::optional<Duration> back_after;  ///< Unset: never.
+  Place place;
+};
+
 struct ClusterSpec {
   std::string name;
   std::string preset;  ///< The preset it is or derives from; may be empty.
@@ -101,6 +109,7 @@ struct ClusterSpec {
   Bandwidth nic_bandwidth;
   ScaleOut scale_out;
   std::vector<Fault> faults;
+  std::vector<Failure> failures;
   Value discovered;  ///< What rackcast-calibrate saw on the machines; kept, never interpreted.
   /// Why the GPU is not known, in a cluster from `load_cluster_links`; else empty.
   std::string unknown_gpu;

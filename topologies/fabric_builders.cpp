@@ -51,12 +51,16 @@ class FabricBuilder {
     const int down = std::min(per_leaf, nodes_) * nics_each;
     const Uplinks up = uplinks_for(down, spec_.nic_bandwidth * down, out_.oversubscription);
     const bool has_spines = leaves.count > 1 && out_.tiers != 1;
-    wiring_.switches = leaves.count * switches_for(down + (has_spines ? up.cables : 0));
-    if (has_spines) add_spines(leaves, up, rails);
-    // The rails of a few nodes are port groups of one switch.
-    if (out_.nodes_per_leaf == 0 && nodes_ * spec_.nics_per_node <= out_.switch_ports) {
-      wiring_.switches = 1;
+    const bool is_chosen = out_.nodes_per_leaf == 0;
+    if (is_chosen && nodes_ * spec_.nics_per_node <= out_.switch_ports) {
+      buy(leaves, 1);
+      if (has_spines) add_spines(leaves, up, rails, false);
+      return;
     }
+    const int ports = down + (has_spines ? up.cables : 0);
+    const int sharing = is_chosen ? std::clamp(out_.switch_ports / ports, 1, rails) : 1;
+    buy(leaves, ceil_div(leaves.count, sharing) * switches_for(ports));
+    if (has_spines) add_spines(leaves, up, rails, true);
   }
 
   /// Balanced as in Kim et al. (ISCA 2008): a router gives a quarter of its ports to nodes, half to
@@ -70,7 +74,7 @@ class FabricBuilder {
         std::min(needed, out_.leaves_per_pod > 0 ? out_.leaves_per_pod : out_.switch_ports / 4);
     const int groups = ceil_div(needed, per_group);
     const SwitchRow routers = add_row(DeviceKind::router, groups * per_group);
-    wiring_.switches = routers.count;
+    buy(routers, routers.count);
     for (int node = 0; node < nodes_; ++node) plug_all(node, routers.first + node / per_router);
 
     const Bandwidth injection = node_bandwidth() * per_router;
@@ -111,7 +115,7 @@ class FabricBuilder {
                                    size, nodes_));
     }
     const SwitchRow routers = add_row(DeviceKind::router, size);
-    wiring_.switches = size;
+    buy(routers, size);
     for (int node = 0; node < nodes_; ++node) plug_all(node, routers.first + node);
 
     const auto axes = std::ranges::count_if(shape, [](int length) { return length > 1; });
@@ -130,7 +134,7 @@ class FabricBuilder {
 
   void graph() {
     const SwitchRow row = add_row(DeviceKind::named_switch, static_cast<int>(out_.switches.size()));
-    wiring_.switches = row.count;
+    buy(row, row.count);
     std::vector<bool> attached(nodes_, false);
     for (int index = 0; index < row.count; ++index) {
       const GraphSwitch& listed = out_.switches[index];
@@ -176,6 +180,19 @@ class FabricBuilder {
     return {first, count};
   }
 
+  /// Spreads the row's devices over so many more switches.
+  void buy(SwitchRow row, int switches) {
+    const auto edge = [&](int index) {
+      return static_cast<int>(std::int64_t{index} * switches / row.count);
+    };
+    for (int index = 0; index < row.count; ++index) {
+      Device& device = wiring_.devices[row.first + index];
+      device.first_switch = wiring_.switches + edge(index);
+      device.switches = std::max(1, edge(index + 1) - edge(index));
+    }
+    wiring_.switches += switches;
+  }
+
   void plug(int node, int nic, int to) {
     const int device = nodes_ * spec_.gpus_per_node + node * spec_.nics_per_node + nic;
     wiring_.devices[device].port =
@@ -206,7 +223,8 @@ class FabricBuilder {
     return fitting >= domain ? fitting / domain * domain : fitting;
   }
 
-  void add_spines(SwitchRow leaves, Uplinks uplinks, int rails) {
+  /// Spines that are not `bought` stand for the inside of the one switch that holds every leaf.
+  void add_spines(SwitchRow leaves, Uplinks uplinks, int rails, bool bought) {
     int per_pod = out_.leaves_per_pod;
     if (per_pod == 0) {
       const bool three_tiers = out_.tiers == 3 || leaves.count > out_.switch_ports;
@@ -220,10 +238,10 @@ class FabricBuilder {
     const auto cables_out = static_cast<std::int64_t>(
         pods > 1 ? std::ceil(static_cast<double>(cables_in) / out_.core_oversubscription) : 0);
     const int needed = switches_for(cables_in + cables_out);
-    wiring_.switches += pods * needed + switches_for(pods * cables_out);
 
     const int per_row = pooled() ? 1 : even_spread(uplinks.cables, needed);
     const SwitchRow spines = add_row(DeviceKind::spine, pods * per_row);
+    if (bought) buy(spines, pods * needed);
     for (int leaf = 0; leaf < leaves.count; ++leaf) {
       fan_out(leaves.first + leaf, {spines.first + leaf / per_pod * per_row, per_row}, uplinks);
     }
@@ -235,6 +253,7 @@ class FabricBuilder {
     const int per_plane =
         pooled() ? 1 : even_spread(up.cables, switches_for(std::int64_t{pods} * up.cables));
     const SwitchRow cores = add_row(DeviceKind::core, per_row * per_plane);
+    if (bought) buy(cores, switches_for(pods * cables_out));
     for (int spine = 0; spine < spines.count; ++spine) {
       fan_out(spines.first + spine, {cores.first + spine % per_row * per_plane, per_plane}, up);
     }

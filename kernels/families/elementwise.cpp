@@ -33,7 +33,8 @@ Estimate KernelModel::elementwise(Bytes traffic) const {
   static const Op& op = *find_op("memory_copy");
   const Estimator& table = estimator(op);
   // A line in the bytes holds at any size.
-  return {table.served(CopyCall(traffic)).time, table.standing};
+  const Estimate served = table.served(CopyCall(traffic));
+  return {served.time, table.standing, {}, served.exertion};
 }
 
 std::vector<Op> elementwise_ops() {

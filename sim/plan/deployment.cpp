@@ -54,6 +54,9 @@ const Settings<Layout>& layout_settings() {
   static const Settings<Layout> placement{
       {"order", &Layout::order, axes, "Axes, the closest first", omit_default},
       {"gpus", &Layout::gpus, list_of(whole(0, most_gpus)), "A GPU for each rank", omit_default}};
+  static const Settings<Shift> shift{
+      {"duration", &Shift::length, quantity<Duration>("s", 1e-3, 1e9), "Such as 8 h", required},
+      {"replicas", &Shift::count, whole(0, most_gpus), "Those that are there", required}};
   static const Settings<Layout> table{
       {"replicas", &Layout::replicas, whole(1, most_gpus), "Copies of the model"},
       {"tp", &Layout::tp, degree, "Tensor parallelism"},
@@ -72,7 +75,9 @@ const Settings<Layout>& layout_settings() {
        "Extra copies of busy experts", omit_default},
       {"expert_balancing", &Layout::expert_balancing, flag(), "Experts are placed to even the load",
        omit_default},
-      {"placement", placement, "Which GPU each rank has", omit_default}};
+      {"placement", placement, "Which GPU each rank has", omit_default},
+      {"shifts", &Layout::shifts, list_of(shift.type()),
+       "How many of the replicas are there through a repeating day", omit_default}};
   return table;
 }
 
@@ -115,6 +120,15 @@ PoolSpec checked_pool(PoolSpec pool, const Value& spec, const Model& model) {
   for (auto axis = layout.order.begin(); axis != layout.order.end(); ++axis) {
     if (std::find(layout.order.begin(), axis, *axis) != axis)
       spec.at("placement").at("order").items()[axis - layout.order.begin()].fail("is listed twice");
+  }
+  if (const Value* shifts = spec.find("shifts"); shifts != nullptr && !layout.shifts.empty()) {
+    constexpr std::size_t most_shifts = 2000;
+    if (layout.shifts.size() > most_shifts)
+      shifts->fail("is past the limit of " + counted(most_shifts, "shift"));
+    if (most_of(layout.shifts) != layout.replicas) {
+      shifts->fail(fmt::format("the largest has {}, so set `replicas` to that",
+                               counted(most_of(layout.shifts), "replica")));
+    }
   }
   const Value* gpus = spec.find_path("placement.gpus");
   if (gpus != nullptr && std::ssize(layout.gpus) != layout.total_gpus()) {

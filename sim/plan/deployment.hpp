@@ -9,6 +9,7 @@
 #include "base/settings/types.hpp"
 #include "kernels/families/experts.hpp"
 #include "sim/model/model.hpp"
+#include "sim/plan/shifts.hpp"
 
 namespace rackcast {
 
@@ -41,6 +42,7 @@ struct Layout {
   /// Set by the plan. The engine's ring splits only prompts: each rank keeps the whole cache and
   /// repeats every decode.
   bool cp_copies_cache = false;
+  Shifts shifts;  ///< How many of the replicas are there. Empty: all, always.
 
   int stage_gpus() const { return dp * cp * tp; }
   int replica_gpus() const { return pp * stage_gpus(); }
@@ -91,6 +93,10 @@ struct Deployment {
   std::vector<PoolSpec> pools;  ///< One, or prefill and then decode.
   RouterKind router = RouterKind::least_load;
   std::optional<PoolSpec> encode;  ///< Replicas of one GPU that run the vision tower alone.
+
+  bool has_shifts() const {
+    return !pools.front().layout.shifts.empty() || !pools.back().layout.shifts.empty();
+  }
 };
 
 /// `spec` may be null. Layouts are checked against the model.

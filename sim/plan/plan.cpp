@@ -205,6 +205,14 @@ const Pool& Plan::tightest_pool() const {
 
 bool PoolShape::has_exchange() const { return std::ranges::any_of(stages, &Stage::exchanges); }
 
+/// Round figures of our own choice: a minute for the engine, and shared storage for the weights.
+Duration PoolShape::start_time(int gpus_per_node) const {
+  constexpr Duration engine_start = seconds(60);
+  constexpr Bandwidth loading{2e9};
+  return engine.start_time.value_or(
+      engine_start + memory.weights * std::min(gpus_per_node, layout.replica_gpus()) / loading);
+}
+
 std::int64_t PoolShape::longest_held(std::int64_t tokens) const {
   const auto lengths = std::views::iota(std::int64_t{1}, tokens + 1);
   const auto fits = [&](std::int64_t length) {
@@ -224,11 +232,13 @@ PoolShape shape_pool(const System& system, const PoolSpec& spec, const RequestLe
   PoolShape pool{.phase = spec.phase, .layout = spec.layout, .decoding = lengths.decoding};
   if (!has_routed_experts(system.model)) {
     // With no experts to share, data-parallel ranks never wait for each other.
+    for (Shift& shift : pool.layout.shifts) shift.count *= pool.layout.dp;
     pool.layout.replicas *= std::exchange(pool.layout.dp, 1);
   }
   pool.gpu = system.gpu_of(spec);
   const EngineSpec engine(system.engine, spec.engine);
   pool.engine = engine.load(pool.gpu, engine_fits_for(system, spec), use_of(system, pool));
+  pool.by_priority = lengths.has_priorities && pool.engine.priority_scheduling;
   const std::int64_t stated = pool.engine.max_context;
   pool.context_tokens =
       std::min(system.model.max_context,
@@ -262,6 +272,11 @@ Plan make_plan(const System& system, const RequestLengths& lengths) {
   for (const PoolSpec& spec : system.deployment.pools) {
     const PoolShape shape = shape_pool(system, spec, lengths);
     note_weight_only(shape, system.precisions, plan.warnings);
+    if (lengths.has_priorities && !shape.by_priority) {
+      plan.warnings.add(Warning::Kind::layout,
+                        release_title(shape.engine) +
+                            " serves requests in their order here, whatever their priority");
+    }
     const int asked = shape.engine.kv_capacity_tokens;
     if (shape.memory.kv <= Bytes() ||
         (asked == 0 && !shape.memory.holds(lengths.typical_request))) {

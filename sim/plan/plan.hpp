@@ -48,6 +48,7 @@ struct PoolShape {
   std::vector<KvTier> tiers;
   /// How many of a scheduler's GPUs hold each byte of its KV. Known only beside a shared tier.
   double kv_copies = 1;
+  bool by_priority = false;  ///< Its requests differ in priority, and its engine heeds that.
 
   int scheduler_gpus() const { return layout.replica_gpus() / layout.dp; }
   /// Of each GPU, if that is its first tier.
@@ -62,6 +63,8 @@ struct PoolShape {
   double stored_share(const KvTier& tier) const {
     return tier.shared ? scheduler_gpus() / kv_copies : 1;
   }
+  /// For a replica to serve, from when its nodes are there.
+  Duration start_time(int gpus_per_node) const;
   /// Whether tokens travel to their experts and back.
   bool has_exchange() const;
   /// The longest request, of at most `tokens`, that its KV cache holds.
@@ -114,6 +117,7 @@ struct RequestLengths {
   std::int64_t longest_request = 1;  ///< A suggested layout holds this, where any does.
   Decoding decoding;
   ImageLoad images;
+  bool has_priorities = false;
 };
 
 PoolShape shape_pool(const System& system, const PoolSpec& spec,

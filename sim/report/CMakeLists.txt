@@ -7,6 +7,7 @@ pkg_check_modules(xlsxwriter IMPORTED_TARGET GLOBAL xlsxwriter)
 if(xlsxwriter_FOUND)
   target_link_libraries(rackcast_report PRIVATE PkgConfig::xlsxwriter)
 else()
-  set_source_files_properties(size/workbook.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  set_source_files_properties(size/workbook/workbook.cpp size/workbook/costs.cpp
+                              PROPERTIES HEADER_FILE_ONLY ON)
   target_sources(rackcast_report PRIVATE size/absent/workbook.cpp)
 endif()

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "sim/study/size/money/currency.hpp"
 
 namespace rackcast {
 
@@ -26,11 +27,13 @@ std::string percent_text(Figure share) {
 
 std::string change_text(Figure share) { return (share >= 0.0005 ? "+" : "") + percent_text(share); }
 
-std::string usd_text(Figure usd) {
-  if (!usd) return std::string(unknown_text);
-  if (*usd >= 999'500) return fmt::format("${:.2f}M", *usd / 1e6);
-  if (*usd >= 1000) return "$" + with_commas(std::round(*usd));
-  return fmt::format("${:.{}f}", *usd, *usd > 0 && *usd < 0.1 ? 3 : 2);
+std::string money_text(Figure sum, std::string_view currency) {
+  if (!sum) return std::string(unknown_text);
+  const int decimals = *sum == 0 ? 0 : *sum < 0.1 ? 3 : 2;
+  return with_currency(*sum >= 999'500 ? fmt::format("{:.2f}M", *sum / 1e6)
+                       : *sum >= 1000  ? with_commas(std::round(*sum))
+                                       : fmt::format("{:.{}f}", *sum, decimals),
+                       currency);
 }
 
 std::string ms_text(Figure ms) {

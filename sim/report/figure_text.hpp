@@ -17,8 +17,8 @@ std::string amount_text(Figure amount);
 std::string percent_text(Figure share);
 /// "+12%"
 std::string change_text(Figure share);
-/// "$0.52", "$12,300", "$1.23M"
-std::string usd_text(Figure usd);
+/// "$0.52", "$12,300", "1.23M EUR"
+std::string money_text(Figure sum, std::string_view currency);
 std::string ms_text(Figure ms);
 /// "8.03B"
 std::string parameter_text(Figure count);

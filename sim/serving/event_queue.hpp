@@ -1,10 +1,11 @@
 // Pending events, ordered by time and then by insertion.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <queue>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "base/units.hpp"
 
@@ -44,28 +45,41 @@ class EventQueue {
   void push(Event event) {
     event.order = pushed_++;
     if (event.at < next()) {
-      if (has_first_) later_.push(first_);
+      if (has_first_) defer(first_);
       first_ = event;
       has_first_ = true;
     } else {
-      later_.push(event);
+      defer(event);
     }
   }
   bool empty() const { return !has_first_ && later_.empty(); }
-  Instant next() const { return has_first_ ? first_.at : later_.empty() ? never : later_.top().at; }
+  Instant next() const {
+    return has_first_ ? first_.at : later_.empty() ? never : later_.front().at;
+  }
   /// Needs an event.
-  const Event& peek() const { return has_first_ ? first_ : later_.top(); }
+  const Event& peek() const { return has_first_ ? first_ : later_.front(); }
   Event pop() {
     if (std::exchange(has_first_, false)) return first_;
-    const Event event = later_.top();
-    later_.pop();
+    std::pop_heap(later_.begin(), later_.end());
+    const Event event = later_.back();
+    later_.pop_back();
     return event;
+  }
+  void erase_if(const auto& is_void) {
+    has_first_ = has_first_ && !is_void(first_);
+    std::erase_if(later_, is_void);
+    std::make_heap(later_.begin(), later_.end());
   }
 
  private:
+  void defer(const Event& event) {
+    later_.push_back(event);
+    std::push_heap(later_.begin(), later_.end());
+  }
+
   Event first_;
   bool has_first_ = false;
-  std::priority_queue<Event> later_;
+  std::vector<Event> later_;  ///< A heap.
   std::uint64_t pushed_ = 0;
 };
 

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "sim/plan/handover.hpp"
+#include "sim/plan/cache/handover.hpp"
 #include "sim/serving/pool.hpp"
 
 namespace rackcast {
@@ -14,12 +14,12 @@ class KvHandover {
   KvHandover(RunContext& context, std::deque<ServingPool>& pools)
       : context_(context), pools_(pools) {}
 
-  /// Queues the request at the next pool that has work for it, and says whether there is one. Its
-  /// KV stays where it is until that pool has room.
+  /// Queues the request at the next pool that has work for it, and says whether there is one that
+  /// serves. Its KV stays where it is until that pool has room.
   bool offer(Sequence& sequence) {
     auto next = pools_.begin() + sequence.address.pool + 1;
     while (next != pools_.end() && !next->has_work_for(sequence.request)) ++next;
-    if (next == pools_.end()) return false;
+    if (next == pools_.end() || !next->router.has_server()) return false;
     sequence.handover = {.from = std::exchange(sequence.address, next->router.assign(sequence)),
                          .hold = std::exchange(sequence.hold, {}),
                          .pending = 2};
@@ -28,6 +28,7 @@ class KvHandover {
   }
 
   void end_prefill(Sequence& sequence, Instant now) {
+    sequence.handover.is_prefilled = true;
     pools_[sequence.handover.from.pool].router.release(sequence.handover.from);
     finish_part(sequence, now);
   }

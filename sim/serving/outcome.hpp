@@ -41,6 +41,8 @@ struct SimulationOptions {
   double block_requests = 125;  ///< See Metrics.
   bool stepwise = false;        ///< Visit every sequence in every step. Slower; the same results.
   std::function<void(const StepReport&)> on_step;
+  bool has_outages = false;  ///< The cluster's failures happen, and the pools keep their shifts.
+  Duration series_step;      ///< Where it is above 0, the outcome has a series in such steps.
 };
 
 struct StepSpan {
@@ -81,6 +83,7 @@ struct TierOutcome {
 struct PoolOutcome {
   Cost time;  ///< Summed over stages and replicas.
   std::array<Duration, 4> by_standing{};
+  Duration exertion;  ///< See Estimate.
   std::int64_t steps = 0;
   std::int64_t decode_steps = 0;        ///< Those with any decode.
   std::int64_t eager_decode_steps = 0;  ///< Of decodes alone, and outside a CUDA graph.
@@ -93,6 +96,19 @@ struct PoolOutcome {
   std::vector<std::int64_t> step_sizes;  ///< Steps by their tokens on one GPU, where asked for.
 };
 
+/// One step of a run's series.
+struct TimeStep {
+  std::int64_t output_tokens = 0;  ///< Of the requests that ended in it.
+  std::int64_t arrivals = 0;       ///< Those that were served in the end, and their summed TTFT.
+  Duration ttft;
+};
+
+struct FailureOutcome {
+  std::int64_t lost_requests = 0;
+  int replicas = 0;
+  std::optional<Duration> out_for;  ///< Until the last of them serves again.
+};
+
 struct RunOutcome {
   Metrics metrics;
   std::vector<PoolOutcome> pools;
@@ -103,6 +119,8 @@ struct RunOutcome {
   Duration kv_transfer_time;  ///< Summed, from leaving to arriving.
   Bytes kv_transfer_bytes;
   Timeline timeline;
+  std::vector<TimeStep> series;
+  std::vector<FailureOutcome> failures;  ///< In the cluster's order.
   Duration tower_time;      ///< Of encoding images, summed over the replicas that do it.
   Duration front_end_time;  ///< Summed over the requests: waiting for a front end, and its work.
   Duration cold_start;      ///< By which a replica's first step was longer.

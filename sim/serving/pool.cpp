@@ -83,7 +83,7 @@ void ServingPool::deliver(Sequence& sequence, Instant now) {
 }
 
 void ServingPool::expect(Sequence& sequence) {
-  scheduler(sequence.address).queues.expected.push_back(&sequence);
+  join_by_priority(scheduler(sequence.address).queues.expected, sequence);
   replicas[sequence.address.replica].admit_expected();
 }
 
@@ -95,6 +95,22 @@ void ServingPool::end_load(Sequence& sequence, Instant now) {
 void ServingPool::free_kv(RankAddress address, KvHold& hold, Instant now) {
   scheduler(address).kv.release(hold);
   replicas[address.replica].wake(now);
+}
+
+void ServingPool::withdraw(RankAddress address, Sequence& sequence, KvHold& hold) {
+  if (is_down(address)) return scheduler(address).kv.release(hold);
+  scheduler(address).withdraw(sequence, hold);
+}
+
+void ServingPool::set_state(int replica, int nodes_down, bool is_off_shift) {
+  Replica& changed = replicas[replica];
+  changed.stop_coasting(context_.clock);
+  const bool was_out = changed.nodes_down > 0 || changed.is_off_shift;
+  changed.nodes_down = nodes_down;
+  changed.is_off_shift = is_off_shift;
+  if (was_out == (nodes_down > 0 || is_off_shift)) return;
+  router.set_out(replica, !was_out);
+  for (Scheduler& scheduler : changed.schedulers) scheduler.forget_prefixes();
 }
 
 void ServingPool::check_drained() const {
@@ -119,6 +135,7 @@ void ServingPool::close(Instant now, std::map<int, Bytes>& carried) {
   for (const auto& [representative, costs] : costs_) {
     for (const StepCosts& stage : costs) {
       const CostBreakdown& total = totals[representative].emplace_back(stage.totals());
+      outcome_.exertion += total.exertion;
       for (std::size_t i = 0; i < total.by_standing.size(); ++i)
         outcome_.by_standing[i] += total.by_standing[i];
     }

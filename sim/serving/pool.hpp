@@ -29,6 +29,11 @@ class ServingPool {
   void expect(Sequence& sequence);
   void end_load(Sequence& sequence, Instant now);
   void free_kv(RankAddress address, KvHold& hold, Instant now);
+  /// Takes back a request whose replica, here or in the other pool, has failed.
+  void withdraw(RankAddress address, Sequence& sequence, KvHold& hold);
+  /// Changes whether the replica may serve. One that starts again has cold caches.
+  void set_state(int replica, int nodes_down, bool is_off_shift);
+  bool is_down(RankAddress address) const { return replicas[address.replica].nodes_down > 0; }
   /// Completes the pool's outcome, and adds its collectives' bytes to those `carried` by each link.
   void close(Instant now, std::map<int, Bytes>& carried);
   /// Throws if any KV is still held.

@@ -289,6 +289,17 @@ void Replica::finish_stage(int slot, Instant now) {
   if (!stage.busy && stage.duty > 0) context_.traffic.set_duty(now, stage.tenant, stage.duty = 0);
 }
 
+void Replica::crash(Instant now) {
+  if (std::exchange(in_flight_, 0) > 0) active_time_ += now - active_since_;
+  for (Slot& slot : slots_) slot.in_flight = false;
+  for (StageState& stage : stages_) {
+    stage.busy = false;
+    stage.queue.clear();
+    if (stage.duty > 0) context_.traffic.set_duty(now, stage.tenant, stage.duty = 0);
+  }
+  for (Scheduler& scheduler : schedulers) scheduler.clear();
+}
+
 void Replica::close(Instant now) {
   stop_coasting(now);
   if (in_flight_ > 0) active_time_ += now - active_since_;

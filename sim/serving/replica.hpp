@@ -35,12 +35,17 @@ class Replica {
     for (Scheduler& scheduler : schedulers) scheduler.admit_expected();
   }
 
+  /// Loses all its work. Its events must have been dropped, and every hold on its KV released.
+  void crash(Instant now);
+
   /// Adds what only the end of the run can tell.
   void close(Instant now);
 
   PrefetchList next_reads;            ///< Kept only in a large fleet.
   std::vector<Scheduler> schedulers;  ///< By data-parallel rank.
   Duration busy_time;                 ///< Of its steps, summed over its stages.
+  int nodes_down = 0;  ///< Those of its nodes that have failed, until it has started again.
+  bool is_off_shift = false;
 
  private:
   /// One of the batches that the pipeline can have in flight.

@@ -37,11 +37,21 @@ void RunContext::transfer(Instant now, std::span<const Transfer> transfers, cons
   traffic.start(now, transfers, tag);
 }
 
+void RunContext::forget(const std::unordered_set<const void*>& subjects) {
+  const auto is_void = [&](const Event& event) {
+    return std::visit([&](const void* subject) { return subjects.contains(subject); },
+                      event.subject);
+  };
+  events.erase_if(is_void);
+  for (LiveTransfer& live : live_) live.is_void = live.is_void || is_void(live.event);
+}
+
 void RunContext::finish_transfers(Instant now) {
   const std::size_t known = free_tags_.size();
   traffic.advance(now, free_tags_);
   for (const std::uint64_t tag : std::span(free_tags_).subspan(known)) {
     LiveTransfer& live = live_[tag];
+    if (live.is_void) continue;
     live.event.at = live.span.end = now;
     events.push(live.event);
     if (live.event.kind == Event::Kind::tier_done) continue;

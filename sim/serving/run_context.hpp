@@ -2,6 +2,7 @@
 // results.
 #pragma once
 
+#include <unordered_set>
 #include <vector>
 
 #include "base/math/random.hpp"
@@ -24,6 +25,8 @@ struct RunContext {
   void transfer(Instant now, std::span<const Transfer> transfers, const Event& event);
   /// Queues the events of the transfers that have arrived by `now`.
   void finish_transfers(Instant now);
+  /// Drops the events, queued or waiting for a transfer, that are about any of these.
+  void forget(const std::unordered_set<const void*>& subjects);
   bool has_transfers() const { return live_.size() > free_tags_.size(); }
   /// Whether the timeline wants another span.
   bool records_span() {
@@ -60,6 +63,7 @@ struct RunContext {
   struct LiveTransfer {
     Event event;
     TransferSpan span;
+    bool is_void = false;
   };
   std::vector<LiveTransfer> live_;
   std::vector<std::uint64_t> free_tags_;

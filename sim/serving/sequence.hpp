@@ -33,10 +33,12 @@ struct KvHold {
 struct Sequence {
   Request request;
   bool measured = true;
-  std::int32_t block = 0;  ///< The block of Metrics in which it arrived.
+  bool is_delivered = false;  ///< A replica has it, so it is lost if that fails.
+  std::int32_t block = 0;     ///< The block of Metrics in which it arrived.
   RankAddress address;
   KvHold hold;
   std::int32_t longest_reply = 0;  ///< Of its class, or of the trace.
+  std::int32_t priority = 0;
 
   std::int32_t computed = 0;   ///< Tokens whose KV exists or is being computed.
   std::int32_t generated = 0;  ///< While it decodes, both may lag; see Decodes::update.
@@ -55,6 +57,7 @@ struct Sequence {
     RankAddress from;
     KvHold hold;
     int pending = 0;  ///< How many of the prefill and the transfer are not over yet.
+    bool is_prefilled = false;
     Instant start;
     Duration time;
   } handover;

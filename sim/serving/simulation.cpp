@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "sim/serving/encode_pool.hpp"
 #include "sim/serving/handover.hpp"
+#include "sim/serving/outages.hpp"
 
 namespace rackcast {
 namespace {
@@ -26,6 +27,9 @@ class Simulation {
         most_waiting_(most_waiting(plan, workload)),
         longest_replies_(workload.longest_replies()),
         source_(workload, options.seed) {
+    for (const ClassTerms& terms : workload.class_terms) {
+      if (plan.pools.front().by_priority) priorities_.push_back(terms.priority);
+    }
     for (int index = 0; index < std::ssize(plan.pools); ++index)
       pools_.emplace_back(context_, index);
     for (ServingPool& pool : pools_) {
@@ -33,6 +37,7 @@ class Simulation {
     }
     if (plan.encode) encode_.emplace(context_);
     pools_.front().preload(source_.take_history());
+    outages_.emplace(context_, pools_);
   }
 
   RunOutcome run() {
@@ -44,7 +49,9 @@ class Simulation {
       const Instant arrival = takes_more ? std::max(now, source_.next_arrival()) : never;
       const Instant transfer_end =
           context_.has_transfers() ? context_.traffic.next_completion() : never;
-      const Instant next = std::min({context_.events.next(), arrival, transfer_end});
+      const Instant outage =
+          arrival != never || metrics.counters().open() > 0 ? outages_->next() : never;
+      const Instant next = std::min({context_.events.next(), arrival, transfer_end, outage});
       if (next > last_arrival_ && !arrivals_ended_) {
         end_arrivals(last_arrival_);
         continue;
@@ -57,6 +64,8 @@ class Simulation {
         handle(event, now);
       } else if (now == transfer_end) {
         context_.finish_transfers(now);
+      } else if (now == outage) {
+        change_service(now);
       } else {
         arrive(now);
       }
@@ -98,11 +107,13 @@ class Simulation {
     spare_.pop_back();
     sequence = {.request = std::move(request), .member = {.epoch = sequence.member.epoch}};
     sequence.longest_reply = longest_reply(longest_replies_, sequence.request);
+    if (!priorities_.empty()) sequence.priority = priorities_[sequence.request.request_class];
     return sequence;
   }
 
   void close_sequence(Sequence& sequence, Instant now) {
     source_.finished(sequence.request, now);
+    sequence.is_delivered = false;
     spare_.push_back(&sequence);
   }
 
@@ -120,7 +131,35 @@ class Simulation {
       close_sequence(sequence, now);
       return;
     }
-    pools_.front().enter(sequence, now);
+    enter(sequence, now);
+  }
+
+  bool is_serving() const {
+    return pools_.front().router.has_server() && pools_.back().router.has_server();
+  }
+
+  void enter(Sequence& sequence, Instant now) {
+    if (is_serving()) return pools_.front().enter(sequence, now);
+    unrouted_.push_back(&sequence);
+  }
+
+  /// The request starts afresh. Its latencies still count from its arrival.
+  void retry(Sequence& sequence, Instant now) {
+    if (sequence.generated > 0) context_.outcome.metrics.take_back_first_token();
+    sequence.request.unseen_turns = 0;
+    sequence = {.request = std::move(sequence.request),
+                .measured = sequence.measured,
+                .block = sequence.block,
+                .longest_reply = sequence.longest_reply,
+                .priority = sequence.priority,
+                .member = {.epoch = sequence.member.epoch + 1}};
+    enter(sequence, now);
+  }
+
+  void change_service(Instant now) {
+    for (Sequence* sequence : outages_->change(sequences_, now)) retry(*sequence, now);
+    if (!is_serving()) return;
+    for (Sequence* sequence : std::exchange(unrouted_, {})) enter(*sequence, now);
   }
 
   static void prefetch_for(const Event& event) {
@@ -155,6 +194,11 @@ class Simulation {
 
   void deliver(Sequence& sequence, Instant now) {
     ServingPool& pool = pool_of(sequence);
+    if (pool.is_down(sequence.address)) {
+      pool.router.release(sequence.address);
+      return retry(sequence, now);
+    }
+    sequence.is_delivered = true;
     if (pool.role() != Phase::decode) {
       pool.deliver(sequence, now);
     } else if (pool.has_work_for(sequence.request)) {
@@ -183,7 +227,11 @@ class Simulation {
     if (sequence.handover.pending > 0 || handover_.offer(sequence))
       return handover_.end_prefill(sequence, now);
     pool_of(sequence).free_kv(sequence.address, sequence.hold, now);
-    end_with_first_token(sequence, now);
+    if (pools_.size() == 1 || !pools_.back().has_work_for(sequence.request))
+      return end_with_first_token(sequence, now);
+    // No replica of the decode pool is left.
+    pool_of(sequence).router.release(sequence.address);
+    retry(sequence, now);
   }
 
   /// A request that entered at a decode pool has no KV to wait for.
@@ -207,7 +255,20 @@ class Simulation {
   void complete(Sequence& sequence, Instant now) {
     pool_of(sequence).router.release(sequence.address);
     context_.outcome.metrics.add_completion(sequence, now);
+    if (context_.options.series_step > Duration()) add_to_series(sequence, now);
     close_sequence(sequence, now);
+  }
+
+  void add_to_series(const Sequence& sequence, Instant now) {
+    std::vector<TimeStep>& series = context_.outcome.series;
+    const auto step_of = [&](Instant at) {
+      return static_cast<std::size_t>((at - Instant{}) / context_.options.series_step);
+    };
+    series.resize(step_of(now) + 1);
+    series.back().output_tokens += sequence.generated;
+    TimeStep& arrival = series[step_of(sequence.request.arrival)];
+    ++arrival.arrivals;
+    arrival.ttft += sequence.first_token - sequence.request.arrival;
   }
 
   RunOutcome close(Instant now) {
@@ -217,6 +278,7 @@ class Simulation {
       if (!context_.events.empty() || context_.has_transfers()) {
         throw Infeasible("the run would last longer than the simulation's clock of 146 years");
       }
+      if (!is_serving()) throw Infeasible("a pool loses all of its replicas for good");
       throw std::logic_error("the simulation stalled with requests still open");
     }
     if (!outcome.stopped) {
@@ -246,11 +308,14 @@ class Simulation {
   bool arrivals_ended_ = false;
   std::int64_t most_waiting_;
   std::vector<int> longest_replies_;
+  std::vector<int> priorities_;  ///< By class; empty where they do not count.
   RequestSource source_;
   Ending ending_ = Ending::none;
   std::optional<Use> use_;
   std::deque<ServingPool> pools_;
   std::optional<EncodePool> encode_;
+  std::optional<Outages> outages_;   ///< Made once the pools are.
+  std::vector<Sequence*> unrouted_;  ///< They wait while some pool has no replica.
   KvHandover handover_{context_, pools_};
   std::deque<Sequence> sequences_;  ///< Reused, so memory follows the open requests alone.
   std::vector<Sequence*> spare_;
@@ -280,6 +345,10 @@ std::int64_t most_waiting(const Plan& plan, const Workload& workload) {
   const std::int64_t least = workload.until_steady ? 2048 : 250'000;
   std::int64_t schedulers = 0;
   for (const Pool& pool : plan.pools) schedulers += std::ssize(pool.replicas) * pool.layout.dp;
+  // A batch is fed to replicas in shifts as they take it, or those that start late would get none.
+  constexpr std::int64_t few_for_each = 64;
+  if (workload.is_batch() && !plan.pools.front().layout.shifts.empty())
+    return few_for_each * schedulers;
   return std::min(most, least + for_each_scheduler * schedulers);
 }
 

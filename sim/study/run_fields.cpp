@@ -8,8 +8,6 @@
 namespace rackcast {
 namespace {
 
-constexpr int result_format = 1;
-
 /// Rounded to the clock's nanosecond, so that no digit is noise.
 double reported_ms(Duration time) { return std::round(time.value * 1e9) / 1e6; }
 
@@ -53,15 +51,34 @@ Value finite_ms(const std::optional<Duration>& time) {
   return time && std::isfinite(time->value) ? Value(reported_ms(*time)) : Value();
 }
 
+Value check_fields(const LimitCheck& check) {
+  return Value::map({{"name", to_text(check.limit)},
+                     {"limit_ms", reported_ms(check.limit.limit)},
+                     {"observed_ms", finite_ms(check.observed)},
+                     {"steady_ms", finite_ms(check.steady)},
+                     {"met", check.met()}});
+}
+
+Value failure_fields(const FailureEffect& effect) {
+  const auto in_seconds = [](const std::optional<Duration>& time) {
+    return time ? Value(time->value) : Value();
+  };
+  return Value::map({{"node", effect.failure.node},
+                     {"at_s", effect.failure.at.value},
+                     {"replicas", effect.outcome.replicas},
+                     {"lost_requests", effect.outcome.lost_requests},
+                     {"out_for_s", in_seconds(effect.outcome.out_for)},
+                     {"output_tokens_per_s_before", effect.throughput_before},
+                     {"lowest_output_tokens_per_s", effect.lowest_throughput},
+                     {"dip", effect.dip()},
+                     {"ttft_ms_before", finite_ms(effect.ttft_before)},
+                     {"worst_ttft_ms", finite_ms(effect.worst_ttft)},
+                     {"recovery_s", in_seconds(effect.recovery)}});
+}
+
 Value slo_fields(const RunResult& result) {
   const Verdict& verdict = result.verdict;
-  const Value limits = Value::list_of(result.shown_limits(), [](const LimitCheck& check) {
-    return Value::map({{"name", to_text(check.limit)},
-                       {"limit_ms", reported_ms(check.limit.limit)},
-                       {"observed_ms", finite_ms(check.observed)},
-                       {"steady_ms", finite_ms(check.steady)},
-                       {"met", check.met()}});
-  });
+  const Value limits = Value::list_of(result.shown_limits(), check_fields);
   const LimitCheck* worst = verdict.tightest_in_a_window();
   const Value window = Value::map({{"start_s", worst != nullptr ? worst->window->start.value : 0},
                                    {"met", std::ranges::all_of(verdict.limits, &LimitCheck::met)}});
@@ -109,6 +126,7 @@ Value pool_fields(const Pool& pool, const PoolOutcome& outcome, const PoolUse& u
        {"graph_padding_share", use.graph_padding_share},
        {"static_padding_share", use.static_padding_share},
        {"peak_kv_share", outcome.peak_kv_share},
+       {"gpu_w", use.draw > Power() ? Value(use.draw.value) : Value()},
        {"memory", memory_fields(pool.memory)},
        {"time_share", time_shares(outcome.time)}});
 }
@@ -126,11 +144,17 @@ Value class_fields(const RunResult& result) {
   Value classes = Value::list();
   const Metrics& metrics = result.outcome.metrics;
   for (std::size_t index = 0; index < metrics.class_names.size(); ++index) {
-    const Tally::ClassLatency& latency = metrics.measured.classes[index];
-    classes.push(Value::map({{"name", metrics.class_names[index]},
-                             {"completed", latency.ttft.count()},
-                             {"ttft_ms", spread_fields(spread_of(latency.ttft))},
-                             {"tpot_ms", spread_fields(spread_of(latency.tpot))}}));
+    const Tally::ClassTally& own = metrics.measured.classes[index];
+    const std::vector<LimitCheck> checks = result.class_checks(index);
+    classes.push(
+        Value::map({{"name", metrics.class_names[index]},
+                    {"completed", own.latency(Metric::ttft).count()},
+                    {"rejected", own.rejected},
+                    {"ttft_ms", spread_fields(spread_of(own.latency(Metric::ttft)))},
+                    {"tpot_ms", spread_fields(spread_of(own.latency(Metric::tpot)))},
+                    {"e2e_ms", spread_fields(spread_of(own.latency(Metric::e2e)))},
+                    {"slo", Value::map({{"met", std::ranges::all_of(checks, &LimitCheck::met)},
+                                        {"limits", Value::list_of(checks, check_fields)}})}}));
   }
   return classes;
 }
@@ -169,6 +193,10 @@ Value describe(const RunResult& result) {
   fields.set("launch", Value::map({{"ok", result.plan.launch_faults.empty()},
                                    {"reasons", Value::list_of(result.plan.launch_faults)}}));
   fields.set("saturated", result.verdict.saturated).set("duration_s", metrics.span.value);
+  const std::optional<Power> draw = result.gpu_draw();
+  fields.set("power", Value::map({{"gpu_w", draw ? Value(draw->value) : Value()},
+                                  {"joules_per_output_token", result.joules_per_output_token()}}));
+  fields.set("failures", Value::list_of(result.failures, failure_fields));
   fields.set("prefix_hit_share", result.prefix_hit_share());
   fields.set("cache", result.cache ? describe(*result.cache) : Value());
   fields.set("time_share", time_shares(result.gpu_time()));

@@ -9,12 +9,28 @@
 #include "base/text.hpp"
 #include "sim/serving/simulation.hpp"
 #include "sim/study/run.hpp"
+#include "sim/study/services/services.hpp"
 
 namespace rackcast {
 namespace {
 
 double count_ratio(std::int64_t part, std::int64_t whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
+/// `time` is that of all of the pool's stages together.
+Power mean_draw(const Pool& pool, const PoolOutcome& work, Duration time) {
+  const Draw& draw = pool.gpu.draw;
+  if (time <= Duration()) return pool.gpu.power * draw.idle;
+  const Duration waiting =
+      work.time[Part::host] + work.time[Part::bubble] + work.time[Part::kv_offload];
+  const double busy = std::min(1.0, (work.time.total() - waiting) / time);
+  return pool.gpu.power * (std::lerp(draw.idle, draw.busy, busy) +
+                           (1 - draw.busy) * std::min(busy, work.exertion / time));
+}
+
+int serving_gpus(const Pool& pool) {
+  return static_cast<int>(pool.replicas.size()) * pool.layout.replica_gpus();
 }
 
 void find_standing(RunResult& result) {
@@ -96,6 +112,8 @@ void gather_warnings(const ScenarioSpec& scenario, RunResult& result) {
                              with_commas(static_cast<double>(metrics.requests.arrived)),
                              rejection_cause(static_cast<Rejection>(reason), result.plan)));
   }
+  for (const std::string& text : classes_over_limits(result))
+    warnings.add(Warning::Kind::input, text);
   if (result.verdict.saturated) {
     warnings.add(
         Warning::Kind::saturated,
@@ -142,6 +160,7 @@ RunResult result_of(const ScenarioSpec& scenario, const Plan& plan, JudgedRun ju
     result.latencies.at(metric) = spread_of(measured.latency(static_cast<Metric>(metric)));
   result.attainment = measured.attainment();
   result.cache = cache_figures(plan, scenario.workload, result.outcome);
+  result.failures = failure_effects(scenario.system.cluster, result.outcome);
   find_standing(result);
   find_evidence(scenario, result);
   find_throughput_band(scenario, result);
@@ -175,7 +194,32 @@ PoolUse RunResult::use_of(std::size_t pool) const {
   return {count_ratio(work.decode_tokens, work.decode_steps * planned.layout.dp),
           span > Duration() ? work.time.total() / span / stages : 0,
           count_ratio(work.graph_padding_tokens, useful + work.graph_padding_tokens),
-          count_ratio(work.static_padding_tokens, useful)};
+          count_ratio(work.static_padding_tokens, useful), mean_draw(planned, work, span * stages)};
+}
+
+std::optional<Power> RunResult::gpu_draw() const {
+  Power total;
+  int gpus = 0;
+  for (std::size_t pool = 0; pool < plan.pools.size(); ++pool) {
+    if (plan.pools[pool].gpu.power == Power()) return std::nullopt;
+    total += use_of(pool).draw * serving_gpus(plan.pools[pool]);
+    gpus += serving_gpus(plan.pools[pool]);
+  }
+  if (const auto& encode = plan.encode) {
+    // A tower's products are large, so they run at the limit.
+    total += encode->gpu.power * serving_gpus(*encode) *
+             std::lerp(encode->gpu.draw.idle, 1.0, tower_busy_share());
+    gpus += serving_gpus(*encode);
+  }
+  return total / gpus;
+}
+
+std::optional<double> RunResult::joules_per_output_token() const {
+  const std::optional<Power> draw = gpu_draw();
+  if (!draw || throughput().output_tokens == 0) return std::nullopt;
+  int gpus = plan.encode ? serving_gpus(*plan.encode) : 0;
+  for (const Pool& pool : plan.pools) gpus += serving_gpus(pool);
+  return draw->value * gpus / throughput().output_tokens;
 }
 
 Band RunResult::kernel_band() const {
@@ -217,10 +261,14 @@ RunResult run(const ScenarioSpec& scenario, SimulationOptions options, JudgeOpti
 }
 
 Result run(const Scenario& scenario) {
+  if (const auto& services = scenario.spec().services)
+    return Result(std::make_shared<const ServicesRun>(run(services)));
   return Result(std::make_shared<const RunResult>(run(scenario.spec())));
 }
 
-Value describe(const Result& result) { return describe(result.details()); }
+Value describe(const Result& result) {
+  return result.services_ ? describe(*result.services_) : describe(result.details());
+}
 
 RunResult run_benchmark(const ScenarioSpec& scenario, const Plan& plan, SimulationOptions options) {
   options.seed = scenario.seed;
@@ -238,6 +286,21 @@ std::string rejections_of(const RunResult& result) {
   return rejection_text({.requests = run.arrived, .rejections = run.rejections}, result.plan);
 }
 
+std::vector<std::string> classes_over_limits(const RunResult& result) {
+  std::vector<std::string> texts;
+  const std::vector<std::string>& names = result.outcome.metrics.class_names;
+  for (std::size_t index = 0; index < names.size() && result.verdict.met(); ++index) {
+    for (const LimitCheck& check : result.class_checks(index)) {
+      if (check.met() || check.limit.is_of_a_class()) continue;
+      texts.push_back(fmt::format(
+          "for the class {} alone, {}; that limit is on all classes together, so give the class an "
+          "`slo` to hold it to one",
+          names[index], to_text(check)));
+    }
+  }
+  return texts;
+}
+
 std::string headline(const RunResult& result) {
   const Verdict& verdict = result.verdict;
   const std::vector<std::string> reasons = reasons_of(verdict, result.plan);
@@ -248,6 +311,7 @@ std::string headline(const RunResult& result) {
   if (const std::string rejections = rejections_of(result);
       !rejections.empty() && text.find(rejections) == std::string::npos)
     text += (verdict.met() ? ", but " : "; ") + rejections;
+  if (!classes_over_limits(result).empty()) text += ". Taken alone, a class misses a limit";
   return text + ".";
 }
 

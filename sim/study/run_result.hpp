@@ -8,9 +8,12 @@
 
 #include "sim/study/cache_figures.hpp"
 #include "sim/study/evidence/band_model.hpp"
+#include "sim/study/judge/failures.hpp"
 #include "sim/study/judge/judge.hpp"
 
 namespace rackcast {
+
+inline constexpr int result_format = 1;
 
 struct Spread {
   Duration mean;
@@ -34,6 +37,7 @@ struct PoolUse {
   double busy_share = 0;
   double graph_padding_share = 0;   ///< Of all computed tokens.
   double static_padding_share = 0;  ///< Over the useful tokens.
+  Power draw;                       ///< One GPU's mean; 0 where its power is not known.
 };
 
 struct RunResult {
@@ -54,6 +58,7 @@ struct RunResult {
   Band throughput_band;
 
   std::optional<CacheFigures> cache;
+  std::vector<FailureEffect> failures;
   std::vector<LinkShare> busiest_links;
   std::vector<std::string> trace_summary;  ///< Two lines, where a trace was played.
   Warnings warnings;
@@ -65,6 +70,10 @@ struct RunResult {
   /// Over all pools, weighted by GPUs.
   Cost gpu_time() const;
   PoolUse use_of(std::size_t pool) const;
+  /// The mean of the GPUs that serve; nothing where the power of one is not known.
+  std::optional<Power> gpu_draw() const;
+  /// Of the GPUs alone.
+  std::optional<double> joules_per_output_token() const;
   /// Of the time of the replicas that encode images.
   double tower_busy_share() const;
   double prefix_hit_share() const;
@@ -72,6 +81,9 @@ struct RunResult {
   Band kernel_band() const;
   /// The stated limits, and an implied one where it is what misses the SLO.
   std::vector<LimitCheck> shown_limits() const;
+  std::vector<LimitCheck> class_checks(std::size_t request_class) const {
+    return check_class(outcome.metrics.measured, outcome.metrics.level().slo, request_class);
+  }
 };
 
 RunResult result_of(const ScenarioSpec& scenario, const Plan& plan, JudgedRun judged);
@@ -84,6 +96,8 @@ RunResult run_benchmark(const ScenarioSpec& scenario, const Plan& plan,
 
 /// "0.3% of requests are rejected: ...", or empty where none is.
 std::string rejections_of(const RunResult& result);
+/// Where the SLO is met, each limit on all classes that one of them misses alone.
+std::vector<std::string> classes_over_limits(const RunResult& result);
 /// The verdict with its gravest reason, and any rejections, in a sentence.
 std::string headline(const RunResult& result);
 

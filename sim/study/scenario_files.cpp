@@ -105,7 +105,8 @@ Value without_hosts(const Value& document) {
 Value without_private_parts(const Value& document) {
   Value shown = without_hosts(document);
   for (const char* key : {"candidates", "prices", "sizing"}) shown.erase(key);
-  return shown;
+  return with_texts_changed(
+      shown, "", [](const Value& text, const std::string&) { return text; }, "api_price");
 }
 
 ReadWatch note_reads(std::set<std::string>& files) {

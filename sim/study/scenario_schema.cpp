@@ -4,6 +4,7 @@
 #include "sim/model/precisions.hpp"
 #include "sim/plan/engines/settings.hpp"
 #include "sim/study/scenario_spec.hpp"
+#include "sim/study/services/services.hpp"
 #include "sim/study/shapes/search.hpp"
 #include "sim/study/size/question.hpp"
 
@@ -29,6 +30,8 @@ const Settings<ScenarioSpec>& top_level_settings() {
       {"deployment", layouts, "Replicas and their parallelism"},
       {"workload", ref("workload"), "The traffic"},
       {"slo", ref("slo"), "Limits on latency"},
+      {"services", type("object").set("additionalProperties", ref("service")),
+       "For `rackcast run` and `size`: several models or loads, by name"},
       {"seed", ref("number"), "Of the random draws"},
       {"sweep", type("object"),
        "For `rackcast sweep`: dotted keys, each with a list or a range of values"},
@@ -55,6 +58,7 @@ Value schema_definitions() {
       {"deployment", deployment_schema()},
       {"workload", workload_schema()},
       {"slo", slo_schema()},
+      {"service", service_schema()},
       {"candidate", candidate_schema()},
       {"sizing", sizing_schema()},
       {"prices", prices_schema()},

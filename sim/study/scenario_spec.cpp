@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "sim/study/profile.hpp"
 #include "sim/study/scenario_schema.hpp"
+#include "sim/study/services/services.hpp"
 
 namespace rackcast {
 namespace {
@@ -54,6 +55,22 @@ void resolve_images(ScenarioSpec& scenario) {
   scenario.workload = with_image_tokens(std::move(scenario.workload), tokens);
 }
 
+/// A run without end is judged over the load's cycles, so shifts must repeat with those.
+void check_shifts(const ScenarioSpec& scenario) {
+  constexpr double tolerance = 1e-6;
+  const Duration cycle = scenario.workload.cycle().value_or(Cycle()).length;
+  for (const PoolSpec& pool : scenario.system.deployment.pools) {
+    if (pool.layout.shifts.empty() || scenario.workload.is_batch()) continue;
+    const Duration period = period_of(pool.layout.shifts);
+    if (std::abs(cycle / period - 1) <= tolerance) continue;
+    scenario.document.at("deployment")
+        .fail(cycle == Duration()
+                  ? "`shifts` need a load that repeats with them: a schedule, or a trace with times"
+                  : fmt::format("the shifts last {} s, but the load repeats after {} s",
+                                number_text(period.value), number_text(cycle.value)));
+  }
+}
+
 }  // namespace
 
 void apply_overrides(Value& document, std::span<const std::string> overrides) {
@@ -86,6 +103,8 @@ Value load_scenario_document(const std::string& path, std::span<const std::strin
 
 ScenarioSpec read_scenario(const Value& document, const ScenarioSpec* similar) {
   check_top_level(document);
+  if (const Value* services = document.find("services"))
+    services->fail("only `run` and `size` take several services; give this command one of them");
   const auto same = [&](std::string_view key) {
     if (similar == nullptr) return false;
     const Value& own = document.or_null(key);
@@ -112,7 +131,8 @@ ScenarioSpec read_scenario(const Value& document, const ScenarioSpec* similar) {
                           ? similar->workload
                           : load_workload(document.at("workload"), scenario.context.traces.get());
   resolve_images(scenario);
-  scenario.slo = load_slo(document.or_null("slo"));
+  check_shifts(scenario);
+  scenario.slo = with_class_limits(load_slo(document.or_null("slo")), scenario.workload);
   if (const Value* seed = document.find("seed"))
     scenario.seed = seed->as_integer(0, std::int64_t{1} << 53);
   return scenario;
@@ -155,11 +175,19 @@ ScenarioSpec with_profile_checked(ScenarioSpec scenario) {
 }
 
 Scenario load_scenario(const Value& document) {
-  return Scenario(
-      std::make_shared<const ScenarioSpec>(with_profile_checked(read_scenario(document))));
+  if (document.find("services") == nullptr) {
+    return Scenario(
+        std::make_shared<const ScenarioSpec>(with_profile_checked(read_scenario(document))));
+  }
+  check_top_level(document);
+  return Scenario(std::make_shared<const ScenarioSpec>(
+      ScenarioSpec{.document = document, .services = read_services(document)}));
 }
 
-Value describe(const Scenario& scenario) { return describe(scenario.spec()); }
+Value describe(const Scenario& scenario) {
+  const ScenarioSpec& spec = scenario.spec();
+  return spec.services ? describe(*spec.services) : describe(spec);
+}
 
 RequestLengths lengths_of(const ScenarioSpec& scenario) {
   const Workload& workload = scenario.workload;
@@ -169,7 +197,8 @@ RequestLengths lengths_of(const ScenarioSpec& scenario) {
           std::min<std::int64_t>(typical, context),
           std::min(workload.longest_request(), context),
           workload.decoding,
-          {workload.images.count, workload.images.tokens}};
+          {workload.images.count, workload.images.tokens},
+          workload.has_priorities()};
 }
 
 Plan make_plan(const ScenarioSpec& scenario) {

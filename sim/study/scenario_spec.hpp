@@ -20,6 +20,8 @@ struct Context {
   std::shared_ptr<TraceCache> traces = std::make_shared<TraceCache>();
 };
 
+struct Services;
+
 struct ScenarioSpec {
   Context context;
   Value document;  ///< As written, with the overrides; `sweep` and `size` read their own keys here.
@@ -27,6 +29,8 @@ struct ScenarioSpec {
   Workload workload;
   Slo slo;
   std::uint64_t seed = 1;
+  /// Of a file that has several, which then has only its document beside them; else null.
+  std::shared_ptr<const Services> services;
 };
 
 /// Applies "key.path=value" overrides, whose values are YAML.

@@ -104,6 +104,11 @@ bool Workload::shares_prefixes() const {
   });
 }
 
+bool Workload::has_priorities() const {
+  return std::ranges::adjacent_find(class_terms, std::not_equal_to(), &ClassTerms::priority) !=
+         class_terms.end();
+}
+
 bool Workload::is_batch() const {
   // A few rows within one second do not show a rate.
   constexpr std::int64_t telling_rows = 100;

@@ -46,6 +46,12 @@ struct RequestClass {
   Duration think_time;  ///< Mean wait between a reply and the same user's next request.
 };
 
+/// How a class is treated.
+struct ClassTerms {
+  int priority = 0;  ///< A lower number goes first.
+  Value slo;         ///< Its own limits, which the scenario reads; or null.
+};
+
 struct Conversations;
 struct Replay;
 struct Table;
@@ -71,6 +77,7 @@ struct Workload {
   bool opening_burst = false;
   bool cold_start = false;               ///< No request has warmed the servers up.
   std::vector<std::string> class_names;  ///< Empty where there is one class.
+  std::vector<ClassTerms> class_terms;   ///< For each of those; empty where none has any.
   std::vector<std::string> notes;        ///< Rows left out of a trace, and the like.
 
   Decoding decoding;
@@ -98,6 +105,7 @@ struct Workload {
   /// Mean offered requests a second; nothing for a closed loop or where all arrive at once.
   std::optional<double> offered_rate() const;
   bool shares_prefixes() const;
+  bool has_priorities() const;
   bool keeps_trace_times() const { return !concurrency && arrivals.kind == Arrivals::Kind::trace; }
   /// Whether so many users have one conversation after another, whenever the log had them.
   bool counts_users() const { return concurrency && conversations != nullptr; }

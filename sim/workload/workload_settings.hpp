@@ -13,6 +13,7 @@ const Settings<TraceOptions>& trace_settings();
 const Settings<RequestClass>& request_settings();
 Value request_classes_schema();
 void read_request_classes(const Value& spec, Workload& workload);
+void read_terms_of_trace_classes(const Value& classes, Workload& workload);
 void describe_request_classes(const Workload& workload, Value& spec);
 
 /// "12", "12/s", "720 req/min" or "1e6/h", as requests a second.

@@ -300,6 +300,8 @@ Workload read_workload(const Value& spec, const std::shared_ptr<const Trace>& tr
   }
   read_load(spec, trace.get(), workload);
   if (!trace) read_request_classes(spec, workload);
+  if (const Value* classes = spec.find("classes"); classes != nullptr && trace)
+    read_terms_of_trace_classes(*classes, workload);
   read_conversations(spec, trace.get(), workload);
   if (const Value* images = spec.find("images")) {
     workload.images = image_settings().read(*images, {.count = 1});
@@ -336,8 +338,10 @@ std::optional<TraceOptions> trace_options_of(const Value& spec) {
           ? "describes made-up requests, while `trace` gives real ones; keep one"
           : "has no effect on an agent's conversations; set the keys under `agent`";
   refuse_any(spec, request_settings().keys(), why);
-  refuse_any(spec, {"classes"}, why);
-  if (spec.find("trace") == nullptr) return TraceOptions{.agent = agent_type().read(*agent)};
+  if (spec.find("trace") == nullptr) {
+    refuse_any(spec, {"classes"}, why);
+    return TraceOptions{.agent = agent_type().read(*agent)};
+  }
   if (agent != nullptr)
     spec.at("trace").fail("gives real requests, in place of a preset's or an `agent`; keep one");
   return read_trace_options(spec);
@@ -405,9 +409,9 @@ Value describe(const Workload& workload) {
   if (workload.cold_start) map.set("cold_start", true);
   if (workload.images.count > 0) map.set("images", image_settings().describe(workload.images));
   map.merge(decoding_settings().describe(workload.decoding));
-  if (!workload.replay) {
-    describe_request_classes(workload, map);
-  } else if (workload.counts_users()) {
+  describe_request_classes(workload, map);
+  if (!workload.replay) return map;
+  if (workload.counts_users()) {
     map.set("repeat", !workload.plays_once);
   } else if (workload.until_steady || workload.requests > whole) {
     map.set("repeat", true);

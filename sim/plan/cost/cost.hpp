@@ -98,13 +98,16 @@ struct CostBreakdown {
   Cost cost;
   ChannelBytes sent{};
   std::array<Duration, 4> by_standing{};  ///< Kernel and collective time, indexed by Standing.
+  Duration exertion;                      ///< See Estimate.
 
   void add(Part part, const Estimate& estimate) {
     cost[part] += estimate.time;
+    exertion += std::min(estimate.exertion, estimate.time);
     by_standing[static_cast<std::size_t>(estimate.standing)] += estimate.time;
   }
   void add(const CostBreakdown& other, double count = 1) {
     cost.add(other.cost, count);
+    exertion += other.exertion * count;
 #pragma GCC unroll 16
     for (std::size_t i = 0; i < channel_count; ++i) sent[i] += other.sent[i] * count;
     for (std::size_t i = 0; i < by_standing.size(); ++i)

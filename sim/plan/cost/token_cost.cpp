@@ -79,6 +79,7 @@ void add_elementwise(const Pool& pool, double kernels, Bytes traffic, CostBreakd
   moving.time =
       (moving.time - pool.kernels.elementwise(Bytes()).time) * pool.engine.timing.unfused_traffic;
   moving.time += seconds(pool.engine.timing.small_kernel_time);
+  moving.exertion *= pool.engine.timing.unfused_traffic;
   breakdown.add(Part::elementwise, moving * kernels);
 }
 
@@ -168,7 +169,7 @@ Estimate in_server(const Estimate& own, Duration fastest, const KernelUse& use) 
   time = std::max(time / 2, time - use.overlap);
   const Duration overhead = std::max(Duration(), time - own.least / usual_best);
   time = (time + overhead * (use.overhead_factor - 1)) * use.factor;
-  return {std::max(time, own.least), own.standing};
+  return {std::max(time, own.least), own.standing, {}, own.exertion};
 }
 
 CostBreakdown dense_cost(const StageView& view, int tokens) {

@@ -63,6 +63,10 @@ struct EngineSettings {
   double dp_balancing_fill = 0;
   int dp_balancing_wait_steps = 0;
   bool length_grouping = false;
+  bool priority_scheduling = false;
+  /// A waiting request takes the place of running ones whose priority is lower by more than this.
+  std::optional<int> priority_preemption_gap;
+  std::optional<Duration> start_time;  ///< Unset: see `PoolShape::start_time`.
 
   Admission admission = Admission::prompt;
   std::optional<int> declared_output_tokens;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/io/table.hpp"
 #include "base/text.hpp"
 #include "sim/report/run/run_report.hpp"
 
@@ -46,18 +47,22 @@ void add_step(const StepSpan& step, int process, std::vector<std::string>& event
 }  // namespace
 
 void write_requests_csv(const RunResult& result, const TextSink& sink) {
-  sink(std::string(requests_csv_header) + "\n");
+  std::vector<std::string> endings;  // By class.
+  for (const std::string& name : result.outcome.metrics.class_names)
+    endings.push_back("," + csv_line(std::array{name}));
+  sink(std::string(requests_csv_header) + (endings.empty() ? "\n" : ",class\n"));
   result.outcome.metrics.records.for_each([&](const RequestRecord& record) {
     sink(fmt::format("{},{:.6f},{},{},", record.id, (record.arrival - Instant{}).value,
                      record.input_tokens, record.output_tokens));
-    if (record.rejected) return sink("rejected,,,,,,,\n");
+    const std::string ending = endings.empty() ? "\n" : endings[record.request_class];
+    if (record.rejected) return sink("rejected,,,,,,," + ending);
     const bool decodes = result.plan.pools.back().phase != Phase::prefill;
     const auto tpot =
         time_per_output_token(record.ttft, record.e2e, decodes ? record.output_tokens : 1);
-    sink(fmt::format("completed,{},{},{},{:.3f},{:.3f},{},{:.3f}\n", record.replica,
+    sink(fmt::format("completed,{},{},{},{:.3f},{:.3f},{},{:.3f}{}", record.replica,
                      record.reused_tokens, record.preemptions, in_ms(record.queued),
                      in_ms(record.ttft), tpot ? fmt::format("{:.3f}", in_ms(*tpot)) : "",
-                     in_ms(record.e2e)));
+                     in_ms(record.e2e), ending));
   });
 }
 

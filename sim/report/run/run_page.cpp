@@ -17,10 +17,15 @@ std::string pool_name(const Pool& pool) {
   return pool.phase == Phase::both ? pool.gpu.name : std::string(name_of(pool.phase));
 }
 
+std::string p99_text(const RunResult& result, Metric metric) {
+  return result.latency(metric) ? to_text(result.latency(metric)->p99) : "-";
+}
+
 void add_opening(const ScenarioSpec& scenario, const RunResult& result, Page& page) {
   const System& system = scenario.system;
   const Metrics& metrics = result.outcome.metrics;
-  const bool is_steady = scenario.workload.until_steady && !result.verdict.saturated;
+  const bool is_steady =
+      scenario.workload.until_steady && !result.verdict.saturated && result.failures.empty();
   page.title(
       fmt::format("{} ({}, {} KV) on {}: {}, {}", system.model.name,
                   name_of(system.precisions.weights), name_of(system.precisions.kv),
@@ -38,12 +43,9 @@ void add_opening(const ScenarioSpec& scenario, const RunResult& result, Page& pa
                         amount_text(scenario.workload.mean_input_tokens()),
                         amount_text(scenario.workload.mean_output_tokens())));
   page.notes(result.trace_summary);
-  const auto p99 = [&](Metric metric) {
-    return result.latency(metric) ? to_text(result.latency(metric)->p99) : "-";
-  };
   const double output = result.throughput().output_tokens;
-  page.figures({{p99(Metric::ttft), "to the first token, p99"},
-                {p99(Metric::tpot), "for each later token, p99"},
+  page.figures({{p99_text(result, Metric::ttft), "to the first token, p99"},
+                {p99_text(result, Metric::tpot), "for each later token, p99"},
                 {amount_text(output), "output tokens a second"},
                 {amount_text(output / result.plan.gpus), "output tokens a second a GPU"}});
 }
@@ -51,19 +53,17 @@ void add_opening(const ScenarioSpec& scenario, const RunResult& result, Page& pa
 void add_service_level(const RunResult& result, Page& page) {
   const Verdict& verdict = result.verdict;
   if (verdict.limits.empty()) return;
-  const auto time_text = [](const std::optional<Duration>& time) {
-    return !time ? "-" : std::isfinite(time->value) ? to_text(*time) : "unbounded";
-  };
   const bool has_steady = std::ranges::any_of(
       verdict.limits, [](const LimitCheck& check) { return check.steady.has_value(); });
   CellRows rows{{"", "predicted", has_steady ? "steady state" : "", "limit", ""}};
   for (const LimitCheck& check : result.shown_limits()) {
-    rows.push_back({limit_words(check.limit), time_text(check.observed),
-                    has_steady ? time_text(check.steady) : "", to_text(check.limit.limit),
+    rows.push_back({limit_words(check.limit), observed_text(check.observed),
+                    has_steady ? observed_text(check.steady) : "", to_text(check.limit.limit),
                     check.met() ? "met" : "MISSED"});
   }
   page.heading("Service level");
   page.table(rows);
+  add_class_table(result, page);
   if (const LimitCheck* worst = verdict.tightest_in_a_window(); worst != nullptr && verdict.met()) {
     page.paragraph(fmt::format("These are the figures of the worst window, from {} s.",
                                amount_text(worst->window->start.value)));
@@ -71,6 +71,22 @@ void add_service_level(const RunResult& result, Page& page) {
   page.paragraph(
       fmt::format("{} of this run's requests are within all limits: a goodput of {} requests/s.",
                   percent_text(result.attainment), amount_text(result.throughput().within_limits)));
+}
+
+void add_failures(const RunResult& result, Page& page) {
+  if (result.failures.empty()) return;
+  CellRows rows{{"", "Replicas lost", "Requests retried", "Dip in tokens/s", "Mean TTFT before",
+                 "At its worst", "Serving again after", "Recovered after"}};
+  for (const FailureEffect& effect : result.failures) {
+    const char* unrecovered = effect.failure.back_after ? "not within the run" : "never";
+    rows.push_back({fmt::format("node {} at {}", effect.failure.node, to_text(effect.failure.at)),
+                    amount_text(effect.outcome.replicas), amount_text(effect.outcome.lost_requests),
+                    percent_text(effect.dip()), observed_text(effect.ttft_before),
+                    observed_text(effect.worst_ttft), observed_text(effect.outcome.out_for),
+                    effect.recovery ? to_text(*effect.recovery) : unrecovered});
+  }
+  page.heading("Failures");
+  page.records(rows);
 }
 
 void add_throughput(const RunResult& result, Page& page) {
@@ -84,6 +100,11 @@ void add_throughput(const RunResult& result, Page& page) {
                              amount_text(rates.output_tokens / result.plan.gpus)));
   page.paragraph(fmt::format("{} input tokens/s, {} requests/s", amount_text(rates.input_tokens),
                              amount_text(rates.requests)));
+  if (const std::optional<Power> draw = result.gpu_draw()) {
+    page.paragraph(fmt::format("A GPU draws {} W on average: {} joules an output token.",
+                               amount_text(std::round(draw->value)),
+                               amount_text(result.joules_per_output_token())));
+  }
   if (result.prefix_hit_share() > 0 && !result.cache)
     page.paragraph(percent_text(result.prefix_hit_share()) +
                    " of prompt tokens came from the cache.");
@@ -169,12 +190,9 @@ void add_evidence(const RunResult& result, Page& page) {
   if (!shares.empty()) page.paragraph("Kernel and collective time is " + join(shares, ", ") + ".");
 }
 
-}  // namespace
-
-Page run_page(const ScenarioSpec& scenario, const RunResult& result) {
-  Page page;
-  add_opening(scenario, result, page);
+void add_findings(const ScenarioSpec& scenario, const RunResult& result, Page& page) {
   add_service_level(result, page);
+  add_failures(result, page);
   page.heading("Latency");
   add_latency_section(scenario.slo, result, page);
   add_throughput(result, page);
@@ -184,8 +202,48 @@ Page run_page(const ScenarioSpec& scenario, const RunResult& result) {
   }
   add_deployment(result, page);
   add_evidence(result, page);
+}
+
+}  // namespace
+
+Page run_page(const ScenarioSpec& scenario, const RunResult& result) {
+  Page page;
+  add_opening(scenario, result, page);
+  add_findings(scenario, result, page);
   add_appendix({breakdown_of(scenario.system.cluster.name, result)}, result.warnings,
                without_private_parts(scenario.document), page);
+  return page;
+}
+
+Page run_page(const ServicesRun& result, const Value& document) {
+  const Services& services = *result.services;
+  const std::vector<std::string> reasons = result.reasons();
+  Page page;
+  page.title(
+      counted(services.names.size(), "service"),
+      fmt::format("{} in {}", counted(result.gpus(), "GPU"), counted(services.nodes, "node")));
+  page.verdict(result.met() ? "SLO met by every service." : "SLO MISSED: " + reasons.front() + ".",
+               result.met());
+  CellRows rows{{"Service", "Model", "GPUs", "TTFT p99", "TPOT p99", "Output tokens/s", ""}};
+  std::vector<Breakdown> breakdowns;
+  Warnings warnings;
+  for (std::size_t index = 0; const RunResult& one : result.runs) {
+    const std::string& name = services.names[index];
+    rows.push_back({name, services.scenarios[index++].system.model.name, amount_text(one.plan.gpus),
+                    p99_text(one, Metric::ttft), p99_text(one, Metric::tpot),
+                    amount_text(one.throughput().output_tokens),
+                    one.verdict.met() ? "met" : "MISSED"});
+    breakdowns.push_back(breakdown_of(name, one));
+    for (const Warning& warning : one.warnings)
+      warnings.add(warning.kind, name + ": " + warning.text);
+  }
+  page.table(rows);
+  for (std::size_t index = 0; index < result.runs.size(); ++index) {
+    page.chapter(services.names[index]);
+    page.paragraph(headline(result.runs[index]));
+    add_findings(services.scenarios[index], result.runs[index], page);
+  }
+  add_appendix(breakdowns, warnings, without_private_parts(document), page);
   return page;
 }
 

@@ -5,11 +5,12 @@
 
 #include "base/io/files.hpp"
 #include "sim/report/page.hpp"
-#include "sim/study/run_result.hpp"
+#include "sim/study/services/services.hpp"
 
 namespace rackcast {
 
 Page run_page(const ScenarioSpec& scenario, const RunResult& result);
+Page run_page(const ServicesRun& result, const Value& document);
 
 /// Needs a result made with `keep_requests`.
 void write_requests_csv(const RunResult& result, const TextSink& sink);

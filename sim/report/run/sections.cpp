@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/document.hpp"
 #include "base/text.hpp"
@@ -25,7 +26,7 @@ Chart distribution_chart(const char* caption, Metric metric, const Tally& tally,
   }
   chart.series.push_back(std::move(curve));
   for (const Limit& limit : slo.limits) {
-    if (limit.metric != metric) continue;
+    if (limit.metric != metric || limit.is_of_a_class()) continue;
     chart.series.push_back({fmt::format("limit on {}: {}", to_text(limit), to_text(limit.limit)),
                             1,
                             ChartSeries::Style::guide,
@@ -45,8 +46,28 @@ std::string limit_words(const Limit& limit) {
   constexpr std::array<const char*, metric_count> words{"time to first token", "gap between tokens",
                                                         "time per output token",
                                                         "time for a whole reply"};
-  return fmt::format("{} ({})", words.at(static_cast<std::size_t>(limit.metric)),
+  return fmt::format("{}{} ({})", words.at(static_cast<std::size_t>(limit.metric)),
+                     limit.is_of_a_class() ? " of " + limit.scope->owner : "",
                      limit.percentile ? "p" + number_text(*limit.percentile) : "mean");
+}
+
+std::string observed_text(const std::optional<Duration>& time) {
+  return !time ? "-" : std::isfinite(time->value) ? to_text(*time) : "unbounded";
+}
+
+void add_class_table(const RunResult& result, Page& page) {
+  CellRows rows{{"Class", "", "predicted", "limit", ""}};
+  const std::vector<std::string>& names = result.outcome.metrics.class_names;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    for (const LimitCheck& check : result.class_checks(index)) {
+      const Limit& limit = check.limit;
+      const char* missed = limit.is_of_a_class() ? "MISSED" : "OVER (the limit is on all classes)";
+      rows.push_back({names[index], limit_words({limit.metric, limit.percentile}),
+                      observed_text(check.observed), to_text(limit.limit),
+                      check.met() ? "met" : missed});
+    }
+  }
+  page.table(rows);
 }
 
 void add_latency_section(const Slo& slo, const RunResult& result, Page& page) {
@@ -69,9 +90,9 @@ void add_latency_section(const Slo& slo, const RunResult& result, Page& page) {
   add("ITL", result.latency(Metric::itl));
   add("End to end", result.latency(Metric::e2e));
   for (std::size_t index = 0; index < metrics.class_names.size(); ++index) {
-    const Tally::ClassLatency& one = metrics.measured.classes[index];
-    add("TTFT, " + metrics.class_names[index], spread_of(one.ttft));
-    add("TPOT, " + metrics.class_names[index], spread_of(one.tpot));
+    const Tally::ClassTally& one = metrics.measured.classes[index];
+    add("TTFT, " + metrics.class_names[index], spread_of(one.latency(Metric::ttft)));
+    add("TPOT, " + metrics.class_names[index], spread_of(one.latency(Metric::tpot)));
   }
   if (rows.size() == 1) return page.paragraph("No request completed.");
   page.table(rows);

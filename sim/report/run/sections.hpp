@@ -24,6 +24,11 @@ Breakdown breakdown_of(const std::string& name, const RunResult& result);
 /// "time to first token (p99)"
 std::string limit_words(const Limit& limit);
 
+/// A simulated time that may be absent or without bound.
+std::string observed_text(const std::optional<Duration>& time);
+
+/// Each class against the limits that cover it.
+void add_class_table(const RunResult& result, Page& page);
 /// A table, with the distributions as detail.
 void add_latency_section(const Slo& slo, const RunResult& result, Page& page);
 /// A table with a row for each run, and stacked bars as detail.

@@ -66,29 +66,61 @@ std::vector<Row> device_rows(const Cluster& cluster) {
   return rows;
 }
 
+bool is_scale_out_switch(const Device& device) { return device.kind >= DeviceKind::leaf; }
+
+/// One box for each switch that is bought. Returns each device's boxes.
+std::vector<std::vector<int>> add_switch_boxes(const Cluster& cluster, const std::vector<Row>& rows,
+                                               Drawing& drawing, bool& partial) {
+  std::vector<std::vector<int>> boxes_of(rows.size());
+  std::map<int, int> box_of_switch;
+  for (int number = 0; number < std::ssize(rows); ++number) {
+    const Device& device = cluster.devices()[number];
+    const std::string name = device.switches > 0 ? cluster.device_name(number) : "";
+    for (int part = 0; part < device.switches; ++part) {
+      std::vector<int>& row = drawing.rows[rows[number]];
+      if (const auto shared = box_of_switch.find(device.first_switch + part);
+          shared != box_of_switch.end()) {
+        std::string& label = drawing.boxes[shared->second].label;
+        label = fmt::format("{}-{}", label.substr(0, label.find('-')), device.index);
+        boxes_of[number].push_back(shared->second);
+      } else if (std::ssize(row) == most_switches_in_row) {
+        partial = true;
+      } else {
+        row.push_back(box_of_switch[device.first_switch + part] =
+                          static_cast<int>(drawing.boxes.size()));
+        boxes_of[number].push_back(row.back());
+        drawing.boxes.push_back(
+            {device.switches > 1 ? fmt::format("{}.{}", name, part) : name, rows[number]});
+      }
+    }
+  }
+  return boxes_of;
+}
+
 Drawing sketch(const Cluster& cluster) {
   const int per_node = cluster.spec().gpus_per_node;
   const int detailed = std::max(1, most_detailed_gpus / per_node);
   const std::vector<Row> rows = device_rows(cluster);
   Drawing drawing;
   std::map<int, int> node_boxes;
-  std::map<Row, int> switches_in_row;
-  std::vector<int> box_of(cluster.devices().size(), -1);
+  int domains = 0;
   bool partial = false;
+  std::vector<std::vector<int>> boxes_of = add_switch_boxes(cluster, rows, drawing, partial);
   for (int number = 0; number < std::ssize(cluster.devices()); ++number) {
     const Device& device = cluster.devices()[number];
+    if (is_scale_out_switch(device)) continue;
     const Row row = rows[number];
     const bool own_domain = row == Row::scale_up && cluster.gpus_per_island() == per_node;
     const int node =
         own_domain ? cluster.node_of(device.index * cluster.spec().gpus_per_domain) : device.node;
-    if (node >= most_drawn_nodes || (node < 0 && ++switches_in_row[row] > most_switches_in_row)) {
+    if (node >= most_drawn_nodes || (node < 0 && ++domains > most_switches_in_row)) {
       partial = true;
       continue;
     }
     const bool dead = node >= 0 && cluster.is_dead(node * per_node);
     const int next = static_cast<int>(drawing.boxes.size());
-    box_of[number] = node < detailed ? next : node_boxes.try_emplace(node, next).first->second;
-    if (box_of[number] != next) continue;
+    boxes_of[number] = {node < detailed ? next : node_boxes.try_emplace(node, next).first->second};
+    if (boxes_of[number].front() != next) continue;
     drawing.boxes.push_back(node < detailed ? Box{cluster.device_name(number), row, dead}
                                             : Box{fmt::format("node{}", node), Row::nic, dead});
     drawing.rows[drawing.boxes.back().row].push_back(next);
@@ -101,11 +133,16 @@ Drawing sketch(const Cluster& cluster) {
   }
   for (std::size_t id = 0; id < cluster.links().size(); id += 2) {
     const Link& link = cluster.links()[id];
-    const auto ends = std::minmax({box_of[link.from], box_of[link.to]});
-    if (ends.first < 0 || ends.first == ends.second) continue;
-    Bundle& bundle = drawing.bundles[ends];
-    bundle = {link.tier, bundle.capacity + link.capacity,
-              bundle.has_dead || link.capacity.value == 0};
+    const double cables = 1.0 * std::max(1, cluster.devices()[link.from].switches) *
+                          std::max(1, cluster.devices()[link.to].switches);
+    for (const int from : boxes_of[link.from]) {
+      for (const int to : boxes_of[link.to]) {
+        if (from == to) continue;
+        Bundle& bundle = drawing.bundles[std::minmax({from, to})];
+        bundle = {link.tier, bundle.capacity + link.capacity / cables,
+                  bundle.has_dead || link.capacity.value == 0};
+      }
+    }
   }
   drawing.title = fmt::format("{}: {} GPUs in {} node(s){}", cluster.spec().name,
                               with_commas(cluster.gpus()), with_commas(cluster.nodes()),

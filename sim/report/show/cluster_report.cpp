@@ -66,7 +66,7 @@ std::size_t leaves_of(const Cluster& cluster) {
   std::set<int> leaves;
   for (const Device& device : cluster.devices()) {
     if (device.kind == DeviceKind::nic && device.port >= 0)
-      leaves.insert(cluster.links()[device.port].to);
+      leaves.insert(cluster.devices()[cluster.links()[device.port].to].first_switch);
   }
   return std::min<std::size_t>(leaves.size(), cluster.switches());
 }

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "base/text.hpp"
@@ -22,7 +23,7 @@ using LabelledCells = std::vector<LabelledCell>;
 
 /// Lines that are unknown throughout are named underneath.
 void add_columns(const ShownCandidates& shown, Page& page, const std::string& corner,
-                 LabelledCells (*column_of)(const SizedCandidate&)) {
+                 const std::function<LabelledCells(const SizedCandidate&)>& column_of) {
   CellRows rows{{corner}};
   for (const SizedCandidate* one : shown) rows.front().push_back(one->name);
   std::vector<std::string> unknown;
@@ -46,29 +47,31 @@ void add_columns(const ShownCandidates& shown, Page& page, const std::string& co
 
 LabelledCells money_column(const SizedCandidate& one) {
   return {{"Basis", cost_basis_words(one)},
-          {"Purchase", usd_text(one.cost.purchase)},
-          {"A year, if owned", usd_text(one.cost.own)},
-          {"A year, if rented", usd_text(one.cost.rent)},
-          {"Cost a year", usd_text(one.cost.total), true},
+          {"Purchase", money_text(one, one.cost.purchase)},
+          {"A year, if owned", money_text(one, one.cost.own)},
+          {"A year, if rented", money_text(one, one.cost.rent)},
+          {"Cost a year", money_text(one, one.cost.total), true},
           {"Months until buying beats renting", amount_text(one.cost.break_even_months)}};
 }
 
 LabelledCells detail_column(const SizedCandidate& one) {
-  return {{"Depreciation a year", usd_text(one.cost.depreciation)},
-          {"Hosting a year", usd_text(one.cost.hosting)},
-          {"Electricity a year", usd_text(one.cost.electricity)},
-          {"Licences a year", usd_text(one.cost.licences)},
-          {"Assumed for unquoted parts, a year", usd_text(one.cost.assumed)},
-          {"A GPU-hour", usd_text(one.unit.gpu_hour)},
-          {"A million output tokens", usd_text(one.unit.million_output)},
-          {"A million input tokens", usd_text(one.unit.million_input)},
-          {"A million tokens of either kind", usd_text(one.unit.million_tokens)},
+  return {{"Depreciation a year", money_text(one, one.cost.depreciation)},
+          {"Hosting a year", money_text(one, one.cost.hosting)},
+          {"Electricity a year", money_text(one, one.cost.electricity)},
+          {"Licences a year", money_text(one, one.cost.licences)},
+          {"Assumed for unquoted parts, a year", money_text(one, one.cost.assumed)},
+          {"A GPU-hour", money_text(one, one.unit.gpu_hour)},
+          {"A million output tokens", money_text(one, one.unit.million_output)},
+          {"A million input tokens", money_text(one, one.unit.million_input)},
+          {"A million tokens of either kind", money_text(one, one.unit.million_tokens)},
           {"A million output tokens at the highest load",
-           usd_text(one.unit.million_output_at_highest_load)}};
+           money_text(one, one.unit.million_output_at_highest_load)}};
 }
 
 LabelledCells site_column(const SizedCandidate& one) {
-  return {{"Power, kW", amount_text(one.cost.kw)},
+  return {{"Power at the peak, kW", amount_text(one.cost.kw)},
+          {"Power on average, kW", amount_text(one.cost.mean_kw)},
+          {"A GPU's mean draw, W", amount_text(one.unit.gpu_w)},
           {"Racks", amount_text(one.racking.racks)},
           {"Power a rack, kW", amount_text(one.racking.kw_per_rack)},
           {"Joules an output token", amount_text(one.unit.joules_per_output_token)},
@@ -78,13 +81,14 @@ LabelledCells site_column(const SizedCandidate& one) {
           {"Switches", amount_text(one.purchase.equipment.switches)}};
 }
 
-LabelledCells count_column(const SizedCandidate& one) {
+LabelledCells count_column(const Workload& workload, const SizedCandidate& one) {
   return {{"The fewest that meet the SLO", amount_text(gpus_of(one.minimum.system.deployment))},
           {"With growth and headroom", amount_text(gpus_of(one.planned))},
           {"With spares", amount_text(gpus_of(one.purchase.deployment))},
-          {"In whole nodes or racks", amount_text(one.purchase.equipment.gpus), true},
+          {one.fleet ? "To add, in whole nodes or racks" : "In whole nodes or racks",
+           amount_text(one.purchase.equipment.gpus), true},
           {"Highest load, with every node in use",
-           one.highest_load ? load_text(one.scenario.workload, *one.highest_load) : "none"}};
+           one.highest_load ? load_text(workload, *one.highest_load) : "none"}};
 }
 
 }  // namespace
@@ -99,7 +103,10 @@ std::string cost_basis_words(const SizedCandidate& one) {
 /// The parts of a cost and its sources give a vendor's quote away, so only the file has them.
 void add_money_section(const ShownCandidates& shown, Page& page) {
   page.heading("Money and power");
-  add_columns(shown, page, "US dollars", money_column);
+  add_columns(shown, page,
+              shown.front()->prices.currency == dollars_code ? "US dollars"
+                                                             : shown.front()->prices.currency,
+              money_column);
   std::vector<std::string> remarks;
   std::map<std::string, std::vector<std::string>> sources;
   for (const SizedCandidate* one : shown) {
@@ -118,9 +125,14 @@ void add_money_section(const ShownCandidates& shown, Page& page) {
   add_columns(shown, page, "Site", site_column);
 }
 
-void add_count_section(const ShownCandidates& shown, Page& page) {
+void add_count_section(const ShownCandidates& shown, const Workload& workload, Page& page) {
   page.heading("Why this many");
-  add_columns(shown, page, "GPUs", count_column);
+  add_columns(shown, page, "GPUs", std::bind_front(count_column, std::cref(workload)));
+  if (std::ranges::any_of(
+          shown, [](const SizedCandidate* one) { return one->purchase.order.present_kw > 0; }))
+    page.note(
+        "Beside owned GPUs of another kind, these counts are for the share of the load that those "
+        "leave.");
   const auto time = [](const std::optional<Duration>& one) { return one ? to_text(*one) : "-"; };
   CellRows rows{
       {"Fewer replicas fail", "Layout", "Limit broken", "Allowed", "Simulated", "Run", "Seed"}};

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "base/text.hpp"
@@ -13,20 +14,29 @@
 namespace rackcast {
 namespace {
 
-CellRows requirement_rows(const ScenarioSpec& scenario, const SizingOptions& options) {
+using AddRequirement = std::function<void(const std::string& subject, const std::string& text)>;
+
+void add_service_requirements(const ScenarioSpec& scenario, const ServiceQuestion& service,
+                              const SizingOptions& options, const AddRequirement& add) {
   const Workload& workload = scenario.workload;
   const Slo& slo = scenario.slo;
-  CellRows rows{{"", "Subject", "Requirement"}};
-  const auto add = [&](const std::string& subject, const std::string& text) {
-    rows.push_back({fmt::format("R{}", rows.size()), subject, text});
-  };
-  add("Load", fmt::format("The system shall serve {} at {}, with prompts of {} and replies of {} "
-                          "tokens on average, distributed as in the appendix.",
-                          scenario.system.model.name, load_words(workload, options.growth),
-                          amount_text(workload.mean_input_tokens()),
-                          amount_text(workload.mean_output_tokens())));
+  const std::string of = service.name.empty() ? "" : " of " + service.name;
+  const std::string lengths = fmt::format(
+      "with prompts of {} and replies of {} tokens on average, distributed as in the appendix",
+      amount_text(workload.mean_input_tokens()), amount_text(workload.mean_output_tokens()));
+  if (service.deadline) {
+    add("Load" + of,
+        fmt::format(
+            "Beside the other services, the system shall complete {} of {} in every {}, {}.",
+            counted(std::round(static_cast<double>(workload.requests) * (1 + options.growth)),
+                    "request"),
+            scenario.system.model.name, to_text(*service.deadline), lengths));
+    return;
+  }
+  add("Load" + of, fmt::format("The system shall serve {} at {}, {}.", scenario.system.model.name,
+                               load_words(workload, options.growth), lengths));
   const double minutes = std::ceil(load_test_length(workload).value / 60);
-  add("Service level",
+  add("Service level" + of,
       fmt::format(
           "At that load it shall keep {}{}, with no growing queue, for at least {} minutes. At "
           "most {} of requests may be refused or fail.",
@@ -35,9 +45,42 @@ CellRows requirement_rows(const ScenarioSpec& scenario, const SizingOptions& opt
           : slo.window == Slo::whole ? ""
                                      : ", in every " + to_text(*slo.window),
           minutes == 10 ? "ten" : amount_text(minutes), percent_text(slo.rejections_allowed())));
+}
+
+CellRows requirement_rows(const SizeResult& result) {
+  const SizingOptions& options = result.options;
+  CellRows rows{{"", "Subject", "Requirement"}};
+  const auto add = [&](const std::string& subject, const std::string& text) {
+    rows.push_back({fmt::format("R{}", rows.size()), subject, text});
+  };
+  if (result.services.empty()) add_service_requirements(result.scenario, {}, options, add);
+  for (const ServiceQuestion& service : result.services)
+    add_service_requirements(service.candidates.front().scenario, service, options, add);
+  const std::string served =
+      rows.size() == 3 ? "R1 and R2" : fmt::format("R1 to R{}", rows.size() - 1);
+  if (const Candidate* owned = result.owned()) {
+    add("Present cluster",
+        fmt::format("The system may use the buyer's {} of {}.",
+                    counted(owned->cluster().nodes.value(), "node"), owned->name));
+  }
+  if (!options.years.empty()) {
+    std::vector<std::string> shares;
+    shares.reserve(options.years.size());
+    for (const double growth : options.years)
+      shares.push_back(percent_text((1 + growth) / (1 + options.growth)));
+    add("Delivery",
+        "It may be delivered by the year, for " + join(shares, ", ") + " of that load in turn.");
+  }
   if (const int down = options.nodes_down; down > 0)
     add("Failure",
-        fmt::format("R1 and R2 shall hold with {} out of service.", counted(down, "node")));
+        fmt::format("{} shall hold with {} out of service.", served, counted(down, "node")));
+  if (const auto& availability = options.availability) {
+    add("Availability", fmt::format("{} shall hold for {}% of the time, if each node fails {} a "
+                                    "year and takes {} to repair.",
+                                    served, number_text(100 * availability->target),
+                                    counted(availability->failures_per_year, "time"),
+                                    to_text(availability->repair_time)));
+  }
   if (const Figure cap = options.power_cap_kw)
     add("Power",
         "It shall draw at most " + amount_text(cap) + " kW, with hosts, network and cooling.");
@@ -53,8 +96,9 @@ CellRows requirement_rows(const ScenarioSpec& scenario, const SizingOptions& opt
       "Every figure in the bid shall be marked as measured or projected, with the outputs and "
       "method behind it.");
   add("Acceptance",
-      "Payment follows tests on the delivered system: a load test of R1 and R2, also with any "
-      "nodes that may be out of service, and measurements of the declared rates.");
+      "Payment follows tests on the delivered system: a load test of " + served +
+          ", also with any "
+          "nodes that may be out of service, and measurements of the declared rates.");
   return rows;
 }
 
@@ -108,7 +152,7 @@ void add_rfp_section(const SizeResult& result, Page& page) {
   page.paragraph(
       "These ask for a delivered service and name no vendor, so any design that meets them may "
       "bid.");
-  page.table(requirement_rows(result.scenario, result.options));
+  page.table(requirement_rows(result));
   const std::vector<AcceptanceTests> tests = acceptance_tests(result);
   const CellRows floors = floor_rows(tests);
   if (floors.size() == 1) return;

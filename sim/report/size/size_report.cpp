@@ -19,50 +19,77 @@
 namespace rackcast {
 namespace {
 
-std::string gpu_range_words(const SizedCandidate& one) {
-  const std::string low = amount_text(one.low.gpus);
-  if (!one.high) return low + " or more";
-  return one.high->gpus == one.low.gpus ? low : low + " to " + amount_text(one.high->gpus);
-}
-
 ShownCandidates shown_candidates(const SizeResult& result) {
+  const auto cost_of = [&](const SizedCandidate* one) {
+    return result.ranking.costs[one - result.candidates.data()].value_or(HUGE_VAL);
+  };
   ShownCandidates shown;
   for (const SizedCandidate& one : result.candidates) {
     if (one.found()) shown.push_back(&one);
   }
   std::ranges::stable_sort(shown, {}, [&](const SizedCandidate* one) {
-    return std::tuple(one != result.winner(), !one->feasible(), one->cost.total.value_or(HUGE_VAL));
+    return std::tuple(one != result.winner(), !one->feasible(), cost_of(one));
   });
   return shown;
 }
 
-void add_choice(const SizeResult& result, Page& page) {
+void add_title(const SizeResult& result, Page& page) {
+  const Workload& workload = result.scenario.workload;
+  if (!result.has_named_services()) {
+    page.title(
+        "What to buy for " + result.scenario.system.model.name,
+        fmt::format("For {}, with prompts of {} and replies of {} tokens on average; {}.",
+                    workload.is_batch() ? "all requests at once" : load_words(workload, 0),
+                    amount_text(workload.mean_input_tokens()),
+                    amount_text(workload.mean_output_tokens()), slo_words(result.scenario.slo)));
+    return;
+  }
+  std::vector<std::string> services;
+  services.reserve(result.services.size());
+  for (const ServiceQuestion& service : result.services)
+    services.push_back(fmt::format("{} ({})", service.name,
+                                   service.candidates.front().scenario.system.model.name));
+  const Value* name = result.scenario.document.find("name");
+  page.title("What to buy for " +
+                 (name != nullptr ? name->as_text() : counted(services.size(), "service")),
+             "For " + join(services, ", ") + ".");
+}
+
+std::string margins_note(const SizeResult& result) {
   const Workload& workload = result.scenario.workload;
   const SizingOptions& options = result.options;
-  page.title(
-      "What to buy for " + result.scenario.system.model.name,
-      fmt::format("For {}, with prompts of {} and replies of {} tokens on average; {}.",
-                  workload.is_batch() ? "all requests at once" : load_words(workload, 0),
-                  amount_text(workload.mean_input_tokens()),
-                  amount_text(workload.mean_output_tokens()), slo_words(result.scenario.slo)));
+  const std::string spares = options.availability
+                                 ? fmt::format("spares for {}% availability",
+                                               number_text(100 * options.availability->target))
+                                 : nodes_down_text(options.nodes_down);
+  return fmt::format("With {} growth, {} headroom, {} and {} utilisation. Judged on {}, on {}.",
+                     percent_text(options.growth), percent_text(options.headroom), spares,
+                     percent_text(options.utilisation),
+                     result.has_named_services()                 ? "each service's peak"
+                     : !workload.until_steady && workload.replay ? "the whole trace"
+                                                                 : "runs until they are steady",
+                     counted(result.seeds, "seed"));
+}
+
+void add_choice(const SizeResult& result, Page& page) {
+  const SizingOptions& options = result.options;
+  add_title(result, page);
   // That nothing need be bought matters more than what is cheapest.
-  const bool both = result.present && !result.candidates.empty();
+  const bool both =
+      result.present && !result.candidates.empty() &&
+      (result.owned() == nullptr || !result.has_answer() || result.present->is_enough ||
+       std::ranges::any_of(result.present->options, &PresentOption::is_enough));
   page.verdict((both ? result.present->text + " " : "") + result.summary, result.has_answer());
-  page.notes(trace_lines(workload));
-  page.note(fmt::format(
-      "With {} growth, {} headroom, {} and {} utilisation. Judged on {}, on {}.",
-      percent_text(options.growth), percent_text(options.headroom),
-      nodes_down_text(options.nodes_down), percent_text(options.utilisation),
-      !workload.until_steady && workload.replay ? "the whole trace" : "runs until they are steady",
-      counted(result.seeds, "seed")));
+  if (!result.has_named_services()) page.notes(trace_lines(result.scenario.workload));
+  page.note(margins_note(result));
   const SizedCandidate* winner = result.winner();
-  if (winner == nullptr) return;
+  if (winner == nullptr || !options.years.empty()) return;
   const Equipment& bought = winner->purchase.equipment;
   page.figures({{counted(bought.gpus, "GPU"),
                  fmt::format("in {}; {} within the model's 80% error band",
                              counted(bought.nodes, "node"), gpu_range_words(*winner))},
-                {usd_text(winner->cost.total), "a year; " + cost_basis_words(*winner)},
-                {usd_text(winner->unit.million_output),
+                {money_text(*winner, winner->cost.total), "a year; " + cost_basis_words(*winner)},
+                {money_text(*winner, winner->unit.million_output),
                  fmt::format("for a million output tokens, at {} utilisation",
                              percent_text(options.utilisation))},
                 {amount_text(winner->cost.kw) + " kW", "with hosts, network and cooling"}});
@@ -70,7 +97,7 @@ void add_choice(const SizeResult& result, Page& page) {
 
 void add_candidates(const SizeResult& result, const ShownCandidates& shown, Page& page) {
   CellRows rows{{"Candidate", "GPUs", "80% range", "Nodes", "A year", "A million out", "kW",
-                 "Set by", "Timing"}};
+                 result.has_named_services() ? "" : "Set by", "Timing"}};
   std::vector<PageBar> bars;
   std::vector<std::string> dates;
   for (const SizedCandidate* one : shown) {
@@ -78,15 +105,21 @@ void add_candidates(const SizeResult& result, const ShownCandidates& shown, Page
     if (one == result.winner()) name += " (cheapest)";
     const Equipment& bought = one->purchase.equipment;
     rows.push_back({name, amount_text(bought.gpus), gpu_range_words(*one),
-                    amount_text(bought.nodes), usd_text(one->cost.total),
-                    usd_text(one->unit.million_output), amount_text(one->cost.kw), one->limit,
+                    amount_text(bought.nodes), money_text(*one, one->cost.total),
+                    money_text(*one, one->unit.million_output), amount_text(one->cost.kw),
+                    one->services.empty() ? one->limit : "",
                     std::string(name_of(one->run->standing))});
-    bars.push_back({name, {one->cost.total.value_or(0)}, usd_text(one->cost.total) + " a year"});
+    bars.push_back(
+        {name, {one->cost.total.value_or(0)}, money_text(*one, one->cost.total) + " a year"});
     if (std::ranges::count(dates, one->prices.date) == 0) dates.push_back(one->prices.date);
   }
-  page.heading("The candidates");
-  page.table(rows, result.winner() != nullptr ? 1 : 0);
-  page.detail().bars({}, bars);
+  if (result.options.years.empty()) {
+    page.heading("The candidates");
+    page.table(rows, result.winner() != nullptr ? 1 : 0);
+    page.detail().bars({}, bars);
+  } else {
+    add_plan_section(result, shown, page);
+  }
   if (!shown.empty()) {
     page.note("Counts come from simulation, not from a test of these systems. Prices are dated " +
               join(dates, " and ") + "; confirm them with quotes.");
@@ -120,7 +153,7 @@ void add_present_cluster(const PresentReview& present, const Workload& workload,
 }
 
 void add_sensitivity(const SizeResult& result, const ShownCandidates& shown, Page& page) {
-  CellRows rows{{"Cost a year if", "Cheapest"}};
+  CellRows rows{{result.options.years.empty() ? "Cost a year if" : "Present value if", "Cheapest"}};
   for (const SizedCandidate* one : shown) rows.front().push_back(one->name);
   int changes = 0;
   for (const Sensitivity& what_if : result.sensitivity) {
@@ -129,9 +162,10 @@ void add_sensitivity(const SizeResult& result, const ShownCandidates& shown, Pag
     changes += changed ? 1 : 0;
     rows.push_back({what_if.name, cheapest != nullptr ? cheapest->name : "none"});
     if (changed) rows.back().back() += " (changes)";
+    if (!changed && what_if.ranking.is_tie()) rows.back().back() += " (a tie)";
     for (const SizedCandidate* one : shown) {
       const Figure yearly = what_if.ranking.costs[one - result.candidates.data()];
-      rows.back().push_back(yearly ? usd_text(yearly) : "-");
+      rows.back().push_back(yearly ? money_text(*one, yearly) : "-");
     }
   }
   const std::size_t cases = result.sensitivity.size();
@@ -152,7 +186,8 @@ void add_caches(const SizedCandidate& one, Page& page) {
   for (const CacheOption& option : one.cache_options) {
     rows.push_back({std::string(name_of(option.router)), to_text(option.tiers),
                     option.gpus ? amount_text(*option.gpus) : "none found",
-                    option.gpus ? usd_text(option.cost) : "", option.is_chosen ? "chosen" : ""});
+                    option.gpus ? money_text(one, option.cost) : "",
+                    option.is_chosen ? "chosen" : ""});
   }
   page.table(rows);
 }
@@ -175,7 +210,33 @@ void add_launch(const Launch& launch, Page& page) {
   page.listing(launch.router->line.command);
 }
 
-void add_sized(const SizedCandidate& one, int nodes_down, Page& page) {
+void add_launches(const SizedCandidate& one, Page& page) {
+  if (!one.fleet) return add_launch(one.launch, page);
+  for (const ServiceYear& service : one.fleet->busiest().services) {
+    for (const ReplicaGroup& group : service.groups) {
+      if (!service.name.empty() || service.groups.size() > 1) {
+        page.paragraph(fmt::format("{} of the users{}, on {} GPUs:", percent_text(group.share),
+                                   service.name.empty() ? "" : " of " + service.name,
+                                   name_of(group.kind)));
+      }
+      add_launch(group.launch.value(), page);
+    }
+  }
+}
+
+void add_services(const SizedCandidate& one, Page& page) {
+  page.subheading(one.name);
+  for (const SizedCandidate& part : one.services) {
+    if (part.limit_text.empty()) continue;
+    page.paragraph(fmt::format("On these GPUs alone, {} would take {} ({}; {}): {}.", part.service,
+                               to_text(part.planned), part.precision_text(), part.engine,
+                               part.limit_text));
+    add_class_table(*part.run, page);
+  }
+  add_launches(one, page.detail());
+}
+
+void add_sized(const SizedCandidate& one, Page& page) {
   const std::string minimum = to_text(one.minimum.system.deployment);
   std::vector<std::string> latencies;
   latencies.reserve(one.run->verdict.limits.size());
@@ -188,7 +249,7 @@ void add_sized(const SizedCandidate& one, int nodes_down, Page& page) {
   if (to_text(one.planned) != minimum) facts.push_back("Planned: " + to_text(one.planned));
   if (one.degraded) {
     facts.push_back(fmt::format("With spares: {}; the SLO holds with {}",
-                                to_text(one.purchase.deployment), nodes_down_text(nodes_down)));
+                                to_text(one.purchase.deployment), nodes_down_text(one.nodes_down)));
   }
   if (!one.high)
     facts.emplace_back("Risk: at the slow end of the error band, no layout meets the SLO");
@@ -198,8 +259,9 @@ void add_sized(const SizedCandidate& one, int nodes_down, Page& page) {
   for (const Remedy& remedy : one.remedies) facts.push_back("Instead: " + remedy.text);
   page.subheading(fmt::format("{} ({}; {})", one.name, one.precision_text(), one.engine));
   page.bullets(facts);
+  add_class_table(*one.run, page);
   add_caches(one, page);
-  add_launch(one.launch, page);
+  add_launches(one, page);
 }
 
 Chart load_curves(const ShownCandidates& shown) {
@@ -232,17 +294,30 @@ Chart load_curves(const ShownCandidates& shown) {
 
 }  // namespace
 
+std::string gpu_range_words(const SizedCandidate& one) {
+  const std::string low = amount_text(one.low.gpus);
+  if (!one.high) return low + " or more";
+  return one.high->gpus == one.low.gpus ? low : low + " to " + amount_text(one.high->gpus);
+}
+
 Page size_page(const SizeResult& result) {
   const ShownCandidates shown = shown_candidates(result);
   Page page;
   add_choice(result, page);
   if (!result.candidates.empty()) add_candidates(result, shown, page);
+  if (const SizedCandidate* winner = result.winner(); winner != nullptr && winner->fleet)
+    add_fleet_section(*winner, page);
   if (result.present) add_present_cluster(*result.present, result.scenario.workload, page);
   if (!result.sensitivity.empty()) add_sensitivity(result, shown, page);
   if (shown.empty()) return page;
   add_money_section(shown, page);
-  add_count_section(shown, page);
-  for (const SizedCandidate* one : shown) add_sized(*one, result.options.nodes_down, page);
+  if (result.has_named_services()) {
+    page.heading("Why this many");
+    for (const SizedCandidate* one : shown) add_services(*one, page);
+    return page;
+  }
+  add_count_section(shown, result.scenario.workload, page);
+  for (const SizedCandidate* one : shown) add_sized(*one, page);
   return page;
 }
 
@@ -264,20 +339,33 @@ std::string size_html(const SizeResult& result, const Value& scenario_document) 
   const ShownCandidates shown = shown_candidates(result);
   Page page = size_page(result);
   std::vector<Breakdown> runs;
-  runs.reserve(shown.size());
-  for (const SizedCandidate* one : shown) runs.push_back(breakdown_of(one->name, *one->run));
+  for (const SizedCandidate* one : shown) {
+    for (const SizedCandidate& part : parts_of(*one))
+      runs.push_back(
+          breakdown_of(one->name + (part.service.empty() ? "" : ", " + part.service), *part.run));
+  }
   if (!shown.empty()) {
     page.chapter("Performance");
-    page.charts({load_curves(shown)});
+    if (!result.has_named_services()) page.charts({load_curves(shown)});
     add_time_bars(runs, page);
     add_memory_bars(runs, page);
   }
   if (const SizedCandidate* winner = result.winner()) {
     page.heading(winner->name + " in detail");
-    page.paragraph("Latencies are those of the fewest GPUs that meet the SLO (" +
-                   to_text(winner->minimum.system.deployment) + "), before growth and spares.");
-    add_latency_section(winner->minimum.slo, *winner->run, page);
-    add_topology(Cluster(winner->cluster(), winner->purchase.equipment.nodes), page);
+    for (const SizedCandidate& part : parts_of(*winner)) {
+      if (part.limit_text.empty()) continue;
+      page.subheading(part.service);
+      page.paragraph(
+          "Latencies are those of the fewest GPUs that meet the SLO (" +
+          to_text(part.minimum.system.deployment) +
+          (part.service.empty() ? "), before growth and spares." : "), at its last peak."));
+      add_latency_section(part.minimum.slo, *part.run, page);
+    }
+    const Candidate* owned = result.owned();
+    const bool joins = owned != nullptr && is_same_kind(owned->cluster(), winner->cluster());
+    if (const int nodes = winner->purchase.equipment.nodes; nodes > 0)
+      add_topology(Cluster(winner->cluster(), nodes + (joins ? owned->cluster().nodes.value() : 0)),
+                   page);
   }
   add_rfp_section(result, page);
   add_appendix(runs, result.warnings, without_hosts(scenario_document), page);
@@ -294,8 +382,23 @@ std::string size_csv(const SizeResult& result) {
   const Value document = describe(result);
   if (result.candidates.empty()) return csv_of(document.at("present"));
   return csv_of(Value::list_of(document.at("candidates").items(), [](Value candidate) {
-    for (const char* detail : {"scenario", "run", "curve", "counts", "starved", "remedies"})
+    for (const char* detail :
+         {"scenario", "run", "curve", "counts", "starved", "remedies", "groups"})
       candidate.erase(detail);
+    const auto in_brief = [](Value part) {
+      for (const char* detail : {"scenario", "run", "groups", "gpus_by_time", "burst"})
+        part.erase(detail);
+      return part;
+    };
+    for (const char* key : {"years", "services"}) {
+      if (const Value* parts = candidate.find(key))
+        candidate.set(key, Value::list_of(parts->items(), in_brief));
+    }
+    if (candidate.find("burst") != nullptr) {
+      Value burst = candidate.at("burst");
+      burst.erase("hired_gpus_by_time");
+      candidate.set("burst", burst);
+    }
     return candidate;
   }));
 }

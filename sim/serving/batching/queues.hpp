@@ -1,6 +1,7 @@
 // Where one scheduler's requests stand: waiting, running or preempted.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <vector>
@@ -17,10 +18,19 @@ struct MicroBatch {
   std::vector<Sequence*> prefilled;  ///< Their last chunk is in this batch.
 };
 
+/// Puts the request behind those of its priority, or `ahead` of them.
+inline void join_by_priority(std::deque<Sequence*>& queue, Sequence& sequence, bool ahead = false) {
+  if (queue.empty() || (!ahead && queue.back()->priority <= sequence.priority))
+    return queue.push_back(&sequence);
+  const auto place =
+      std::ranges::lower_bound(queue, sequence.priority + (ahead ? 0 : 1), {}, &Sequence::priority);
+  queue.insert(place, &sequence);
+}
+
 struct Queues {
   std::deque<Sequence*> inbox;        ///< Delivered, but not yet seen by the scheduler.
   std::deque<Sequence*> expected;     ///< Prefilled in another pool, and waiting for room here.
-  std::deque<Sequence*> waiting;      ///< Not yet admitted. The preempted are at the front.
+  std::deque<Sequence*> waiting;      ///< Not yet admitted. The preempted lead their priority.
   std::vector<Sequence*> prefilling;  ///< Admitted, with part of the prompt still to compute.
   std::deque<Sequence*> ready;        ///< Ready to decode, and in no micro-batch yet.
   std::vector<MicroBatch> batches;
@@ -41,7 +51,7 @@ struct Queues {
       if (inbox.front()->hold.allocated > 0) {
         add_ready(*inbox.front());
       } else {
-        waiting.push_back(inbox.front());
+        join_by_priority(waiting, *inbox.front());
       }
     }
   }

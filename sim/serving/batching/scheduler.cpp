@@ -34,15 +34,42 @@ Scheduler::Scheduler(const PoolShape& shape, RunContext& context, double attenti
       std::min<std::int64_t>(pool.engine.max_batch_size, within_budget * pool.layout.pp));
   queues.max_running =
       std::min(queues.max_running, kv.layout().most_sequences.value_or(queues.max_running));
+  make_batches();
+}
+
+void Scheduler::make_batches() {
+  Metrics& metrics = context_.outcome.metrics;
   const auto make_decodes = [&]() -> std::unique_ptr<Decodes> {
     if (tokens_per_decode_ > 1)
-      return std::make_unique<DraftedDecodes>(pool, context.outcome.metrics, context.acceptance);
-    if (context.options.stepwise)
-      return std::make_unique<StepwiseDecodes>(pool, context.outcome.metrics);
-    return std::make_unique<LockstepDecodes>(pool, context.outcome.metrics);
+      return std::make_unique<DraftedDecodes>(pool, metrics, context_.acceptance);
+    if (context_.options.stepwise) return std::make_unique<StepwiseDecodes>(pool, metrics);
+    return std::make_unique<LockstepDecodes>(pool, metrics);
   };
   queues.batches.resize(pool.layout.pp);
   for (MicroBatch& batch : queues.batches) batch.decodes = make_decodes();
+}
+
+void Scheduler::withdraw(Sequence& sequence, KvHold& hold) {
+  bool was_running = pool.phase == Phase::decode && std::erase(queues.expected, &sequence) == 0;
+  for (MicroBatch& batch : queues.batches)
+    was_running |= std::erase(batch.prefilled, &sequence) > 0;
+  if (pool.phase == Phase::prefill) routed_tokens -= std::exchange(sequence.routed_tokens, 0);
+  queues.running -= was_running ? 1 : 0;
+  kv.release(hold);
+}
+
+void Scheduler::forget_prefixes() {
+  if (PrefixCache* cache = kv.cache()) cache->drop_idle();
+  if (tiers) tiers->forget_prefixes();
+}
+
+void Scheduler::clear() {
+  queues = {.max_running = queues.max_running};
+  make_batches();
+  routed_tokens = 0;
+  kv.clear();
+  if (tiers) tiers->drop_jobs();
+  forget_prefixes();
 }
 
 void Scheduler::admit(std::deque<Sequence*>& queue) {
@@ -122,8 +149,9 @@ void Scheduler::run_chunk(Sequence& sequence, int tokens, NextStep& step) {
 
 void Scheduler::admit_waiting(NextStep& step) {
   // Unless chunks are capped so that others can pass, an unfinished prompt has taken the step.
-  while (!queues.waiting.empty() && queues.has_place() && budget_left(step.work) > 0 &&
-         (!has_prefills() || pool.engine.long_prefill_tokens > 0)) {
+  const bool may_displace = pool.by_priority && pool.engine.priority_preemption_gap;
+  while (!queues.waiting.empty() && (queues.has_place() || may_displace) &&
+         budget_left(step.work) > 0 && (!has_prefills() || pool.engine.long_prefill_tokens > 0)) {
     Sequence& sequence = *queues.waiting.front();
     const int prompt = sequence.prefill_end();
     const PrefixMatch match = kv.match(sequence.request);
@@ -135,7 +163,11 @@ void Scheduler::admit_waiting(NextStep& step) {
     const bool whole = sequence.preemptions > 0 && policy_->readmits_whole;
     const int needed = whole ? prompt : admission.held_tokens(sequence, reused + tokens);
     const std::int64_t shared = kv.shared_units(std::min(match.in_use, hit));
-    if (tokens == 0 || !admission.has_room(kv, sequence, needed, shared)) return;
+    if (tokens == 0) return;
+    if (!queues.has_place() || !admission.has_room(kv, sequence, needed, shared)) {
+      if (may_displace && displace_for(sequence, needed, shared, step)) continue;
+      return;
+    }
 
     admit(queues.waiting);
     sequence.computed = have;
@@ -152,6 +184,31 @@ void Scheduler::admit_waiting(NextStep& step) {
     run_chunk(sequence, tokens, step);
     if (sequence.computed < prompt) queues.prefilling.push_back(&sequence);
   }
+}
+
+/// Preempts the least important decode, if the room of all that may be preempted would be enough.
+bool Scheduler::displace_for(const Sequence& sequence, std::int32_t tokens,
+                             std::int64_t shared_units, NextStep& step) {
+  if (step.batch.decoding) return false;
+  Decodes& decodes = *step.batch.decodes;
+  if (!queues.ready.empty()) queues.join(step.batch);
+  Sequence* victim = nullptr;
+  for (Sequence* member : decodes.members()) {
+    if (member->priority - sequence.priority <= pool.engine.priority_preemption_gap) continue;
+    decodes.update(*member);
+    const std::int64_t held = kv.layout().units_for(member->hold.allocated);
+    shared_units += held + std::llround(admission.reserve_ratio *
+                                        static_cast<double>(member->hold.promised_units - held));
+    if (victim == nullptr || std::pair(member->priority, member->admission_order) >
+                                 std::pair(victim->priority, victim->admission_order))
+      victim = member;
+  }
+  if (victim == nullptr || !admission.has_room(kv, sequence, tokens, shared_units)) return false;
+  decodes.remove(*victim);
+  --queues.decoders;
+  preempt(*victim);
+  kv.take(-decodes.give_back_room());
+  return true;
 }
 
 void Scheduler::end_load(Sequence& sequence) {
@@ -204,7 +261,7 @@ void Scheduler::preempt(Sequence& victim) {
   victim.load.in_step = {};
   ++victim.preemptions;
   context_.outcome.metrics.add_preemption();
-  queues.waiting.push_front(&victim);
+  join_by_priority(queues.waiting, victim, /*ahead=*/true);
 }
 
 void Scheduler::end(Sequence& sequence) {

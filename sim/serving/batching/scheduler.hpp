@@ -29,6 +29,12 @@ class Scheduler {
   void admit_expected();
   /// Lets a request go on whose KV has come from the lower tiers.
   void end_load(Sequence& sequence);
+  /// Lets go of a request that is on its way from a prefill pool to a decode pool.
+  void withdraw(Sequence& sequence, KvHold& hold);
+  /// Drops the cached prefixes that no request uses, in its own tiers too.
+  void forget_prefixes();
+  /// Starts afresh. Every hold on its KV must have been released.
+  void clear();
   bool has_decodes() const { return queues.decoders > 0; }
   bool has_prefills() const { return !queues.prefilling.empty(); }
   bool wants_prefill() const {
@@ -65,6 +71,9 @@ class Scheduler {
 
  private:
   int chunk_size(const Sequence& sequence, int computed, const RankWork& work) const;
+  void make_batches();
+  bool displace_for(const Sequence& sequence, std::int32_t tokens, std::int64_t shared_units,
+                    NextStep& step);
   void preempt(Sequence& victim);
   void end(Sequence& sequence);
 

@@ -58,6 +58,8 @@ class KvPool {
   /// Puts the first `tokens` of the request's prefix into the prefix cache.
   void share(const Request& request, KvHold& hold, std::int32_t tokens);
   void release(KvHold& hold);
+  /// For when every hold has been released, some of them without being up to date.
+  void clear() { footprint_ = shared_ = promised_ = 0; }
   /// Leaves a request's prefix in the cache, as if it had been served here.
   void preload(const Request& request, std::int32_t tokens);
 

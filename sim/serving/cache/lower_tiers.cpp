@@ -261,6 +261,17 @@ void LowerTiers::finish_part(int tier, Instant now) {
   serve(tier, now);
 }
 
+void LowerTiers::forget_prefixes() {
+  for (std::size_t tier = 0; tier < channels_.size(); ++tier) {
+    if (!pool_.tiers[tier].shared) channels_[tier].store->cache.drop_idle();
+  }
+}
+
+void LowerTiers::drop_jobs() {
+  for (Channel& channel : channels_)
+    channel = {channel.store, channel.bandwidth, channel.part_tokens, channel.writes_through};
+}
+
 void LowerTiers::close() const {
   for (std::size_t tier = 0; tier < channels_.size(); ++tier) {
     if (!pool_.tiers[tier].shared)

@@ -47,6 +47,10 @@ class LowerTiers {
   void preload(const Request& request, std::int32_t tokens);
   /// Handles the event `tier_done`.
   void finish_part(int tier, Instant now);
+  /// Empties the tiers that are its own.
+  void forget_prefixes();
+  /// Gives up every read and write. Their events must have been dropped.
+  void drop_jobs();
   /// Adds its traffic and its own tiers' contents to the pool's outcome.
   void close() const;
 

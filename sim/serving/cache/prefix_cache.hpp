@@ -61,6 +61,11 @@ class PrefixCache {
     while (idle_units_ > room && oldest_ != nullptr) evict(idle_units_ - room);
   }
 
+  /// Loses every unused piece. No tier below takes them.
+  void drop_idle() {
+    while (oldest_ != nullptr) erase(*oldest_);
+  }
+
   const PieceRoom& room() const { return room_; }
   std::int64_t in_use_units() const { return in_use_units_; }
   std::int64_t idle_units() const { return idle_units_; }

@@ -101,6 +101,7 @@ void Metrics::finish(const Sequence& sequence, bool was_rejected, Instant now) {
                       sequence.preemptions,
                       sequence.address.replica,
                       was_rejected,
+                      request.request_class,
                       request.row};
   if (!was_rejected) {
     entry.queued = sequence.first_scheduled - sequence.request.arrival;
@@ -113,7 +114,8 @@ void Metrics::finish(const Sequence& sequence, bool was_rejected, Instant now) {
 void Metrics::add_rejection(const Sequence& sequence, Rejection reason) {
   ++counters_.rejections.at(static_cast<std::size_t>(reason));
   if (sequence.measured)
-    blocks_[sequence.block].tally.add_rejection(sequence.request.arrival, reason, level_);
+    blocks_[sequence.block].tally.add_rejection(sequence.request.arrival,
+                                                sequence.request.request_class, reason, level_);
   finish(sequence, true, {});
 }
 

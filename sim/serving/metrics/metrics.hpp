@@ -81,6 +81,7 @@ class Metrics {
     sequence.first_token = sequence.last_chunk = now;
     ++counters_.first_tokens;
   }
+  void take_back_first_token() { --counters_.first_tokens; }
   void add_preemption() { ++counters_.preemptions; }
   void add_steps(int count) { counters_.steps += count; }
   void add_completion(const Sequence& sequence, Instant now);

@@ -19,6 +19,7 @@ struct RequestRecord {
   std::int32_t preemptions = 0;
   int replica = 0;
   bool rejected = false;
+  std::int32_t request_class = 0;
   std::int32_t row = -1;  ///< As in Request.
   Duration queued;
   Duration ttft;

@@ -1,5 +1,6 @@
 #include "sim/serving/metrics/slo.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "base/settings.hpp"
@@ -68,6 +69,31 @@ const Settings<Slo>& slo_settings() {
   return table;
 }
 
+std::shared_ptr<const LimitScope> scope_of(std::string owner, std::vector<bool> classes,
+                                           const Workload& workload) {
+  double covered = 0;
+  double all = 0;
+  for (std::size_t index = 0; index < workload.classes.size(); ++index) {
+    const double requests = workload.classes[index].share * workload.classes[index].turns.mean();
+    covered += classes[index] ? requests : 0;
+    all += requests;
+  }
+  return std::make_shared<const LimitScope>(
+      LimitScope{std::move(owner), std::move(classes), all > 0 ? covered / all : 1});
+}
+
+std::vector<Limit> read_class_limits(const Value& spec) {
+  if (const Value* key = spec.find("itl"))
+    key->fail("the classes of a batch share its steps; limit this class's tpot instead");
+  for (const char* name : {"window", "max_rejected"}) {
+    if (const Value* key = spec.find(name)) key->fail("holds for all classes; give it under `slo`");
+  }
+  std::vector<Limit> limits = load_slo(spec).limits;
+  if (std::ranges::count(limits, Metric::itl, &Limit::metric) > 0)
+    spec.fail("limits itl, but the classes of a batch share its steps; limit tpot instead");
+  return limits;
+}
+
 }  // namespace
 
 std::string_view name_of(Metric metric) {
@@ -75,11 +101,36 @@ std::string_view name_of(Metric metric) {
 }
 
 std::string to_text(const Limit& limit) {
-  return std::string(name_of(limit.metric)) + " " + statistic_name(limit);
+  return std::string(name_of(limit.metric)) + " " + statistic_name(limit) +
+         (limit.is_of_a_class() ? " of " + limit.scope->owner : "");
 }
 
 Slo load_slo(const Value& spec) {
   return spec.is_null() ? Slo() : slo_settings().read(resolve_preset(spec, slo_presets(), "slo"));
+}
+
+Slo with_class_limits(Slo slo, const Workload& workload) {
+  const std::size_t count = workload.class_terms.size();
+  std::array<std::vector<bool>, metric_count> others;
+  others.fill(std::vector(count, true));
+  for (std::size_t index = 0; index < count; ++index) {
+    std::vector<bool> own(count);
+    own[index] = true;
+    for (Limit& limit : read_class_limits(workload.class_terms[index].slo)) {
+      limit.scope = scope_of(workload.class_names[index], own, workload);
+      others.at(static_cast<std::size_t>(limit.metric))[index] = false;
+      slo.limits.push_back(limit);
+    }
+  }
+  for (Limit& limit : slo.limits) {
+    const std::vector<bool>& rest = others.at(static_cast<std::size_t>(limit.metric));
+    if (!limit.scope && rest != std::vector(count, true))
+      limit.scope = scope_of("", rest, workload);
+  }
+  std::erase_if(slo.limits, [](const Limit& limit) {
+    return limit.scope && std::ranges::none_of(limit.scope->classes, std::identity());
+  });
+  return slo;
 }
 
 Value slo_schema() { return schema::preset(slo_presets(), slo_settings().schema()); }
@@ -87,6 +138,7 @@ Value slo_schema() { return schema::preset(slo_presets(), slo_settings().schema(
 Value describe(const Slo& slo) {
   Value map = Value::map();
   for (const Limit& limit : slo.limits) {
+    if (limit.is_of_a_class()) continue;
     const Value* known = map.find(name_of(limit.metric));
     Value limits = known != nullptr ? *known : Value();
     map.set(name_of(limit.metric),

@@ -28,10 +28,11 @@ void RequestCounts::add_counts(const RequestCounts& other, int sign) {
 
 Tally::Tally(const ServiceLevel& level, std::size_t class_count, std::size_t exact_samples)
     : late(level.slo.limits.size()),
-      classes(class_count, {Histogram(exact_samples), Histogram(exact_samples)}),
+
       gaps_have_windows_(!level.windows.is_whole() &&
                          std::ranges::count(level.slo.limits, Metric::itl, &Limit::metric) > 0) {
   latencies_.fill(Histogram(exact_samples));
+  classes.assign(class_count, {latencies_});
   // There is a gap for every step, so they go into buckets at once.
   latencies_[static_cast<std::size_t>(Metric::itl)] = Histogram(0);
 }
@@ -41,11 +42,11 @@ WindowSlot& Tally::slot_at(Instant at, const ServiceLevel& level) {
 }
 
 void Tally::add_to_window(Metric metric, Duration time, std::int64_t weight, Instant at,
-                          const ServiceLevel& level) {
+                          int request_class, const ServiceLevel& level) {
   constexpr Duration least_limit = seconds(1e-12);
   for (std::size_t index = 0; index < late.size(); ++index) {
     const Limit& limit = level.slo.limits[index];
-    if (limit.metric == metric)
+    if (limit.metric == metric && limit.covers(request_class))
       slot_at(at, level).ratios[index].add(time / std::max(limit.limit, least_limit), weight);
   }
 }
@@ -58,22 +59,23 @@ bool Tally::add(const ServedRequest& request, const ServiceLevel& level) {
 
   const auto record = [&](Metric metric, Duration time) {
     latencies_[static_cast<std::size_t>(metric)].add(time.value);
-    if (!level.windows.is_whole()) add_to_window(metric, time, 1, request.arrival, level);
+    if (!level.windows.is_whole())
+      add_to_window(metric, time, 1, request.arrival, request.request_class, level);
+    if (!classes.empty())
+      classes[request.request_class].latencies[static_cast<std::size_t>(metric)].add(time.value);
   };
   record(Metric::ttft, request.ttft);
   record(Metric::e2e, request.e2e);
   if (tpot) record(Metric::tpot, *tpot);
-  if (!classes.empty()) {
-    classes[request.request_class].ttft.add(request.ttft.value);
-    if (tpot) classes[request.request_class].tpot.add(tpot->value);
-  }
 
   const std::array<Duration, metric_count> own{request.ttft, tpot.value_or(Duration()),
                                                tpot.value_or(Duration()), request.e2e};
   bool within = true;
   for (std::size_t index = 0; index < late.size(); ++index) {
     const Limit& limit = level.slo.limits[index];
-    if (own[static_cast<std::size_t>(limit.metric)] <= limit.limit) continue;
+    if (own[static_cast<std::size_t>(limit.metric)] <= limit.limit ||
+        !limit.covers(request.request_class))
+      continue;
     within = false;
     ++late[index];
   }
@@ -81,9 +83,35 @@ bool Tally::add(const ServedRequest& request, const ServiceLevel& level) {
   return within;
 }
 
-void Tally::add_rejection(Instant arrival, Rejection reason, const ServiceLevel& level) {
+void Tally::add_rejection(Instant arrival, int request_class, Rejection reason,
+                          const ServiceLevel& level) {
   ++rejections.at(static_cast<std::size_t>(reason));
-  if (!level.windows.is_whole()) ++slot_at(arrival, level).rejected;
+  if (!classes.empty()) ++classes[request_class].rejected;
+  for (std::size_t index = 0; index < late.size() && !level.windows.is_whole(); ++index) {
+    if (level.slo.limits[index].covers(request_class)) ++slot_at(arrival, level).rejected[index];
+  }
+}
+
+std::optional<double> Tally::statistic(const Limit& limit, bool unserved) const {
+  const auto of = [&](const Histogram& sample, std::int64_t served, std::int64_t turned_away) {
+    if (sample.count() == 0 && served > 0) return std::optional<double>();
+    if (served > 0 && !unserved) turned_away = 0;
+    // A rejected request would have had as many gaps as any other.
+    if (limit.metric == Metric::itl && served > 0)
+      turned_away = turned_away * sample.count() / served;
+    return statistic_of(sample, turned_away, limit.percentile);
+  };
+  if (!limit.scope) return of(latency(limit.metric), completed, rejected());
+  Histogram sample;
+  std::int64_t served = 0;
+  std::int64_t turned_away = 0;
+  for (std::size_t index = 0; index < classes.size(); ++index) {
+    if (!limit.covers(index)) continue;
+    sample.merge(classes[index].latency(limit.metric));
+    served += classes[index].latency(Metric::ttft).count();
+    turned_away += classes[index].rejected;
+  }
+  return of(sample, served, turned_away);
 }
 
 void Tally::merge(const Tally& other) {
@@ -94,13 +122,16 @@ void Tally::merge(const Tally& other) {
   for (std::size_t i = 0; i < late.size(); ++i) late[i] += other.late[i];
   for (std::size_t i = 0; i < metric_count; ++i) latencies_[i].merge(other.latencies_[i]);
   for (std::size_t i = 0; i < classes.size(); ++i) {
-    classes[i].ttft.merge(other.classes[i].ttft);
-    classes[i].tpot.merge(other.classes[i].tpot);
+    classes[i].rejected += other.classes[i].rejected;
+    for (std::size_t metric = 0; metric < metric_count; ++metric)
+      classes[i].latencies[metric].merge(other.classes[i].latencies[metric]);
   }
   for (const auto& [number, added] : other.slots) {
     WindowSlot& slot = slots.try_emplace(number, late.size()).first->second;
-    slot.rejected += added.rejected;
-    for (std::size_t i = 0; i < late.size(); ++i) slot.ratios[i].merge(added.ratios[i]);
+    for (std::size_t i = 0; i < late.size(); ++i) {
+      slot.rejected[i] += added.rejected[i];
+      slot.ratios[i].merge(added.ratios[i]);
+    }
   }
 }
 

@@ -51,9 +51,13 @@ struct ServiceLevel {
 
 class Tally : public RequestCounts {
  public:
-  struct ClassLatency {
-    Histogram ttft;
-    Histogram tpot;
+  struct ClassTally {
+    std::array<Histogram, metric_count> latencies;  ///< Gaps are not told apart by class.
+    std::int64_t rejected = 0;
+
+    const Histogram& latency(Metric metric) const {
+      return latencies[static_cast<std::size_t>(metric)];
+    }
   };
 
   Tally(const ServiceLevel& level, std::size_t class_count,
@@ -61,11 +65,12 @@ class Tally : public RequestCounts {
 
   /// Says whether the request is within all limits.
   bool add(const ServedRequest& request, const ServiceLevel& level);
-  void add_rejection(Instant arrival, Rejection reason, const ServiceLevel& level);
+  void add_rejection(Instant arrival, int request_class, Rejection reason,
+                     const ServiceLevel& level);
   /// `streams` each waited `gap` for the chunk that they got at `now`.
   void add_gap(Duration gap, std::int64_t streams, Instant now, const ServiceLevel& level) {
     latencies_[static_cast<std::size_t>(Metric::itl)].add(gap.value, streams);
-    if (gaps_have_windows_) add_to_window(Metric::itl, gap, streams, now, level);
+    if (gaps_have_windows_) add_to_window(Metric::itl, gap, streams, now, 0, level);
   }
   void merge(const Tally& other);
 
@@ -73,6 +78,9 @@ class Tally : public RequestCounts {
   const Histogram& latency(Metric metric) const {
     return latencies_[static_cast<std::size_t>(metric)];
   }
+  /// The limit's statistic over the requests that it covers; see `statistic_of`. Rejected ones
+  /// count as infinitely slow where they are `unserved`.
+  std::optional<double> statistic(const Limit& limit, bool unserved) const;
   std::int64_t requests() const { return completed + rejected(); }
   /// The share of the requests that are within all limits.
   double attainment() const {
@@ -84,14 +92,14 @@ class Tally : public RequestCounts {
 
   /// Completed requests over each limit. For a limit on ITL a request's mean gap counts.
   std::vector<std::int64_t> late;
-  std::vector<ClassLatency> classes;
+  std::vector<ClassTally> classes;
   WindowSlots slots;
   CacheUse cache;
 
  private:
   WindowSlot& slot_at(Instant at, const ServiceLevel& level);
   void add_to_window(Metric metric, Duration time, std::int64_t weight, Instant at,
-                     const ServiceLevel& level);
+                     int request_class, const ServiceLevel& level);
 
   std::array<Histogram, metric_count> latencies_;
   double input_squares_ = 0;

@@ -20,7 +20,7 @@ struct SlotTotals {
 
 }  // namespace
 
-WindowSlot::WindowSlot(std::size_t limits) {
+WindowSlot::WindowSlot(std::size_t limits) : rejected(limits) {
   // Within 1.6%, and a few kilobytes for each of a month's slots.
   constexpr std::size_t exact_samples = 128;
   constexpr int bucket_bits = 5;
@@ -115,7 +115,7 @@ std::optional<WindowFigure> Windows::worst(const WindowSlots& slots, const Slo& 
   const std::optional<double> percentile = slo.limits[index].percentile;
   if (is_whole() || slots.empty() || percentile == 100) return std::nullopt;
   const auto unserved = [&](const WindowSlot& slot) {
-    return slo.max_rejected || !percentile ? 0 : slot.rejected;
+    return slo.max_rejected || !percentile ? 0 : slot.rejected[index];
   };
   // A schedule's last step is followed by its first.
   const int rounds = starts_.empty() ? 1 : 2;
@@ -167,10 +167,10 @@ std::optional<WindowFigure> Windows::worst(const WindowSlots& slots, const Slo& 
   WindowSlot window(1);
   for (const SlotTotals& part : std::ranges::subrange(from, to)) {
     window.ratios.front().merge(part.slot->ratios[index]);
-    window.rejected += unserved(*part.slot);
+    window.rejected.front() += unserved(*part.slot);
   }
   return WindowFigure{starts_.empty() ? width_ * static_cast<double>(start) : starts_[start],
-                      *statistic_of(window.ratios.front(), window.rejected, percentile),
+                      *statistic_of(window.ratios.front(), window.rejected.front(), percentile),
                       (to->late - from->late) / (to->requests - from->requests)};
 }
 

@@ -20,7 +20,7 @@ struct WindowSlot {
 
   /// For each limit, as multiples of it: a bucket then ends exactly at the limit.
   std::vector<Histogram> ratios;
-  std::int64_t rejected = 0;
+  std::vector<std::int64_t> rejected;  ///< Of the requests that each limit is on.
 };
 using WindowSlots = std::map<std::int64_t, WindowSlot>;
 

@@ -39,6 +39,15 @@ void PoolRouter::change_load(int index, int change) {
     tree_[node] = std::min(tree_[2 * node], tree_[2 * node + 1]);
 }
 
+void PoolRouter::set_out(int replica, bool is_out) {
+  const std::int64_t open = open_;
+  for (int index = replica; index < count_; index += replica_count_) {
+    change_load(index, is_out ? out_load : -out_load);
+    out_ += is_out ? 1 : -1;
+  }
+  open_ = open;
+}
+
 void PoolRouter::find_overlaps(const Request& request) {
   for (const int index : holders_) overlaps_[index] = {};
   holders_.clear();
@@ -65,7 +74,7 @@ int PoolRouter::cheapest(const auto& cost_of) const {
   int best = 0;
   double least = HUGE_VAL;
   for (const int index : candidates_) {
-    if (const double cost = cost_of(index); cost < least) {
+    if (const double cost = cost_of(index); cost < least && !is_out(index)) {
       best = index;
       least = cost;
     }
@@ -88,7 +97,7 @@ int PoolRouter::by_gateway_rule(const Request& request) {
     least_load = match > longest ? load_of(index) : std::min(least_load, load_of(index));
     longest = match;
   }
-  const double mean = static_cast<double>(open_) / count_;
+  const double mean = static_cast<double>(open_) / (count_ - out_);
   const double margin = std::clamp(2 * std::sqrt(mean), least_margin, most_margin);
   const bool is_overloaded = least_load > mean * load_ratio && least_load > mean + margin;
   if (longest <= least_match_share * request.input_tokens || is_overloaded) {
@@ -150,6 +159,7 @@ RankAddress PoolRouter::assign(Sequence& sequence) {
     case RouterKind::least_load:
       break;
     case RouterKind::round_robin:
+      while (is_out(next_)) next_ = (next_ + 1) % count_;
       index = std::exchange(next_, (next_ + 1) % count_);
       break;
     case RouterKind::cache_affinity:

@@ -28,6 +28,9 @@ class PoolRouter {
   /// The request counts towards that rank's load until `release`.
   RankAddress assign(Sequence& sequence);
   void release(RankAddress at) { change_load(at.rank * replica_count_ + at.replica, -1); }
+  /// A replica that is out gets no request. Call only to change its state.
+  void set_out(int replica, bool is_out);
+  bool has_server() const { return !is_out(least_loaded()); }
 
  private:
   /// Positions up to which a scheduler has the prompt: on its GPUs, with its first tier, and in
@@ -38,6 +41,9 @@ class PoolRouter {
     return replicas_[index % replica_count_].schedulers[index / replica_count_];
   }
   int load_of(int index) const { return static_cast<int>(tree_[count_ + index] >> 32); }
+  /// Such a scheduler counts as having this load on top of its own.
+  static constexpr int out_load = 1 << 30;
+  bool is_out(int index) const { return load_of(index) >= out_load; }
   int least_loaded() const { return static_cast<int>(tree_[1] & 0xffffffff); }
   void change_load(int index, int change);
   void find_overlaps(const Request& request);
@@ -55,6 +61,7 @@ class PoolRouter {
   int count_;
   int most_seen_;
   int next_ = 0;
+  int out_ = 0;
   std::int64_t open_ = 0;
   /// A tournament tree over (open requests, index), so the least loaded is found in O(log n).
   std::vector<std::int64_t> tree_;

@@ -54,6 +54,7 @@ Cell cell_of(ScenarioSpec fleet, const CellSize& size) {
   }
   fleet.system.deployment = deployment;
   fleet.system.cluster.faults.clear();
+  fleet.system.cluster.failures.clear();
   fleet.workload = scale_load(std::move(fleet.workload), share);
   return {std::move(fleet), share};
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sim/serving/simulation.hpp"
+#include "sim/study/judge/failures.hpp"
 #include "sim/study/judge/steadiness.hpp"
 
 namespace rackcast {
@@ -82,7 +83,8 @@ Findings read_stationary(const JudgedRun& run, const Workload& workload) {
   const bool steady = stats.is_steady();
   const Slo& slo = metrics.level().slo;
   const bool sampled = std::ranges::all_of(slo.limits, [&](const Limit& limit) {
-    return stats.arrivals() * (1 - limit.percentile.value_or(0) / 100) >= least_beyond;
+    return stats.arrivals() * limit.request_share() * (1 - limit.percentile.value_or(0) / 100) >=
+           least_beyond;
   });
   if (slo.limits.empty() || !sampled || (slo.window && slo.window != Slo::whole)) return {steady};
   Verdict verdict = check_tally(metrics.tally_of(stretch), metrics.level());
@@ -126,8 +128,11 @@ Verdict judge_long_run(const ScenarioSpec& scenario, const Plan& plan, const Jud
 
   // Limits that are still open need a run without a length, which shows a growing queue too.
   const double affordable = evidence.limits ? 4 * static_cast<double>(workload.requests) : 0;
-  const std::optional<bool> kept_up =
+  std::optional<bool> kept_up =
       workload.concurrency || evidence.keeps_up ? true : keeps_up(load, plan, memo, affordable);
+  // The capacity is that of every replica at once.
+  if (kept_up == true && !evidence.keeps_up && scenario.system.deployment.has_shifts())
+    kept_up.reset();
   if (kept_up == false) {
     declare_saturated(verdict, *load.workload.offered_rate());
     return verdict;
@@ -135,7 +140,8 @@ Verdict judge_long_run(const ScenarioSpec& scenario, const Plan& plan, const Jud
   if (kept_up && evidence.limits) return verdict;
   patience.effort = std::min(patience.effort, Effort::verdict);
   patience.needs_latencies = false;
-  const SimulationOptions simulation{.seed = scenario.seed, .slo = run.outcome.metrics.level().slo};
+  const SimulationOptions simulation{
+      .seed = scenario.seed, .slo = run.outcome.metrics.level().slo, .has_outages = true};
   Verdict steady = run_until_steady(plan, without_end(load.workload), simulation, patience).verdict;
   if (steady.holds_up_to == Effort::verdict) steady.holds_up_to = Effort::figures;
   // A miss that the stated run has settled stands, unless the queue turns out to grow.
@@ -212,11 +218,41 @@ JudgedRun judge_load(const ScenarioSpec& scenario, const Plan& plan, SimulationO
   return run;
 }
 
+/// The figures are those of a run through the failures. The SLO must hold in it, and also for good
+/// on the cluster that they leave.
+JudgedRun judge_failures(const ScenarioSpec& scenario, const Plan& plan,
+                         SimulationOptions simulation, const JudgeOptions& options) {
+  constexpr double longer = 4;
+  const ClusterSpec& cluster = scenario.system.cluster;
+  const auto run_through = [&](double times) {
+    const ScenarioSpec spanning = spanning_failures(scenario, plan, times);
+    simulation.seed = scenario.seed;
+    simulation.slo = with_limit_on_waiting(spanning.slo, spanning.workload);
+    simulation.series_step = series_step_for(cluster);
+    return run_stated(plan, spanning.workload, simulation, false);
+  };
+  JudgedRun run = run_through(1);
+  const bool has_backlog = std::ranges::any_of(
+      failure_effects(cluster, run.outcome),
+      [](const FailureEffect& effect) { return effect.outcome.out_for && !effect.recovery; });
+  if (scenario.workload.is_batch()) return run;
+  const ScenarioSpec lasting = after_failures(scenario);
+  const Verdict steady =
+      judge_load(lasting, make_plan(lasting), {.has_outages = true}, options).verdict;
+  if (has_backlog && scenario.workload.until_steady && !steady.saturated) run = run_through(longer);
+  if (steady.saturated || (!steady.met() && run.verdict.met()))
+    run.verdict = overruled(run.verdict, steady);
+  return run;
+}
+
 }  // namespace
 
 JudgedRun judge(const ScenarioSpec& scenario, const Plan& plan, SimulationOptions simulation,
                 const JudgeOptions& options) {
-  JudgedRun run = judge_load(scenario, plan, std::move(simulation), options);
+  simulation.has_outages = true;
+  JudgedRun run = scenario.system.cluster.failures.empty()
+                      ? judge_load(scenario, plan, std::move(simulation), options)
+                      : judge_failures(scenario, plan, std::move(simulation), options);
   run.verdict.may_serve = plan.may_serve;
   return run;
 }

@@ -38,7 +38,7 @@ double closed_loop_rate(const ScenarioSpec& scenario, double output) {
   const Workload& workload = scenario.workload;
   const auto limit_on = [&](Metric metric) {
     const auto found = std::ranges::find_if(scenario.slo.limits, [&](const Limit& limit) {
-      return limit.metric == metric && limit.percentile.value_or(90) >= 90;
+      return limit.metric == metric && !limit.scope && limit.percentile.value_or(90) >= 90;
     });
     return found != scenario.slo.limits.end() ? found->limit.value : HUGE_VAL;
   };
@@ -93,6 +93,8 @@ Demand demand_of(const ScenarioSpec& scenario) {
 
 ReplicaBounds::ReplicaBounds(const Pool& pool, const Demand& demand, std::vector<Limit> limits)
     : pool_(pool), demand_(demand), limits_(std::move(limits)) {
+  // The demand is that of all classes together.
+  std::erase_if(limits_, [](const Limit& limit) { return limit.scope != nullptr; });
   for (std::size_t stage = 0; stage < pool_.stages.size(); ++stage) {
     stages_.emplace_back(pool_, pool_.stages[stage], pool_.replicas.front().links[stage]);
   }

@@ -190,8 +190,7 @@ StretchStats::Certainty StretchStats::certainty(const Verdict& verdict, double m
       const std::optional<WindowFigure> window =
           metrics_.level().windows.worst(tally.slots, metrics_.level().slo, index);
       return window ? window->ratio * check.limit.limit.value
-                    : statistic_of(tally.latency(check.limit.metric), 0, check.limit.percentile)
-                          .value_or(0);
+                    : tally.statistic(check.limit, false).value_or(0);
     });
     const double chance = error > 0 ? sure_errors * error + least_log_distance : 0;
     const bool by_rejections = std::isinf(check.ratio());

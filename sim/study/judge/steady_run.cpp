@@ -142,7 +142,8 @@ class SteadyWatch {
   std::optional<Duration> excess_of_open(const Counters& now, const Limit& limit) const {
     constexpr double by_chance = 200;
     if (!only_worsens() || workload_.cycle() || workload_.arrivals.burstiness < 1 ||
-        limit.percentile.value_or(100) < 90 || limit.metric == Metric::itl)
+        limit.percentile.value_or(100) < 90 || limit.metric == Metric::itl || limit.scope ||
+        workload_.has_priorities())
       return std::nullopt;
     const bool decoding = limit.metric == Metric::tpot;
     const std::int64_t held = decoding                       ? now.open() - now.waiting()
@@ -161,7 +162,9 @@ class SteadyWatch {
     bool missed = false;
     for (std::size_t index = 0; index < slo.limits.size(); ++index) {
       const Limit& limit = slo.limits[index];
-      if (limit.metric == Metric::itl) continue;
+      const double arrivals = stats.arrivals() * limit.request_share();
+      if (limit.metric == Metric::itl || arrivals == 0 || (limit.scope && !limit.percentile))
+        continue;
       if (excess_of_open(metrics.counters(), limit)) return true;
       double late = 0;
       for (std::size_t block = stretch_.first; block < stretch_.last; ++block)
@@ -170,11 +173,10 @@ class SteadyWatch {
       const double allowed = 1 - limit.percentile.value_or(0) / 100;
       // Requests that are in the servers together are late together.
       const double cluster_size = std::max(10.0, stats.running() / 20);
-      const double chance =
-          4.5 * std::sqrt(cluster_size * allowed * (1 - allowed) / stats.arrivals());
-      missed = missed || (limit.percentile ? late / stats.arrivals() >
+      const double chance = 4.5 * std::sqrt(cluster_size * allowed * (1 - allowed) / arrivals);
+      missed = missed || (limit.percentile ? late / arrivals >
                                                  std::min(1.3 * allowed + chance, (1 + allowed) / 2)
-                                           : time / stats.arrivals() > 1.5 * limit.limit.value);
+                                           : time / arrivals > 1.5 * limit.limit.value);
     }
     // Users who have conversations start spread out, with warm caches and idle servers.
     return missed && (only_worsens() || workload_.counts_users() || stats.starts_after_ramp());
@@ -207,8 +209,8 @@ class SteadyWatch {
     const Slo& slo = metrics.level().slo;
     double least = 0;
     for (const Limit& limit : slo.limits) {
-      if (limit.percentile && limit.percentile < 100)
-        least = std::max(least, beyond / (1 - *limit.percentile / 100));
+      if (limit.percentile && limit.percentile < 100 && limit.request_share() > 0)
+        least = std::max(least, beyond / (1 - *limit.percentile / 100) / limit.request_share());
     }
     if (slo.window && slo.window != Slo::whole && !workload_.cycle())
       least = std::max(least, windows * slo.window->value * workload_.offered_rate().value_or(0));

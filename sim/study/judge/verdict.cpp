@@ -60,18 +60,27 @@ Verdict check_tally(const Tally& tally, const ServiceLevel& level) {
   for (std::size_t index = 0; index < slo.limits.size(); ++index) {
     LimitCheck& check = verdict.limits.emplace_back(LimitCheck{slo.limits[index]});
     const Limit& limit = check.limit;
-    const Histogram& sample = tally.latency(limit.metric);
-    if (sample.count() == 0 && tally.completed > 0) continue;
-    // A rejected request would have had as many gaps as any other.
-    std::int64_t unserved = slo.max_rejected && tally.completed > 0 ? 0 : tally.rejected();
-    if (limit.metric == Metric::itl && tally.completed > 0)
-      unserved = unserved * sample.count() / tally.completed;
-    if (const auto whole = statistic_of(sample, unserved, limit.percentile))
-      check.observed = seconds(*whole);
+    const std::optional<double> whole = tally.statistic(limit, !slo.max_rejected);
+    if (!whole) continue;
+    check.observed = seconds(*whole);
     check.window = level.windows.worst(tally.slots, slo, index);
     if (check.window) check.observed = std::max(*check.observed, limit.limit * check.window->ratio);
   }
   return verdict;
+}
+
+std::vector<LimitCheck> check_class(const Tally& tally, const Slo& slo, std::size_t request_class) {
+  const auto alone =
+      std::make_shared<LimitScope>(LimitScope{.classes = std::vector(tally.classes.size(), false)});
+  alone->classes[request_class] = true;
+  std::vector<LimitCheck> checks;
+  for (const Limit& limit : slo.limits) {
+    if (limit.implied || limit.metric == Metric::itl || !limit.covers(request_class)) continue;
+    const auto found = tally.statistic({limit.metric, limit.percentile, limit.limit, false, alone},
+                                       !slo.max_rejected);
+    checks.push_back({limit, found ? std::optional(seconds(*found)) : std::nullopt});
+  }
+  return checks;
 }
 
 void declare_saturated(Verdict& verdict, double offered_rate) {

@@ -59,6 +59,9 @@ Slo with_limit_on_waiting(Slo slo, const Workload& workload);
 /// Checks the limits and the rejections. A tally cannot show whether the queue grows.
 Verdict check_tally(const Tally& tally, const ServiceLevel& level);
 
+/// One class's own figures over the whole tally, against each limit that covers it.
+std::vector<LimitCheck> check_class(const Tally& tally, const Slo& slo, std::size_t request_class);
+
 /// Marks the verdict as that of a queue that grows without end.
 void declare_saturated(Verdict& verdict, double offered_rate);
 

@@ -101,6 +101,9 @@ void add_predictions(Table& table, std::span<const ServingRun> runs,
   add("output_tokens_per_s", [](const ServingPrediction& prediction) {
     return std::optional(prediction.output_tokens_per_s);
   });
+  add("gpu_power_w", [](const ServingPrediction& prediction) {
+    return prediction.gpu_draw ? std::optional(prediction.gpu_draw->value) : std::nullopt;
+  });
   const std::size_t assumed = add_column(table, "predicted_with");
   const std::size_t status = add_column(table, "status");
   for (std::size_t row = 0; row < runs.size(); ++row) {

@@ -281,7 +281,7 @@ PresentReview review_present(const Candidate& present, const SizingOptions& opti
   const ClusterSpec& cluster = present.cluster();
   const Equipment owned =
       equipment_of(cluster, cluster.nodes.value_or(nodes_of(scenario.system.deployment, cluster)));
-  PresentReview review{.name = present.name, .equipment = owned};
+  PresentReview review{.name = present.name, .equipment = owned, .nodes_down = options.nodes_down};
   find_present_loads(present, options, review);
 
   const std::string broken =

@@ -140,6 +140,7 @@ class CacheSearch {
         purchase_of(with_spares(*one.search.best, candidate_.cluster(), options_.nodes_down),
                     one.candidate, options_);
     one.option.gpus = purchase.equipment.gpus;
+    one.option.order = purchase.order;
     one.option.cost = yearly_cost(purchase.order, candidate_.prices).total;
   }
 
@@ -152,12 +153,12 @@ class CacheSearch {
 
 /// Sets the chosen tiers against the smallest that were tried, or if those are chosen, the largest.
 std::string tier_advice(const CacheOption& chosen, const CacheOption& largest,
-                        const CacheOption& smallest) {
+                        const CacheOption& smallest, const std::string& currency) {
   const bool is_smallest = to_text(chosen.tiers) == to_text(smallest.tiers);
   if (to_text(largest.tiers) == to_text(smallest.tiers) || !chosen.cost) return "";
   const CacheOption& other = is_smallest ? largest : smallest;
-  const std::string outcome = other.cost ? fmt::format("it takes {} GPUs and ${} a year",
-                                                       *other.gpus, with_commas(*other.cost))
+  const std::string outcome = other.cost ? fmt::format("it takes {} GPUs and {} a year",
+                                                       *other.gpus, sum_text(*other.cost, currency))
                                          : "no deployment was found";
   return fmt::format("{}: with {}, {}.",
                      is_smallest ? "More room for KV is no better a buy than GPUs"
@@ -229,13 +230,23 @@ std::shared_ptr<const Trials> choose_caches(SizedCandidate& sized, const SizingO
     if (search.tried.size() > 1) sized.cache_options.push_back(one.option);
   }
   const CacheSearch::Tried& best = search.tried[search.best];
-  if (search.tried.size() > 1) {
-    sized.cache_options[search.best].is_chosen = true;
-    sized.cache_advice = tier_advice(best.option, search.tried[0].option, search.tried[1].option);
-  }
+  if (search.tried.size() > 1) sized.cache_options[search.best].is_chosen = true;
   sized.scenario = best.candidate.scenario;
   sized.search = best.search;
   return best.trials;
+}
+
+void price_cache_options(SizedCandidate& sized) {
+  std::vector<CacheOption>& options = sized.cache_options;
+  if (options.empty()) return;
+  CacheOption& chosen = *std::ranges::find(options, true, &CacheOption::is_chosen);
+  chosen.gpus = sized.purchase.equipment.gpus;
+  chosen.order = sized.purchase.order;
+  for (CacheOption& option : options) {
+    option.order.undrawn_kw_per_gpu = chosen.order.undrawn_kw_per_gpu;
+    if (option.gpus) option.cost = yearly_cost(option.order, sized.prices).total;
+  }
+  sized.cache_advice = tier_advice(chosen, options[0], options[1], sized.prices.currency);
 }
 
 }  // namespace rackcast

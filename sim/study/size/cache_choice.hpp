@@ -22,4 +22,7 @@ void check_tier_sizes(const Candidate& candidate, const SizingOptions& options);
 /// Returns the trials of that scenario at the planned load.
 std::shared_ptr<const Trials> choose_caches(SizedCandidate& sized, const SizingOptions& options);
 
+/// Sets their costs and the advice, once the purchase and its mean draw are known.
+void price_cache_options(SizedCandidate& sized);
+
 }  // namespace rackcast

@@ -12,6 +12,7 @@ Racking racking_of(const Equipment& equipment, const YearlyCost& cost, const Clu
                    const SizingOptions& options) {
   constexpr double usual_rack_kw = 40;
   constexpr double most_nodes = 1000;
+  if (equipment.nodes == 0) return {.racks = 0};
   const double node_kw = cost.kw.value_or(0) / equipment.nodes;
   int nodes = cluster.gpus_per_domain / cluster.gpus_per_node;
   if (nodes <= 1) {
@@ -29,15 +30,19 @@ std::string broken_cap(const Equipment& equipment, const YearlyCost& cost,
     return amount && cap && *amount > *cap * (1 + 1e-9);
   };
   if (over(cost.outlay, options.budget))
-    return fmt::format("it costs ${} to buy, over the budget of ${}", with_commas(*cost.outlay),
-                       with_commas(*options.budget));
+    return fmt::format("it costs {} to buy, over the budget of {}",
+                       sum_text(*cost.outlay, options.currency),
+                       sum_text(*options.budget, options.currency));
   if (over(cost.total, options.yearly_budget)) {
-    return fmt::format("it costs ${} a year, over the budget of ${}", with_commas(*cost.total),
-                       with_commas(*options.yearly_budget));
+    return fmt::format("it costs {} a year, over the budget of {}",
+                       sum_text(*cost.total, options.currency),
+                       sum_text(*options.yearly_budget, options.currency));
   }
-  if (over(cost.kw, options.power_cap_kw))
-    return fmt::format("it draws {:.1f} kW, over the power cap of {} kW", *cost.kw,
-                       number_text(*options.power_cap_kw));
+  if (cost.kw && over(*cost.kw + cost.present_kw, options.power_cap_kw)) {
+    return fmt::format("{}it draws {:.1f} kW, over the power cap of {} kW",
+                       cost.present_kw > 0 ? "with the present cluster " : "",
+                       *cost.kw + cost.present_kw, number_text(*options.power_cap_kw));
+  }
   const Racking racking = racking_of(equipment, cost, cluster, options);
   if (!over(racking.kw_per_rack, options.rack_kw)) return "";
   return fmt::format("{} draws {:.1f} kW and cannot be split, over the rack_power of {} kW",

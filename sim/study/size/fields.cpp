@@ -1,4 +1,6 @@
 // A sizing as the document that `size --format json` prints.
+#include "sim/study/size/fleet/fields.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -53,24 +55,6 @@ Value cache_option_fields(const CacheOption& option) {
                      {"gpus", option.gpus},
                      {"usd_per_year", option.cost},
                      {"chosen", option.is_chosen}});
-}
-
-Value launch_fields(const PoolLaunch& launch) {
-  return Value::map({{"pool", name_of(launch.pool)},
-                     {"replicas", launch.replicas},
-                     {"command", launch.line.command},
-                     {"note", join(launch.line.notes, "; ")},
-                     {"release", text_or_null(launch.release)},
-                     {"image", text_or_null(launch.image)},
-                     {"nodes", launch.nodes},
-                     {"gpus_per_node", launch.gpus_per_node}});
-}
-
-Value router_fields(const std::optional<RouterLaunch>& router) {
-  if (!router) return {};
-  return Value::map({{"command", router->line.command},
-                     {"note", join(router->line.notes, "; ")},
-                     {"image", text_or_null(router->image)}});
 }
 
 Value shortfall_fields(const Shortfall& shortfall) {
@@ -132,10 +116,12 @@ Value hardware_fields(const SizedCandidate& sized) {
 }
 
 Value price_fields(const Prices& prices) {
-  return Value::map({{"date", prices.date},
+  return Value::map({{"currency", prices.currency},
+                     {"date", prices.date},
                      {"source", prices.source},
                      {"basis", prices.basis()},
                      {"server_usd", prices.server},
+                     {"rack_usd", prices.rack},
                      {"nic_usd", prices.nic},
                      {"switch_usd", prices.network_switch},
                      {"memory_usd_per_gb", prices.memory_per_gb},
@@ -167,6 +153,8 @@ Value cost_fields(const SizedCandidate& sized) {
        {"electricity_usd_per_year", cost.electricity},
        {"licences_usd_per_year", cost.licences},
        {"kv_tiers_usd_per_year", cost.kv_tiers},
+       {"hired_usd_per_year", order.hired_per_year},
+       {"present_cluster_usd_per_year", order.present_per_year},
        {"assumed_usd_per_year", cost.assumed},
        {"owned", Value::map({{"nodes", order.owned.nodes},
                              {"nics", order.owned.nics},
@@ -194,33 +182,16 @@ double sequences_per_scheduler(const Workload& workload, const Plan& plan) {
                     static_cast<double>(kv.units_for(static_cast<std::int32_t>(tokens))));
 }
 
-Value candidate_fields(const SizedCandidate& sized, int nodes_down) {
-  const bool found = sized.found();
-  const Equipment& bought = sized.purchase.equipment;
-  Value fields =
-      Value::map({{"cluster", sized.name},
-                  {"feasible", sized.feasible()},
-                  {"reason", text_or_null(sized.reason)},
-                  {"nodes", found ? Value(bought.nodes) : Value()},
-                  {"gpus", found ? Value(bought.gpus) : Value()},
-                  {"usd_per_million_output_tokens", sized.unit.million_output},
-                  {"scenario", found ? sized_document(sized.minimum) : Value()},
-                  {"gpu", sized.cluster().gpu.name},
-                  {"precision", sized.precision_text()},
-                  {"engine", sized.engine},
-                  {"search", Value::map({{"layouts", sized.search.layouts},
-                                         {"settings", sized.search.settings},
-                                         {"ruled_out_by_bounds", sized.search.ruled_out_by_bounds},
-                                         {"simulations", sized.simulations}})}});
-  if (!found) return fields;
+/// Those that are of one model under one load.
+void add_service_fields(const SizedCandidate& sized, const Workload& workload, Value& fields) {
   Value degraded;
   if (sized.degraded) {
-    degraded = Value::map({{"nodes", nodes_down},
+    degraded = Value::map({{"nodes", sized.nodes_down},
                            {"met", sized.degraded->met},
                            {"attainment", sized.degraded->attainment}});
   }
   const auto replicas = [](const PoolSpec& pool) { return pool.layout.replicas; };
-  return fields.set("layout", to_text(sized.minimum.system.deployment))
+  fields.set("layout", to_text(sized.minimum.system.deployment))
       .set("limit", Value::map({{"name", sized.limit}, {"text", sized.limit_text}}))
       .set("cache_options", Value::list_of(sized.cache_options, cache_option_fields))
       .set("cache_advice", text_or_null(sized.cache_advice))
@@ -231,28 +202,55 @@ Value candidate_fields(const SizedCandidate& sized, int nodes_down) {
       .set("rejections", rejections_of(*sized.run))
       .set("sequences_per_scheduler",
            sequences_per_scheduler(sized.minimum.workload, sized.run->plan))
+      .set("max_load", load_fields(workload, sized.highest_load))
+      .set("run", describe(*sized.run))
+      .set("curve", curve_fields(sized))
+      .set("starved", Value::list_of(sized.starved, starvation_fields))
+      .set("remedies", Value::list_of(sized.remedies, remedy_fields));
+}
+
+Value candidate_fields(const SizedCandidate& sized, const Workload& workload) {
+  const bool found = sized.found();
+  const Equipment& bought = sized.purchase.equipment;
+  Value fields =
+      Value::map({{"cluster", sized.name},
+                  {"feasible", sized.feasible()},
+                  {"reason", text_or_null(sized.reason)},
+                  {"nodes", found ? Value(bought.nodes) : Value()},
+                  {"gpus", found ? Value(bought.gpus) : Value()},
+                  {"usd_per_million_output_tokens", sized.unit.million_output},
+                  {"scenario", found ? scenario_of(sized) : Value()},
+                  {"gpu", sized.cluster().gpu.name},
+                  {"precision", sized.precision_text()},
+                  {"engine", sized.engine},
+                  {"search", Value::map({{"layouts", sized.search.layouts},
+                                         {"settings", sized.search.settings},
+                                         {"ruled_out_by_bounds", sized.search.ruled_out_by_bounds},
+                                         {"simulations", sized.simulations}})}});
+  if (!found) return fields;
+  if (sized.services.empty()) add_service_fields(sized, workload, fields);
+  fields
       .set("range", Value::map({{"low_gpus", sized.low.gpus},
                                 {"high_gpus", member_of(sized.high, &Equipment::gpus)},
                                 {"low_nodes", sized.low.nodes},
                                 {"high_nodes", member_of(sized.high, &Equipment::nodes)}}))
-      .set("max_load", load_fields(sized.scenario.workload, sized.highest_load))
-      .set("run", describe(*sized.run))
-      .set("curve", curve_fields(sized))
       .set("hardware", hardware_fields(sized))
       .set("prices", price_fields(sized.prices))
       .set("cost", cost_fields(sized))
       .set("power",
            Value::map({{"kw", sized.cost.kw},
+                       {"mean_kw", sized.cost.mean_kw},
+                       {"gpu_w", sized.unit.gpu_w},
                        {"kw_per_rack", sized.racking.kw_per_rack},
                        {"joules_per_output_token", sized.unit.joules_per_output_token},
-                       {"output_tokens_per_s_per_mw", sized.unit.output_tokens_per_s_per_mw}}))
-      .set("starved", Value::list_of(sized.starved, starvation_fields))
-      .set("remedies", Value::list_of(sized.remedies, remedy_fields))
-      .set("launch", Value::list_of(sized.launch.pools, launch_fields))
-      .set("router", router_fields(sized.launch.router));
+                       {"output_tokens_per_s_per_mw", sized.unit.output_tokens_per_s_per_mw}}));
+  const Value launch = describe(sized.launch);
+  for (const auto& [key, value] : launch.entries()) fields.set(key, value);
+  if (sized.fleet) add_fleet_fields(sized, fields);
+  return fields;
 }
 
-Value present_fields(const PresentReview& present, const Workload& workload, int nodes_down) {
+Value present_fields(const PresentReview& present, const Workload& workload) {
   const auto option_fields = [&](const PresentOption& option) {
     return Value::map({{"change", option.change},
                        {"layout", to_text(option.deployment)},
@@ -265,7 +263,7 @@ Value present_fields(const PresentReview& present, const Workload& workload, int
                      {"layout", present.deployment ? Value(to_text(*present.deployment)) : Value()},
                      {"met", present.met},
                      {"meets_load", present.is_enough},
-                     {"nodes_down", nodes_down},
+                     {"nodes_down", present.nodes_down},
                      {"reason", text_or_null(present.reason)},
                      {"max_load", load_fields(workload, present.load)},
                      {"starved", Value::list_of(present.starved, starvation_fields)},
@@ -285,47 +283,59 @@ Value input_fields(const SizeResult& result) {
   const auto limit_fields = [](const Limit& limit) {
     return Value::map({{"name", to_text(limit)}, {"limit_ms", in_ms(limit.limit)}});
   };
-  return Value::map({{"model", scenario.system.model.name},
-                     {"seed", scenario.seed},
-                     {"seeds", result.seeds},
-                     {"slo", Value::list_of(scenario.slo.limits, limit_fields)},
-                     {"window", describe(scenario.slo).or_null("window")},
-                     {"max_rejected", scenario.slo.rejections_allowed()},
-                     {"load_test_s", load_test_length(workload).value},
-                     {"requests_per_s", workload.offered_rate()},
-                     {"concurrency", workload.concurrency},
-                     {"trace", scenario.document.or_null("workload").or_null("trace")},
-                     {"trace_summary", Value::list_of(trace_lines(workload))},
-                     {"mean_input_tokens", workload.mean_input_tokens()},
-                     {"mean_output_tokens", workload.mean_output_tokens()},
-                     {"requests", std::ranges::min(lengths)},
-                     {"long_run_requests", std::ranges::max(lengths)},
-                     {"growth", options.growth},
-                     {"headroom", options.headroom},
-                     {"nodes_down", options.nodes_down},
-                     {"utilisation", options.utilisation},
-                     {"budget_usd", options.budget},
-                     {"budget_usd_per_year", options.yearly_budget},
-                     {"rack_power_kw", options.rack_kw},
-                     {"power_cap_kw", options.power_cap_kw}});
+  Value fields = Value::map({{"model", scenario.system.model.name},
+                             {"seed", scenario.seed},
+                             {"seeds", result.seeds},
+                             {"slo", Value::list_of(scenario.slo.limits, limit_fields)},
+                             {"window", describe(scenario.slo).or_null("window")},
+                             {"max_rejected", scenario.slo.rejections_allowed()},
+                             {"load_test_s", load_test_length(workload).value},
+                             {"requests_per_s", workload.offered_rate()},
+                             {"concurrency", workload.concurrency},
+                             {"trace", scenario.document.or_null("workload").or_null("trace")},
+                             {"trace_summary", Value::list_of(trace_lines(workload))},
+                             {"mean_input_tokens", workload.mean_input_tokens()},
+                             {"mean_output_tokens", workload.mean_output_tokens()},
+                             {"requests", std::ranges::min(lengths)},
+                             {"long_run_requests", std::ranges::max(lengths)},
+                             {"growth", options.growth},
+                             {"headroom", options.headroom},
+                             {"nodes_down", options.nodes_down},
+                             {"utilisation", options.utilisation},
+                             {"budget_usd", options.budget},
+                             {"budget_usd_per_year", options.yearly_budget},
+                             {"rack_power_kw", options.rack_kw},
+                             {"power_cap_kw", options.power_cap_kw}});
+  if (!options.years.empty())
+    fields.set("growth_by_year", Value::list_of(options.years))
+        .set("discount_rate", options.discount_rate);
+  if (const Candidate* owned = result.owned()) fields.set("owned_nodes", owned->cluster().nodes);
+  if (!result.has_named_services()) return fields;
+  // These are of one service, whose own scenario has them.
+  for (const char* key : {"model", "slo", "window", "max_rejected", "load_test_s", "requests_per_s",
+                          "concurrency", "trace", "trace_summary", "mean_input_tokens",
+                          "mean_output_tokens", "requests", "long_run_requests"})
+    fields.erase(key);
+  return fields.set("services", Value::list_of(result.services, &ServiceQuestion::name))
+      .set("reassign", options.reassign);
 }
 
 }  // namespace
 
 Value describe(const SizeResult& result) {
-  const int nodes_down = result.options.nodes_down;
   const auto candidate = [&](const SizedCandidate& sized) {
-    return candidate_fields(sized, nodes_down);
+    return candidate_fields(sized, result.scenario.workload);
   };
   const auto sensitivity = [&](const Sensitivity& one) {
     Value costs = Value::map();
     for (std::size_t index = 0; index < result.candidates.size(); ++index)
       costs.set(result.candidates[index].name, one.ranking.costs[index]);
-    return Value::map({{"case", one.name},
-                       {"kind", one.kind},
-                       {"winner", member_of(result.winner(one.ranking), &Candidate::name)},
-                       {"changes", result.winner(one.ranking) != result.winner()},
-                       {"usd_per_year", costs}});
+    return Value::map(
+        {{"case", one.name},
+         {"kind", one.kind},
+         {"winner", member_of(result.winner(one.ranking), &Candidate::name)},
+         {"changes", result.winner(one.ranking) != result.winner()},
+         {result.options.years.empty() ? "usd_per_year" : "present_value_usd", costs}});
   };
   return Value::map(
       {{"format", size_format},
@@ -333,14 +343,14 @@ Value describe(const SizeResult& result) {
        {"unfinished", false},
        {"winner", member_of(result.winner(), &Candidate::name)},
        {"summary", result.summary},
+       {"currency", result.options.currency},
        {"warnings", Value::list_of(result.warnings.texts())},
        {"inputs", input_fields(result)},
        {"candidates", Value::list_of(result.candidates, candidate)},
        {"sensitivity", Value::list_of(result.sensitivity, sensitivity)},
        {"price_margin", result.ranking.margin()},
-       {"present", result.present
-                       ? present_fields(*result.present, result.scenario.workload, nodes_down)
-                       : Value()}});
+       {"present",
+        result.present ? present_fields(*result.present, result.scenario.workload) : Value()}});
 }
 
 }  // namespace rackcast

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/text.hpp"
 #include "sim/study/size/cache_choice.hpp"
+#include "sim/study/size/fleet/draw.hpp"
 #include "sim/study/size/nodes_down.hpp"
 #include "sim/study/size/search/settings.hpp"
 #include "sim/study/size/shortfalls.hpp"
@@ -43,12 +45,15 @@ std::string prove_plan(const Trials& planning, const SizingOptions& options, Siz
     return to_text(best) +
            " meets the SLO in the search's runs, but no count of it does in a full one";
   sized.planned = *proved;
-  spared = with_spares(sized.planned, sized.cluster(), options.nodes_down);
   try {
-    if (options.nodes_down > 0)
-      sized.degraded = withstand_failures(planning, options.nodes_down, spared);
+    sized.nodes_down = nodes_down_for(sized.planned, sized.cluster(), options);
+    spared = with_spares(sized.planned, sized.cluster(), sized.nodes_down);
+    if (sized.nodes_down > 0)
+      sized.degraded = withstand_failures(planning, sized.nodes_down, spared);
   } catch (const Infeasible& reason) {
-    return fmt::format("with {}, {}", nodes_down_text(options.nodes_down), reason.what());
+    return sized.nodes_down == 0
+               ? reason.what()
+               : fmt::format("with {}, {}", nodes_down_text(sized.nodes_down), reason.what());
   }
   return "";
 }
@@ -74,6 +79,7 @@ double load_for_glances(const Trials& planning, const Deployment& planned) {
 }  // namespace
 
 Equipment equipment_of(const ClusterSpec& cluster, int nodes) {
+  if (nodes == 0) return {};
   // A topology that is written out by hand has its own size.
   const bool fixed = cluster.nodes && (cluster.scale_out.kind == ScaleOutKind::graph ||
                                        !cluster.scale_out.shape.empty());
@@ -110,27 +116,44 @@ SearchOutcome search_candidate(const Candidate& candidate, const Trials& trials,
   return outcome;
 }
 
+Order order_of(int nodes, int present_nodes, const Candidate& candidate,
+               const SizingOptions& options) {
+  const ClusterSpec& cluster = candidate.cluster();
+  const auto added = [&](int count) {
+    Equipment equipment = equipment_of(cluster, count);
+    if (count > 0 && present_nodes > 0) {
+      equipment.switches = std::max(0, equipment_of(cluster, present_nodes + count).switches -
+                                           equipment_of(cluster, present_nodes).switches);
+    }
+    return equipment;
+  };
+  const int racked = round_up(nodes, std::max(1, cluster.gpus_per_domain / cluster.gpus_per_node));
+  const int quoted = candidate.prices.rack ? candidate.prices.rack_nodes.value() : 1;
+  return {added(round_up(options.whole_racks.value_or(true) ? racked : nodes, quoted)),
+          added(options.whole_racks.value_or(false) ? racked : nodes)};
+}
+
+void add_tiers(const System& system, const Deployment& deployment, int gpus, double share,
+               Equipment& equipment) {
+  const PoolSpec& first = deployment.pools.front();
+  if (deployment.pools.size() > 1) gpus = first.layout.total_gpus();
+  for (const KvTier& tier : shape_pool(system, first).tiers) {
+    (tier.medium == Medium::memory ? equipment.memory_gb : equipment.storage_gb) +=
+        share * tier.size.value / 1e9 * (tier.shared ? 1 : gpus);
+  }
+}
+
 Purchase purchase_of(const Deployment& deployment, const Candidate& candidate,
                      const SizingOptions& options) {
-  const ClusterSpec& cluster = candidate.cluster();
-  const int nodes = nodes_of(deployment, cluster);
-  const int racked = round_up(nodes, std::max(1, cluster.gpus_per_domain / cluster.gpus_per_node));
-  Order order{equipment_of(cluster, options.whole_racks.value_or(true) ? racked : nodes),
-              equipment_of(cluster, options.whole_racks.value_or(false) ? racked : nodes)};
-  const PoolSpec& first = deployment.pools.front();
-  for (const KvTier& tier : shape_pool(candidate.scenario.system, first).tiers) {
-    for (Equipment* equipment : {&order.owned, &order.rented}) {
-      const int gpus = deployment.pools.size() > 1 ? first.layout.total_gpus() : equipment->gpus;
-      (tier.medium == Medium::memory ? equipment->memory_gb : equipment->storage_gb) +=
-          tier.size.value / 1e9 * (tier.shared ? 1 : gpus);
-    }
-  }
-  return {deployment, order, order.at(candidate.prices)};
+  Order order = order_of(nodes_of(deployment, candidate.cluster()), 0, candidate, options);
+  for (Equipment* equipment : {&order.owned, &order.rented})
+    add_tiers(candidate.scenario.system, deployment, equipment->gpus, 1, *equipment);
+  return {deployment, order, order.at(candidate.prices), order.at(candidate.prices).gpus};
 }
 
 Deployment filled(const SizedCandidate& sized) {
   const Deployment& deployment = sized.purchase.deployment;
-  const int gpus = sized.purchase.equipment.gpus;
+  const int gpus = sized.purchase.gpus_to_fill;
   const auto too_many = [&](int count) {
     return footprint(scaled_to(deployment, count), sized.cluster()) > gpus;
   };
@@ -142,7 +165,16 @@ SizedCandidate size_candidate(const Candidate& candidate, SizingOptions options,
                               const std::function<void(SizingStage, const Deployment&)>& on_best) {
   SizedCandidate sized{candidate};
   options.space.on_best = std::bind_front(on_best, SizingStage::searching);
-  const std::shared_ptr<const Trials> chosen = choose_caches(sized, options);
+  std::shared_ptr<const Trials> chosen = choose_caches(sized, options);
+  if (const auto& best = sized.search.best;
+      best && options.availability && !sized.fixed_layout &&
+      gpus_of(scaled_to(*best, 1)) > sized.cluster().gpus_per_node) {
+    // Smaller replicas make cheaper spares, which only the first search could count.
+    SizingOptions counted = options;
+    counted.nodes_down = nodes_down_for(*best, sized.cluster(), options);
+    sized = {candidate};
+    chosen = choose_caches(sized, counted);
+  }
   const Trials& planning = *chosen;
   const auto refused = [&](const std::string& reason) {
     sized.reason = reason;
@@ -153,8 +185,8 @@ SizedCandidate size_candidate(const Candidate& candidate, SizingOptions options,
   Deployment spared;
   const std::string obstacle = prove_plan(planning, options, sized, spared);
   if (planning.is_crowded() && options.policy.has_cells &&
-      (!obstacle.empty() || is_far_above(spared, with_spares(*sized.search.best, sized.cluster(),
-                                                             options.nodes_down)))) {
+      (!obstacle.empty() ||
+       is_far_above(spared, with_spares(*sized.search.best, sized.cluster(), sized.nodes_down)))) {
     // The fleet is unlike its cells, as where its fabric is the limit, so they may have misled.
     options.policy.has_cells = false;
     return size_candidate(candidate, options, on_best);
@@ -179,30 +211,32 @@ SizedCandidate size_candidate(const Candidate& candidate, SizingOptions options,
   sized.has_cells = options.policy.has_cells;
   sized.glance_load = load_for_glances(planning, sized.planned);
   sized.purchase = purchase_of(spared, sized, options);
+  const std::vector<Power> work =
+      power_over_idle(sized.scenario, options.policy, filled(sized), options.utilisation);
+  sized.purchase.order.undrawn_kw_per_gpu = undrawn_kw(
+      sized.cluster().gpu, sized.purchase.equipment.gpus, std::reduce(work.begin(), work.end()));
+  price_cache_options(sized);
   sized.cost = yearly_cost(sized.purchase.order, sized.prices);
-  // The full runs may have moved the count.
-  if (const auto option = std::ranges::find(sized.cache_options, true, &CacheOption::is_chosen);
-      option != sized.cache_options.end()) {
-    option->gpus = sized.purchase.equipment.gpus;
-    option->cost = sized.cost.total;
-  }
   sized.reason = broken_cap(sized.purchase.equipment, sized.cost, sized.cluster(), options);
   return sized;
 }
 
-std::optional<Purchase> purchase_if(const SizedCandidate& sized, const SizingOptions& options,
-                                    double slower, double load) {
-  // Hardware that is k times as slow is the same hardware on a clock that runs k times as fast.
-  ScenarioSpec scenario = sized.scenario;
+ScenarioSpec on_slower_hardware(ScenarioSpec scenario, double slower) {
+  // That is the same hardware on a clock that runs so many times as fast.
   for (Limit& limit : scenario.slo.limits) limit.limit = limit.limit / slower;
   scenario.workload = on_faster_clock(scenario.workload, slower);
+  return scenario;
+}
+
+std::optional<Purchase> purchase_if(const SizedCandidate& sized, const SizingOptions& options,
+                                    double slower, double load) {
+  ScenarioSpec scenario = on_slower_hardware(sized.scenario, slower);
   // Nothing is bought by these cases, so one short run judges them, on the seed that set the count.
   scenario.seed = sized.minimum.seed;
   const Trials trials(scenario, options.policy, options.planned_load() * load);
   const ClusterSpec& cluster = sized.cluster();
   const auto nodes_for = [&](int count) {
-    return nodes_of(with_spares(scaled_to(sized.planned, count), cluster, options.nodes_down),
-                    cluster);
+    return nodes_of(spared(scaled_to(sized.planned, count), cluster, options), cluster);
   };
   const auto passes = [&](int count) {
     // Counts that take the same nodes stand or fall with the highest of them.
@@ -215,7 +249,9 @@ std::optional<Purchase> purchase_if(const SizedCandidate& sized, const SizingOpt
   if (!deployment && !sized.fixed_layout)
     deployment = find_cheapest(trials, options.space, options.nodes_down, Rigour::glance).best;
   if (!deployment) return std::nullopt;
-  return purchase_of(with_spares(*deployment, cluster, options.nodes_down), sized, options);
+  Purchase purchase = purchase_of(spared(*deployment, cluster, options), sized, options);
+  purchase.order.undrawn_kw_per_gpu = sized.purchase.order.undrawn_kw_per_gpu;
+  return purchase;
 }
 
 std::optional<double> highest_load(const SizedCandidate& sized, const SizingOptions& options) {

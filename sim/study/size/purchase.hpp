@@ -14,9 +14,18 @@ SizedCandidate size_candidate(const Candidate& candidate, SizingOptions options,
 SearchOutcome search_candidate(const Candidate& candidate, const Trials& trials,
                                const SizingOptions& options);
 Equipment equipment_of(const ClusterSpec& cluster, int nodes);
+/// So many more nodes, in whole racks where they come so, joined to the network of those present.
+Order order_of(int nodes, int present_nodes, const Candidate& candidate,
+               const SizingOptions& options);
+/// Adds a `share` of the KV tiers of a deployment that fills so many GPUs.
+void add_tiers(const System& system, const Deployment& deployment, int gpus, double share,
+               Equipment& equipment);
 /// `deployment` has its spares.
 Purchase purchase_of(const Deployment& deployment, const Candidate& candidate,
                      const SizingOptions& options);
+
+/// A scenario whose verdicts are those that steps `slower` times as long would get.
+ScenarioSpec on_slower_hardware(ScenarioSpec scenario, double slower);
 
 // The rest need a candidate for which a deployment was found.
 

@@ -2,91 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include <utility>
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "sim/study/judge/verdict.hpp"
-#include "sim/study/scenario_files.hpp"
+#include "sim/study/services/services.hpp"
 #include "sim/study/size/cache_choice.hpp"
 #include "sim/study/size/caps.hpp"
 
 namespace rackcast {
 namespace {
-
-/// The values to try: one, or a list.
-setting::Type<std::vector<int>> choices_up_to(int most) {
-  static constexpr std::size_t most_choices = 16;
-  auto type = setting::one_or_list(setting::whole(1, most));
-  type.read = [read = type.read](const Value& given) {
-    std::vector<int> choices = read(given);
-    if (choices.empty() || choices.size() > most_choices)
-      given.fail(fmt::format("list from 1 to {} values", most_choices));
-    return choices;
-  };
-  return type;
-}
-
-setting::Type<std::vector<Bytes>> tier_sizes_type() {
-  return setting::one_or_list(setting::quantity<Bytes>("GB", 0, 1e18));
-}
-
-void read_tier_sizes(const Value& map, SearchSpace& space) {
-  constexpr std::size_t most_sizes = 16;
-  for (const auto& [name, list] : map.entries()) {
-    const std::vector<Bytes>& sizes = space.tier_sizes[name] = tier_sizes_type().read(list);
-    if (sizes.empty() || sizes.size() > most_sizes)
-      list.fail(fmt::format("list from 1 to {} sizes", most_sizes));
-  }
-}
-
-Settings<SearchSpace> search_space_settings() {
-  using namespace setting;
-  const auto degrees = choices_up_to(1024);
-  const auto batches = choices_up_to(10'000'000);
-  return {{"tp", &SearchSpace::tp, degrees, "The degrees to try"},
-          {"pp", &SearchSpace::pp, degrees, "The degrees to try"},
-          {"cp", &SearchSpace::cp, degrees, "The degrees to try"},
-          {"dp", &SearchSpace::dp, degrees, "The degrees to try"},
-          {"ep", &SearchSpace::ep, degrees, "The degrees to try"},
-          {"dcp", &SearchSpace::dcp, degrees, "The degrees to try"},
-          {"pools", &SearchSpace::pools, choices_up_to(2), "1 for one pool, 2 for disaggregated"},
-          {"max_batch_tokens", &SearchSpace::max_batch_tokens, batches, "The token budgets to try"},
-          {"max_batch_size", &SearchSpace::max_batch_size, batches, "The batch limits to try"},
-          {"max_replica_gpus", &SearchSpace::replica_gpus, whole(1, 1024),
-           "The largest replica to try"},
-          {"max_gpus", &SearchSpace::most_gpus, whole(1, 100'000), "The largest deployment to try"},
-          {"router", &SearchSpace::routers, one_or_list(router_type()), "The routers to try"},
-          {"kv_tiers", schema::type("object").set("additionalProperties", tier_sizes_type().schema),
-           "The sizes to try, by a tier's name", read_tier_sizes}};
-}
-
-void read_budget(const Value& budget, SizingOptions& options) {
-  const bool yearly = budget.as_text().find('/') != std::string::npos;
-  (yearly ? options.yearly_budget : options.budget) =
-      setting::dollars(yearly ? "year" : "").read(budget);
-}
-
-Settings<SizingOptions> sizing_settings() {
-  using namespace setting;
-  const Settings<SizingOptions> margins_and_caps{
-      {"growth", &SizingOptions::growth, share(0, 1000), "Added to the load, such as 50%"},
-      {"headroom", &SizingOptions::headroom, share(0, 4), "Spare capacity, such as 10%"},
-      {"nodes_down", &SizingOptions::nodes_down, whole(0, 100),
-       "Nodes that may fail with the SLO still met"},
-      {"utilisation", &SizingOptions::utilisation, share(0.001, 1),
-       "Mean load over the load sized for"},
-      {"whole_racks", &SizingOptions::whole_racks, flag(), "Round up to whole racks"},
-      {"budget", dollars().schema, "Such as 2M USD, or 500k USD/year", read_budget},
-      {"power_cap", &SizingOptions::power_cap_kw, kilowatts(), "Such as 120 kW"},
-      {"rack_power", &SizingOptions::rack_kw, kilowatts(), "What one rack may draw"}};
-  const Settings<TrialPolicy> trials{
-      {"seeds", &TrialPolicy::seeds, whole(1, 100), "Seeds on which an answer must hold"},
-      {"max_requests", &TrialPolicy::most_requests, whole64(1, 1'000'000'000),
-       "Bound on one simulation of the search"}};
-  return margins_and_caps + trials.inside(&SizingOptions::policy) +
-         search_space_settings().inside(&SizingOptions::space);
-}
 
 /// `load_candidate` lays these over the scenario.
 Settings<Candidate> candidate_settings() {
@@ -120,6 +47,15 @@ Candidate load_candidate(const Value& item, Value document, const Value& prices,
         "encode pools with `sweep`");
   }
   candidate.scenario = read_scenario(document.set("cluster", cluster), similar);
+  // A sizing plans for failures with its spares.
+  if (!candidate.cluster().failures.empty()) {
+    document.set_path("cluster.failures", Value::list());
+    candidate.scenario = read_scenario(document, similar);
+    candidate.had_failures = true;
+  }
+  if (candidate.scenario.system.deployment.has_shifts())
+    document.at("deployment")
+        .fail("`size` counts the replicas; remove `shifts`, and see sizing.burst");
   if (item.find("profile") != nullptr) with_profile_checked(candidate.scenario);
   const System& system = candidate.scenario.system;
   // Shaping each pool checks its engine's settings before the search starts.
@@ -211,7 +147,16 @@ void check_planned_load(const Value& sizing, const SizingQuestion& question) {
 
 /// Where no `basis` is stated the user's quotes choose: all are rented if only rents are quoted,
 /// and otherwise each one whose only quote is a rent.
-void settle_prices(const Value& shared, SizingQuestion& question) {
+void settle_prices(const Value& document, const Value& api_prices, SizingQuestion& question) {
+  const Value& shared = document.or_null("prices");
+  Currencies currencies;
+  currencies.note(api_prices);
+  for (const char* key : {"sizing.budget", "sizing.burst.rent"}) {
+    if (const Value* sum = document.find_path(key)) currencies.note(*sum);
+  }
+  for (const Candidate* candidate : question.all())
+    currencies.add(candidate->prices.users_currencies);
+  question.options.currency = currencies.only();
   std::vector<Accelerator> gpus;
   bool any_rent = false;
   bool any_owning = false;
@@ -228,50 +173,20 @@ void settle_prices(const Value& shared, SizingQuestion& question) {
     }
     const ClusterSpec& cluster = candidate->cluster();
     check_priced_gpus(shared, candidate->own_prices, cluster.gpu, gpus);
-    const Equipment node{1, cluster.gpus_per_node, cluster.nics_per_node};
     const bool is_present = question.present && candidate == &*question.present;
+    // A rack's quote that the candidates share is not for what is there already.
+    if (is_present && !question.candidates.empty()) prices.rack.reset();
+    settle_quotes(cluster, question.options.currency, prices);
+    const Equipment node{1, cluster.gpus_per_node, cluster.nics_per_node};
     require_checkable_caps(*candidate, yearly_cost({node, node}, prices),
                            is_present ? question.options.for_present() : question.options);
   }
 }
 
-Value deployment_document(const Deployment& deployment) {
-  Value map;
-  for (const PoolSpec& spec : deployment.pools) {
-    Value pool = describe(spec.layout);
-    if (!spec.engine.is_null()) pool.set("engine", spec.engine);
-    if (deployment.pools.size() > 1) {
-      map.set(name_of(spec.phase), pool);
-    } else {
-      map = spec.phase == Phase::both ? pool : pool.set("phase", name_of(spec.phase));
-    }
-  }
-  if (deployment.router != RouterKind::least_load) map.set("router", name_of(deployment.router));
-  return map;
-}
-
-}  // namespace
-
-Value sizing_schema() { return sizing_settings().schema(); }
-
-Value candidate_schema() {
-  const Value required = Value::list({"cluster"});
-  return schema::any_of(
-      {schema::described(schema::type("string"), "A cluster's preset or file"),
-       candidate_settings().schema().set("required", required),
-       schema::described(schema::type("object").set("not", Value::map({{"required", required}})),
-                         "A cluster's own keys, with any of the above beside them")});
-}
-
-SizingQuestion load_question(const Value& document) {
-  const Value sizing = document.find("sizing") != nullptr ? document.at("sizing") : Value::map();
-  SizingQuestion question{.options = sizing_settings().read(sizing, {.place = sizing.place()})};
+/// `api_prices` are those of the services, which must be in the same currency as the rest.
+SizingQuestion load_one_question(const Value& document, const Value& api_prices) {
+  SizingQuestion question{.options = load_sizing_options(document.or_null("sizing"))};
   const Value& prices = document.or_null("prices");
-  if (document.find("slo") == nullptr || load_slo(document.at("slo")).limits.empty()) {
-    document.fail(
-        "`size` needs an `slo`, such as {ttft: {p99: 2 s}, tpot: {p99: 50 ms}} or "
-        "mlperf-llama-2-70b-server");
-  }
   Value base = document;
   for (const char* key : {"sweep", "candidates", "sizing", "prices", "cluster", "deployment"})
     base.erase(key);
@@ -288,18 +203,124 @@ SizingQuestion load_question(const Value& document) {
         "`size` needs `candidates`, such as [hgx-h200, hgx-b200], or a `cluster` with `nodes` to "
         "find its highest load");
   }
+  if (question.common().slo.limits.empty()) {
+    document.fail(
+        "`size` needs an `slo`, such as {ttft: {p99: 2 s}, tpot: {p99: 50 ms}} or "
+        "mlperf-llama-2-70b-server");
+  }
   const auto takes_profile = [](const Candidate* candidate) {
     return profile_misfit(candidate->scenario.system).empty();
   };
   if (std::ranges::none_of(question.all(), takes_profile))
     with_profile_checked(question.all().front()->scenario);
+  if (std::ranges::any_of(question.all(), &Candidate::had_failures)) {
+    question.warnings.add(Warning::Kind::input,
+                          "cluster.failures are for `run`, and are left out; a sizing takes "
+                          "sizing.nodes_down or sizing.availability");
+  }
   choose_routers(document, question);
   question.warnings.add_notes(question.common().workload.notes);
   for (Candidate* candidate : question.all()) settle_load(candidate->scenario, question.warnings);
-  check_planned_load(sizing, question);
-  settle_prices(prices, question);
+  settle_prices(document, api_prices, question);
   for (const Candidate& candidate : question.candidates)
     check_tier_sizes(candidate, question.options);
+  return question;
+}
+
+/// The present cluster may be laid out afresh, on the nodes that are alive.
+std::optional<Candidate> owned_of(const std::optional<Candidate>& present) {
+  if (!present || !present->cluster().nodes) return std::nullopt;
+  Candidate owned = *present;
+  Value document = owned.scenario.document;
+  document.erase("deployment");
+  std::set<int> dead;
+  for (const Fault& fault : owned.cluster().faults) {
+    if (fault.node && fault.factor == 0) dead.insert(*fault.node);
+  }
+  const int alive = *owned.cluster().nodes - static_cast<int>(dead.size());
+  if (alive == 0) return std::nullopt;
+  if (!dead.empty()) {
+    document.set_path("cluster.nodes", alive);
+    document.set_path("cluster.dead_nodes", Value::list());
+  }
+  System& system = owned.scenario.system;
+  system.cluster = load_cluster(document.at("cluster"));
+  system.deployment = {{PoolSpec()}, system.deployment.router};
+  owned.scenario.document = document;
+  owned.fixed_layout = false;
+  return owned;
+}
+
+ServiceQuestion service_of(const SizingQuestion& question) {
+  return {
+      .api = question.candidates.empty() ? std::nullopt : question.candidates.front().prices.api,
+      .candidates = question.candidates,
+      .owned = owned_of(question.present)};
+}
+
+SizingQuestion load_services_question(const Value& document) {
+  if (document.find("candidates") == nullptr)
+    document.fail("with `services`, `size` needs `candidates`, such as [hgx-h200, hgx-b200]");
+  std::vector<ServiceDocument> documents = service_documents(document);
+  Value api_prices = Value::map();
+  for (const ServiceDocument& service : documents) api_prices.set(service.name, service.api_price);
+  SizingQuestion all;
+  for (ServiceDocument& given : documents) {
+    if (given.has_own_cluster) {
+      given.document.at("cluster").fail(
+          "`size` chooses each service's GPUs; give what is owned as the scenario's `cluster`");
+    }
+    given.document.erase("deployment");
+    const SizingQuestion one = load_one_question(given.document, api_prices);
+    if (!given.deadline && one.common().workload.is_batch())
+      given.document.at("workload")
+          .fail("these requests all come at once; give the service a `deadline`");
+    if (!given.deadline) check_planned_load(document.or_null("sizing"), one);
+    ServiceQuestion& service = all.services.emplace_back(service_of(one));
+    service.name = given.name;
+    service.deadline = given.deadline;
+    if (!given.api_price.is_null()) service.api = read_api_price(given.api_price);
+    for (const Warning& warning : one.warnings)
+      all.warnings.add(warning.kind, given.name + ": " + warning.text);
+    all.options = one.options;
+    if (all.candidates.empty()) all.candidates = one.candidates;
+  }
+  const auto is_served = [](const ServiceQuestion& service) { return !service.deadline; };
+  if (all.options.burst && !all.options.reassign &&
+      std::ranges::count_if(all.services, is_served) > 1) {
+    document.at("sizing").at("burst").fail(
+        "the services then share one base of owned nodes, so it needs `reassign: true`");
+  }
+  return all;
+}
+
+}  // namespace
+
+Value candidate_schema() {
+  const Value required = Value::list({"cluster"});
+  return schema::any_of(
+      {schema::described(schema::type("string"), "A cluster's preset or file"),
+       candidate_settings().schema().set("required", required),
+       schema::described(schema::type("object").set("not", Value::map({{"required", required}})),
+                         "A cluster's own keys, with any of the above beside them")});
+}
+
+bool is_same_kind(const ClusterSpec& one, const ClusterSpec& other) {
+  Accelerator gpu = one.gpu;
+  gpu.name = other.gpu.name;
+  return gpu == other.gpu && one.gpus_per_node == other.gpus_per_node &&
+         one.gpus_per_domain == other.gpus_per_domain;
+}
+
+SizingQuestion load_question(const Value& document) {
+  if (document.find("services") != nullptr) return load_services_question(document);
+  SizingQuestion question = load_one_question(document, {});
+  const SizingOptions& options = question.options;
+  check_planned_load(document.or_null("sizing"), question);
+  ServiceQuestion service = service_of(question);
+  if (!question.candidates.empty() &&
+      (service.owned || !options.years.empty() || options.burst || service.api))
+    question.services.push_back(std::move(service));
   return question;
 }
 
@@ -314,22 +335,6 @@ std::vector<Candidate*> SizingQuestion::all() {
   for (Candidate& candidate : candidates) list.push_back(&candidate);
   if (present) list.push_back(&*present);
   return list;
-}
-
-Value sized_document(const ScenarioSpec& scenario) {
-  Value document = Value::map({{"format", scenario_format}});
-  for (const char* key : {"name", "model", "precision", "cluster", "profile", "engine"}) {
-    if (const Value* given = scenario.document.find(key)) document.set(key, *given);
-  }
-  if (!profile_misfit(scenario.system).empty()) document.erase("profile");
-  Value workload = describe(scenario.workload);
-  if (const Value* trace = scenario.document.find_path("workload.trace"))
-    workload.set("trace", *trace);
-  return without_private_parts(
-      document.set("deployment", deployment_document(scenario.system.deployment))
-          .set("workload", workload)
-          .set("slo", describe(scenario.slo))
-          .set("seed", scenario.seed));
 }
 
 }  // namespace rackcast

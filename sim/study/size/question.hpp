@@ -1,88 +1,22 @@
 // What `size` is asked: a scenario's `candidates`, `sizing` and `prices`, read and checked.
 #pragma once
 
-#include <algorithm>
-#include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/warning.hpp"
 #include "sim/study/scenario_spec.hpp"
-#include "sim/study/size/prices.hpp"
+#include "sim/study/size/question/options.hpp"
 
 namespace rackcast {
-
-class Ledger;
-
-/// An empty list stands for the usual choices.
-struct SearchSpace : DegreeChoices {
-  std::vector<int> max_batch_tokens;
-  std::vector<int> max_batch_size;
-  std::vector<int> pools{1, 2};
-  std::optional<int> replica_gpus;
-  int most_gpus = 100'000;
-  std::vector<RouterKind> routers;
-  std::map<std::string, std::vector<Bytes>> tier_sizes;  ///< By the tier's name.
-  /// Where it is set, only deployments with a pool that it accepts are tried.
-  std::function<bool(const PoolSpec&)> is_wanted;
-  /// Where it is set, it is told of each deployment that is the best so far.
-  std::function<void(const Deployment&)> on_best;
-
-  bool has_pools(int count) const { return std::ranges::count(pools, count) > 0; }
-  int most_gpus_on(const ClusterSpec& cluster) const {
-    return cluster.nodes ? std::min(most_gpus, *cluster.nodes * cluster.gpus_per_node) : most_gpus;
-  }
-};
-
-/// How hard a deployment is tested.
-struct TrialPolicy {
-  std::optional<int> seeds;                   ///< Unset: three, or one whose run is long.
-  std::optional<std::int64_t> most_requests;  ///< In a run of the search.
-  int nodes_down = 0;                         ///< In every run.
-  bool has_cells = true;                      ///< They may stand in for a fleet.
-  bool fails_pools_together = false;  ///< So many are down in each pool at once, not in turn.
-  double glance_load = 1;  ///< A factor on the glances at cells, to match them to a proof.
-  int count_steps = 128;   ///< A crowded question's counts are found to within one part in so many.
-  std::shared_ptr<Ledger> ledger;  ///< May be null.
-
-  TrialPolicy on_one_seed() const {
-    TrialPolicy policy = *this;
-    policy.seeds = 1;
-    return policy;
-  }
-};
-
-struct SizingOptions {
-  SearchSpace space;
-  TrialPolicy policy;
-  double growth = 0;  ///< Shares of the load.
-  double headroom = 0;
-  int nodes_down = 0;
-  double utilisation = 1;           ///< The year's mean load over the stated one.
-  std::optional<bool> whole_racks;  ///< Unset: where they are bought, not where they are rented.
-  std::optional<double> rack_kw;    ///< What the site gives each rack.
-  std::optional<double> budget;
-  std::optional<double> yearly_budget;
-  std::optional<double> power_cap_kw;
-  Place place;  ///< Of the `sizing` map.
-
-  double planned_load() const { return (1 + growth) * (1 + headroom); }
-  /// For the present cluster: nothing is bought, and with no spares every trial has nodes down.
-  SizingOptions for_present() const {
-    SizingOptions options = *this;
-    options.budget.reset();
-    options.policy.nodes_down = nodes_down;
-    return options;
-  }
-};
 
 struct Candidate {
   std::string name;
   ScenarioSpec scenario;
   bool fixed_layout = false;  ///< The scenario's deployment is kept, and only replicas are counted.
   std::vector<RouterKind> routers;  ///< To choose among. The scenario has the first.
+  bool had_failures = false;        ///< Its cluster lists some, which a sizing leaves out.
   std::string engine;
   Value own_prices;
   Prices prices;
@@ -91,10 +25,21 @@ struct Candidate {
   std::string precision_text() const;  ///< "fp8 weights, fp8 KV"
 };
 
+struct ServiceQuestion {
+  std::string name;  ///< Empty where the scenario has no `services`.
+  std::optional<Duration> deadline;
+  std::optional<ApiPrice> api;
+  std::vector<Candidate> candidates;
+  std::optional<Candidate> owned;  ///< On the scenario's cluster, with the nodes that are alive.
+};
+
 struct SizingQuestion {
   SizingOptions options;
   std::vector<Candidate> candidates;
   std::optional<Candidate> present;  ///< The scenario's own cluster.
+  /// At least one, where more is asked than one purchase from nothing; see fleet/. `candidates` are
+  /// then those of one of them.
+  std::vector<ServiceQuestion> services;
   Warnings warnings;
 
   /// The candidates and the present cluster.
@@ -106,7 +51,8 @@ struct SizingQuestion {
 };
 
 SizingQuestion load_question(const Value& document);
-Value sizing_schema();
+/// Whether nodes of the one cluster can stand in for those of the other.
+bool is_same_kind(const ClusterSpec& one, const ClusterSpec& other);
 /// Of one candidate.
 Value candidate_schema();
 

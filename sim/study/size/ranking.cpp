@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <set>
 
+#include "sim/study/size/money/cash_flow.hpp"
 #include "sim/study/size/result.hpp"
 
 namespace rackcast {
@@ -17,8 +19,13 @@ std::optional<Purchase> as_sized(const SizedCandidate& sized) {
   return sized.found() ? std::optional(sized.purchase) : std::nullopt;
 }
 
+constexpr double tie_share = 1e-9;
+
+/// Of equals, the result's winner comes first.
 Ranking ranked(const SizeResult& result, const PricesOf& prices_of, const PurchaseOf& purchase_of) {
   Ranking ranking;
+  std::vector<double> book_values;
+  std::set<bool> is_bought;
   for (const SizedCandidate& sized : result.candidates) {
     const Prices prices = prices_of(sized);
     const std::optional<Purchase> purchase = purchase_of(sized);
@@ -26,10 +33,22 @@ Ranking ranked(const SizeResult& result, const PricesOf& prices_of, const Purcha
     if (purchase &&
         broken_cap(purchase->order.at(prices), cost, sized.cluster(), result.options).empty())
       ranking.feasible.push_back(ranking.costs.size());
-    ranking.costs.push_back(cost.total);
+    const auto flow = purchase && !purchase->years.empty()
+                          ? cash_flow(purchase->years, prices, result.options.discount_rate)
+                          : std::nullopt;
+    ranking.costs.push_back(flow ? flow->present_value : cost.total);
+    book_values.push_back(flow ? flow->book_value : 0);
+    if (flow) is_bought.insert(!prices.rented && prices.server);
+  }
+  // Beside GPUs that are paid for by the hour, those that are bought are still worth something.
+  ranking.credits_book_value = is_bought.size() > 1;
+  for (std::size_t index = 0; index < book_values.size() && ranking.credits_book_value; ++index) {
+    if (auto& cost = ranking.costs[index]) *cost -= book_values[index];
   }
   std::ranges::stable_sort(ranking.feasible, {}, [&](std::size_t index) {
-    return ranking.costs[index].value_or(HUGE_VAL);
+    const bool has_won = &result.candidates[index] == result.winner();
+    return std::pair(ranking.costs[index].value_or(HUGE_VAL) * (has_won ? 1 - tie_share : 1),
+                     !has_won);
   });
   return ranking;
 }
@@ -44,6 +63,11 @@ const SizedCandidate* SizeResult::winner(const Ranking& by) const {
 std::optional<double> Ranking::margin() const {
   if (feasible.size() < 2 || !costs[feasible[1]] || !(costs[feasible[0]] > 0)) return std::nullopt;
   return *costs[feasible[1]] / *costs[feasible[0]] - 1;
+}
+
+bool Ranking::is_tie() const {
+  return feasible.size() > 1 && costs[feasible[1]] &&
+         *costs[feasible[1]] <= *costs[feasible[0]] * (1 + tie_share);
 }
 
 void rank_candidates(SizeResult& result) {
@@ -65,8 +89,9 @@ void rank_candidates(SizeResult& result) {
         return prices;
       });
   // A shipped list says nothing about a price that the user has been quoted.
-  const bool quoted = std::ranges::any_of(
-      result.candidates, [](const Candidate& candidate) { return candidate.prices.is_quoted(); });
+  const bool quoted = std::ranges::any_of(result.candidates, [](const Candidate& candidate) {
+    return candidate.prices.is_quoted() || candidate.prices.currency != dollars_code;
+  });
   for (const std::string_view preset : names_in(quoted ? EmbeddedFolder() : price_presets())) {
     const auto listed = [&](const Candidate& candidate) {
       return load_prices(Value::map({{"preset", preset}, {"basis", rented ? "rent" : "own"}}), {},

@@ -8,6 +8,7 @@
 #include "base/progress.hpp"
 #include "sim/plan/launch/launch.hpp"
 #include "sim/study/size/caps.hpp"
+#include "sim/study/size/fleet/fleet.hpp"
 #include "sim/study/size/job/status.hpp"
 #include "sim/study/size/search/search.hpp"
 
@@ -25,9 +26,11 @@ struct Shortfall {
 };
 
 struct Purchase {
-  Deployment deployment;  ///< With its spares.
-  Order order;            ///< In whole nodes or racks.
-  Equipment equipment;    ///< Of the order, what the candidate's prices ask for.
+  Deployment deployment;     ///< With its spares.
+  Order order;               ///< In whole nodes or racks.
+  Equipment equipment;       ///< Of the order, what the candidate's prices ask for.
+  int gpus_to_fill = 0;      ///< Those that the deployment has to itself, any owned ones included.
+  std::vector<Order> years;  ///< Of a plan: all that has been added by each. The last is `order`.
 };
 
 /// The minimum deployment at a multiple of the stated load.
@@ -62,6 +65,7 @@ struct UnitCosts {
   std::optional<double> million_input;
   std::optional<double> million_tokens;
   std::optional<double> million_output_at_highest_load;
+  std::optional<double> gpu_w;  ///< One GPU's mean draw.
   std::optional<double> joules_per_output_token;
   std::optional<double> output_tokens_per_s_per_mw;
 };
@@ -73,6 +77,7 @@ struct CacheOption {
   std::optional<int> gpus;  ///< Unset where no deployment was found.
   std::optional<double> cost;
   bool is_chosen = false;
+  Order order;
 };
 
 struct SizedCandidate : Candidate {
@@ -91,6 +96,7 @@ struct SizedCandidate : Candidate {
   std::string limit;                 ///< What sets the count: a shortfall's limit, or "layout".
   std::string limit_text;
   Deployment planned;  ///< For growth and headroom.
+  int nodes_down = 0;  ///< That its spares are for.
   /// As in TrialPolicy. With that load, a glance passes `planned`.
   bool has_cells = true;
   double glance_load = 1;
@@ -115,9 +121,21 @@ struct SizedCandidate : Candidate {
   Equipment low;
   std::optional<Equipment> high;
 
+  /// Where the question has services. What is bought and what it costs are then the fleet's. The
+  /// other members are those of the share of one service that the candidate's GPUs take.
+  std::optional<Fleet> fleet;
+  std::vector<SizedCandidate> services;  ///< Each by itself, where they have names.
+  std::string service;
+
   bool found() const { return run.has_value(); }
   bool feasible() const { return reason.empty(); }
 };
+
+/// Its services, or else itself.
+inline std::span<const SizedCandidate> parts_of(const SizedCandidate& sized) {
+  return sized.services.empty() ? std::span(&sized, 1)
+                                : std::span<const SizedCandidate>(sized.services);
+}
 
 /// A layout or precision on the present cluster's nodes.
 struct PresentOption {
@@ -131,6 +149,7 @@ struct PresentOption {
 struct PresentReview {
   std::string name;
   Equipment equipment;
+  int nodes_down = 0;
   std::optional<Deployment> deployment;
   std::optional<double> load;  ///< The highest, over the stated load.
   bool met = false;            ///< At the stated load.
@@ -141,13 +160,16 @@ struct PresentReview {
   std::string text;
 };
 
-/// The candidates by their yearly cost. They are named by their index in the result.
+/// The candidates by their yearly cost, or a plan's by its present value. They are named by their
+/// index in the result.
 struct Ranking {
   std::vector<std::optional<double>> costs;
   std::vector<std::size_t> feasible;  ///< The cheapest first, and those without a price last.
+  bool credits_book_value = false;    ///< The costs are less what is not yet depreciated.
 
   /// The share by which the runner-up costs more.
   std::optional<double> margin() const;
+  bool is_tie() const;
 };
 
 /// The ranking under other prices, another load or the model's error.
@@ -163,11 +185,17 @@ struct SizeResult {
   int seeds = 0;
   std::vector<SizedCandidate> candidates;
   std::optional<PresentReview> present;
+  std::vector<ServiceQuestion> services;  ///< As in the question.
   Ranking ranking;
   std::vector<Sensitivity> sensitivity;
   std::string summary;
   Warnings warnings;
 
+  bool has_named_services() const { return !services.empty() && !services.front().name.empty(); }
+  /// Null where nothing is owned.
+  const Candidate* owned() const {
+    return !services.empty() && services.front().owned ? &*services.front().owned : nullptr;
+  }
   /// Null where none is feasible, or several are and none has a price.
   const SizedCandidate* winner(const Ranking& by) const;
   const SizedCandidate* winner() const { return winner(ranking); }
@@ -179,6 +207,7 @@ struct SizeResult {
 };
 
 class Colleagues;
+struct OwnedLayouts;
 
 /// `colleagues` may be null.
 SizeResult answer(const SizingQuestion& question, SizingStatus& status, Colleagues* colleagues,
@@ -186,11 +215,15 @@ SizeResult answer(const SizingQuestion& question, SizingStatus& status, Colleagu
 SizeResult answer(const SizingQuestion& question, const Progress& progress = {});
 /// Sets one candidate of `result`, or its review of the present cluster. `ledger` may be null.
 void do_job(
-    const SizingQuestion& question, std::size_t job, std::shared_ptr<Ledger> ledger,
-    SizingStatus& status, SizeResult& result,
+    const SizingQuestion& question, std::span<const OwnedLayouts> owned, std::size_t job,
+    std::shared_ptr<Ledger> ledger, SizingStatus& status, SizeResult& result,
     const std::function<void(std::size_t)>& advance = [](std::size_t) {});
 /// Sets the ranking and the sensitivity from the sized candidates.
 void rank_candidates(SizeResult& result);
+/// The answer in a few sentences. Needs the ranking.
+std::string summary_of(const SizeResult& result);
+/// The scenario that the candidate hands back.
+Value scenario_of(const SizedCandidate& sized);
 /// The fields of `size --format json`.
 Value describe(const SizeResult& result);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "sim/workload/workload_settings.hpp"
 
 namespace rackcast {
@@ -32,6 +33,21 @@ const Settings<RequestClass>& class_settings() {
       Settings<RequestClass>{{"share", &RequestClass::share, setting::number(0, 1e12),
                               "Relative to the other classes"}};
   return table;
+}
+
+const Settings<ClassTerms>& terms_settings() {
+  using namespace setting;
+  static const Settings<ClassTerms> table{
+      {"priority", &ClassTerms::priority, whole(-1'000'000, 1'000'000), "A lower number goes first",
+       omit_default},
+      {"slo", &ClassTerms::slo, unread(schema::ref("slo")), "Limits for this class alone"}};
+  return table;
+}
+
+std::vector<std::string_view> class_keys() {
+  std::vector keys(class_settings().keys().begin(), class_settings().keys().end());
+  keys.insert(keys.end(), terms_settings().keys().begin(), terms_settings().keys().end());
+  return keys;
 }
 
 RequestClass read_class(Value own, const Value& workload) {
@@ -79,25 +95,47 @@ void read_request_classes(const Value& spec, Workload& workload) {
     if (workload.classes.size() == most_classes)
       classes->fail(fmt::format("more classes than the limit of {}", most_classes));
     if (std::ranges::count(workload.class_names, name) > 0) item.fail("two classes have this name");
-    item.allow_keys(class_settings().keys());
+    item.allow_keys(class_keys());
     workload.class_names.push_back(name);
     workload.classes.push_back(read_class(item, spec));
+    workload.class_terms.push_back(terms_settings().read_among(item));
   }
   if (std::ranges::none_of(workload.classes, [](const auto& kind) { return kind.share > 0; }))
     classes->fail("expected at least one class with a share above 0");
 }
 
+void read_terms_of_trace_classes(const Value& classes, Workload& workload) {
+  const std::vector<std::string_view> names(workload.class_names.begin(),
+                                            workload.class_names.end());
+  if (names.empty()) {
+    classes.fail(
+        "needs a trace that has classes; name its column with workload.columns.class, or remove "
+        "`trace` to make requests up");
+  }
+  workload.class_terms.resize(names.size());
+  for (const auto& [name, item] : named_classes(classes)) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) item.fail("the trace has no such class; " + suggest(name, names));
+    workload.class_terms[found - names.begin()] = terms_settings().read(item);
+  }
+}
+
 void describe_request_classes(const Workload& workload, Value& spec) {
-  if (workload.class_names.empty())
+  if (workload.class_names.empty() && !workload.replay)
     return spec.merge(request_settings().describe(workload.classes.at(0)));
-  Value classes = Value::map();
-  for (std::size_t index = 0; index < workload.classes.size(); ++index)
-    classes.set(workload.class_names.at(index), class_settings().describe(workload.classes[index]));
-  spec.set("classes", classes);
+  Value classes;
+  for (std::size_t index = 0; index < workload.class_terms.size(); ++index) {
+    Value one = workload.replay ? Value::map() : class_settings().describe(workload.classes[index]);
+    one.merge(terms_settings().describe(workload.class_terms[index]));
+    if (!one.entries().empty()) classes.set(workload.class_names.at(index), one);
+  }
+  if (!classes.is_null()) spec.set("classes", classes);
 }
 
 Value request_classes_schema() {
-  return schema::type("object").set("additionalProperties", class_settings().schema());
+  Value one = class_settings().schema();
+  one.merge(terms_settings().schema());
+  return schema::type("object").set("additionalProperties", one);
 }
 
 }  // namespace rackcast

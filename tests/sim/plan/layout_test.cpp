@@ -1,5 +1,5 @@
 #include "base/document.hpp"
-#include "sim/plan/handover.hpp"
+#include "sim/plan/cache/handover.hpp"
 #include "tests/sim/scenarios.hpp"
 
 namespace rackcast::testing {

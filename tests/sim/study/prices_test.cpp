@@ -1,4 +1,4 @@
-#include "sim/study/size/prices.hpp"
+#include "sim/study/size/money/prices.hpp"
 
 #include "tests/support.hpp"
 

@@ -10,6 +10,8 @@ reserve_cap_tokens: 4096
 reserve_dp_factor: 0.3
 memory_fraction: 0.88  # A pool replaces it by the formula in profiles/memory.yaml.
 memory_rule: static
+priority_scheduling: true
+priority_preemption_gap: 10
 exchange_sms: 20  # DeepEP's default
 # HiCache, from managers/cache_controller.py and hybrid_cache_controller.py: 0.25 s for 1,024 tokens.
 kv_tier_rules:

@@ -20,3 +20,6 @@ exchange_sms: 20  # DeepEP's default
 storage: {latent_copy: quantised, mxfp4_hidden_multiple: 128, mxfp4_width_multiple: 128}
 # Its KV cache manager moves a block to host memory when it evicts it, and back before a step.
 kv_tier_rules: {writes_on_eviction: true, loads_in_step: true}
+by_gpu:
+  # trtllm-serve takes a request's priority since pull request 15329.
+  - {release_from: "1.3", defaults: {priority_scheduling: true}}

@@ -2,6 +2,7 @@
 kernels: vllm
 scheduler: vllm
 memory_rule: total
+priority_scheduling: true
 prefill_graphs: true  # piecewise graphs
 exchange_sms: 20  # DeepEP's default
 by_gpu:

@@ -101,6 +101,11 @@ void add_sglang_scheduling(const Server& server, LaunchLine& line) {
   line.add("--disable-overlap-schedule", !engine.overlap_scheduling);
   line.degree("--stream-interval", engine.stream_interval);
   line.degree("--scheduler-recv-interval", engine.poll_steps);
+  line.add("--enable-priority-scheduling --schedule-low-priority-values-first",
+           server.pool.by_priority);
+  line.number("--priority-scheduling-preemption-threshold",
+              engine.priority_preemption_gap.value_or(0),
+              server.pool.by_priority && engine.priority_preemption_gap);
   // A prefill server's rank follows from the request, so that the decode server can find it.
   if (dp > 1 && server.pool.phase != Phase::prefill &&
       server.pool.router != RouterKind::round_robin)

@@ -76,14 +76,21 @@ void add_trtllm_scheduling(const Server& server, FlowMap& options, LaunchLine& l
   line.number("--max_batch_size", engine.max_batch_size);
   const int graph_batch = std::min(engine.max_batch_size, engine.cuda_graph_tokens);
   const bool waits = engine.batch_wait_steps > 0 && server.pool.layout.dp == 1;
+  std::vector<std::string> policies;
+  if (engine.admission != Admission::completion)
+    policies.emplace_back("capacity_scheduler_policy: MAX_UTILIZATION");
+  if (server.pool.by_priority) {
+    policies.emplace_back("waiting_queue_policy: priority");
+    line.notes.emplace_back("clients send priorities from 0 to 1, of which the highest goes first");
+  }
+  line.lacks("priority_preemption_gap", server.pool.by_priority && engine.priority_preemption_gap);
   options.set("enable_chunked_prefill", engine.chunked_prefill)
       .set("disable_overlap_scheduler", true, !engine.overlap_scheduling)
       .set("cuda_graph_config", graph_batch == 0
                                     ? "null"
                                     : fmt::format("{{enable_padding: {}, max_batch_size: {}}}",
                                                   engine.cuda_graph_padding, graph_batch))
-      .set("scheduler_config", "{capacity_scheduler_policy: MAX_UTILIZATION}",
-           engine.admission != Admission::completion)
+      .set("scheduler_config", "{" + join(policies, ", ") + "}", !policies.empty())
       .set("stream_interval", engine.stream_interval, engine.stream_interval > 1)
       .set("batch_wait_timeout_iters", engine.batch_wait_steps, waits)
       .set("batch_wait_max_tokens_ratio", number_text(engine.batch_wait_fill), waits)

@@ -104,6 +104,8 @@ void add_vllm_scheduling(const Server& server, LaunchLine& line) {
   line.add("--async-scheduling", engine.overlap_scheduling && !is_recent);
   line.add("--no-scheduler-reserve-full-isl", engine.admission == Admission::chunk && is_recent);
   line.number("--stream-interval", engine.stream_interval, engine.stream_interval > 1 && is_recent);
+  line.add("--scheduling-policy priority", server.pool.by_priority);
+  line.lacks("priority_preemption_gap", server.pool.by_priority && engine.priority_preemption_gap);
   const bool holds_prefills = engine.dp_balancing && server.pool.layout.dp > 1;
   line.add("--enable-prefill-hold", holds_prefills && server.is_from(vllm_0_36));
   line.lacks("dp_balancing", holds_prefills && !server.is_from(vllm_0_36));

@@ -9,6 +9,7 @@
 #include "comm/fit/measurements.hpp"
 #include "sim/study/profile.hpp"
 #include "sim/study/shapes/gemm.hpp"
+#include "sim/study/size/fleet/sizing.hpp"
 #include "sim/study/size/purchase.hpp"
 
 namespace rackcast {
@@ -24,12 +25,16 @@ RateFloor floor_under(double predicted, Standing standing, double steps) {
 
 /// The bought GPUs filled with replicas, under the grown load. It is read from its document, so
 /// that the floors are those of the scenario in the file.
-ScenarioSpec delivered_scenario(const SizedCandidate& sized, double growth) {
-  ScenarioSpec grown = sized.minimum;
+ScenarioSpec delivered_scenario(const SizedCandidate& sized, const SizingOptions& options) {
+  const ReplicaGroup* group = sized.fleet ? main_group(*sized.fleet) : nullptr;
+  ScenarioSpec grown = group != nullptr ? group->scenario : sized.minimum;
   grown.system.deployment = filled(sized);
-  grown.workload = scale_load(grown.workload, 1 + growth);
+  for (PoolSpec& pool : grown.system.deployment.pools) pool.layout.shifts.clear();
+  grown.workload = scale_load(grown.workload,
+                              group != nullptr ? 1 / (1 + options.headroom) : 1 + options.growth);
   Value document = sized_document(grown);
-  document.set_path("cluster.nodes", sized.purchase.equipment.nodes);
+  document.set_path("cluster.nodes",
+                    ceil_div(sized.purchase.gpus_to_fill, sized.cluster().gpus_per_node));
   return read_scenario(document, &sized.minimum);
 }
 
@@ -138,12 +143,15 @@ Duration load_test_length(const Workload& workload) {
 std::vector<AcceptanceTests> acceptance_tests(const SizeResult& result) {
   std::vector<AcceptanceTests> all;
   for (const SizedCandidate& sized : result.candidates) {
-    if (!sized.feasible()) continue;
-    const ScenarioSpec scenario = delivered_scenario(sized, result.options.growth);
+    if (!sized.feasible() || sized.purchase.equipment.nodes == 0 ||
+        (sized.fleet && main_group(*sized.fleet) == nullptr))
+      continue;
+    const ScenarioSpec scenario = delivered_scenario(sized, result.options);
     all.push_back(
         {sized.name, scenario,
          gemm_floors(make_plan(scenario).pools.back(), scenario.system.precisions.weights),
-         all_reduce_floors(scenario.system), exchange_floors(scenario.system)});
+         all_reduce_floors(scenario.system), exchange_floors(scenario.system),
+         sized.fleet ? main_group(*sized.fleet)->nodes_down : sized.nodes_down});
   }
   return all;
 }
@@ -158,7 +166,7 @@ Value acceptance_document(const SizeResult& result) {
                        {"all_reduce", Value::list_of(tests.all_reduce, bus_floor_fields)},
                        {"exchange", Value::list_of(tests.exchange, bus_floor_fields)},
                        {"load_test_s", std::ceil(load_test_length(tests.scenario.workload).value)},
-                       {"nodes_down", result.options.nodes_down},
+                       {"nodes_down", tests.nodes_down},
                        {"scenario", scenario}});
   };
   return Value::map(

@@ -43,9 +43,11 @@ struct AcceptanceTests {
   std::vector<BusFloor> all_reduce;
   /// Where experts are exchanged: the all-to-all that an even dispatch is, among their GPUs.
   std::vector<BusFloor> exchange;
+  int nodes_down = 0;
 };
 
-/// One for each feasible candidate.
+/// One for each feasible candidate that buys anything. A fleet's is of its largest group on added
+/// GPUs.
 std::vector<AcceptanceTests> acceptance_tests(const SizeResult& result);
 /// The file of `size --acceptance`. Its scenarios name files as the result's do.
 Value acceptance_document(const SizeResult& result);

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "base/io/files.hpp"
+#include "base/text.hpp"
 #include "sim/study/judge/judge.hpp"
 #include "sim/study/measure/acceptance/check.hpp"
 #include "sim/study/measure/fit.hpp"
@@ -22,6 +23,7 @@ struct TestedRequest {
   double input_tokens = 0;
   double output_tokens = 0;
   std::optional<ServedRequest> served;  ///< Unset where it failed, did not finish or is corrupt.
+  int request_class = 0;
 };
 
 std::optional<ServedRequest> served_of(const RowReader& row, const TestedRequest& request) {
@@ -42,7 +44,8 @@ std::optional<ServedRequest> served_of(const RowReader& row, const TestedRequest
 }
 
 /// In order of arrival, from time 0.
-std::vector<TestedRequest> requests_of(const Table& table) {
+std::vector<TestedRequest> requests_of(const Table& table,
+                                       const std::vector<std::string>& classes) {
   std::vector<TestedRequest> requests;
   double first = HUGE_VAL;
   for (RowReader row(table); !row.at_end(); row.next()) {
@@ -50,6 +53,13 @@ std::vector<TestedRequest> requests_of(const Table& table) {
                           std::max(0.0, number_in(row, "input_tokens").value_or(0)),
                           std::max(0.0, number_in(row, "output_tokens").value_or(0))};
     request.served = served_of(row, request);
+    if (!classes.empty()) {
+      const auto found = std::ranges::find(classes, row.text("class"));
+      if (found == classes.end())
+        row.fail("class", "the SLO has limits by class, so each request needs one of: " +
+                              join(classes, ", "));
+      request.request_class = static_cast<int>(found - classes.begin());
+    }
     first = std::min(first, number_in(row, "arrival_s").value_or(HUGE_VAL));
     requests.push_back(request);
   }
@@ -133,18 +143,23 @@ void add_verdict_rows(const Slo& slo, const Verdict* verdict, const std::string&
 void check_load_test(const Table& table, const ScenarioSpec& scenario, Duration length,
                      const std::string& when, TestRows& rows) {
   const std::string source = "measured: " + file_name(table.file);
-  const std::vector<TestedRequest> requests = requests_of(table);
+  const std::vector<std::string> classes =
+      std::ranges::any_of(scenario.slo.limits, &Limit::is_of_a_class)
+          ? scenario.workload.class_names
+          : std::vector<std::string>();
+  const std::vector<TestedRequest> requests = requests_of(table, classes);
   if (requests.empty()) throw InputError({table.file}, "holds no request");
   check_offered_load(requests, scenario.workload, length, source, rows);
   const ServiceLevel level(scenario.slo, scenario.workload);
-  Tally tally(level, 0);
+  Tally tally(level, classes.size());
   for (const TestedRequest& request : requests) {
     const Instant arrival = Instant{} + seconds(request.arrival_s);
     if (std::optional<ServedRequest> served = request.served) {
       served->arrival = arrival;
+      served->request_class = request.request_class;
       tally.add(*served, level);
     } else {
-      tally.add_rejection(arrival, Rejection::context, level);
+      tally.add_rejection(arrival, request.request_class, Rejection::context, level);
     }
   }
   const Verdict verdict = check_tally(tally, level);
@@ -198,7 +213,7 @@ void check_service(const Value& tests, ScenarioSpec scenario, const Measurements
   const Value* stated = tests.find("load_test_s");
   const Duration length = stated != nullptr ? seconds(stated->as_number(0)) : least_load_test;
   const int nodes_down =
-      tests.find("nodes_down") != nullptr ? tests.at("nodes_down").as_int(0, 100) : 0;
+      tests.find("nodes_down") != nullptr ? tests.at("nodes_down").as_int(0, max_cluster_gpus) : 0;
   const auto when = [](int down) { return down > 0 ? " with " + nodes_down_text(down) : ""; };
   int most_down = -1;
   for (const Measurements::File& file : measurements.files) {

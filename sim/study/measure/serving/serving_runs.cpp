@@ -105,7 +105,8 @@ std::optional<ServingPrediction> predict(const ServingRun& serving, const Engine
                            result.kernel_band(),
                            result.outcome.front_end_time / count,
                            result.outcome.streams_met / count,
-                           result.outcome.cold_start};
+                           result.outcome.cold_start,
+                           result.gpu_draw()};
 }
 
 }  // namespace rackcast

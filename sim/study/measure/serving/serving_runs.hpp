@@ -50,6 +50,7 @@ struct ServingPrediction {
   Duration front_end_time;
   double streams_met = 0;
   Duration cold_start;  ///< For each of the first requests.
+  std::optional<Power> gpu_draw;
 
   std::optional<Spread> latency(Metric metric) const {
     if (metric == Metric::ttft) return ttft;

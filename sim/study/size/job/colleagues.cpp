@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/parallel.hpp"
+#include "sim/study/size/fleet/layouts.hpp"
 #include "sim/study/size/result.hpp"
 
 namespace rackcast {
@@ -78,11 +79,13 @@ void serve_sizing(Ranks& ranks, const std::string& fingerprint, const SizingQues
     ranks.send(0, packer.bytes);
   };
   auto work = std::async(std::launch::async, [&] {
+    const std::vector<OwnedLayouts> owned =
+        jobs.empty() ? std::vector<OwnedLayouts>() : owned_layouts(question);
     parallel_for(jobs.size(), [&](std::size_t index) {
       const auto ledger = std::make_shared<Ledger>();
       SizeResult unused{.candidates = std::vector<SizedCandidate>(question.candidates.size())};
       try {
-        do_job(question, jobs[index], ledger, status, unused);
+        do_job(question, owned, jobs[index], ledger, status, unused);
       } catch (const InputError&) {
         // Rank 0 comes to the same error, and reports it once.
       }

@@ -17,7 +17,7 @@ std::string_view name_of(SizingStage stage) {
 }
 
 SizingStatus::SizingStatus(const SizingQuestion& question)
-    : candidates_(question.candidates.size()) {
+    : candidates_(question.candidates.size()), currency_(question.options.currency) {
   for (const Candidate& candidate : question.candidates) names_.push_back(candidate.name);
   if (question.present) names_.emplace_back("the present cluster");
   jobs_.resize(names_.size());
@@ -36,14 +36,15 @@ void SizingStatus::update(std::size_t job, JobStatus status) {
   if (status.stage >= known.stage && !is_worse) known = std::move(status);
 }
 
-std::string to_text(const JobStatus& status) {
+std::string to_text(const JobStatus& status, const std::string& currency) {
   std::string stage(name_of(status.stage));
   if (!status.outcome.empty()) return stage + "; " + status.outcome;
   if (status.layout.empty()) return stage;
   return fmt::format(
       "{}; {}{} GPUs{}, as {}", stage, status.stage < SizingStage::ranging ? "best so far " : "",
       with_commas(status.gpus),
-      status.usd_per_year ? fmt::format(" for ${} a year", with_commas(*status.usd_per_year)) : "",
+      status.usd_per_year ? fmt::format(" for {} a year", sum_text(*status.usd_per_year, currency))
+                          : "",
       status.layout);
 }
 
@@ -58,7 +59,7 @@ Value describe_unfinished(const SizingStatus& status) {
                        {"best_gpus", has_best ? Value(job.gpus) : Value()},
                        {"best_layout", has_best ? Value(job.layout) : Value()},
                        {"best_usd_per_year", job.usd_per_year},
-                       {"text", to_text(job)}});
+                       {"text", to_text(job, status.currency())}});
   };
   Value candidates = Value::list();
   for (std::size_t index = 0; index < status.candidates(); ++index)

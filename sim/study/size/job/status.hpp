@@ -36,6 +36,7 @@ class SizingStatus {
 
   const std::vector<std::string>& names() const { return names_; }
   std::size_t candidates() const { return candidates_; }
+  const std::string& currency() const { return currency_; }
   std::vector<JobStatus> jobs() const;
   /// A job never goes back to an earlier stage, nor to more GPUs while it is searching.
   void update(std::size_t job, JobStatus status);
@@ -43,12 +44,13 @@ class SizingStatus {
  private:
   std::vector<std::string> names_;
   std::size_t candidates_;
+  std::string currency_;
   mutable std::mutex mutex_;
   std::vector<JobStatus> jobs_;
 };
 
 /// "searching; the best so far is 96 GPUs for $1,463,270 a year, as 24 replicas of tp 4"
-std::string to_text(const JobStatus& status);
+std::string to_text(const JobStatus& status, const std::string& currency);
 /// What `size --format json` prints when it is interrupted.
 Value describe_unfinished(const SizingStatus& status);
 

@@ -45,6 +45,7 @@ class StandIns {
   bool is_crowded() const;
   /// Whether whole runs take long: the load is crowded, or a day with a peak.
   bool is_large() const { return peak_ || is_crowded(); }
+  bool has_peak() const { return peak_.has_value(); }
   /// The peak, where there is one.
   const Workload& workload() const { return peak_ ? *peak_ : scenario_.workload; }
   /// An estimate from the SLO. A deployment without pools stands for any that serves whole

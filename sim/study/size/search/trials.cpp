@@ -31,8 +31,8 @@ std::string key_of(const Deployment& deployment, std::uint64_t seed, const Stand
   std::string key = fmt::format("{} {} {} {} {}", seed, stand_in.at_peak, stand_in.share,
                                 stand_in.load, stand_in.handover.value);
   for (const PoolSpec& pool : deployment.pools)
-    key += fmt::format(" {} {} {}", name_of(pool.phase), to_text(pool.layout),
-                       to_json(pool.engine, false));
+    key += fmt::format(" {} {} {} {}", name_of(pool.phase), to_text(pool.layout),
+                       to_json(pool.engine, false), pool.gpu.is_null());
   return key;
 }
 
@@ -47,9 +47,12 @@ Trials::Trials(ScenarioSpec scenario, const TrialPolicy& policy, double load)
   for (int seed = 0; seed < seeds; ++seed) seeds_.push_back(scenario_.seed + seed);
   if (!policy.ledger) return;
   const System& system = scenario_.system;
-  name_ = to_json(Value::list({describe(system.precisions), system.engine, describe(scenario_.slo),
-                               describe(scenario_.workload), name_of(system.deployment.router),
-                               policy.nodes_down}),
+  const Value limits =
+      Value::list_of(scenario_.slo.limits, [](const Limit& one) { return one.limit.value; });
+  name_ = to_json(Value::list({describe(system.model), describe(system.cluster), limits,
+                               scenario_.seed, describe(system.precisions), system.engine,
+                               describe(scenario_.slo), describe(scenario_.workload),
+                               name_of(system.deployment.router), policy.nodes_down}),
                   false);
 }
 

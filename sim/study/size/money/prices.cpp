@@ -1,4 +1,4 @@
-#include "sim/study/size/prices.hpp"
+#include "sim/study/size/money/prices.hpp"
 
 #include <fmt/core.h>
 
@@ -20,6 +20,11 @@ std::optional<double> priced(double count, const std::optional<double>& price) {
   return price ? std::optional(count * *price) : std::nullopt;
 }
 
+/// Hosts, network and cooling are taken to draw as much at any load.
+double mean_kw_of(double peak_kw, int gpus, double undrawn_kw_per_gpu) {
+  return std::max(0.0, peak_kw - gpus * undrawn_kw_per_gpu);
+}
+
 double read_term(const Value& value) {
   const std::string text = lower_case(value.as_text());
   if (folded_name(text) == "ondemand") return 0;
@@ -30,36 +35,11 @@ double read_term(const Value& value) {
   value.fail("expected `on_demand`, or a term such as '3 years' or '6 months'");
 }
 
-double read_dollars(const Value& value, std::string_view per) {
-  const std::string suffix = per.empty() ? "" : "/" + lower_case(per);
-  std::string text = replace_all(value.as_text(), " ", "");
-  const std::string lowered = lower_case(text);
-  const std::size_t slash = std::min(text.find('/'), text.size());
-  const bool right_unit =
-      replace_all(replace_all(lowered.substr(slash), "hour", "h"), "hr", "h") == suffix;
-  text.resize(slash);
-  const std::string bare =
-      replace_all(replace_all(replace_all(text, "$", ""), "USD", ""), "usd", "");
-  if (!right_unit || bare == text) {
-    value.fail(fmt::format("expected dollars with their unit, as in \"{} USD{}{}\"",
-                           per.empty() ? "300k" : "2.5", per.empty() ? "" : "/", per));
-  }
-  // No one quotes a server or a year to a tenth of a cent, so "300,000" cannot be 300.
-  const auto groups = split(bare, ',');
-  const bool is_large = per.empty() || per == "year";
-  const bool grouped = is_large && groups.size() == 2 && groups.back().size() == 3 &&
-                       bare.find('.') == std::string::npos;
-  Value amount(grouped ? replace_all(bare, ",", "") : bare);
-  amount.set_place(value.place());
-  if (is_large || per.ends_with("month")) amount.refuse_grouping_point();
-  return amount.as_number(0, 1e15);
-}
-
 /// Memory is quoted by the gigabyte and storage by the terabyte, but either will do for both.
-double read_dollars_per_gb(const Value& value) {
+double read_money_per_gb(const Value& value) {
   constexpr double gb_per_tb = 1000;
-  return lower_case(value.as_text()).ends_with("tb") ? read_dollars(value, "TB") / gb_per_tb
-                                                     : read_dollars(value, "GB");
+  return lower_case(value.as_text()).ends_with("tb") ? setting::money("TB").read(value) / gb_per_tb
+                                                     : setting::money("GB").read(value);
 }
 
 double price_of_tiers(const Equipment& equipment, const Prices& prices) {
@@ -67,9 +47,17 @@ double price_of_tiers(const Equipment& equipment, const Prices& prices) {
          equipment.storage_gb * prices.storage_per_gb.value_or(0);
 }
 
+const Settings<ApiPrice>& api_price_settings() {
+  using namespace setting;
+  static const Settings<ApiPrice> table{
+      {"input", &ApiPrice::input, money("M"), "Of a million tokens, such as 0.60 USD/M", required},
+      {"output", &ApiPrice::output, money("M"), "Of a million tokens", required}};
+  return table;
+}
+
 const Settings<Prices>& price_settings() {
   using namespace setting;
-  const Type<double> per_gb{read_dollars_per_gb, {}, schema::ref("quantity")};
+  const Type<double> per_gb{read_money_per_gb, {}, schema::ref("quantity")};
   static const Settings<Prices> table{
       {"preset", text().schema, "What the other keys override: a preset or a file"},
       {"name", text().schema, "A label"},
@@ -81,22 +69,26 @@ const Settings<Prices>& price_settings() {
       {"basis", &Prices::rented, choice<bool>({"own", "rent"}), "Which cost ranks the candidates"},
       {"gpus", schema::type("object").set("additionalProperties", schema::ref("prices")),
        "Prices for each GPU, by its name"},
-      {"own", &Prices::own_per_gpu_hour, dollars("h"), "Of owning a GPU, such as 1.40 USD/h"},
-      {"rent", &Prices::rent_per_gpu_hour, dollars("h"), "Of renting a GPU, such as 2.50 USD/h"},
+      {"own", &Prices::own_per_gpu_hour, money("h"), "Of owning a GPU, such as 1.40 USD/h"},
+      {"rent", &Prices::rent_per_gpu_hour, money("h"), "Of renting a GPU, such as 2.50 USD/h"},
       {"rent_term", &Prices::rent_years, Type<double>{read_term, {}, text().schema},
        "How long the rent binds, such as 3 years; or `on_demand`"},
       {"power", &Prices::kw_per_gpu, kilowatts(),
        "For each GPU, with its share of hosts and cooling"},
-      {"server", &Prices::server, dollars(), "Such as 300k USD"},
-      {"nic", &Prices::nic, dollars(), "Of a network card"},
-      {"switch", &Prices::network_switch, dollars(), "Of a network switch"},
+      {"server", &Prices::server, money(), "Such as 300k USD"},
+      {"rack", &Prices::rack, money(), "In place of `server`, such as 3M USD"},
+      {"rack_nodes", &Prices::rack_nodes, whole(1, 1024),
+       "The nodes that a rack's quote is for; by default those of a scale-up domain"},
+      {"api_price", &Prices::api, api_price_settings().type(), "Of a hosted API, to compare with"},
+      {"nic", &Prices::nic, money(), "Of a network card"},
+      {"switch", &Prices::network_switch, money(), "Of a network switch"},
       {"memory", &Prices::memory_per_gb, per_gb, "Of buying memory for KV tiers, such as 8 USD/GB"},
       {"storage", &Prices::storage_per_gb, per_gb,
        "Of buying storage for them, such as 150 USD/TB"},
       {"depreciation_years", &Prices::depreciation_years, number(0.1, 50), "Life of the equipment"},
-      {"hosting", &Prices::hosting_per_kw_month, dollars("kW/month"), "Such as 150 USD/kW/month"},
-      {"electricity", &Prices::electricity_per_kwh, dollars("kWh"), "Such as 0.10 USD/kWh"},
-      {"licences", &Prices::licences_per_gpu_year, dollars("year"),
+      {"hosting", &Prices::hosting_per_kw_month, money("kW/month"), "Such as 150 USD/kW/month"},
+      {"electricity", &Prices::electricity_per_kwh, money("kWh"), "Such as 0.10 USD/kWh"},
+      {"licences", &Prices::licences_per_gpu_year, money("year"),
        "For each GPU, such as 4500 USD/year"}};
   return table;
 }
@@ -104,13 +96,22 @@ const Settings<Prices>& price_settings() {
 /// Reads the keys of the map that are a shipped preset's, or else those that are the user's. Later
 /// maps override earlier ones.
 void read_prices(const Value& map, bool users, Prices& prices) {
+  constexpr auto labels =
+      std::to_array<std::string_view>({"name", "date", "source", "note", "gpus", "preset"});
   map.allow_keys(price_settings().keys());
   const bool was_quoted = prices.is_quoted();
   Value given = Value::map();
   for (const auto& [key, value] : map.entries()) {
     if (value.is_null() || is_from_preset(value, "prices") == users) continue;
     given.set(key, value);
-    if (users) prices.users_keys.insert(key);
+    if (!users) continue;
+    prices.users_keys.insert(key);
+    if (std::ranges::count(labels, key) == 0) prices.users_currencies.note(value);
+  }
+  if (given.find("server") != nullptr) {
+    if (const Value* rack = given.find("rack"))
+      rack->fail("and `server` are two prices of one thing; keep one");
+    prices.rack.reset();
   }
   // A preset's source and term must not vouch for a price that the user has replaced.
   if (prices.is_quoted() && !was_quoted) {
@@ -135,7 +136,8 @@ std::array<Value, 3> price_levels(const Value& shared, const Value& own) {
 }
 
 /// The server's quote, with each other part at its own quote or as assumed.
-void own_from_quote(const Equipment& owned, const Prices& prices, YearlyCost& cost) {
+void own_from_quote(const Order& order, const Prices& prices, YearlyCost& cost) {
+  const Equipment& owned = order.owned;
   std::vector<std::string> assumptions;
   cost.assumed = 0;
   const auto amount = [&](double count, const std::optional<double>& price, double assumed,
@@ -160,8 +162,9 @@ void own_from_quote(const Equipment& owned, const Prices& prices, YearlyCost& co
         fmt::format("prices.power as {} kW", number_text(prices.assumed_kw_per_gpu)));
   double running = amount(kw * months, prices.hosting_per_kw_month,
                           AssumedPrices::hosting_per_kw_month, "hosting", "/kW/month", 1);
-  running += amount(kw * hours_per_year, prices.electricity_per_kwh,
-                    AssumedPrices::electricity_per_kwh, "electricity", "/kWh", 1);
+  running += amount(mean_kw_of(kw, owned.gpus, order.undrawn_kw_per_gpu) * hours_per_year,
+                    prices.electricity_per_kwh, AssumedPrices::electricity_per_kwh, "electricity",
+                    "/kWh", 1);
   cost.own = *cost.outlay / years + running;
   if (!assumptions.empty())
     cost.missing.push_back("beside the server's quote, these are assumed: " +
@@ -170,9 +173,33 @@ void own_from_quote(const Equipment& owned, const Prices& prices, YearlyCost& co
 
 }  // namespace
 
-setting::Type<double> setting::dollars(std::string_view per) {
-  return {
-      [per](const Value& value) { return read_dollars(value, per); }, {}, schema::ref("quantity")};
+ApiPrice read_api_price(const Value& map) { return api_price_settings().read(map); }
+
+void settle_quotes(const ClusterSpec& cluster, const std::string& currency, Prices& prices) {
+  prices.currency = currency;
+  const Place place{.key = "prices"};
+  if (prices.rack) {
+    const int domain = cluster.gpus_per_domain / cluster.gpus_per_node;
+    if (!prices.rack_nodes && domain <= 1) {
+      throw InputError(
+          {.key = "prices.rack"},
+          cluster.name +
+              " does not come in racks; say how many nodes the quote is for in prices.rack_nodes");
+    }
+    prices.rack_nodes = prices.rack_nodes.value_or(domain);
+    prices.server = *prices.rack / *prices.rack_nodes;
+  }
+  if (currency == dollars_code) return;
+  if (!prices.users_keys.contains("own")) prices.own_per_gpu_hour.reset();
+  if (!prices.quotes_rent()) prices.rent_per_gpu_hour.reset();
+  std::vector<std::string> lacking;
+  for (const std::string key : {"nic", "switch", "hosting", "electricity"}) {
+    if (prices.server && !prices.users_keys.contains(key)) lacking.push_back("prices." + key);
+  }
+  if (lacking.empty()) return;
+  throw InputError(place, fmt::format("what is assumed beside a quote is in dollars, and is not "
+                                      "converted; give {} for {}, as 0 {} where it is included",
+                                      join(lacking, ", "), cluster.name, currency));
 }
 
 setting::Type<double> setting::kilowatts() {
@@ -236,13 +263,17 @@ std::string unpriced_tiers(const Equipment& equipment, const Prices& prices) {
 YearlyCost yearly_cost(const Order& order, const Prices& prices) {
   const Equipment& owned = order.owned;
   YearlyCost cost{.kw = priced(order.at(prices).gpus, prices.kw_per_gpu),
+                  .present_kw = order.present_kw,
                   .licences = priced(order.at(prices).gpus, prices.licences_per_gpu_year)};
+  if (cost.kw) cost.mean_kw = mean_kw_of(*cost.kw, order.at(prices).gpus, order.undrawn_kw_per_gpu);
   if (const auto kw = priced(owned.gpus, prices.kw_per_gpu)) {
     cost.hosting = priced(*kw * months, prices.hosting_per_kw_month);
-    cost.electricity = priced(*kw * hours_per_year, prices.electricity_per_kwh);
+    cost.electricity =
+        priced(mean_kw_of(*kw, owned.gpus, order.undrawn_kw_per_gpu) * hours_per_year,
+               prices.electricity_per_kwh);
   }
   if (prices.server) {
-    own_from_quote(owned, prices, cost);
+    own_from_quote(order, prices, cost);
   } else {
     cost.own = priced(owned.gpus * hours_per_year, prices.own_per_gpu_hour);
     if (cost.own) *cost.own += price_of_tiers(owned, prices) / prices.depreciation_years;
@@ -254,9 +285,9 @@ YearlyCost yearly_cost(const Order& order, const Prices& prices) {
   if (!cost.rent) cost.missing.emplace_back("the cost of renting needs prices.rent");
   // Software is licensed on rented GPUs too.
   const double licence = prices.licences_per_gpu_year.value_or(0);
-  if (cost.own) *cost.own += owned.gpus * licence;
+  if (cost.own) *cost.own += owned.gpus * licence + order.hired_per_year;
   if (cost.rent) {
-    *cost.rent += order.rented.gpus * licence +
+    *cost.rent += order.rented.gpus * licence + order.hired_per_year +
                   price_of_tiers(order.rented, prices) / prices.depreciation_years;
   }
   cost.kv_tiers = price_of_tiers(order.at(prices), prices) / prices.depreciation_years;
@@ -271,6 +302,17 @@ YearlyCost yearly_cost(const Order& order, const Prices& prices) {
     if (saved > 0) cost.break_even_months = *cost.purchase / saved * months;
   }
   return cost;
+}
+
+std::optional<double> running_cost(int gpus, double undrawn_kw_per_gpu, const Prices& prices) {
+  if (prices.currency != dollars_code &&
+      !(prices.hosting_per_kw_month && prices.electricity_per_kwh))
+    return std::nullopt;
+  const double kw = gpus * prices.kw_per_gpu.value_or(prices.assumed_kw_per_gpu);
+  return kw * months * prices.hosting_per_kw_month.value_or(AssumedPrices::hosting_per_kw_month) +
+         mean_kw_of(kw, gpus, undrawn_kw_per_gpu) * hours_per_year *
+             prices.electricity_per_kwh.value_or(AssumedPrices::electricity_per_kwh) +
+         gpus * prices.licences_per_gpu_year.value_or(0);
 }
 
 std::string buy_or_rent(const Order& order, const Prices& prices, const YearlyCost& cost) {

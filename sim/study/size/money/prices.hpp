@@ -8,14 +8,22 @@
 
 #include "base/settings/types.hpp"
 #include "sim/plan/cache/kv_tiers.hpp"
-#include "topologies/accelerator.hpp"
+#include "sim/study/size/money/currency.hpp"
+#include "topologies/cluster_spec.hpp"
 
 namespace rackcast {
 
 inline constexpr double hours_per_year = 8760;
 
-/// Money is in US dollars.
+/// Of a hosted API, for a million tokens.
+struct ApiPrice {
+  double input = 0;
+  double output = 0;
+};
+
 struct Prices {
+  std::string currency{dollars_code};
+  Currencies users_currencies;
   std::string date;
   std::string source;
   std::string note;
@@ -29,6 +37,8 @@ struct Prices {
   double assumed_kw_per_gpu = 0;
 
   std::optional<double> server;
+  std::optional<double> rack;  ///< Where it is quoted, `server` is a node's share of it.
+  std::optional<int> rack_nodes;
   std::optional<double> nic;
   std::optional<double> network_switch;
   double depreciation_years = 4;
@@ -38,13 +48,17 @@ struct Prices {
 
   std::optional<double> memory_per_gb;  ///< To buy, for KV tiers; like the next.
   std::optional<double> storage_per_gb;
+  std::optional<ApiPrice> api;
 
   std::optional<double> per_gb(Medium medium) const {
     return medium == Medium::memory ? memory_per_gb : storage_per_gb;
   }
   const char* basis() const { return rented ? "rent" : "own"; }
   bool quotes_rent() const { return users_keys.contains("rent"); }
-  bool quotes_owning() const { return users_keys.contains("own") || users_keys.contains("server"); }
+  bool quotes_owning() const {
+    return users_keys.contains("own") || users_keys.contains("server") ||
+           users_keys.contains("rack");
+  }
   bool is_quoted() const { return quotes_rent() || quotes_owning(); }
 };
 
@@ -67,9 +81,12 @@ Prices load_prices(const Value& shared, const Value& own, const Accelerator& gpu
 void check_priced_gpus(const Value& shared, const Value& own, const Accelerator& gpu,
                        std::span<const Accelerator> all);
 
+/// Turns a rack's quote into a server's, and sets the currency. Shipped prices are in dollars, so
+/// another currency leaves none of them. Throws an InputError for what is then lacking.
+void settle_quotes(const ClusterSpec& cluster, const std::string& currency, Prices& prices);
+ApiPrice read_api_price(const Value& map);
+
 namespace setting {
-/// "300k USD", "$2.50/h": dollars for each `per` ("", "h", "kWh", "kW/month", "year").
-Type<double> dollars(std::string_view per = "");
 Type<double> kilowatts();
 }  // namespace setting
 
@@ -86,12 +103,22 @@ struct Equipment {
 struct Order {
   Equipment owned;
   Equipment rented;
+  /// By which a GPU's mean draw through the year is below its power limit.
+  double undrawn_kw_per_gpu = 0;
+  double hired_per_year = 0;  ///< What is paid for GPUs that are hired by the hour.
+  /// Of the cluster that is there already: its peak and mean power, and its running cost for a
+  /// year.
+  double present_kw = 0;
+  double present_mean_kw = 0;
+  std::optional<double> present_per_year = 0;
 
   const Equipment& at(const Prices& prices) const { return prices.rented ? rented : owned; }
 };
 
 struct YearlyCost {
-  std::optional<double> kw;  ///< On the prices' basis.
+  std::optional<double> kw;  ///< At the peak, on the prices' basis.
+  std::optional<double> mean_kw;
+  double present_kw = 0;  ///< As in the order.
   std::optional<double> purchase;
   std::optional<double> depreciation;
   std::optional<double> hosting;
@@ -111,6 +138,9 @@ struct YearlyCost {
 /// Says which prices of KV tiers are lacking; empty where none is.
 std::string unpriced_tiers(const Equipment& equipment, const Prices& prices);
 YearlyCost yearly_cost(const Order& order, const Prices& prices);
+/// Hosting, electricity and licences for a year, of GPUs that are paid for already. Nothing where
+/// that would need a rate in a currency that is not given.
+std::optional<double> running_cost(int gpus, double undrawn_kw_per_gpu, const Prices& prices);
 /// Owning against renting in a sentence; empty where either cost is unknown.
 std::string buy_or_rent(const Order& order, const Prices& prices, const YearlyCost& cost);
 
