@@ -37,6 +37,7 @@ profiles: all
 	cmake --build --preset release --target rackcast
 	scripts/fit-serving.sh $(MEASUREMENTS)
 	cmake --build --preset release --target rackcast
+	scripts/fit-power.py $(MEASUREMENTS)/power/*.csv.gz
 
 bench:
 	@scripts/packages.sh bench

@@ -21,9 +21,9 @@ Estimate corrected(const Estimator& estimator, double time, double roofline,
 /// The roofline is the time of the math or of the memory traffic, and the balance gives the
 /// other's.
 Duration exertion_of(const Timing& timing, const Draw& draw) {
-  const double share = timing.balance > 1 ? draw.math + draw.memory / timing.balance
-                                          : draw.memory + draw.math * timing.balance;
-  return microseconds(timing.served_roofline * share / (1 - draw.busy));
+  const double longer = timing.served_roofline;
+  return microseconds(timing.balance > 1 ? exertion(draw, longer, longer / timing.balance)
+                                         : exertion(draw, longer * timing.balance, longer));
 }
 
 /// `price` asks another estimator what gave `own`.

@@ -122,6 +122,11 @@ inline double roofline(const Chip& chip, Precision precision, double flops, doub
   return std::max(flops / chip.peak(precision), bytes / chip.bandwidth);
 }
 
+/// See Estimate. `math` and `memory` are the times that each would take at the chip's peak.
+inline double exertion(const Draw& draw, double math, double memory) {
+  return (draw.math * math + draw.memory * memory) / (1 - draw.busy);
+}
+
 inline double size_of(Precision precision) { return bytes_per_value(precision).value; }
 
 /// Activations between kernels are 16-bit.

@@ -6,8 +6,10 @@ Usage: scripts/fit-power.py TABLE...   (CSV or CSV.gz, with `gpu`, `power_w` and
 The model is min(1, busy + memory x share of bandwidth + math x share of the peak rate). Large
 kernels all reach much the same shares, so a joint fit cannot tell the terms apart. Each is therefore
 taken from the rows that isolate it. `memory` is that of GEMMs alone: Blackwell's rows of decode
-attention would give under 2 pJ a bit, which is less than HBM takes. Every other row is left out of
-a second fit, whose error on those is printed.
+attention would give under 2 pJ a bit, which is less than HBM takes. It is their top decile, since
+a board's meter lags behind a short loop: rows that move the same bytes a second read anywhere from
+idle to 90% of the limit. Every other row is left out of a second fit, whose error on those is
+printed.
 """
 
 import csv
@@ -75,9 +77,8 @@ def fitted(rows: list[Row]) -> dict[str, float]:
         return sum(abs(predicted(fit | {"math": math}, row) - row.draw) for row in computing)
 
     for _ in range(3):
-        fit["memory"] = statistics.median(
-            (row.draw - busy - fit["math"] * row.math) / row.memory for row in streaming
-        )
+        each = [(row.draw - busy - fit["math"] * row.math) / row.memory for row in streaming]
+        fit["memory"] = statistics.quantiles(each, n=10)[-1]
         fit["math"] = min((step / 100 for step in range(200)), key=loss)
     return fit
 

@@ -33,8 +33,8 @@ struct Tile {
 struct Draw {
   double idle = 0.18;
   double busy = 0.31;
-  double memory = 0.52;
-  double math = 1.63;
+  double memory = 0.66;
+  double math = 1.71;
 
   bool operator==(const Draw&) const = default;
 };

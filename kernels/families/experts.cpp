@@ -157,7 +157,19 @@ Estimate KernelModel::experts(const ExpertShape& shape, double tokens) const {
   if (tokens <= 0) return {};
   // The tables' "balanced" rows leave half of DeepSeek's experts idle, so every routing is priced
   // by the skewed rows' kernels, at its own load.
-  return estimator(shape.gated ? gated : ungated, shape.weights).served(ExpertCall(shape, tokens));
+  const Estimator& table = estimator(shape.gated ? gated : ungated, shape.weights);
+  Estimate busiest = table.served(ExpertCall(shape, tokens));
+  // The other ranks wait for that one, so the power is that of the average rank's work.
+  ExpertShape whole = shape;
+  whole.ep = 1;
+  const ExpertLoad all = busiest_rank_load(whole, tokens);
+  const double weights =
+      1.0 * shape.matrices() * shape.hidden * shape.expert_hidden / shape.tp / shape.ep;
+  const Chip& chip = table.chip;
+  busiest.exertion = microseconds(
+      exertion(chip.draw, 2 * all.assignments * weights / chip.peak(shape.weights),
+               all.active_experts * weights * size_of(shape.weights) / chip.bandwidth));
+  return busiest;
 }
 
 std::vector<Op> expert_ops() {

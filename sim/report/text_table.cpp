@@ -1,6 +1,7 @@
 #include "sim/report/text_table.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <span>
 
 #include "base/io/table.hpp"
@@ -68,7 +69,10 @@ std::vector<bool> amount_columns(const CellRows& rows) {
     for (const auto& row : std::span(rows).subspan(1)) {
       if (column >= row.size() || row[column].empty()) continue;
       const std::string& cell = row[column];
-      const bool starts_with_digit = cell.size() <= longest && cell.find_first_of("0123456789") < 2;
+      // After a sign, or a currency's symbol of up to three bytes.
+      const bool starts_with_digit = cell.size() <= longest &&
+                                     cell.find_first_of("0123456789") < 4 &&
+                                     std::isalpha(static_cast<unsigned char>(cell.front())) == 0;
       lead += starts_with_digit || cell == "-" || cell == unknown_text ? 1 : -2;
     }
     amounts[column] = lead >= 0;

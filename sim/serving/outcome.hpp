@@ -41,8 +41,11 @@ struct SimulationOptions {
   double block_requests = 125;  ///< See Metrics.
   bool stepwise = false;        ///< Visit every sequence in every step. Slower; the same results.
   std::function<void(const StepReport&)> on_step;
-  bool has_outages = false;  ///< The cluster's failures happen, and the pools keep their shifts.
-  Duration series_step;      ///< Where it is above 0, the outcome has a series in such steps.
+  bool has_outages =
+      false;  ///< The cluster's failures happen, and the pools keep their shifts.
+              /// The pools' use leaves out the time in which the last requests drain.
+  bool counts_use_under_load = false;
+  Duration series_step;  ///< Where it is above 0, the outcome has a series in such steps.
 };
 
 struct StepSpan {

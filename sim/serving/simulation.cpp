@@ -120,6 +120,8 @@ class Simulation {
   void end_arrivals(Instant now) {
     arrivals_ended_ = true;
     context_.outcome.metrics.end_arrivals(now);
+    if (context_.options.counts_use_under_load && context_.outcome.metrics.counters().completed > 0)
+      use_ = take_use(now);
   }
 
   void arrive(Instant now) {

@@ -50,6 +50,7 @@ measure sweep-100000-tiny "${sweep[@]}" --set "$(seeds 5000)" --set workload.req
 measure size-rfp "$rackcast" size scenarios/rfp.yaml
 measure size-qwen3-32b "$rackcast" size scenarios/size-qwen3-32b.yaml
 measure size-agents "$rackcast" size scenarios/agents.yaml
+measure size-company "$rackcast" size scenarios/company.yaml
 cases=${RACKCAST_SHARED:-../shared}/cases/sizing
 if [[ -d $cases ]]; then
   for rate in 50 500 5000; do

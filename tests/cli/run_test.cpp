@@ -19,8 +19,9 @@ Value json_from(const std::string& command) {
 TEST(RunCommand, EveryExampleRuns) {
   int examples = 0;
   for (const auto& entry : std::filesystem::directory_iterator(source_path("scenarios"))) {
-    if (!entry.is_regular_file() || load_document(entry.path()).find("cluster") == nullptr)
-      continue;
+    if (!entry.is_regular_file()) continue;
+    const Value example = load_document(entry.path());
+    if (example.find("cluster") == nullptr || example.find("services") != nullptr) continue;
     const Value result = json_from("rackcast run '" + entry.path().string() + "'");
     EXPECT_GT(result.find_path("requests.completed")->as_number(), 0) << entry.path();
     ++examples;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
@@ -68,15 +69,22 @@ std::vector<Row> device_rows(const Cluster& cluster) {
 
 bool is_scale_out_switch(const Device& device) { return device.kind >= DeviceKind::leaf; }
 
-/// One box for each switch that is bought. Returns each device's boxes.
+/// One box for each switch that is bought or, where a row has too many, for each device with the
+/// count of its switches. Returns each device's boxes.
 std::vector<std::vector<int>> add_switch_boxes(const Cluster& cluster, const std::vector<Row>& rows,
                                                Drawing& drawing, bool& partial) {
   std::vector<std::vector<int>> boxes_of(rows.size());
   std::map<int, int> box_of_switch;
+  std::map<Row, int> in_row;
+  for (std::size_t number = 0; number < rows.size(); ++number)
+    in_row[rows[number]] += cluster.devices()[number].switches;
   for (int number = 0; number < std::ssize(rows); ++number) {
     const Device& device = cluster.devices()[number];
-    const std::string name = device.switches > 0 ? cluster.device_name(number) : "";
-    for (int part = 0; part < device.switches; ++part) {
+    std::string name = device.switches > 0 ? cluster.device_name(number) : "";
+    int parts = device.switches;
+    if (parts > 1 && in_row[rows[number]] > most_switches_in_row)
+      name += fmt::format(" x{}", std::exchange(parts, 1));
+    for (int part = 0; part < parts; ++part) {
       std::vector<int>& row = drawing.rows[rows[number]];
       if (const auto shared = box_of_switch.find(device.first_switch + part);
           shared != box_of_switch.end()) {
@@ -90,7 +98,7 @@ std::vector<std::vector<int>> add_switch_boxes(const Cluster& cluster, const std
                           static_cast<int>(drawing.boxes.size()));
         boxes_of[number].push_back(row.back());
         drawing.boxes.push_back(
-            {device.switches > 1 ? fmt::format("{}.{}", name, part) : name, rows[number]});
+            {parts > 1 ? fmt::format("{}.{}", name, part) : name, rows[number]});
       }
     }
   }
@@ -133,8 +141,7 @@ Drawing sketch(const Cluster& cluster) {
   }
   for (std::size_t id = 0; id < cluster.links().size(); id += 2) {
     const Link& link = cluster.links()[id];
-    const double cables = 1.0 * std::max(1, cluster.devices()[link.from].switches) *
-                          std::max(1, cluster.devices()[link.to].switches);
+    const auto cables = static_cast<double>(boxes_of[link.from].size() * boxes_of[link.to].size());
     for (const int from : boxes_of[link.from]) {
       for (const int to : boxes_of[link.to]) {
         if (from == to) continue;

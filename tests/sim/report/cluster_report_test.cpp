@@ -1,5 +1,6 @@
 #include "sim/report/show/cluster_report.hpp"
 
+#include "base/text.hpp"
 #include "tests/comm/networks.hpp"
 
 namespace rackcast::testing {
@@ -28,6 +29,20 @@ TEST(ClusterReport, SaysWhereAGroupIsCutOff) {
       to_text(cluster_page(network_of("{preset: hgx-h200, nics: {per_node: 0}}", 2)));
   EXPECT_TRUE(contains(text, "all_reduce among 8 GPUs"));
   EXPECT_TRUE(contains(text, "is cut off"));
+}
+
+TEST(ClusterReport, EverySwitchThatIsBilledIsDrawn) {
+  for (const int nodes : {2, 4, 8, 9, 16, 32}) {
+    const Network network = network_of("hgx-h200", nodes);
+    int drawn = 0;
+    for (const std::string_view line : split(cluster_dot(network.cluster()), '\n')) {
+      drawn += line.find("label=\"leaf") != std::string::npos ||
+                       line.find("label=\"spine") != std::string::npos
+                   ? 1
+                   : 0;
+    }
+    EXPECT_EQ(drawn, network.cluster().switches()) << nodes;
+  }
 }
 
 TEST(ClusterReport, DrawingsKeepNamesAsTextAndStaySmall) {

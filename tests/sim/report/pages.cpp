@@ -11,10 +11,10 @@ namespace rackcast::testing {
 namespace {
 
 TEST(FigureText, UnknownIsNeverZeroAndNearlyAllIsNotAll) {
-  EXPECT_EQ(usd_text(std::nullopt), "unknown");
-  EXPECT_EQ(usd_text(1'234'567), "$1.23M");
-  EXPECT_EQ(usd_text(12'345.6), "$12,346");
-  EXPECT_EQ(usd_text(0.0123), "$0.012");
+  EXPECT_EQ(money_text(std::nullopt, "USD"), "unknown");
+  EXPECT_EQ(money_text(1'234'567, "USD"), "$1.23M");
+  EXPECT_EQ(money_text(12'345.6, "USD"), "$12,346");
+  EXPECT_EQ(money_text(0.0123, "USD"), "$0.012");
   EXPECT_EQ(percent_text(0.99999), "99.9%");
   EXPECT_EQ(percent_text(1), "100%");
   EXPECT_EQ(change_text(-0.25), "-25%");
@@ -81,7 +81,7 @@ TEST(RunPage, SaysWhichLimitIsMissedAndSurvivesARunWithoutCompletions) {
 TEST(SizeHtml, ShowsEachCostAndRequirementsThatNameNoVendor) {
   const std::string html = size_html(small_sizing(), small_sizing_scenario());
   for (const SizedCandidate& candidate : small_sizing().candidates) {
-    EXPECT_TRUE(contains(html, ">" + usd_text(candidate.cost.total) + "<"));
+    EXPECT_TRUE(contains(html, ">" + money_text(candidate.cost.total, "USD") + "<"));
   }
   const std::size_t start = html.find("Requirements for the RFP");
   const std::string requirements = html.substr(start, html.find("Acceptance tests") - start);

@@ -2,7 +2,8 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "sim/report/size/formula.hpp"
+#include "sim/report/size/workbook/formula.hpp"
+#include "tests/sim/fleets.hpp"
 #include "tests/sim/report/fixtures.hpp"
 
 namespace rackcast::testing {
@@ -25,7 +26,7 @@ class OpenWorkbook {
     costs_ = shell(fmt::format("unzip -p '{}' xl/worksheets/sheet2.xml", path)).out;
   }
 
-  /// The XML of the Costs sheet's cell in the row with this label.
+  /// The XML of the second sheet's cell in the row with this label.
   std::string cell(const std::string& label, char column) const {
     for (int row = 1; row < 100; ++row) {
       if (text(fmt::format("A{}", row)) == label) return xml(fmt::format("{}{}", column, row));
@@ -102,6 +103,15 @@ TEST(Workbook, CostsAreFormulasWithTheSizingsValues) {
   }
   EXPECT_GT(unknown, 0);
   EXPECT_TRUE(small_sizing().candidates.front().cost.purchase);
+}
+
+TEST(Workbook, APlansPresentValueIsAFormula) {
+  const SizeResult result = answer(load_question(node_servers(
+      "{prices: {depreciation_years: 2}, sizing: {growth: [0%, 55%, 55%], discount_rate: 10%}}")));
+  const std::string cell = OpenWorkbook(size_xlsx(result)).cell("Present value so far", 'D');
+  EXPECT_TRUE(contains(cell, "<f>"));
+  EXPECT_NEAR(parse_number(text_between(cell, "<v>", "<")).value_or(0),
+              432'000 + 248'000 / 1.1 + 448'000 / 1.21, 1);
 }
 
 TEST(Workbook, ANameStaysTextAndTheBytesRepeat) {

@@ -138,6 +138,34 @@ TEST(RandomScenarios, ConserveRequestsTokensAndKvAndAgreeWithTheStepwisePath) {
   EXPECT_GT(preemptions, 0);
 }
 
+TEST(RandomScenarios, LoseNoRequestToFailuresOrPriorities) {
+  std::int64_t lost = 0;
+  for (int seed = 0; seed < scenario_count() / 2; ++seed) {
+    Value document = yaml(ScenarioMaker(seed).make());
+    Random random(seed);
+    document.merge(yaml(fmt::format(
+        "{{cluster: {{failures: [{{node: 0, at: {} ms, back_after: {} ms}}]}}, engine: "
+        "{{start_time: 300 ms}}, workload: {{rate: 30, concurrency: null, classes: {{low: "
+        "{{share: 2, priority: 20}}, high: {{share: 1}}}}}}}}",
+        random.integer(1, 500), random.integer(1, 900))));
+    SCOPED_TRACE(to_yaml(document));
+    ASSERT_EQ(
+        error_of([&] {
+          const ScenarioSpec scenario = read_scenario(document);
+          const Plan plan = make_plan(scenario);
+          const RunResult fast = run_benchmark(scenario, plan, {.has_outages = true});
+          const auto& requests = fast.outcome.metrics.requests;
+          EXPECT_EQ(requests.completed + requests.rejected(), scenario.workload.requests);
+          lost += fast.outcome.failures.at(0).lost_requests;
+          EXPECT_EQ(
+              run_benchmark(scenario, plan, {.stepwise = true, .has_outages = true}).outcome.end,
+              fast.outcome.end);
+        }),
+        "");
+  }
+  EXPECT_GT(lost, 0);
+}
+
 TEST(RandomScenarios, ReadBackFromTheirDescriptionToTheSameResult) {
   for (int seed = 0; seed < 15; ++seed) {
     const ScenarioSpec scenario = scenario_with(ScenarioMaker(seed).make());

@@ -24,9 +24,11 @@ Value two_node_tests(const std::string& changes = "{}", int nodes_down = 0) {
   result.candidates.emplace_back().reason = "too slow";
   SizedCandidate& bought = result.candidates.emplace_back();
   bought.name = "ours";
+  bought.nodes_down = nodes_down;
   bought.scenario = bought.minimum = read_scenario(scenario);
   bought.purchase = {.deployment = bought.minimum.system.deployment,
-                     .equipment = {.nodes = 2, .gpus = 16}};
+                     .equipment = {.nodes = 2, .gpus = 16},
+                     .gpus_to_fill = 16};
   return yaml(to_yaml(acceptance_document(result)));
 }
 

@@ -53,7 +53,7 @@ TEST(Prices, OnlyARentThatCanBeSwitchedOffHasAShareOfTheYear) {
 }
 
 TEST(Prices, NeedTheirUnit) {
-  for (const char* wrong : {"{rent: 3}", "{rent: 3 USD}", "{server: 3 EUR}", "{rent: 3 USD/day}"})
+  for (const char* wrong : {"{rent: 3}", "{rent: 3 USD}", "{server: 3 EUR/h}", "{rent: 3 USD/day}"})
     EXPECT_TRUE(contains(error_of([&] { h200_prices(wrong); }), "with their unit")) << wrong;
   EXPECT_TRUE(contains(error_of([] { h200_prices("{rent_term: 3}"); }), "3 years"));
 }

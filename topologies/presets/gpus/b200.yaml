@@ -10,7 +10,7 @@ l2: 126 MiB
 tile: [128, 256]
 paired_sms: true
 power: 1000 W
-draw: {idle: 0.24, busy: 0.31, memory: 0.42, math: 1.96}  # scripts/fit-power.py
+draw: {idle: 0.24, busy: 0.31, memory: 0.73, math: 1.83}  # scripts/fit-power.py
 source: >-
   rates, memory and bandwidth: SemiAnalysis InferenceX-app@77ca49a;
   best GEMM: stas00/ml-engineering@744d01e;

@@ -11,7 +11,7 @@ l2: 126 MiB
 tile: [128, 256]
 paired_sms: true
 power: 1100 W
-draw: {idle: 0.22, busy: 0.28, memory: 0.38, math: 1.78}  # B200's watts
+draw: {idle: 0.22, busy: 0.28, memory: 0.66, math: 1.66}  # B200's watts
 source: >-
   rates, memory and bandwidth: SemiAnalysis InferenceX-app@77ca49a;
   best GEMM: stas00/ml-engineering@744d01e;

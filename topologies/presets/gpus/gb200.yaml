@@ -10,7 +10,7 @@ l2: 126 MiB
 tile: [128, 256]
 paired_sms: true
 power: 1200 W
-draw: {idle: 0.17, busy: 0.23, memory: 0.6, math: 1.49}  # scripts/fit-power.py
+draw: {idle: 0.17, busy: 0.23, memory: 0.87, math: 1.4}  # scripts/fit-power.py
 source: >-
   rates, memory and bandwidth: SemiAnalysis InferenceX-app@77ca49a;
   best GEMM: stas00/ml-engineering@744d01e;

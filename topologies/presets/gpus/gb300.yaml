@@ -11,7 +11,7 @@ l2: 126 MiB
 tile: [128, 256]
 paired_sms: true
 power: 1400 W
-draw: {idle: 0.15, busy: 0.2, memory: 0.51, math: 1.28}  # GB200's watts
+draw: {idle: 0.15, busy: 0.2, memory: 0.75, math: 1.2}  # GB200's watts
 source: >-
   rates and bandwidth: SemiAnalysis InferenceX-app@77ca49a;
   memory: ai-dynamo/aiconfigurator@095f58a;

@@ -9,7 +9,7 @@ sms: 132
 l2: 50 MiB
 tile: [128, 256]
 power: 700 W
-draw: {memory: 0.36}  # H200's, with the same energy for each byte
+draw: {memory: 0.46}  # H200's, with the same energy for each byte
 source: >-
   rates, memory and bandwidth: SemiAnalysis InferenceX-app@77ca49a;
   best GEMM: stas00/ml-engineering@744d01e;

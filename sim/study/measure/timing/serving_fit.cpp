@@ -51,7 +51,8 @@ ServingPredictions predict_runs(const std::vector<ServingRun>& runs,
   std::atomic<std::size_t> done = 0;
   parallel_for(runs.size(), [&](std::size_t run) {
     const auto own = timings.find(&runs[run]);
-    all[run] = predict(runs[run], own != timings.end() ? &own->second : nullptr);
+    all[run] = predict(runs[run], own != timings.end() ? &own->second : nullptr, {},
+                       {.counts_use_under_load = true});
     if (progress) progress(task, ++done, runs.size());
   });
   return all;

@@ -93,6 +93,10 @@ class YearPlanner {
   Duration hiring_time() const {
     return options_.burst.value().start_time.value_or(table_.start_time());
   }
+  std::int64_t batch_requests(std::size_t service) const {
+    const auto stated = static_cast<double>(setting_.services[service].day.requests);
+    return static_cast<std::int64_t>(std::ceil(stated * load_ - 1e-6));
+  }
   void find_held();
   std::optional<std::vector<BatchPart>> place_batches(int nodes) const;
   int with_room_for_batches(int nodes) const;
@@ -141,8 +145,7 @@ std::optional<std::vector<YearPlanner::BatchPart>> YearPlanner::place_batches(in
   std::vector<BatchPart> parts;
   for (const std::size_t index : setting_.batches) {
     const ServiceLayouts& service = setting_.services[index];
-    auto left = static_cast<std::int64_t>(
-        std::ceil(static_cast<double>(service.day.requests) * load_ - 1e-6));
+    std::int64_t left = batch_requests(index);
     for (const bool owned : {true, false}) {
       const std::optional<BatchLayout>& layout = owned ? service.owned_batch : service.added_batch;
       if (!layout || left == 0) continue;
@@ -331,11 +334,11 @@ void YearPlanner::list_services(std::span<const ScenarioSpec> days, FleetYear& y
   for (const BatchPart& part : parts) {
     const ScenarioSpec scenario = batch_scenario(*part.layout, part.share);
     const int gpus = gpus_of(scenario.system.deployment);
-    const double all = static_cast<double>(setting_.services[part.service].day.requests) * load_;
+    const auto all = static_cast<double>(batch_requests(part.service));
     ServiceYear& service = year.services[part.service];
     service.groups.push_back({part.is_owned ? ReplicaGroup::Kind::owned : ReplicaGroup::Kind::added,
-                              std::min(1.0, static_cast<double>(part.share.requests) / all),
-                              scenario, scenario.system.deployment, part.is_owned ? gpus : 0,
+                              static_cast<double>(part.share.requests) / all, scenario,
+                              scenario.system.deployment, part.is_owned ? gpus : 0,
                               part.is_owned ? 0 : gpus});
     for (std::size_t slot = 0; slot < service.gpus_by_time.size(); ++slot)
       service.gpus_by_time[slot].count +=

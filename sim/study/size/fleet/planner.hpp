@@ -1,7 +1,7 @@
 // A candidate's fleet year by year: the nodes to add, those to hire, and the room for batch work.
 #pragma once
 
-#include "sim/study/size/fleet/layouts.hpp"
+#include "sim/study/size/fleet/groups/layouts.hpp"
 
 namespace rackcast {
 

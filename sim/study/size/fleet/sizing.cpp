@@ -4,7 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "sim/study/size/fleet/allocation.hpp"
+#include "sim/study/size/fleet/groups/allocation.hpp"
 #include "sim/study/size/fleet/planner.hpp"
 #include "sim/study/size/purchase.hpp"
 

@@ -1,7 +1,7 @@
 // One candidate sized as a fleet.
 #pragma once
 
-#include "sim/study/size/fleet/layouts.hpp"
+#include "sim/study/size/fleet/groups/layouts.hpp"
 #include "sim/study/size/result.hpp"
 
 namespace rackcast {

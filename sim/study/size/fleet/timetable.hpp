@@ -1,8 +1,8 @@
 // The GPUs that a year's groups of replicas hold through the day.
 #pragma once
 
-#include "sim/study/size/fleet/allocation.hpp"
 #include "sim/study/size/fleet/day.hpp"
+#include "sim/study/size/fleet/groups/allocation.hpp"
 
 namespace rackcast {
 

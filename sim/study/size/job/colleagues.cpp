@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "base/parallel.hpp"
-#include "sim/study/size/fleet/layouts.hpp"
+#include "sim/study/size/fleet/groups/layouts.hpp"
 #include "sim/study/size/result.hpp"
 
 namespace rackcast {

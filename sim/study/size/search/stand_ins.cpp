@@ -53,6 +53,8 @@ std::optional<Workload> deciding_peak(const ScenarioSpec& scenario) {
 }  // namespace
 
 Effort effort_of(Rigour rigour) {
+  // Near capacity, a verdict that looks sure may be the luck of a run's start.
+  if (rigour == Rigour::proof) return Effort::figures;
   return rigour >= Rigour::all_seeds ? Effort::verdict : Effort::glance;
 }
 

@@ -14,7 +14,7 @@ enum class Rigour : std::uint8_t {
   lenient,    ///< The next, but a close miss passes and a stand-in has less load. It rules out.
   glance,     ///< The shortest steady run on one seed.
   all_seeds,  ///< Each seed, until its verdict is clear or `sizing.max_requests` is reached.
-  proof,      ///< Each seed, for as long as `run` takes to be sure. What is bought passes this.
+  proof,      ///< Each seed, for as long as `run` goes on. What is bought passes this.
 };
 
 Effort effort_of(Rigour rigour);

@@ -151,7 +151,7 @@ Trials::Known Trials::simulate(const Deployment& deployment, std::uint64_t seed,
 
 /// A small question can afford to run a plain miss again, for the figures that `run` gives.
 bool Trials::settles(const Finding& known, Rigour rigour) const {
-  return known.holds_up_to >= effort_of(rigour) &&
+  return known.holds_up_to >= effort_of(known.met ? rigour : std::min(rigour, Rigour::all_seeds)) &&
          (rigour != Rigour::proof || (!known.is_rough && (!known.cut_short || is_large())));
 }
 

@@ -1,9 +1,9 @@
 // How each service is laid out on a candidate's GPUs, and on owned ones of another kind.
 #pragma once
 
-#include "sim/study/size/fleet/batch.hpp"
 #include "sim/study/size/fleet/fleet.hpp"
-#include "sim/study/size/fleet/replica_counts.hpp"
+#include "sim/study/size/fleet/groups/batch.hpp"
+#include "sim/study/size/fleet/groups/replica_counts.hpp"
 
 namespace rackcast {
 

@@ -2,7 +2,7 @@
 // ones for the rest.
 #pragma once
 
-#include "sim/study/size/fleet/layouts.hpp"
+#include "sim/study/size/fleet/groups/layouts.hpp"
 
 namespace rackcast {
 

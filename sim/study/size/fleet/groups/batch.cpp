@@ -1,4 +1,4 @@
-#include "sim/study/size/fleet/batch.hpp"
+#include "sim/study/size/fleet/groups/batch.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -108,7 +108,8 @@ BatchLayout find_batch_layout(const Candidate& candidate, const SizingOptions& o
                       options.planned_load() / deadline.value;
   const auto gpus_for = [&](const std::optional<BatchLayout>& layout) {
     const double each = layout.value().rate;
-    return std::pair(std::ceil(rate / each) * layout->replica_gpus(), layout->replica_gpus() / each);
+    return std::pair(std::ceil(rate / each) * layout->replica_gpus(),
+                     layout->replica_gpus() / each);
   };
   return std::ranges::min_element(layouts, {}, gpus_for)->value();
 }

@@ -1,4 +1,4 @@
-#include "sim/study/size/fleet/allocation.hpp"
+#include "sim/study/size/fleet/groups/allocation.hpp"
 
 #include <fmt/core.h>
 
@@ -11,11 +11,13 @@
 namespace rackcast {
 namespace {
 
-/// One replica that spans nodes may be far more than a small load needs.
+/// One replica that spans nodes, or one in each of two pools, may be more than a small load needs.
 void lay_out_smaller(const SizingOptions& options, Allotment& group) {
   const ReplicaCounts& counts = *group.layout.counts;
-  if (most_replicas(group.needed) > 1 || gpus_of(group.needed) <= group.cluster().gpus_per_node ||
-      counts.rigour() != Rigour::proof || group.load >= counts.known().load)
+  const bool is_small =
+      group.needed.pools.size() == 1 && gpus_of(group.needed) <= group.cluster().gpus_per_node;
+  if (most_replicas(group.needed) > 1 || is_small || counts.rigour() != Rigour::proof ||
+      group.load >= counts.known().load)
     return;
   SearchSpace space = options.space;
   space.most_gpus = gpus_of(group.needed) - 1;

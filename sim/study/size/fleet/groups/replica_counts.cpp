@@ -1,4 +1,4 @@
-#include "sim/study/size/fleet/replica_counts.hpp"
+#include "sim/study/size/fleet/groups/replica_counts.hpp"
 
 #include <cmath>
 

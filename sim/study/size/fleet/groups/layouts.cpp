@@ -1,4 +1,4 @@
-#include "sim/study/size/fleet/layouts.hpp"
+#include "sim/study/size/fleet/groups/layouts.hpp"
 
 #include "base/document.hpp"
 #include "base/parallel.hpp"
