@@ -295,9 +295,11 @@ void Replica::crash(Instant now) {
   for (StageState& stage : stages_) {
     stage.busy = false;
     stage.queue.clear();
+    stage.step_start = stage.step_end = stage.host_free = now;
     if (stage.duty > 0) context_.traffic.set_duty(now, stage.tenant, stage.duty = 0);
   }
   for (Scheduler& scheduler : schedulers) scheduler.clear();
+  steps_since_poll_ = 0;
 }
 
 void Replica::close(Instant now) {

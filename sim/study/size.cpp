@@ -90,8 +90,12 @@ void follow_up(const FleetSizing* fleet, SizingOptions options, SizedCandidate& 
   options.policy.count_steps /= 4;  // Nothing is bought by what follows.
   const Band slowness = slowness_of(sized);
   const auto what_if = [&](double slower, double load) {
-    return fleet != nullptr ? fleet->purchase_if(slower, load)
-                            : purchase_if(sized, options, slower, load);
+    std::optional<Purchase> other = fleet != nullptr ? fleet->purchase_if(slower, load)
+                                                     : purchase_if(sized, options, slower, load);
+    // Its short runs may be luckier than those that proved the purchase, or less lucky.
+    const int more = other ? other->equipment.gpus - sized.purchase.equipment.gpus : 0;
+    if (slower * load > 1 ? more < 0 : more > 0) other = sized.purchase;
+    return other;
   };
   std::vector<Remedy> by_engine;
   const std::array<std::function<void()>, follow_up_count> follow_ups{

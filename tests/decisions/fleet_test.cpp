@@ -51,12 +51,12 @@ TEST(Fleet, OwnedNodesOfAnotherKindTakeTheirShare) {
   EXPECT_TRUE(is_reproduced(added.at("scenario")));
 }
 
-TEST(Fleet, ALuckyStartNearCapacityBuysNothing) {
-  for (const double rate : {19.5, 19.6, 19.7, 19.8}) {
-    const Value bought =
-        planned(fmt::format("{{workload: {{rate: {}}}, slo: {{ttft: {{p90: 2 s}}}}}}", rate));
-    EXPECT_TRUE(is_reproduced(bought.at("scenario"))) << rate;
-  }
+TEST(Fleet, ALuckyStartNearCapacityDoesNotPassACount) {
+  // Two nodes can serve 19.4 a second, and their first 2,000 requests are well within the limit.
+  Value document =
+      node_servers("{candidates: [hgx-h100], workload: {rate: 19.1458}, slo: {ttft: {p90: 2 s}}}");
+  document.set_path("engine.timing", yaml("{step_time: 10 ms}"));
+  EXPECT_TRUE(is_reproduced(*size(document).find_path("candidates.0.scenario")));
 }
 
 TEST(Fleet, OppositePeaksNeedTheLargerWhereNodesMayMoveAndTheSumWhereNot) {
@@ -74,7 +74,8 @@ TEST(Fleet, OppositePeaksNeedTheLargerWhereNodesMayMoveAndTheSumWhereNot) {
 TEST(Fleet, BatchWorkTakesTheTroughsBeforeAnyNodeIsAdded) {
   const auto with_batch = [](int requests) {
     return planned(
-        fmt::format("{{services: {{day: {}, batch: {{workload: {{input_tokens: 10, output_tokens: "
+        fmt::format("{{engine: {{start_time: 10 s}}, services: {{day: {}, batch: {{workload: "
+                    "{{input_tokens: 10, output_tokens: "
                     "10, requests: {}}}, slo: null, "
                     "deadline: 20 min}}}}}}",
                     two_rates(34, 1), requests));

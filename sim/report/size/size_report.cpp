@@ -75,8 +75,10 @@ void add_choice(const SizeResult& result, Page& page) {
   const SizingOptions& options = result.options;
   add_title(result, page);
   // That nothing need be bought matters more than what is cheapest.
+  const bool buys_nothing =
+      result.winner() != nullptr && result.winner()->purchase.equipment.nodes == 0;
   const bool both =
-      result.present && !result.candidates.empty() &&
+      result.present && !result.candidates.empty() && !buys_nothing &&
       (result.owned() == nullptr || !result.has_answer() || result.present->is_enough ||
        std::ranges::any_of(result.present->options, &PresentOption::is_enough));
   page.verdict((both ? result.present->text + " " : "") + result.summary, result.has_answer());

@@ -59,8 +59,9 @@ UnitCosts unit_costs(const SizedCandidate& sized, const SizingOptions& options) 
       .million_input = per_million(input * utilisation),
       .million_tokens = per_million((input + output) * utilisation),
       .million_output_at_highest_load = per_million(stated_output * sized.highest_load.value_or(0)),
-      .gpu_w =
-          limit_w > 0 ? std::optional(limit_w - 1000 * order.undrawn_kw_per_gpu) : std::nullopt,
+      .gpu_w = limit_w > 0 && sized.purchase.gpus_to_fill > 0
+                   ? std::optional(limit_w - 1000 * order.undrawn_kw_per_gpu)
+                   : std::nullopt,
       .joules_per_output_token = quotient(mean_kw, output * utilisation / 1000),
       .output_tokens_per_s_per_mw = quotient(output * utilisation * 1000, peak_kw)};
 }
@@ -85,10 +86,8 @@ Launch launch_fleet(Fleet& fleet) {
 
 void derive_figures(SizedCandidate& sized, const SizingOptions& options) {
   const Equipment& bought = sized.purchase.equipment;
-  const auto& fast = sized.if_faster;
-  sized.low = fast && fast->equipment.gpus < bought.gpus ? fast->equipment : bought;
-  if (const auto& slow = sized.if_slower)
-    sized.high = slow->equipment.gpus > bought.gpus ? slow->equipment : bought;
+  sized.low = sized.if_faster ? sized.if_faster->equipment : bought;
+  if (sized.if_slower) sized.high = sized.if_slower->equipment;
   sized.unit = unit_costs(sized, options);
   sized.racking = racking_of(bought, sized.cost, sized.cluster(), options);
   sized.launch = sized.fleet

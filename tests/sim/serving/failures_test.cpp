@@ -74,7 +74,7 @@ TEST(Shifts, AReplicaServesOnlyOnceItHasStarted) {
   const RunResult result = run_with(
       two_servers("nodes: 2",
                   "shifts: [{duration: 100 s, replicas: 1}, {duration: 900 s, replicas: 2}]") +
-      "workload: {requests: 3200, input_tokens: 10, output_tokens: 10}");
+      "workload: {rate: inf, requests: 3200, input_tokens: 10, output_tokens: 10}");
   // 1,200 requests in the first 120 s, and then 20 a second.
   EXPECT_NEAR((result.outcome.end - Instant{}).value, 220, 1);
 }

@@ -2,6 +2,7 @@
 // any is still held at the end, or if it stalls.
 #include "base/document.hpp"
 #include "base/math/random.hpp"
+#include "sim/serving/simulation.hpp"
 #include "tests/sim/scenarios.hpp"
 
 namespace rackcast::testing {
@@ -149,19 +150,18 @@ TEST(RandomScenarios, LoseNoRequestToFailuresOrPriorities) {
         "{{share: 2, priority: 20}}, high: {{share: 1}}}}}}}}",
         random.integer(1, 500), random.integer(1, 900))));
     SCOPED_TRACE(to_yaml(document));
-    ASSERT_EQ(
-        error_of([&] {
-          const ScenarioSpec scenario = read_scenario(document);
-          const Plan plan = make_plan(scenario);
-          const RunResult fast = run_benchmark(scenario, plan, {.has_outages = true});
-          const auto& requests = fast.outcome.metrics.requests;
-          EXPECT_EQ(requests.completed + requests.rejected(), scenario.workload.requests);
-          lost += fast.outcome.failures.at(0).lost_requests;
-          EXPECT_EQ(
-              run_benchmark(scenario, plan, {.stepwise = true, .has_outages = true}).outcome.end,
-              fast.outcome.end);
-        }),
-        "");
+    ASSERT_EQ(error_of([&] {
+                const ScenarioSpec scenario = read_scenario(document);
+                const Plan plan = make_plan(scenario);
+                const RunOutcome fast = simulate(plan, scenario.workload, {.has_outages = true});
+                const Counters& requests = fast.metrics.requests;
+                EXPECT_EQ(requests.completed + requests.rejected(), scenario.workload.requests);
+                lost += fast.failures.at(0).lost_requests;
+                EXPECT_EQ(
+                    simulate(plan, scenario.workload, {.stepwise = true, .has_outages = true}).end,
+                    fast.end);
+              }),
+              "");
   }
   EXPECT_GT(lost, 0);
 }
