@@ -181,6 +181,7 @@ SizeResult answer(const SizingQuestion& question, SizingStatus& status, Colleagu
     if (progress) progress("sizing", done += steps, 2 * follow_up_count * jobs);
   };
   advance(0);
+  if (result.owned() != nullptr) status.update(0, {SizingStage::searching});
   const std::vector<OwnedLayouts> owned = owned_layouts(question);
   for (const bool is_theirs : {false, true}) {
     parallel_for(jobs, [&](std::size_t job) {
