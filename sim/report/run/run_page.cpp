@@ -75,12 +75,12 @@ void add_service_level(const RunResult& result, Page& page) {
 
 void add_failures(const RunResult& result, Page& page) {
   if (result.failures.empty()) return;
-  CellRows rows{{"Failure", "Lost", "Requests retried", "Dip in tokens/s", "Mean TTFT before",
+  CellRows rows{{"Failure", "Effect", "Requests retried", "Dip in tokens/s", "Mean TTFT before",
                  "At its worst", "Serving again after", "Recovered after"}};
   for (const FailureEffect& effect : result.failures) {
     const char* unrecovered = effect.failure.back_after ? "not within the run" : "never";
     rows.push_back({fmt::format("node {} at {}", effect.failure.node, to_text(effect.failure.at)),
-                    counted(effect.outcome.replicas, "replica"),
+                    counted(effect.outcome.replicas, "replica") + " lost",
                     amount_text(effect.outcome.lost_requests), percent_text(effect.dip()),
                     observed_text(effect.ttft_before), observed_text(effect.worst_ttft),
                     observed_text(effect.outcome.out_for),

@@ -128,9 +128,9 @@ std::string summary_of(const SizeResult& result) {
   for (const SizedCandidate& part : parts_of(*winner)) {
     const std::string in = part.service.empty() ? "" : "in " + part.service + ", ";
     if (const std::string rejections = rejections_of(*part.run); !rejections.empty())
-      text += " But " + in + rejections + ".";
+      text += fmt::format(" But {}{}.", in, rejections);
     if (const auto over = classes_over_limits(*part.run); !over.empty())
-      text += " But " + in + over.front() + ".";
+      text += fmt::format(" But {}{}.", in, over.front());
     if (!part.cache_advice.empty() && !winner->fleet) text += " " + part.cache_advice;
     rests_on_datasheet = rests_on_datasheet || part.run->standing == Standing::datasheet;
   }
