@@ -64,7 +64,7 @@ class Stretches {
 
  private:
   std::pair<TimeStep, Duration> sum_of(Duration from, Duration to) const {
-    const auto first = std::llround(from / step_);
+    const auto first = std::max<std::int64_t>(0, std::llround(from / step_));
     const auto last = std::min<std::int64_t>(std::llround(to / step_), std::ssize(series_));
     TimeStep sum;
     for (auto index = first; index < last; ++index) {

@@ -35,7 +35,8 @@ TEST(ClusterReport, EverySwitchThatIsBilledIsDrawn) {
   for (const int nodes : {2, 4, 8, 9, 16, 32}) {
     const Network network = network_of("hgx-h200", nodes);
     int drawn = 0;
-    for (const std::string_view line : split(cluster_dot(network.cluster()), '\n')) {
+    const std::string dot = cluster_dot(network.cluster());
+    for (const std::string_view line : split(dot, '\n')) {
       drawn += line.find("label=\"leaf") != std::string::npos ||
                        line.find("label=\"spine") != std::string::npos
                    ? 1
