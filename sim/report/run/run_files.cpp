@@ -49,7 +49,6 @@ void add_step(const StepSpan& step, int process, std::vector<std::string>& event
 void write_requests_csv(const RunResult& result, const TextSink& sink) {
   std::vector<std::string> endings;  // By class.
   endings.reserve(result.outcome.metrics.class_names.size());
-
   for (const std::string& name : result.outcome.metrics.class_names)
     endings.push_back("," + csv_line(std::array{name}));
   sink(std::string(requests_csv_header) + (endings.empty() ? "\n" : ",class\n"));

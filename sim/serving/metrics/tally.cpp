@@ -28,7 +28,6 @@ void RequestCounts::add_counts(const RequestCounts& other, int sign) {
 
 Tally::Tally(const ServiceLevel& level, std::size_t class_count, std::size_t exact_samples)
     : late(level.slo.limits.size()),
-
       gaps_have_windows_(!level.windows.is_whole() &&
                          std::ranges::count(level.slo.limits, Metric::itl, &Limit::metric) > 0) {
   latencies_.fill(Histogram(exact_samples));
