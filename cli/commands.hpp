@@ -51,6 +51,7 @@ struct Command {
 Command run_command();
 Command sweep_command();
 Command size_command();
+Command compare_command();
 Command shapes_command();
 Command fit_command();
 Command validate_command();

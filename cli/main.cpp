@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/output_guard.hpp"
+#include "sim/report/output_guard.hpp"
 #include "sim/study/profile.hpp"
 
 namespace rackcast {
@@ -42,8 +42,9 @@ int run_parsed(const Command& command, Value format, const CLI::App& app) {
 }
 
 int parse_and_run(int argc, char** argv) {
-  const std::vector commands{run_command(), sweep_command(),    size_command(), shapes_command(),
-                             fit_command(), validate_command(), show_command(), init_command()};
+  const std::vector commands{run_command(),      sweep_command(),  size_command(),
+                             compare_command(),  shapes_command(), fit_command(),
+                             validate_command(), show_command(),   init_command()};
   CLI::App app("Simulates LLM inference on many GPUs.", "rackcast");
   app.set_version_flag("--version", "rackcast " + std::string(rackcast_version()));
   app.require_subcommand(0, 1);

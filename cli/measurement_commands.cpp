@@ -3,11 +3,9 @@
 
 #include "base/document.hpp"
 #include "base/io/files.hpp"
-#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "sim/report/measure/measurement_pages.hpp"
-#include "sim/study/profile.hpp"
 
 namespace rackcast {
 namespace {
@@ -28,19 +26,10 @@ std::vector<Option> measurement_flags(std::vector<Option> others) {
 }
 
 MeasurementOptions measurement_options(const Arguments& arguments) {
-  constexpr int most_ranks = 1'000'000;
-  MeasurementOptions options{.where = arguments.values("--where"), .progress = console_progress()};
-  if (arguments.has("--cluster"))
-    options.cluster = load_cluster(option_value(arguments, "--cluster"));
-  if (const auto path = arguments.value("--scenario"))
-    options.scenario = load_scenario_document(*path);
-  if (const auto path = arguments.value("--profile")) options.profile = load_profile(*path);
-  options.hints.op = arguments.value("--op");
-  if (arguments.has("--ranks"))
-    options.hints.ranks = option_value(arguments, "--ranks").as_int(1, most_ranks);
-  if (arguments.has("--nodes"))
-    options.hints.nodes = option_value(arguments, "--nodes").as_int(1, most_ranks);
-  return options;
+  Value given = Value::map({{"where", Value::list_of(arguments.values("--where"))}});
+  for (const std::string key : {"cluster", "scenario", "profile", "op", "ranks", "nodes"})
+    given.set(key, option_value(arguments, "--" + key));
+  return rackcast::measurement_options(given, console_progress());
 }
 
 /// A CSV file holds one table.
@@ -62,7 +51,7 @@ int fit_files(const Arguments& arguments) {
   for (const std::string& sentence : fitted.left_out)
     print_warnings(std::array{"not fitted: " + sentence});
   const std::string path = *arguments.value("--output");
-  write_file(path, path.ends_with(".json") ? to_json(fitted.profile) : to_yaml(fitted.profile));
+  write_profile(fitted, path);
   print_result(
       arguments,
       arguments.format == Format::csv ? all_rows(describe_errors(fitted)) : describe(fitted),
@@ -86,14 +75,7 @@ int accept_delivery(const Arguments& arguments) {
 
 int validate_files(const Arguments& arguments) {
   if (arguments.has("--accept")) return accept_delivery(arguments);
-  std::vector<Holdout> holdouts;
-  if (const std::string given = arguments.value("--holdout").value_or("none"); given != "none") {
-    for (const std::string_view name : split(given, ',')) {
-      Value one(name);
-      one.set_place({"--holdout"});
-      holdouts.push_back(static_cast<Holdout>(one.as_choice(holdout_names)));
-    }
-  }
+  const std::vector<Holdout> holdouts = read_holdouts(option_value(arguments, "--holdout"));
   const MeasurementOptions options = measurement_options(arguments);
   const Validation validation =
       validate(read_measurements(arguments.values("FILE"), options), options, holdouts);

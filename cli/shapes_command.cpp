@@ -6,8 +6,8 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/output_guard.hpp"
 #include "sim/report/figure_text.hpp"
+#include "sim/report/output_guard.hpp"
 #include "sim/report/shapes/shapes_page.hpp"
 
 namespace rackcast {

@@ -65,6 +65,7 @@ int size_scenario(const Arguments& arguments) {
     if (const auto file = arguments.value(option)) attempt([&] { write_file(*file, content()); });
   };
   save("--html", [&] { return size_html(result, document); });
+  save("--rfp", [&] { return to_html(rfp_page(result)); });
   save("--xlsx", [&] { return size_xlsx(result); });
   save("--acceptance", [&] {
     return to_yaml(relocated(acceptance_document(result), *arguments.value("--acceptance")));
@@ -102,8 +103,8 @@ Command size_command() {
   return {"size", "Find the cheapest purchase that meets the SLO, or a cluster's highest load",
           "rackcast size scenarios/rfp.yaml",
           scenario_options(
-              {{"--html", "Write a self-contained report, with RFP requirements, to this file",
-                Option::Kind::output},
+              {{"--html", "Write a self-contained report to this file", Option::Kind::output},
+               {"--rfp", "Write the page for bidders, in HTML, to this file", Option::Kind::output},
                {"--xlsx", "Write a workbook whose costs are live formulas to this file",
                 Option::Kind::output},
                {"--acceptance", "Write acceptance tests, which `validate` checks, to this file",

@@ -11,7 +11,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/launcher.hpp"
-#include "cli/output_guard.hpp"
+#include "sim/report/output_guard.hpp"
 #include "sim/report/sweep/sweep_page.hpp"
 #include "sim/study/sweep/journal.hpp"
 #include "sim/study/sweep/runner.hpp"
@@ -20,7 +20,6 @@ namespace rackcast {
 namespace {
 
 /// What a page or a terminal can show.
-constexpr std::size_t most_plotted_points = 5000;
 
 /// A signal handler can reach only a global.
 std::atomic<bool> sweep_interrupted = false;

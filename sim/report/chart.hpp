@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,8 @@ struct ChartPoint {
 };
 
 struct ChartSeries {
-  enum class Style : std::uint8_t { joined_dots, dots, line, guide };
+  /// A `band` is the area that its points enclose.
+  enum class Style : std::uint8_t { joined_dots, dots, line, guide, band };
   std::string name;  ///< For the legend; may be empty.
   int colour = 0;
   Style style = Style::joined_dots;
@@ -37,13 +39,18 @@ struct Chart {
   ChartAxis x;
   ChartAxis y;
   std::vector<ChartSeries> series;
+  std::optional<std::pair<double, double>> shaded;  ///< A stretch of `x`.
 };
 
 /// A figure with its legend. Points that an axis cannot show are left out; with none, it is empty.
-std::string chart_html(Chart chart, bool half_width);
+/// It stretches to any width, and its text keeps its size. `in_row` charts share the page's width.
+std::string chart_html(Chart chart, int in_row);
 /// For a terminal, from 0 on even axes. `*` is a point of a joined series, `.` a point that stands
 /// alone, and `x` a hollow one.
 std::string chart_text(const Chart& chart);
+/// For a terminal: a line of bars for each chart's last series that is no guide, from 0 to its
+/// highest, over the first chart's `x`.
+std::string strip_text(const std::vector<Chart>& charts);
 std::string legend_entry(const std::string& name, int colour);
 
 }  // namespace rackcast

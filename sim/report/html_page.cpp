@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <utility>
 
 #include "base/presets.hpp"
 #include "base/text.hpp"
@@ -30,13 +31,18 @@ std::string markup(const Page::Text& words) {
 std::string markup(const Page::Table& table) {
   const CellRows& rows = table.rows;
   const std::vector<bool> amounts = amount_columns(rows);
-  std::string html = "<div class=\"scroll\"><table>\n";
+  std::string html =
+      fmt::format("<div class=\"scroll\"><table{}>\n", table.is_form ? " class=\"form\"" : "");
   for (std::size_t row = 0; row < rows.size(); ++row) {
     html += row == 0 ? "<thead><tr>" : row == table.stressed ? "<tr class=\"stressed\">" : "<tr>";
     const std::string cell = row == 0 ? "th" : "td";
     for (std::size_t column = 0; column < amounts.size(); ++column) {
-      html += tagged(column > 0 && amounts[column] ? cell + ".amount" : cell,
-                     column < rows[row].size() ? rows[row][column] : "");
+      const std::string text = column < rows[row].size() ? rows[row][column] : "";
+      html +=
+          table.is_form && text.empty()
+              ? "<td contenteditable></td>"
+              : tagged(column > 0 && amounts[column] && !table.is_form ? cell + ".amount" : cell,
+                       text);
     }
     html += row == 0 ? "</tr></thead>\n" : "</tr>\n";
   }
@@ -58,11 +64,12 @@ std::string markup(const std::vector<KeyFigure>& figures) {
 
 std::string markup(const std::vector<Chart>& charts) {
   std::string html = "<div class=\"charts\">\n";
-  for (const Chart& chart : charts) html += chart_html(chart, charts.size() > 1);
+  for (const Chart& chart : charts) html += chart_html(chart, static_cast<int>(charts.size()));
   return html + "</div>\n";
 }
 
 std::string markup(const Chart& chart) { return markup(std::vector{chart}); }
+std::string markup(const Page::Strip& strip) { return markup(strip.charts); }
 
 std::string markup(const Page::Bars& figure) {
   const auto& [legend, bars] = figure;
@@ -92,16 +99,40 @@ std::string markup(const Page::Drawing& drawing) {
                      tagged("p.note", drawing.caption));
 }
 
-std::string markup(const Page& page) {
-  std::string html;
-  for (const Page::Element& element : page.elements())
-    html += std::visit([](const auto& content) { return markup(content); }, element);
-  return html;
-}
+class PageWriter {
+ public:
+  void operator()(const Page& page) {
+    for (const Page::Element& element : page.elements()) std::visit(*this, element);
+  }
+  void operator()(const Page::Fold& /*fold*/) {
+    html_ += "<hr>\n";
+    is_folded_ = true;
+  }
+  /// Sections are written open, so that they show where no script runs.
+  void operator()(const Page::Text& words) {
+    using enum Page::Text::Role;
+    if (!is_folded_ || (words.role != chapter && words.role != heading)) {
+      html_ += markup(words);
+      return;
+    }
+    html_ += std::exchange(closing_, "</details>\n") + "<details open><summary>" + markup(words) +
+             "</summary>\n";
+  }
+  void operator()(const auto& content) { html_ += markup(content); }
+
+  std::string html() const { return html_ + closing_; }
+
+ private:
+  std::string html_;
+  std::string closing_;
+  bool is_folded_ = false;
+};
 
 }  // namespace
 
 std::string to_html(const Page& page) {
+  PageWriter body;
+  body(page);
   std::string title;
   for (const Page::Element& element : page.elements()) {
     const auto* words = std::get_if<Page::Text>(&element);
@@ -126,8 +157,8 @@ std::string to_html(const Page& page) {
 </body>
 </html>
 )",
-                     escape_html(title), *find_embedded(report_assets(), "style"), markup(page),
-                     *find_embedded(report_assets(), "hover"));
+                     escape_html(title), *find_embedded(report_assets(), "style"), body.html(),
+                     *find_embedded(report_assets(), "page"));
 }
 
 }  // namespace rackcast

@@ -51,6 +51,7 @@ class Page {
     CellRows rows;
     std::size_t stressed = 0;
     bool wordy = false;
+    bool is_form = false;
   };
   struct Bullets {
     std::vector<std::string> items;
@@ -65,9 +66,13 @@ class Page {
     std::string svg;
     std::string caption;
   };
+  struct Strip {
+    std::vector<Chart> charts;
+  };
+  struct Fold {};
   /// A page within a page is detail.
   using Element = std::variant<Text, Table, Bullets, Bars, Chart, std::vector<KeyFigure>,
-                               std::vector<Chart>, Drawing, Page>;
+                               std::vector<Chart>, Strip, Drawing, Fold, Page>;
 
   void title(const std::string& title, const std::string& subtitle) {
     add(Text::Role::title, title);
@@ -99,6 +104,8 @@ class Page {
   }
   /// A table too wordy for a terminal, where its first two cells head a list of the rest.
   void records(CellRows rows) { elements_.emplace_back(Table{std::move(rows), 0, true}); }
+  /// A table whose empty cells are to be filled in.
+  void form(CellRows rows) { elements_.emplace_back(Table{std::move(rows), 0, false, true}); }
   /// With a legend the bars are stacked, and only HTML shows them.
   void bars(std::vector<std::string> legend, std::vector<PageBar> bars) {
     if (std::ranges::none_of(bars, [](const PageBar& bar) { return bar.length() > 0; })) return;
@@ -107,6 +114,10 @@ class Page {
   }
   /// A chart that a terminal also shows, as a scatter of characters.
   void plot(Chart chart) { elements_.emplace_back(std::move(chart)); }
+  /// Small charts over one `x`, which a terminal shows as a line each.
+  void strip(std::vector<Chart> charts) { elements_.emplace_back(Strip{std::move(charts)}); }
+  /// Ends the first page. On a screen, each heading after it hides its section until it is clicked.
+  void fold() { elements_.emplace_back(Fold()); }
 
   /// What is added to the returned page stands at this place, in HTML only. The reference stays
   /// valid as this page grows. Figures, charts and drawings are always detail.

@@ -87,6 +87,8 @@ std::string to_text(const Page& page, bool colour) {
       text += bars_text(*bars);
     } else if (const auto* chart = std::get_if<Chart>(&element)) {
       text += chart_text(*chart);
+    } else if (const auto* strip = std::get_if<Page::Strip>(&element)) {
+      text += strip_text(strip->charts);
     }
   }
   return text;

@@ -29,6 +29,7 @@ class KvHandover {
 
   void end_prefill(Sequence& sequence, Instant now) {
     sequence.handover.is_prefilled = true;
+    sequence.account.turn(now, sequence.handover.wait);
     pools_[sequence.handover.from.pool].router.release(sequence.handover.from);
     finish_part(sequence, now);
   }
@@ -40,6 +41,8 @@ class KvHandover {
     handover_transfers(home(sequence.handover.from), home(sequence.address),
                        sequence.request.input_tokens, transfers_);
     sequence.handover.start = now;
+    sequence.handover.wait = Delay::handover;
+    if (sequence.handover.is_prefilled) sequence.account.turn(now, Delay::handover);
     context_.transfer(now, transfers_, {.kind = Event::Kind::kv_arrived, .subject = &sequence});
   }
 

@@ -30,6 +30,9 @@ struct StepReport {
   std::int64_t decoding = 0;
 };
 
+/// Enough for a chart.
+inline constexpr std::size_t usual_series_steps = 256;
+
 struct SimulationOptions {
   std::uint64_t seed = 1;
   Slo slo;
@@ -41,11 +44,12 @@ struct SimulationOptions {
   double block_requests = 125;  ///< See Metrics.
   bool stepwise = false;        ///< Visit every sequence in every step. Slower; the same results.
   std::function<void(const StepReport&)> on_step;
-  bool has_outages =
-      false;  ///< The cluster's failures happen, and the pools keep their shifts.
-              /// The pools' use leaves out the time in which the last requests drain.
+  /// The cluster's failures happen, and the pools keep their shifts.
+  bool has_outages = false;
+  /// The pools' use leaves out the time in which the last requests drain.
   bool counts_use_under_load = false;
-  Duration series_step;  ///< Where it is above 0, the outcome has a series in such steps.
+  /// Above 0, the metrics have a series of at most so many steps, and the parts of the latencies.
+  std::size_t series_steps = 0;
 };
 
 struct StepSpan {
@@ -99,13 +103,6 @@ struct PoolOutcome {
   std::vector<std::int64_t> step_sizes;  ///< Steps by their tokens on one GPU, where asked for.
 };
 
-/// One step of a run's series.
-struct TimeStep {
-  std::int64_t output_tokens = 0;  ///< Of the requests that ended in it.
-  std::int64_t arrivals = 0;       ///< Those that were served in the end, and their summed TTFT.
-  Duration ttft;
-};
-
 struct FailureOutcome {
   std::int64_t lost_requests = 0;
   int replicas = 0;
@@ -122,7 +119,7 @@ struct RunOutcome {
   Duration kv_transfer_time;  ///< Summed, from leaving to arriving.
   Bytes kv_transfer_bytes;
   Timeline timeline;
-  std::vector<TimeStep> series;
+
   std::vector<FailureOutcome> failures;  ///< In the cluster's order.
   Duration tower_time;      ///< Of encoding images, summed over the replicas that do it.
   Duration front_end_time;  ///< Summed over the requests: waiting for a front end, and its work.

@@ -51,6 +51,7 @@ void ServingPool::preload(std::span<const Request> history) {
 
 void ServingPool::enter(Sequence& sequence, Instant now) {
   const Request& request = sequence.request;
+  sequence.account.turn(now, Delay::router);
   sequence.address = router.assign(sequence);
   if (sequence.routed_tokens > 0)
     scheduler(sequence.address).routed_tokens += sequence.routed_tokens;
@@ -77,13 +78,16 @@ void ServingPool::warm_caches(const Request& request, std::int32_t tokens, RankA
 }
 
 void ServingPool::deliver(Sequence& sequence, Instant now) {
-  sequence.delivered = now;
-  scheduler(sequence.address).queues.inbox.push_back(&sequence);
+  scheduler(sequence.address).deliver(sequence, now);
   replicas[sequence.address.replica].wake(now);
 }
 
 void ServingPool::expect(Sequence& sequence) {
-  join_by_priority(scheduler(sequence.address).queues.expected, sequence);
+  Queues& queues = scheduler(sequence.address).queues;
+  sequence.handover.wait = queues.running + std::ssize(queues.expected) < queues.max_running
+                               ? Delay::kv_room
+                               : Delay::queue;
+  join_by_priority(queues.expected, sequence);
   replicas[sequence.address.replica].admit_expected();
 }
 
@@ -111,6 +115,21 @@ void ServingPool::set_state(int replica, int nodes_down, bool is_off_shift) {
   if (was_out == (nodes_down > 0 || is_off_shift)) return;
   router.set_out(replica, !was_out);
   for (Scheduler& scheduler : changed.schedulers) scheduler.forget_prefixes();
+}
+
+Occupancy ServingPool::occupancy() const {
+  constexpr std::size_t most_looked_at = 64;
+  const auto ranks = static_cast<std::size_t>(plan_.layout.dp);
+  const std::size_t all = replicas.size() * ranks;
+  const std::size_t count = std::min(all, most_looked_at);
+  Occupancy mean;
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::size_t number = index * all / count;
+    const Scheduler& one = replicas[number / ranks].schedulers[number % ranks];
+    mean.add({1.0 * one.queues.decoders, one.kv.used_share()}, 1 / static_cast<double>(count));
+    mean.fullest_kv_share = std::max(mean.fullest_kv_share, one.kv.used_share());
+  }
+  return mean;
 }
 
 void ServingPool::check_drained() const {

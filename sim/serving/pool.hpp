@@ -34,6 +34,8 @@ class ServingPool {
   /// Changes whether the replica may serve. One that starts again has cold caches.
   void set_state(int replica, int nodes_down, bool is_off_shift);
   bool is_down(RankAddress address) const { return replicas[address.replica].nodes_down > 0; }
+  /// Of a sample of its schedulers, if it has many.
+  Occupancy occupancy() const;
   /// Completes the pool's outcome, and adds its collectives' bytes to those `carried` by each link.
   void close(Instant now, std::map<int, Bytes>& carried);
   /// Throws if any KV is still held.

@@ -94,6 +94,7 @@ class Replica {
   void run_stage(int slot, Instant now);
   void share_links(StageState& stage, Cost& cost, Instant now);
   void count_steps(Slot& slot, const Step& step, int count);
+  void account_for_prompts(const Slot& slot, const Cost& cost, Instant now);
   void report_step(const Slot& slot, Duration time, Duration lead) const;
   void send_batch(int slot, Instant now);
 

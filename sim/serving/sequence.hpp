@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sim/plan/cache/kv_tiers.hpp"
+#include "sim/serving/delays/account.hpp"
 #include "sim/workload/workload.hpp"
 
 namespace rackcast {
@@ -58,6 +59,8 @@ struct Sequence {
     KvHold hold;
     int pending = 0;  ///< How many of the prefill and the transfer are not over yet.
     bool is_prefilled = false;
+    /// What it waits for once it is prefilled.
+    Delay wait = Delay::handover;
     Instant start;
     Duration time;
   } handover;
@@ -83,6 +86,8 @@ struct Sequence {
     Instant deadline;
     Duration in_step;  ///< That its next step spends on it.
   } load;
+
+  TimeAccount account;
 
   std::int64_t id() const { return request.id; }
   bool is_done() const { return generated == request.output_tokens; }

@@ -15,7 +15,7 @@
 namespace rackcast {
 namespace {
 
-/// Each takes about 350 bytes.
+/// Each takes about 500 bytes.
 constexpr std::size_t most_open_requests = 8'000'000;
 
 /// A request enters at the first pool, and goes on to each later one that has work for it.
@@ -57,6 +57,7 @@ class Simulation {
         continue;
       }
       if (next == never) break;
+      if (metrics.explains() && next >= metrics.series.next_look()) look_at_servers(next);
       now = next;
       if (now == context_.events.next()) {
         const Event event = context_.events.pop();
@@ -106,6 +107,7 @@ class Simulation {
     Sequence& sequence = *spare_.back();
     spare_.pop_back();
     sequence = {.request = std::move(request), .member = {.epoch = sequence.member.epoch}};
+    sequence.account = TimeAccount(sequence.request.arrival, Delay::queue);
     sequence.longest_reply = longest_reply(longest_replies_, sequence.request);
     if (!priorities_.empty()) sequence.priority = priorities_[sequence.request.request_class];
     return sequence;
@@ -142,6 +144,7 @@ class Simulation {
 
   void enter(Sequence& sequence, Instant now) {
     if (is_serving()) return pools_.front().enter(sequence, now);
+    sequence.account.turn(now, Delay::failure);
     unrouted_.push_back(&sequence);
   }
 
@@ -155,6 +158,7 @@ class Simulation {
                 .longest_reply = sequence.longest_reply,
                 .priority = sequence.priority,
                 .member = {.epoch = sequence.member.epoch + 1}};
+    sequence.account = TimeAccount(sequence.request.arrival, Delay::failure);
     enter(sequence, now);
   }
 
@@ -179,8 +183,9 @@ class Simulation {
       case Event::Kind::batch_sent:
         return get<Replica*>(event.subject)->receive_batch(event.slot, now);
       case Event::Kind::delivered:
-        if (encode_) return encode_->enter(*get<Sequence*>(event.subject), now);
-        return deliver(*get<Sequence*>(event.subject), now);
+        if (!encode_) return deliver(*get<Sequence*>(event.subject), now);
+        get<Sequence*>(event.subject)->account.turn(now, Delay::images);
+        return encode_->enter(*get<Sequence*>(event.subject), now);
       case Event::Kind::encoded:
         return encode_.value().finish(event.slot, now);
       case Event::Kind::embedded:
@@ -205,6 +210,7 @@ class Simulation {
       pool.deliver(sequence, now);
     } else if (pool.has_work_for(sequence.request)) {
       pool.expect(sequence);
+      sequence.account.turn(now, sequence.handover.wait);
     } else {
       sequence.first_scheduled = now;
       end_with_first_token(sequence, now);
@@ -257,20 +263,17 @@ class Simulation {
   void complete(Sequence& sequence, Instant now) {
     pool_of(sequence).router.release(sequence.address);
     context_.outcome.metrics.add_completion(sequence, now);
-    if (context_.options.series_step > Duration()) add_to_series(sequence, now);
+
     close_sequence(sequence, now);
   }
 
-  void add_to_series(const Sequence& sequence, Instant now) {
-    std::vector<TimeStep>& series = context_.outcome.series;
-    const auto step_of = [&](Instant at) {
-      return static_cast<std::size_t>((at - Instant{}) / context_.options.series_step);
-    };
-    series.resize(step_of(now) + 1);
-    series.back().output_tokens += sequence.generated;
-    TimeStep& arrival = series[step_of(sequence.request.arrival)];
-    ++arrival.arrivals;
-    arrival.ttft += sequence.first_token - sequence.request.arrival;
+  /// Nothing changes in them before `until`.
+  void look_at_servers(Instant until) {
+    Occupancy held = pools_.back().occupancy();
+    if (pools_.size() > 1)
+      held.fullest_kv_share =
+          std::max(held.fullest_kv_share, pools_.front().occupancy().fullest_kv_share);
+    context_.outcome.metrics.series.add_look(held, until);
   }
 
   RunOutcome close(Instant now) {

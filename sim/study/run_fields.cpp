@@ -76,6 +76,22 @@ Value failure_fields(const FailureEffect& effect) {
                      {"recovery_s", in_seconds(effect.recovery)}});
 }
 
+Value cause_fields(const Cause* cause) {
+  if (cause == nullptr) return {};
+  return Value::map(
+      {{"part", name_of(cause->part)}, {"share", cause->share}, {"text", cause->text}});
+}
+
+Value fix_fields(const std::optional<Fix>& fix) {
+  if (!fix) return {};
+  return Value::map({{"found", !fix->limits.empty()},
+                     {"set", fix->changes},
+                     {"gpus", fix->gpus},
+                     {"limits", Value::list_of(fix->limits, check_fields)},
+                     {"simulations", fix->simulations},
+                     {"text", fix->text}});
+}
+
 Value slo_fields(const RunResult& result) {
   const Verdict& verdict = result.verdict;
   const Value limits = Value::list_of(result.shown_limits(), check_fields);
@@ -86,6 +102,8 @@ Value slo_fields(const RunResult& result) {
                      {"attainment", result.attainment},
                      {"limits", limits},
                      {"reasons", Value::list_of(reasons_of(verdict, result.plan))},
+                     {"cause", cause_fields(main_cause(result))},
+                     {"fix", fix_fields(result.fix)},
                      {"worst_window", verdict.limits.empty() ? Value() : window},
                      {"rejected_share", verdict.rejected_share()},
                      {"sustained_requests_per_s", verdict.sustained_rate}});
@@ -120,6 +138,9 @@ Value pool_fields(const Pool& pool, const PoolOutcome& outcome, const PoolUse& u
        {"max_batch_size", pool.engine.max_batch_size},
        {"stage_layers", Value::list_of(pool.stages, &Stage::layers)},
        {"steps", outcome.steps},
+       {"step_ms", outcome.steps > 0 ? Value(reported_ms(outcome.time.total() /
+                                                         static_cast<double>(outcome.steps)))
+                                     : Value()},
        {"mean_decode_batch", use.mean_decode_batch},
        {"tokens_per_step", pool.engine.speculation.tokens_per_step()},
        {"busy_share", use.busy_share},
@@ -225,7 +246,10 @@ Value describe(const RunResult& result) {
   });
   fields.set("pools", pools).set("classes", class_fields(result)).set("busiest_links", links);
   fields.set("trace_summary", Value::list_of(result.trace_summary));
-  return fields.set("warnings", Value::list_of(result.warnings.texts()));
+  fields.set("warnings", Value::list_of(result.warnings.texts()));
+  if (!result.explanation) return fields;
+  add_fields(*result.explanation, fields);
+  return fields.set("inputs", result.inputs);
 }
 
 }  // namespace rackcast

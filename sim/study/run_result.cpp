@@ -8,6 +8,8 @@
 
 #include "base/text.hpp"
 #include "sim/serving/simulation.hpp"
+#include "sim/study/explain/fix.hpp"
+#include "sim/study/explain/inputs.hpp"
 #include "sim/study/run.hpp"
 #include "sim/study/services/services.hpp"
 
@@ -161,6 +163,10 @@ RunResult result_of(const ScenarioSpec& scenario, const Plan& plan, JudgedRun ju
   result.attainment = measured.attainment();
   result.cache = cache_figures(plan, scenario.workload, result.outcome);
   result.failures = failure_effects(scenario.system.cluster, result.outcome);
+  if (const Metrics& metrics = result.outcome.metrics; metrics.explains()) {
+    result.explanation = explain(scenario.workload, metrics, result.verdict);
+    result.inputs = flat_inputs(scenario);
+  }
   find_standing(result);
   find_evidence(scenario, result);
   find_throughput_band(scenario, result);
@@ -260,10 +266,18 @@ RunResult run(const ScenarioSpec& scenario, SimulationOptions options, JudgeOpti
   return result_of(scenario, plan, judge(scenario, plan, std::move(options), judging));
 }
 
+RunResult run_and_explain(const ScenarioSpec& scenario, SimulationOptions options,
+                          const Inquiry& inquiry) {
+  options.series_steps = usual_series_steps;
+  RunResult result = run(scenario, std::move(options));
+  if (inquiry.finds_fix) result.fix = find_fix(scenario, result, inquiry.progress);
+  return result;
+}
+
 Result run(const Scenario& scenario) {
   if (const auto& services = scenario.spec().services)
     return Result(std::make_shared<const ServicesRun>(run(services)));
-  return Result(std::make_shared<const RunResult>(run(scenario.spec())));
+  return Result(std::make_shared<const RunResult>(run_and_explain(scenario.spec())));
 }
 
 Value describe(const Result& result) {
@@ -301,6 +315,12 @@ std::vector<std::string> classes_over_limits(const RunResult& result) {
   return texts;
 }
 
+const Cause* main_cause(const RunResult& result) {
+  if (!result.explanation || result.explanation->causes.empty() || !result.verdict.may_serve)
+    return nullptr;
+  return &result.explanation->causes.front();
+}
+
 std::string headline(const RunResult& result) {
   const Verdict& verdict = result.verdict;
   const std::vector<std::string> reasons = reasons_of(verdict, result.plan);
@@ -312,7 +332,8 @@ std::string headline(const RunResult& result) {
       !rejections.empty() && text.find(rejections) == std::string::npos)
     text += (verdict.met() ? ", but " : "; ") + rejections;
   if (!classes_over_limits(result).empty()) text += ". Taken alone, a class misses a limit";
-  return text + ".";
+  const Cause* cause = main_cause(result);
+  return text + (cause != nullptr ? ". " + cause->text : ".");
 }
 
 }  // namespace rackcast

@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/progress.hpp"
 #include "sim/study/cache_figures.hpp"
 #include "sim/study/evidence/band_model.hpp"
+#include "sim/study/explain/explanation.hpp"
 #include "sim/study/judge/failures.hpp"
 #include "sim/study/judge/judge.hpp"
 
@@ -40,6 +42,15 @@ struct PoolUse {
   Power draw;                       ///< One GPU's mean; 0 where its power is not known.
 };
 
+/// What was found to meet a missed SLO; see explain/fix.hpp.
+struct Fix {
+  Value changes;  ///< Scenario keys with their new values. Empty where nothing was found.
+  int gpus = 0;
+  std::vector<LimitCheck> limits;  ///< As the changed scenario meets them.
+  int simulations = 0;
+  std::string text;
+};
+
 struct RunResult {
   Plan plan;
   RunOutcome outcome;
@@ -58,6 +69,10 @@ struct RunResult {
   Band throughput_band;
 
   std::optional<CacheFigures> cache;
+  /// These two are set where the simulation was asked for a series.
+  std::optional<Explanation> explanation;
+  Value inputs;  ///< See `flat_inputs`.
+  std::optional<Fix> fix;
   std::vector<FailureEffect> failures;
   std::vector<LinkShare> busiest_links;
   std::vector<std::string> trace_summary;  ///< Two lines, where a trace was played.
@@ -90,6 +105,14 @@ RunResult result_of(const ScenarioSpec& scenario, const Plan& plan, JudgedRun ju
 /// The scenario's seed and SLO replace those in `options`. Throws Infeasible.
 RunResult run(const ScenarioSpec& scenario, SimulationOptions options = {},
               JudgeOptions judging = {});
+/// How much a run says about itself.
+struct Inquiry {
+  bool finds_fix = true;
+  Progress progress;
+};
+/// As the command runs it: with its explanation and, for a missed SLO, a fix.
+RunResult run_and_explain(const ScenarioSpec& scenario, SimulationOptions options = {},
+                          const Inquiry& inquiry = {});
 /// Only the figures that a benchmark would give, with its opening burst and its drain; no verdict.
 RunResult run_benchmark(const ScenarioSpec& scenario, const Plan& plan,
                         SimulationOptions options = {});
@@ -98,7 +121,9 @@ RunResult run_benchmark(const ScenarioSpec& scenario, const Plan& plan,
 std::string rejections_of(const RunResult& result);
 /// Where the SLO is met, each limit on all classes that one of them misses alone.
 std::vector<std::string> classes_over_limits(const RunResult& result);
-/// The verdict with its gravest reason, and any rejections, in a sentence.
+/// Of a run that starts, and misses by slowness. Null for any other, or one that is not explained.
+const Cause* main_cause(const RunResult& result);
+/// The verdict with its gravest reason and any rejections, in a sentence, and then its cause.
 std::string headline(const RunResult& result);
 
 /// The fields of `run --format json`.

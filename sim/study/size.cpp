@@ -14,6 +14,7 @@
 #include "sim/study/size/job/colleagues.hpp"
 #include "sim/study/size/nodes_down.hpp"
 #include "sim/study/size/purchase.hpp"
+#include "sim/study/size/search/runners_up.hpp"
 
 namespace rackcast {
 namespace {
@@ -120,6 +121,20 @@ void follow_up(const FleetSizing* fleet, SizingOptions options, SizedCandidate& 
   derive_figures(sized, options);
 }
 
+void add_lost_layouts(const SizingOptions& options, SizedCandidate& winner) {
+  const std::span<SizedCandidate> parts =
+      winner.services.empty() ? std::span(&winner, 1) : std::span(winner.services);
+  parallel_for(parts.size(), [&](std::size_t index) {
+    SizedCandidate& part = parts[index];
+    if (part.search.best && !part.fixed_layout) part.lost = find_lost_layouts(part, options);
+  });
+  if (winner.fleet) return;
+  for (RunnerUp& one : winner.lost.runners_up) {
+    one.purchase = purchase_of(spared(one.deployment, winner.cluster(), options), winner, options);
+    one.purchase->order.undrawn_kw_per_gpu = winner.purchase.order.undrawn_kw_per_gpu;
+  }
+}
+
 }  // namespace
 
 void do_job(const SizingQuestion& question, std::span<const OwnedLayouts> owned, std::size_t job,
@@ -197,6 +212,8 @@ SizeResult answer(const SizingQuestion& question, SizingStatus& status, Colleagu
   for (const SizedCandidate& sized : result.candidates)
     warn_about(sized, question.warnings, result.warnings);
   rank_candidates(result);
+  if (result.winner() != nullptr && result.winner()->purchase.equipment.nodes > 0)
+    add_lost_layouts(result.options, result.candidates[result.ranking.feasible.front()]);
   result.summary = summary_of(result);
   return result;
 }

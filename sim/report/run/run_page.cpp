@@ -37,8 +37,13 @@ void add_opening(const ScenarioSpec& scenario, const RunResult& result, Page& pa
                   amount_text(metrics.requests.rejected()),
                   counted(metrics.requests.preemptions, "preemption")));
   page.verdict(headline(result), result.verdict.met());
-  if (auto reasons = reasons_of(result.verdict, result.plan); reasons.size() > 1)
-    page.bullets(std::move(reasons));
+  if (result.fix) page.paragraph(result.fix->text);
+  std::vector<std::string> reasons = reasons_of(result.verdict, result.plan);
+  if (main_cause(result) != nullptr) {
+    for (const Cause& cause : std::span(result.explanation.value().causes).subspan(1))
+      reasons.push_back(cause.text);
+  }
+  if (reasons.size() > 1) page.bullets({reasons.begin() + 1, reasons.end()});
   page.note(fmt::format("Prompts have {} tokens and replies {} on average.",
                         amount_text(scenario.workload.mean_input_tokens()),
                         amount_text(scenario.workload.mean_output_tokens())));
@@ -194,6 +199,14 @@ void add_evidence(const RunResult& result, Page& page) {
 void add_findings(const ScenarioSpec& scenario, const RunResult& result, Page& page) {
   add_service_level(result, page);
   add_failures(result, page);
+  if (const auto& explanation = result.explanation; explanation && !explanation->parts.empty()) {
+    page.heading("Where the requests' time goes");
+    add_tail_table(*explanation, page);
+    if (explanation->series.size() > 1) {
+      page.heading("Through the run");
+      add_time_charts(*explanation, scenario.slo, page);
+    }
+  }
   page.heading("Latency");
   add_latency_section(scenario.slo, result, page);
   add_throughput(result, page);
@@ -242,6 +255,7 @@ Page run_page(const ServicesRun& result, const Value& document) {
   for (std::size_t index = 0; index < result.runs.size(); ++index) {
     page.chapter(services.names[index]);
     page.paragraph(headline(result.runs[index]));
+    if (const auto& fix = result.runs[index].fix) page.paragraph(fix->text);
     add_findings(services.scenarios[index], result.runs[index], page);
   }
   add_appendix(breakdowns, warnings, without_private_parts(document), page);

@@ -43,10 +43,7 @@ Breakdown breakdown_of(const std::string& name, const RunResult& result) {
 }
 
 std::string limit_words(const Limit& limit) {
-  constexpr std::array<const char*, metric_count> words{"time to first token", "gap between tokens",
-                                                        "time per output token",
-                                                        "time for a whole reply"};
-  return fmt::format("{}{} ({})", words.at(static_cast<std::size_t>(limit.metric)),
+  return fmt::format("{}{} ({})", words_for(limit.metric),
                      limit.is_of_a_class() ? " of " + limit.scope->owner : "",
                      limit.percentile ? "p" + number_text(*limit.percentile) : "mean");
 }
@@ -150,7 +147,7 @@ void add_topology(const Cluster& cluster, Page& page) {
   const ClusterSpec& spec = cluster.spec();
   page.detail().subheading("Topology");
   page.drawing(
-      cluster_svg(cluster),
+      cluster_overview_svg(cluster),
       fmt::format(
           "{} of {} each. {} GPUs share a scale-up domain at {} a GPU; a node has {} of {} Gb/s.",
           counted(cluster.nodes(), "node"), counted(spec.gpus_per_node, "GPU"),

@@ -31,6 +31,12 @@ std::string observed_text(const std::optional<Duration>& time);
 void add_class_table(const RunResult& result, Page& page);
 /// A table, with the distributions as detail.
 void add_latency_section(const Slo& slo, const RunResult& result, Page& page);
+/// "queue", "own prefill": a part of a request's time or of a step's, by its name in a result.
+std::string delay_label(std::string_view name);
+/// The parts of TTFT and TPOT, for the slowest requests and for all.
+void add_tail_table(const Explanation& explanation, Page& page);
+/// Load, queue, batch, KV use and latency through the run. It needs a series.
+void add_time_charts(const Explanation& explanation, const Slo& slo, Page& page);
 /// A table with a row for each run, and stacked bars as detail.
 void add_memory_bars(const std::vector<Breakdown>& runs, Page& page);
 

@@ -18,5 +18,8 @@ Page cluster_page(const Network& network);
 /// not be legible, saying so.
 std::string cluster_dot(const Cluster& cluster);
 std::string cluster_svg(const Cluster& cluster);
+/// For reports: a mark for each switch and node, tier over tier, and the inside of one node. It
+/// reads at any size.
+std::string cluster_overview_svg(const Cluster& cluster);
 
 }  // namespace rackcast

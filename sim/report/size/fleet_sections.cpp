@@ -181,10 +181,9 @@ void add_plan_section(const SizeResult& result, const ShownCandidates& shown, Pa
   }
   CellRows rows{{"Candidate", "Nodes, year by year", "GPUs", "80% range", "First year", "All years",
                  "Present value"}};
-  std::vector<PageBar> bars;
   for (const SizedCandidate* one : shown) {
     std::string name = one->feasible() ? one->name : one->name + " (ruled out)";
-    if (one == result.winner()) name += " (cheapest)";
+    if (one == result.winner() && shown.size() > 1) name += " (cheapest)";
     std::vector<std::string> nodes;
     for (int before = 0; const Order& order : one->purchase.years) {
       nodes.push_back(amount_text(order.at(one->prices).nodes - before));
@@ -196,22 +195,15 @@ void add_plan_section(const SizeResult& result, const ShownCandidates& shown, Pa
         {name, join(nodes, " + "), amount_text(one->purchase.equipment.gpus), gpu_range_words(*one),
          money_text(*one, cash ? Figure(cash->years.front().cash()) : Figure()),
          money_text(*one, cash ? Figure(cash_in_all(*cash)) : Figure()), money_text(*one, value)});
-    bars.push_back({name, {value.value_or(0)}, money_text(*one, value)});
   }
   if (result.ranking.credits_book_value)
     rows.front().back() = "Present value, less what is not yet depreciated";
   page.heading("The candidates");
   page.table(rows, result.winner() != nullptr ? 1 : 0);
-  page.detail().bars({}, bars);
 }
 
 void add_fleet_section(const SizedCandidate& one, Page& page) {
-  const std::string heading = "Which GPUs serve what";
-  if (one.purchase.years.empty()) {
-    page.heading(heading);
-  } else {
-    page.chapter(heading);
-  }
+  page.heading("Which GPUs serve what");
   add_groups(one, page);
   add_day(one.fleet->busiest(), page);
   add_ways(one, page);

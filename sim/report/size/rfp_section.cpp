@@ -1,4 +1,4 @@
-// The part of a sizing report that goes to vendors.
+// The requirements of an RFP, and the part of a sizing report that shows them to the buyer.
 #include <fmt/core.h>
 
 #include <cmath>
@@ -22,7 +22,7 @@ void add_service_requirements(const ScenarioSpec& scenario, const ServiceQuestio
   const Slo& slo = scenario.slo;
   const std::string of = service.name.empty() ? "" : " of " + service.name;
   const std::string lengths = fmt::format(
-      "with prompts of {} and replies of {} tokens on average, distributed as in the appendix",
+      "with prompts of {} and replies of {} tokens on average, distributed as its workload says",
       amount_text(workload.mean_input_tokens()), amount_text(workload.mean_output_tokens()));
   if (service.deadline) {
     add("Load" + of,
@@ -45,61 +45,6 @@ void add_service_requirements(const ScenarioSpec& scenario, const ServiceQuestio
           : slo.window == Slo::whole ? ""
                                      : ", in every " + to_text(*slo.window),
           minutes == 10 ? "ten" : amount_text(minutes), percent_text(slo.rejections_allowed())));
-}
-
-CellRows requirement_rows(const SizeResult& result) {
-  const SizingOptions& options = result.options;
-  CellRows rows{{"", "Subject", "Requirement"}};
-  const auto add = [&](const std::string& subject, const std::string& text) {
-    rows.push_back({fmt::format("R{}", rows.size()), subject, text});
-  };
-  if (result.services.empty()) add_service_requirements(result.scenario, {}, options, add);
-  for (const ServiceQuestion& service : result.services)
-    add_service_requirements(service.candidates.front().scenario, service, options, add);
-  const std::string served =
-      rows.size() == 3 ? "R1 and R2" : fmt::format("R1 to R{}", rows.size() - 1);
-  if (const Candidate* owned = result.owned()) {
-    add("Present cluster",
-        fmt::format("The system may use the buyer's {} of {}.",
-                    counted(owned->cluster().nodes.value(), "node"), owned->name));
-  }
-  if (!options.years.empty()) {
-    std::vector<std::string> shares;
-    shares.reserve(options.years.size());
-    for (const double growth : options.years)
-      shares.push_back(percent_text((1 + growth) / (1 + options.growth)));
-    add("Delivery",
-        "It may be delivered by the year, for " + join(shares, ", ") + " of that load in turn.");
-  }
-  if (const int down = options.nodes_down; down > 0)
-    add("Failure",
-        fmt::format("{} shall hold with {} out of service.", served, counted(down, "node")));
-  if (const auto& availability = options.availability) {
-    add("Availability", fmt::format("{} shall hold for {}% of the time, if each node fails {} a "
-                                    "year and takes {} to repair.",
-                                    served, number_text(100 * availability->target),
-                                    counted(availability->failures_per_year, "time"),
-                                    to_text(availability->repair_time)));
-  }
-  if (const Figure cap = options.power_cap_kw)
-    add("Power",
-        "It shall draw at most " + amount_text(cap) + " kW, with hosts, network and cooling.");
-  if (const Figure cap = options.rack_kw)
-    add("Racks", "No rack shall draw more than " + amount_text(cap) + " kW.");
-  add("Declared design",
-      "The bid shall state the accelerators, nodes, racks, scale-up domain, NICs, oversubscription "
-      "and power, and the serving engine and number format used.");
-  add("Declared rates",
-      "The bid shall guarantee a matrix-product rate for each accelerator, and an all-reduce bus "
-      "bandwidth on one node, two nodes and about 15% of the nodes.");
-  add("Evidence",
-      "Every figure in the bid shall be marked as measured or projected, with the outputs and "
-      "method behind it.");
-  add("Acceptance",
-      "Payment follows tests on the delivered system: a load test of " + served +
-          ", also with any "
-          "nodes that may be out of service, and measurements of the declared rates.");
-  return rows;
 }
 
 CellRows floor_rows(const std::vector<AcceptanceTests>& candidates) {
@@ -147,11 +92,70 @@ std::string slo_words(const Slo& slo) {
   return join(limits, " and ");
 }
 
+CellRows requirement_rows(const SizeResult& result) {
+  const SizingOptions& options = result.options;
+  CellRows rows{{"", "Subject", "Requirement"}};
+  const auto add = [&](const std::string& subject, const std::string& text) {
+    rows.push_back({fmt::format("R{}", rows.size()), subject, text});
+  };
+  if (result.services.empty()) add_service_requirements(result.scenario, {}, options, add);
+  for (const ServiceQuestion& service : result.services)
+    add_service_requirements(service.candidates.front().scenario, service, options, add);
+  const std::string served =
+      rows.size() == 3 ? "R1 and R2" : fmt::format("R1 to R{}", rows.size() - 1);
+  add("Quality",
+      fmt::format(
+          "A model that is quantised, or changed in any other way, shall keep {}% of the score "
+          "that its published checkpoint gets on each of the buyer's evaluation sets.",
+          number_text(100 * options.quality)));
+  if (result.owned() != nullptr)
+    add("Present cluster",
+        "The system may use the buyer's present cluster, which the buyer describes on request.");
+  if (!options.years.empty()) {
+    std::vector<std::string> shares;
+    shares.reserve(options.years.size());
+    for (const double growth : options.years)
+      shares.push_back(percent_text((1 + growth) / (1 + options.growth)));
+    add("Delivery",
+        "It may be delivered by the year, for " + join(shares, ", ") + " of that load in turn.");
+  }
+  if (const int down = options.nodes_down; down > 0)
+    add("Failure",
+        fmt::format("{} shall hold with {} out of service.", served, counted(down, "node")));
+  if (const auto& availability = options.availability) {
+    add("Availability", fmt::format("{} shall hold for {}% of the time, if each node fails {} a "
+                                    "year and takes {} to repair.",
+                                    served, number_text(100 * availability->target),
+                                    counted(availability->failures_per_year, "time"),
+                                    to_text(availability->repair_time)));
+  }
+  if (const Figure cap = options.power_cap_kw)
+    add("Power",
+        "It shall draw at most " + amount_text(cap) + " kW, with hosts, network and cooling.");
+  if (const Figure cap = options.rack_kw)
+    add("Racks", "No rack shall draw more than " + amount_text(cap) + " kW.");
+  add("Declared design",
+      "The bid shall state the accelerators, nodes, racks, scale-up domain, NICs, oversubscription "
+      "and power, and the serving engine and number format used.");
+  add("Declared rates",
+      "The bid shall guarantee a matrix-product rate for each accelerator, and an all-reduce bus "
+      "bandwidth on one node, two nodes and about 15% of the nodes.");
+  add("Evidence",
+      "Every figure in the bid shall be marked as measured or projected, with the outputs and "
+      "method behind it.");
+  add("Acceptance",
+      "Payment follows tests on the delivered system: a load test of " + served +
+          ", also with any "
+          "nodes that may be out of service, and measurements of the declared rates.");
+  return rows;
+}
+
 void add_rfp_section(const SizeResult& result, Page& page) {
   page.chapter("Requirements for the RFP");
   page.paragraph(
       "These ask for a delivered service and name no vendor, so any design that meets them may "
-      "bid.");
+      "bid. `rackcast size --rfp FILE` writes them as a page for bidders; this report is not for "
+      "them.");
   page.table(requirement_rows(result));
   const std::vector<AcceptanceTests> tests = acceptance_tests(result);
   const CellRows floors = floor_rows(tests);

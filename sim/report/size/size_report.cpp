@@ -11,6 +11,7 @@
 #include "sim/report/run/sections.hpp"
 #include "sim/report/size/size_sections.hpp"
 #include "sim/report/text_table.hpp"
+#include "sim/study/explain/inputs.hpp"
 #include "sim/study/scenario_files.hpp"
 #include "sim/study/size/advice.hpp"
 #include "sim/study/size/cache_choice.hpp"
@@ -100,28 +101,27 @@ void add_choice(const SizeResult& result, Page& page) {
 void add_candidates(const SizeResult& result, const ShownCandidates& shown, Page& page) {
   CellRows rows{{"Candidate", "GPUs", "80% range", "Nodes", "A year", "A million out", "kW",
                  result.has_named_services() ? "" : "Set by", "Timing"}};
-  std::vector<PageBar> bars;
   std::vector<std::string> dates;
   for (const SizedCandidate* one : shown) {
     std::string name = one->feasible() ? one->name : one->name + " (ruled out)";
-    if (one == result.winner()) name += " (cheapest)";
+    if (one == result.winner() && shown.size() > 1) name += " (cheapest)";
     const Equipment& bought = one->purchase.equipment;
     rows.push_back({name, amount_text(bought.gpus), gpu_range_words(*one),
                     amount_text(bought.nodes), money_text(*one, one->cost.total),
                     money_text(*one, one->unit.million_output), amount_text(one->cost.kw),
                     one->services.empty() ? one->limit : "",
                     std::string(name_of(one->run->standing))});
-    bars.push_back(
-        {name, {one->cost.total.value_or(0)}, money_text(*one, one->cost.total) + " a year"});
+
     if (std::ranges::count(dates, one->prices.date) == 0) dates.push_back(one->prices.date);
   }
   if (result.options.years.empty()) {
     page.heading("The candidates");
     page.table(rows, result.winner() != nullptr ? 1 : 0);
-    page.detail().bars({}, bars);
+
   } else {
     add_plan_section(result, shown, page);
   }
+  add_cost_chart(result, shown, page);
   if (!shown.empty()) {
     page.note("Counts come from simulation, not from a test of these systems. Prices are dated " +
               join(dates, " and ") + "; confirm them with quotes.");
@@ -143,8 +143,8 @@ void add_present_cluster(const PresentReview& present, const Workload& workload,
                  present.load ? load_text(workload, *present.load) : "none",
                  present.is_enough ? "yes" : "no"}};
   for (const PresentOption& option : present.options) {
-    rows.push_back({option.change, to_text(option.deployment), load_text(workload, option.load),
-                    option.is_enough ? "yes" : "no"});
+    rows.push_back({change_words(option), to_text(option.deployment),
+                    load_text(workload, option.load), option.is_enough ? "yes" : "no"});
   }
   page.table(rows);
   std::vector<std::string> facts{
@@ -152,33 +152,6 @@ void add_present_cluster(const PresentReview& present, const Workload& workload,
   if (!present.reason.empty()) facts.push_back("Infeasible: " + present.reason);
   for (const Starvation& cause : present.starved) facts.push_back("Starved: " + cause.text);
   page.bullets(facts);
-}
-
-void add_sensitivity(const SizeResult& result, const ShownCandidates& shown, Page& page) {
-  CellRows rows{{result.options.years.empty() ? "Cost a year if" : "Present value if", "Cheapest"}};
-  for (const SizedCandidate* one : shown) rows.front().push_back(one->name);
-  int changes = 0;
-  for (const Sensitivity& what_if : result.sensitivity) {
-    const SizedCandidate* cheapest = result.winner(what_if.ranking);
-    const bool changed = cheapest != result.winner();
-    changes += changed ? 1 : 0;
-    rows.push_back({what_if.name, cheapest != nullptr ? cheapest->name : "none"});
-    if (changed) rows.back().back() += " (changes)";
-    if (!changed && what_if.ranking.is_tie()) rows.back().back() += " (a tie)";
-    for (const SizedCandidate* one : shown) {
-      const Figure yearly = what_if.ranking.costs[one - result.candidates.data()];
-      rows.back().push_back(yearly ? money_text(*one, yearly) : "-");
-    }
-  }
-  const std::size_t cases = result.sensitivity.size();
-  std::string text =
-      changes == 0 ? fmt::format("The choice holds in all {} cases below.", cases)
-                   : fmt::format("The choice changes in {} of the {} cases below.", changes, cases);
-  if (const Figure margin = result.ranking.margin())
-    text += " Its cost may rise by " + percent_text(margin) + " before the runner-up is cheaper.";
-  page.heading("Does the winner change?");
-  page.paragraph(text);
-  page.table(rows);
 }
 
 void add_caches(const SizedCandidate& one, Page& page) {
@@ -248,6 +221,8 @@ void add_sized(const SizedCandidate& one, Page& page) {
   std::vector<std::string> facts{"Minimum: " + minimum,
                                  "Latency at the minimum: " + join(latencies, ", "),
                                  "Set by: " + one.limit_text};
+  if (const std::string settings = engine_changes_text(one.planned); !settings.empty())
+    facts.insert(facts.begin() + 1, "Engine settings: " + settings);
   if (to_text(one.planned) != minimum) facts.push_back("Planned: " + to_text(one.planned));
   if (one.degraded) {
     facts.push_back(fmt::format("With spares: {}; the SLO holds with {}",
@@ -307,9 +282,16 @@ Page size_page(const SizeResult& result) {
   Page page;
   add_choice(result, page);
   if (!result.candidates.empty()) add_candidates(result, shown, page);
-  if (const SizedCandidate* winner = result.winner(); winner != nullptr && winner->fleet)
-    add_fleet_section(*winner, page);
-  if (result.present) add_present_cluster(*result.present, result.scenario.workload, page);
+  const auto add_present = [&] {
+    add_present_cluster(result.present.value(), result.scenario.workload, page);
+  };
+  if (result.candidates.empty()) add_present();
+  page.fold();
+  if (const SizedCandidate* winner = result.winner()) {
+    if (winner->fleet) add_fleet_section(*winner, page);
+    add_what_lost(*winner, page);
+  }
+  if (result.present && !result.candidates.empty()) add_present();
   if (!result.sensitivity.empty()) add_sensitivity(result, shown, page);
   if (shown.empty()) return page;
   add_money_section(shown, page);
@@ -347,7 +329,7 @@ std::string size_html(const SizeResult& result, const Value& scenario_document) 
           breakdown_of(one->name + (part.service.empty() ? "" : ", " + part.service), *part.run));
   }
   if (!shown.empty()) {
-    page.chapter("Performance");
+    page.heading("Performance");
     if (!result.has_named_services()) page.charts({load_curves(shown)});
     add_time_bars(runs, page);
     add_memory_bars(runs, page);
@@ -362,6 +344,7 @@ std::string size_html(const SizeResult& result, const Value& scenario_document) 
           to_text(part.minimum.system.deployment) +
           (part.service.empty() ? "), before growth and spares." : "), at its last peak."));
       add_latency_section(part.minimum.slo, *part.run, page);
+      if (const auto& explanation = part.run->explanation) add_tail_table(*explanation, page);
     }
     const Candidate* owned = result.owned();
     const bool joins = owned != nullptr && is_same_kind(owned->cluster(), winner->cluster());
@@ -385,10 +368,11 @@ std::string size_csv(const SizeResult& result) {
   if (result.candidates.empty()) return csv_of(document.at("present"));
   return csv_of(Value::list_of(document.at("candidates").items(), [](Value candidate) {
     for (const char* detail :
-         {"scenario", "run", "curve", "counts", "starved", "remedies", "groups"})
+         {"scenario", "run", "curve", "counts", "starved", "remedies", "groups", "runners_up"})
       candidate.erase(detail);
     const auto in_brief = [](Value part) {
-      for (const char* detail : {"scenario", "run", "groups", "gpus_by_time", "burst"})
+      for (const char* detail :
+           {"scenario", "run", "groups", "gpus_by_time", "burst", "runners_up"})
         part.erase(detail);
       return part;
     };

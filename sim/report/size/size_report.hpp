@@ -15,6 +15,8 @@ Page unfinished_page(const Value& known);
 /// The page, followed by the charts, the requirements for vendors and the appendix. A terminal
 /// shows none of these, and they take time to draw for a large purchase.
 std::string size_html(const SizeResult& result, const Value& scenario_document);
+/// For bidders. It has nothing of the candidates, their prices or the answer.
+Page rfp_page(const SizeResult& result);
 std::string size_csv(const SizeResult& result);
 /// The bytes of an Excel file whose costs are live formulas.
 std::string size_xlsx(const SizeResult& result);

@@ -22,6 +22,9 @@ std::string cost_basis_words(const SizedCandidate& one);
 
 /// Those for which a deployment was found: the winner, then by cost.
 using ShownCandidates = std::vector<const SizedCandidate*>;
+void add_cost_chart(const SizeResult& result, const ShownCandidates& shown, Page& page);
+void add_what_lost(const SizedCandidate& winner, Page& page);
+void add_sensitivity(const SizeResult& result, const ShownCandidates& shown, Page& page);
 void add_money_section(const ShownCandidates& shown, Page& page);
 void add_count_section(const ShownCandidates& shown, const Workload& workload, Page& page);
 /// The first page of a plan, for a reader in finance: what to buy and when, and the other
@@ -29,7 +32,9 @@ void add_count_section(const ShownCandidates& shown, const Workload& workload, P
 void add_plan_section(const SizeResult& result, const ShownCandidates& shown, Page& page);
 /// Which GPUs serve what, when, and what is hired.
 void add_fleet_section(const SizedCandidate& one, Page& page);
-/// For vendors: requirements that name none of them, and the acceptance tests.
+/// What a bid must deliver. It follows from the question alone, and not from its answer.
+CellRows requirement_rows(const SizeResult& result);
+/// For the buyer: those requirements, and each candidate's acceptance tests.
 void add_rfp_section(const SizeResult& result, Page& page);
 
 }  // namespace rackcast

@@ -6,6 +6,8 @@
 
 namespace rackcast {
 
+inline constexpr std::size_t most_plotted_points = 5000;
+
 Page sweep_page(const SweepResult& sweep, const Value& scenario_document);
 
 }  // namespace rackcast

@@ -28,7 +28,8 @@ Scheduler::Scheduler(const PoolShape& shape, RunContext& context, double attenti
       context_(context),
       policy_(make_policy(pool.engine.scheduler)),
       attention_crossover_(attention_crossover),
-      tokens_per_decode_(1 + pool.engine.speculation.draft_tokens) {
+      tokens_per_decode_(1 + pool.engine.speculation.draft_tokens),
+      explains_(context.outcome.metrics.explains()) {
   const std::int64_t within_budget = std::max(1, pool.engine.max_batch_tokens / tokens_per_decode_);
   queues.max_running = static_cast<int>(
       std::min<std::int64_t>(pool.engine.max_batch_size, within_budget * pool.layout.pp));
@@ -49,6 +50,16 @@ void Scheduler::make_batches() {
   for (MicroBatch& batch : queues.batches) batch.decodes = make_decodes();
 }
 
+void Scheduler::deliver(Sequence& sequence, Instant now) {
+  sequence.delivered = now;
+  if (sequence.generated > 0) {
+    sequence.account.turn(now, Delay::decode, &stalls.clock);
+  } else if (explains_) {
+    stalls.begin_wait(sequence, queues, now);
+  }
+  queues.inbox.push_back(&sequence);
+}
+
 void Scheduler::withdraw(Sequence& sequence, KvHold& hold) {
   bool was_running = pool.phase == Phase::decode && std::erase(queues.expected, &sequence) == 0;
   for (MicroBatch& batch : queues.batches)
@@ -67,6 +78,7 @@ void Scheduler::clear() {
   queues = {.max_running = queues.max_running};
   make_batches();
   routed_tokens = 0;
+  stalls.forget_requests();
   kv.clear();
   if (tiers) tiers->drop_jobs();
   forget_prefixes();
@@ -77,6 +89,7 @@ void Scheduler::admit(std::deque<Sequence*>& queue) {
   queue.pop_front();
   ++queues.running;
   sequence.admission_order = ++admissions_;
+  if (explains_ && &queue == &queues.waiting) stalls.admit(sequence, context_.clock);
   kv.promise(sequence.hold, admission.promised_tokens(sequence));
 }
 
@@ -141,6 +154,7 @@ void Scheduler::run_chunk(Sequence& sequence, int tokens, NextStep& step) {
   count_images(sequence.request, sequence.computed, tokens, step.work);
   step.work.kv_load += std::exchange(sequence.load.in_step, {});
   sequence.first_scheduled = std::min(sequence.first_scheduled, step.now);
+  if (explains_) stalls.add_chunk(sequence, tokens);
   sequence.computed += tokens;
   kv.extend(sequence.request, sequence.hold, admission.held_tokens(sequence, sequence.computed),
             sequence.computed);
@@ -166,6 +180,7 @@ void Scheduler::admit_waiting(NextStep& step) {
     if (tokens == 0) return;
     if (!queues.has_place() || !admission.has_room(kv, sequence, needed, shared)) {
       if (may_displace && displace_for(sequence, needed, shared, step)) continue;
+      lacks_room_ = queues.has_place();
       return;
     }
 
@@ -177,6 +192,7 @@ void Scheduler::admit_waiting(NextStep& step) {
       if (tiers->loads_ahead(reach, have)) {
         // It takes the blocks that are loaded into, and steps go on without it meanwhile.
         kv.extend(sequence.request, sequence.hold, admission.held_tokens(sequence, reused), have);
+        if (sequence.preemptions == 0) sequence.account.turn(step.now, Delay::kv_load);
         continue;
       }
     }
@@ -212,7 +228,10 @@ bool Scheduler::displace_for(const Sequence& sequence, std::int32_t tokens,
 }
 
 void Scheduler::end_load(Sequence& sequence) {
-  if (sequence.preemptions == 0) sequence.reused_tokens = sequence.computed;
+  if (sequence.preemptions == 0) {
+    sequence.reused_tokens = sequence.computed;
+    sequence.account.turn(context_.clock, Delay::prefill, &stalls.clock);
+  }
   queues.prefilling.push_back(&sequence);
 }
 
@@ -260,6 +279,7 @@ void Scheduler::preempt(Sequence& victim) {
   victim.computed = 0;
   victim.load.in_step = {};
   ++victim.preemptions;
+  victim.account.turn(context_.clock, Delay::preemption);
   context_.outcome.metrics.add_preemption();
   join_by_priority(queues.waiting, victim, /*ahead=*/true);
 }
@@ -294,6 +314,7 @@ void Scheduler::finish(MicroBatch& batch, Instant now) {
     } else {
       stream_token(*sequence, pool.engine.stream_interval, now, metrics);
     }
+    if (sequence->preemptions > 0) sequence->account.turn(now, Delay::decode, &stalls.clock);
     if (sequence->is_done()) {
       end(*sequence);
       ended.push_back(sequence);

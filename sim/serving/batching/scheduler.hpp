@@ -5,6 +5,7 @@
 #include "sim/serving/batching/admission.hpp"
 #include "sim/serving/batching/queues.hpp"
 #include "sim/serving/cache/lower_tiers.hpp"
+#include "sim/serving/delays/stalls.hpp"
 
 namespace rackcast {
 
@@ -21,7 +22,13 @@ class Scheduler {
   /// `attention_crossover` sizes dynamic chunks; see StepCosts.
   Scheduler(const PoolShape& shape, RunContext& context, double attention_crossover);
 
-  void plan(NextStep step) { policy_->fill(*this, step); }
+  void plan(NextStep step) {
+    policy_->fill(*this, step);
+    if (explains_ && (!queues.waiting.empty() || stalls.clock.hold() != Delay::queue))
+      stalls.note_queue(queues, std::exchange(lacks_room_, false), step.now);
+  }
+  /// Takes a request to prefill or, if its KV is here, to decode.
+  void deliver(Sequence& sequence, Instant now);
   /// Counts the tokens of a step that has left the last stage. In a prefill pool a finished prompt
   /// keeps its KV until it has been handed over.
   void finish(MicroBatch& batch, Instant now);
@@ -66,6 +73,7 @@ class Scheduler {
   std::unique_ptr<LowerTiers> tiers;  ///< Null without any.
   Queues queues;
   AdmissionControl admission;
+  Stalls stalls;
   std::int64_t padding_tokens = 0;  ///< Computed only to fill out a static batch.
   std::int64_t routed_tokens = 0;   ///< Summed over its requests.
 
@@ -82,6 +90,8 @@ class Scheduler {
   double attention_crossover_;
   int tokens_per_decode_;
   std::int64_t admissions_ = 0;
+  bool explains_;
+  bool lacks_room_ = false;  ///< The step's planning ended at a request that did not fit.
 };
 
 }  // namespace rackcast

@@ -15,11 +15,14 @@ Throughput each_second(const RequestCounts& counts, Duration time) {
 
 }  // namespace
 
-Metrics::Metrics(const Slo& slo, const Workload& workload, bool keep_records, double block_requests)
+Metrics::Metrics(const Slo& slo, const Workload& workload, bool keep_records, double block_requests,
+                 std::size_t series_steps)
     : measured(ServiceLevel(slo, workload), workload.class_names.size()),
+      series(series_steps),
       class_names(workload.class_names),
       level_(slo, workload),
       keep_records_(keep_records),
+      explains_(series_steps > 0),
       warmup_requests_(workload.warmup_requests) {
   constexpr double stated_run_units = 16;
   const std::optional<Cycle> cycle = workload.cycle();
@@ -84,6 +87,8 @@ void Metrics::add_arrival(Sequence& sequence, Instant now) {
   sequence.measured =
       (lap_requests_ > 0 ? request.id % lap_requests_ : request.id) >= warmup_requests_;
   if (sequence.measured) first_arrival_ = std::min(first_arrival_, request.arrival);
+  last_arrival_ = request.arrival;
+  if (explains_) series.add_arrival(request.arrival);
 }
 
 void Metrics::finish(const Sequence& sequence, bool was_rejected, Instant now) {
@@ -119,7 +124,7 @@ void Metrics::add_rejection(const Sequence& sequence, Rejection reason) {
   finish(sequence, true, {});
 }
 
-void Metrics::add_completion(const Sequence& sequence, Instant now) {
+void Metrics::add_completion(Sequence& sequence, Instant now) {
   const Request& request = sequence.request;
   const ServedRequest served{request.arrival,       sequence.first_token - request.arrival,
                              now - request.arrival, request.input_tokens,
@@ -128,6 +133,11 @@ void Metrics::add_completion(const Sequence& sequence, Instant now) {
   if (sequence.measured) {
     last_completion_ = std::max(last_completion_, now);
     blocks_[sequence.block].tally.cache.add(sequence, served.e2e);
+  }
+  if (explains_) {
+    sequence.account.turn(now, Delay::decode);
+    if (sequence.measured) blocks_[sequence.block].delays.add(served, sequence.account, level_.slo);
+    series.add_completion(served, now);
   }
   counters_.count(served, sequence.measured && blocks_[sequence.block].tally.add(served, level_));
   finish(sequence, false, now);
@@ -155,15 +165,28 @@ Throughput Metrics::completions_in(Stretch stretch) const {
   return each_second(added_in(stretch), length_of(stretch));
 }
 
+void Metrics::take_tallies(Stretch stretch) {
+  measured = tally_of(stretch);
+  delays = {};
+  for (std::size_t block = stretch.first; block < stretch.last; ++block)
+    delays.merge(blocks_[block].delays);
+}
+
 void Metrics::measure_all() {
-  measured = tally_of({0, blocks_.size()});
+  take_tallies({0, blocks_.size()});
+  arrivals_from = std::min(first_arrival_, last_arrival_) - Instant{};
+  arrivals_to = last_arrival_ - Instant{};
+  shown_until = std::max(last_arrival_, last_completion_) - Instant{};
   requests = counters_;
   span = measured.completed > 0 ? last_completion_ - first_arrival_ : Duration();
   throughput = each_second(measured, span);
 }
 
 void Metrics::measure(Stretch stretch) {
-  measured = tally_of(stretch);
+  take_tallies(stretch);
+  arrivals_from = blocks_[stretch.first].start - Instant{};
+  shown_until = arrivals_to = blocks_[stretch.last].start - Instant{};
+  stretch_end = blocks_[stretch.last].position;
   const Counters added = added_in(stretch);
   requests = {{measured.completed, measured.rejections}, measured.requests()};
   requests.preemptions = added.preemptions;

@@ -6,7 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "sim/serving/delays/delay_tally.hpp"
 #include "sim/serving/metrics/request_log.hpp"
+#include "sim/serving/metrics/series.hpp"
 #include "sim/serving/metrics/tally.hpp"
 #include "sim/serving/sequence.hpp"
 
@@ -49,6 +51,7 @@ struct ArrivalBlock {
   /// Requests in the servers, sampled at each arrival, or once a cycle if the load has one.
   Moments open;
   Moments waiting;
+  DelayTally delays;
 };
 
 /// The blocks from `first` up to, but not including, `last`. Block `last` must have begun.
@@ -71,7 +74,8 @@ struct Throughput {
 class Metrics {
  public:
   /// A run without end has blocks of about `block_requests` at first.
-  Metrics(const Slo& slo, const Workload& workload, bool keep_records, double block_requests);
+  Metrics(const Slo& slo, const Workload& workload, bool keep_records, double block_requests,
+          std::size_t series_steps = 0);
 
   /// Sets whether the sequence is measured, and its block.
   void add_arrival(Sequence& sequence, Instant now);
@@ -79,12 +83,13 @@ class Metrics {
   void add_first_token(Sequence& sequence, Instant now) {
     sequence.generated = 1;
     sequence.first_token = sequence.last_chunk = now;
+    sequence.account.get_first_token(now);
     ++counters_.first_tokens;
   }
   void take_back_first_token() { --counters_.first_tokens; }
   void add_preemption() { ++counters_.preemptions; }
   void add_steps(int count) { counters_.steps += count; }
-  void add_completion(const Sequence& sequence, Instant now);
+  void add_completion(Sequence& sequence, Instant now);
   /// So many measured `streams` each waited `gap` for the chunk that they got at `now`.
   void add_gap(Duration gap, Instant now, std::int64_t streams = 1) {
     blocks_.back().tally.add_gap(gap, streams, now, level_);
@@ -98,6 +103,8 @@ class Metrics {
   void measure(Stretch stretch);
 
   const ServiceLevel& level() const { return level_; }
+  /// Whether it keeps the series and the delays.
+  bool explains() const { return explains_; }
   const std::deque<ArrivalBlock>& blocks() const { return blocks_; }
   const Counters& counters() const { return counters_; }
   Tally tally_of(Stretch stretch) const;
@@ -116,16 +123,25 @@ class Metrics {
   Counters requests;
   Duration span;
   Throughput throughput;
+  DelayTally delays;
+  TimeSeries series;
+  /// When the measured requests arrived, from the run's start.
+  Duration arrivals_from;
+  Duration arrivals_to;
+  Duration shown_until;    ///< The series is whole up to here.
+  double stretch_end = 0;  ///< The position at which a measured stretch ends.
   RequestLog records;
   std::vector<std::string> class_names;
 
  private:
   void begin_block(double position, Instant now);
   double edge(std::size_t block) const;
+  void take_tallies(Stretch stretch);
   void finish(const Sequence& sequence, bool was_rejected, Instant now);
 
   ServiceLevel level_;
   bool keep_records_;
+  bool explains_;
   std::int64_t warmup_requests_;
   std::int64_t lap_requests_ = 0;  ///< Where each lap of a trace has a warm-up of its own.
   double rate_ = 0;                ///< 0 where a request's position is its number.
@@ -138,6 +154,7 @@ class Metrics {
   Counters counters_;
   bool progressed_ = false;
   Instant first_arrival_ = never;
+  Instant last_arrival_;
   Instant last_completion_;
 };
 

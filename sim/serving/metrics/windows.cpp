@@ -100,6 +100,12 @@ std::int64_t Windows::slot_of(Instant at) const {
   return std::ranges::upper_bound(starts_, time) - starts_.begin() - 1;
 }
 
+Duration Windows::start_of(std::int64_t slot) const {
+  if (starts_.empty()) return width_ * static_cast<double>(slot);
+  const std::int64_t cycles = slot / std::ssize(starts_);
+  return cycle_ * static_cast<double>(cycles) + starts_[slot % std::ssize(starts_)];
+}
+
 std::vector<Windows::SlotRange> Windows::ranges_in(const WindowSlots& slots) const {
   if (!starts_.empty()) return steps_;
   std::vector<SlotRange> ranges;
@@ -147,6 +153,7 @@ std::optional<WindowFigure> Windows::worst(const WindowSlots& slots, const Slo& 
   auto from = end;
   auto to = end;
   std::int64_t start = 0;
+  std::int64_t stop = 0;
   std::pair<double, double> worst{-1, 0};
   for (const auto& [first_slot, last_slot] : ranges_in(slots)) {
     auto first = std::ranges::lower_bound(totals.begin(), end, first_slot, {}, &SlotTotals::number);
@@ -162,6 +169,7 @@ std::optional<WindowFigure> Windows::worst(const WindowSlots& slots, const Slo& 
     from = first;
     to = last;
     start = std::min(first_slot, first->number);
+    stop = std::max(last_slot, (last - 1)->number) + 1;
   }
   if (from == to || to->requests - from->requests >= all) return std::nullopt;
   WindowSlot window(1);
@@ -169,9 +177,9 @@ std::optional<WindowFigure> Windows::worst(const WindowSlots& slots, const Slo& 
     window.ratios.front().merge(part.slot->ratios[index]);
     window.rejected.front() += unserved(*part.slot);
   }
-  return WindowFigure{starts_.empty() ? width_ * static_cast<double>(start) : starts_[start],
-                      *statistic_of(window.ratios.front(), window.rejected.front(), percentile),
-                      (to->late - from->late) / (to->requests - from->requests)};
+  return WindowFigure{
+      start_of(start), *statistic_of(window.ratios.front(), window.rejected.front(), percentile),
+      (to->late - from->late) / (to->requests - from->requests), start_of(stop) - start_of(start)};
 }
 
 }  // namespace rackcast

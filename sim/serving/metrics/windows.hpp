@@ -28,6 +28,7 @@ struct WindowFigure {
   Duration start;    ///< From that of the cycle, or of the run.
   double ratio = 0;  ///< Of the limit's statistic to the limit.
   double late_share = 0;
+  Duration length;
 };
 
 /// The mean or a percentile of the sample and of so many more that are infinitely slow. The mean
@@ -52,6 +53,8 @@ class Windows {
 
   void cut_schedule(const Workload& workload);
   std::vector<SlotRange> ranges_in(const WindowSlots& slots) const;
+  /// A slot's number may go on into a later cycle.
+  Duration start_of(std::int64_t slot) const;
 
   Duration cycle_;                ///< 0 where time does not wrap.
   double replayed_requests_ = 0;  ///< In a cycle whose laps are all alike.

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "sim/serving/metrics/metrics.hpp"
 #include "sim/study/scenario_spec.hpp"
 
 namespace rackcast {

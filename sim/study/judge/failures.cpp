@@ -34,28 +34,27 @@ void check_failed_node(const Failure& failure, const Plan& plan) {
 /// A run's series, read in stretches that are long enough for chance to move them little.
 class Stretches {
  public:
-  Stretches(const RunOutcome& outcome, Duration step) : series_(outcome.series), step_(step) {
+  explicit Stretches(const RunOutcome& outcome) : series_(outcome.metrics.series) {
     constexpr double least_requests = 1000;
     constexpr Duration shortest = seconds(10);
     constexpr Duration longest = seconds(60);
     const Duration needed = seconds(least_requests / outcome.metrics.throughput.requests);
-    length = std::max(step, std::clamp(needed, shortest, longest));
+    length = std::max(series_.step(), std::clamp(needed, shortest, longest));
     end = outcome.metrics.blocks().back().start - Instant{};
   }
 
   std::optional<double> throughput(Duration from, Duration to) const {
-    const auto [sum, time] = sum_of(from, to);
-    return time > Duration() ? std::optional(static_cast<double>(sum.output_tokens) / time.value)
-                             : std::nullopt;
+    const TimeStep sum = series_.sum_of(from, to);
+    if (sum.length == Duration()) return std::nullopt;
+    return static_cast<double>(sum.output_tokens) / sum.length.value;
   }
   std::optional<Duration> ttft(Duration from, Duration to) const {
-    const TimeStep sum = sum_of(from, to).first;
-    return sum.arrivals > 0 ? std::optional(sum.ttft / static_cast<double>(sum.arrivals))
-                            : std::nullopt;
+    const Histogram sample = series_.sum_of(from, to).latency(Metric::ttft);
+    return sample.count() > 0 ? std::optional(seconds(sample.mean())) : std::nullopt;
   }
   /// Calls `visit` with the start of each stretch from one time to another, until it says stop.
   void scan(Duration from, Duration to, const auto& visit) const {
-    const Duration stride = std::max(step_, length / 10);
+    const Duration stride = std::max(series_.step(), length / 10);
     while (from <= std::min(to, end - length) && !visit(from)) from += stride;
   }
 
@@ -63,20 +62,7 @@ class Stretches {
   Duration end;  ///< Of the arrivals.
 
  private:
-  std::pair<TimeStep, Duration> sum_of(Duration from, Duration to) const {
-    const auto first = std::max<std::int64_t>(0, std::llround(from / step_));
-    const auto last = std::min<std::int64_t>(std::llround(to / step_), std::ssize(series_));
-    TimeStep sum;
-    for (auto index = first; index < last; ++index) {
-      const TimeStep& step = series_[index];
-      sum = {sum.output_tokens + step.output_tokens, sum.arrivals + step.arrivals,
-             sum.ttft + step.ttft};
-    }
-    return {sum, step_ * static_cast<double>(last - first)};
-  }
-
-  const std::vector<TimeStep>& series_;
-  Duration step_;
+  const TimeSeries& series_;
 };
 
 /// `calm` is the time of the run's first failure.
@@ -163,18 +149,9 @@ ScenarioSpec spanning_failures(ScenarioSpec scenario, const Plan& plan, double t
   return scenario;
 }
 
-/// A second, unless the failures span so long that the series would be large.
-Duration series_step_for(const ClusterSpec& cluster) {
-  constexpr double most_steps = 100'000;
-  Duration step = seconds(1);
-  for (const Failure& failure : cluster.failures)
-    step = std::max(step, (failure.at + failure.back_after.value_or(Duration())) / most_steps);
-  return step;
-}
-
 std::vector<FailureEffect> failure_effects(const ClusterSpec& cluster, const RunOutcome& outcome) {
   if (outcome.failures.empty() || outcome.stopped) return {};
-  const Stretches stretches(outcome, series_step_for(cluster));
+  const Stretches stretches(outcome);
   const Duration calm = std::ranges::min(cluster.failures, {}, &Failure::at).at;
   std::vector<FailureEffect> effects;
   for (const Failure& failure : cluster.failures) {

@@ -28,7 +28,8 @@ ScenarioSpec after_failures(ScenarioSpec scenario);
 /// goes on so many `times` the longest outage beyond the last. Throws InputError for a failure that
 /// cannot happen.
 ScenarioSpec spanning_failures(ScenarioSpec scenario, const Plan& plan, double times);
-Duration series_step_for(const ClusterSpec& cluster);
+/// The series of such a run has steps of under two seconds for each hour that it lasts.
+inline constexpr std::size_t failure_series_steps = 4096;
 
 /// Throws InputError for a failure that came after the run's end.
 std::vector<FailureEffect> failure_effects(const ClusterSpec& cluster, const RunOutcome& outcome);

@@ -228,7 +228,7 @@ JudgedRun judge_failures(const ScenarioSpec& scenario, const Plan& plan,
     const ScenarioSpec spanning = spanning_failures(scenario, plan, times);
     simulation.seed = scenario.seed;
     simulation.slo = with_limit_on_waiting(spanning.slo, spanning.workload);
-    simulation.series_step = series_step_for(cluster);
+    simulation.series_steps = failure_series_steps;
     return run_stated(plan, spanning.workload, simulation, false);
   };
   JudgedRun run = run_through(1);

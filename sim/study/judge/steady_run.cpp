@@ -53,7 +53,9 @@ class SteadyWatch {
     }
 
     const std::size_t known = finished_;
-    while (finished_ < begun && blocks[finished_].unfinished <= stragglers_in(metrics, finished_))
+    while (finished_ < begun &&
+           blocks[finished_].position < patience_.stretch_end.value_or(HUGE_VAL) &&
+           blocks[finished_].unfinished <= stragglers_in(metrics, finished_))
       ++finished_;
     if (finished_ == known || blocks[finished_].position < least_position_) return Ending::none;
     stretch_ = stretch_before(metrics, finished_);
@@ -184,6 +186,8 @@ class SteadyWatch {
 
   /// The most effort for which the run could end here; nothing while its ramp is not over.
   std::optional<Effort> effort_reached(const Metrics& metrics) {
+    if (const auto end = patience_.stretch_end)
+      return position(metrics) >= *end ? std::optional(Effort::figures) : std::nullopt;
     const StretchStats stats(metrics, workload_, stretch_);
     if (is_at_limit(metrics, stats)) return Effort::figures;
     if (stats.arrivals() < least_sample(metrics) || !stats.is_steady(Effort::glance))

@@ -18,6 +18,8 @@ struct Patience {
   /// Leaves out the slowest requests in a thousand, where no limit is on so far a tail.
   bool leaves_stragglers = false;
   bool needs_latencies = false;  ///< Where the queue grows, it is then served to its end.
+  /// The `stretch_end` of a longer run of the same load, so that the same requests are measured.
+  std::optional<double> stretch_end;
 };
 
 struct JudgedRun {

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/document.hpp"
 #include "base/io/files.hpp"
 #include "base/text.hpp"
 #include "sim/study/measure/serving/request_runs.hpp"
@@ -147,6 +148,10 @@ std::vector<ProfileEffect> FittedProfile::largest_effects() const {
 std::string_view name_of(ProfileEffect::Basis basis) {
   constexpr std::array<std::string_view, 3> names{"measured", "rescaled", "shipped"};
   return names.at(static_cast<std::size_t>(basis));
+}
+
+void write_profile(const FittedProfile& fitted, const std::string& path) {
+  write_file(path, path.ends_with(".json") ? to_json(fitted.profile) : to_yaml(fitted.profile));
 }
 
 Value describe(const FittedProfile& fitted) {

@@ -25,6 +25,9 @@ struct FittedProfile {
 FittedProfile fit_profile(Measurements measurements, const MeasurementOptions& options,
                           FitStart start = FitStart::shipped);
 
+/// As JSON where the name ends in .json, and else as YAML.
+void write_profile(const FittedProfile& fitted, const std::string& path);
+
 std::string_view name_of(ProfileEffect::Basis basis);
 /// The errors, and then `effects`, `left_out` and `next_runs`.
 Value describe(const FittedProfile& fitted);

@@ -13,6 +13,7 @@
 #include "sim/study/measure/serving/row_scenario.hpp"
 #include "sim/study/measure/serving/serving_runs.hpp"
 #include "sim/study/profile.hpp"
+#include "sim/study/scenario.hpp"
 
 namespace rackcast {
 namespace {
@@ -85,6 +86,22 @@ void keep_matching(const std::string& condition, Table& table) {
 }
 
 }  // namespace
+
+MeasurementOptions measurement_options(const Value& given, Progress progress) {
+  constexpr int most_ranks = 1'000'000;
+  MeasurementOptions options{.progress = std::move(progress)};
+  if (const Value* where = given.find("where")) {
+    for (const Value& condition : where->items()) options.where.push_back(condition.as_text());
+  }
+  if (const Value* cluster = given.find("cluster")) options.cluster = load_cluster(*cluster);
+  if (const Value* scenario = given.find("scenario"))
+    options.scenario = scenario->is_map() ? *scenario : load_scenario_document(scenario->as_text());
+  if (const Value* path = given.find("profile")) options.profile = load_profile(path->as_text());
+  if (const Value* op = given.find("op")) options.hints.op = op->as_text();
+  if (const Value* ranks = given.find("ranks")) options.hints.ranks = ranks->as_int(1, most_ranks);
+  if (const Value* nodes = given.find("nodes")) options.hints.nodes = nodes->as_int(1, most_ranks);
+  return options;
+}
 
 Measurements read_measurements(const std::vector<std::string>& paths,
                                const MeasurementOptions& options) {

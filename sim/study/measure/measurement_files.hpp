@@ -27,6 +27,10 @@ struct MeasurementOptions {
   Progress progress;
 };
 
+/// `given` maps the options of `fit` and `validate` to their values: cluster, scenario, profile,
+/// where, op, ranks and nodes. A scenario is a path or a map. Errors name each value's own place.
+MeasurementOptions measurement_options(const Value& given, Progress progress);
+
 struct Measurements {
   struct File {
     MeasurementKind kind = MeasurementKind::kernels;

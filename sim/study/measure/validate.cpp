@@ -244,6 +244,18 @@ Validation validate(Measurements measurements, const MeasurementOptions& options
   return validation;
 }
 
+std::vector<Holdout> read_holdouts(const Value& names) {
+  std::vector<Holdout> holdouts;
+  const std::string given = names.is_null() ? "none" : names.as_text();
+  if (given == "none") return holdouts;
+  for (const std::string_view name : split(given, ',')) {
+    Value one(name);
+    one.set_place(names.place());
+    holdouts.push_back(static_cast<Holdout>(one.as_choice(holdout_names)));
+  }
+  return holdouts;
+}
+
 Table joined(const std::vector<Table>& tables) {
   Table all;
   for (const Table& table : tables) {

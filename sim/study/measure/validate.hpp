@@ -19,6 +19,9 @@ struct Validation {
 Validation validate(Measurements measurements, const MeasurementOptions& options,
                     const std::vector<Holdout>& holdouts = {});
 
+/// `names` is null, "none", or names with commas between them.
+std::vector<Holdout> read_holdouts(const Value& names);
+
 /// All tables as one, with the union of their columns.
 Table joined(const std::vector<Table>& tables);
 

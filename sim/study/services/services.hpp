@@ -40,7 +40,7 @@ struct ServicesRun {
   std::optional<Power> gpu_draw() const;
 };
 
-ServicesRun run(std::shared_ptr<const Services> services);
+ServicesRun run(std::shared_ptr<const Services> services, const Inquiry& inquiry = {});
 /// The fields of `run --format json`.
 Value describe(const ServicesRun& result);
 

@@ -47,11 +47,11 @@ std::optional<Power> ServicesRun::gpu_draw() const {
   return total / gpus();
 }
 
-ServicesRun run(std::shared_ptr<const Services> services) {
+ServicesRun run(std::shared_ptr<const Services> services, const Inquiry& inquiry) {
   std::vector<std::optional<RunResult>> runs(services->names.size());
   parallel_for(runs.size(), [&](std::size_t index) {
     try {
-      runs[index] = run(services->scenarios[index]);
+      runs[index] = run_and_explain(services->scenarios[index], {}, inquiry);
     } catch (const Infeasible& reason) {
       throw Infeasible(services->names[index] + ": " + reason.what());
     }

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "sim/plan/engines/engine.hpp"
 #include "sim/plan/engines/rules.hpp"
+#include "sim/study/explain/inputs.hpp"
 #include "sim/study/size/cache_choice.hpp"
 #include "sim/study/size/nodes_down.hpp"
 #include "sim/study/size/purchase.hpp"
@@ -18,6 +19,7 @@ namespace {
 
 struct Variant {
   std::string change;
+  Value keys;
   ScenarioSpec scenario;
   std::string_view caveat = ", if the model's quality holds";
 };
@@ -30,12 +32,13 @@ std::vector<Variant> lower_precisions(const ScenarioSpec& scenario) {
     if (!system.cluster.gpu.peak(weights) ||
         bytes_per_value(weights) * 1.25 > bytes_per_value(now.weights))
       continue;
-    variants.push_back({fmt::format("{} weights", name_of(weights)), scenario});
-    variants.back().scenario.system.precisions = load_precisions(
-        Value::map({{"weights", name_of(weights)}, {"kv", name_of(now.kv)}}), system.model);
+    const Value formats = Value::map({{"weights", name_of(weights)}, {"kv", name_of(now.kv)}});
+    variants.push_back({fmt::format("{} weights", name_of(weights)),
+                        Value::map({{"precision", formats}}), scenario});
+    variants.back().scenario.system.precisions = load_precisions(formats, system.model);
   }
   if (bytes_per_value(now.kv) > Bytes(1.5)) {
-    variants.push_back({"fp8 KV cache", scenario});
+    variants.push_back({"fp8 KV cache", Value::map({{"precision.kv", "fp8"}}), scenario});
     variants.back().scenario.system.precisions.kv = Precision::fp8;
   }
   return variants;
@@ -125,9 +128,8 @@ std::string present_text(const Candidate& present, const SizingOptions& options,
         "{}; no change of layout or precision that was tried covers {}, so more must be bought.",
         text, load_text(workload, options.planned_load()));
   }
-  return fmt::format("{}; with {} ({}) it would sustain {}, and nothing would need to be bought.",
-                     text, enough->change, to_text(enough->deployment),
-                     load_text(workload, enough->load));
+  return fmt::format("{}; with {} it would sustain {}, and nothing would need to be bought.", text,
+                     change_words(*enough), load_text(workload, enough->load));
 }
 
 /// Finds the highest load as the cluster is, and with each change that raises it.
@@ -143,15 +145,20 @@ void find_present_loads(const Candidate& present, const SizingOptions& options,
   };
   const auto offer = [&](const Variant& variant, const std::optional<PresentOption>& found) {
     if (!found || found->load <= review.load) return;
-    review.options.push_back(
-        {found->deployment, found->load, variant.change, covers(variant.scenario, *found)});
+    Value keys = variant.keys;
+    keys.merge(
+        changes_between(review.deployment.value_or(scenario.system.deployment), found->deployment));
+    if (keys.entries().empty()) return;
+    review.options.push_back({found->deployment, found->load,
+                              variant.change.empty() ? changes_text(keys) : variant.change, keys,
+                              covers(variant.scenario, *found)});
   };
   const std::optional<PresentOption> strongest = find_strongest(scenario, options, nodes);
   if (present.fixed_layout) {
     review.deployment = scenario.system.deployment;
     review.load = highest_load(scenario, options.policy, *review.deployment,
                                strongest ? strongest->load : 1, Rigour::proof);
-    offer({"another layout", scenario}, strongest);
+    offer({"", Value::map(), scenario}, strongest);
   } else if (strongest) {
     review.deployment = strongest->deployment;
     review.load = strongest->load;
@@ -160,7 +167,7 @@ void find_present_loads(const Candidate& present, const SizingOptions& options,
   review.is_enough = review.deployment && load && covers(scenario, {*review.deployment, *load});
   if (review.is_enough) return;
   if (scenario.workload.shares_prefixes() && !weighs_overlap(scenario.system.deployment.router)) {
-    Variant routed{"the router cache_affinity", scenario};
+    Variant routed{"the router cache_affinity", Value::map(), scenario};
     routed.scenario.system.deployment.router = RouterKind::cache_affinity;
     offer(routed, find_strongest(routed.scenario, options, nodes));
   }
@@ -177,6 +184,11 @@ std::string load_text(const Workload& workload, double load) {
                        scaled.mean_turns() > 1 ? "users" : "clients");
   }
   return fmt::format("{} requests a second", number_text(scaled.offered_rate().value_or(0), 3));
+}
+
+std::string change_words(const PresentOption& option) {
+  const std::string keys = changes_text(option.keys);
+  return option.change == keys ? keys : fmt::format("{} ({})", option.change, keys);
 }
 
 std::vector<Starvation> starvation(const RunResult& result, const System& system) {
@@ -222,20 +234,22 @@ std::vector<Remedy> remedies(const SizedCandidate& sized, const SizingOptions& o
   if (sized.scenario.workload.mean_turns() > 1 && !sized.prices.memory_per_gb &&
       sized.run->plan.pools.front().tiers.empty()) {
     const std::vector<KvTier> host{{.size = usual_host_memory}};
+    const ScenarioSpec tiered = with_tiers(sized.scenario, host);
     variants.push_back({fmt::format("a KV tier ({})", to_text(host)),
-                        with_tiers(sized.scenario, host),
-                        "; give prices.memory to have that weighed"});
+                        Value::map({{"engine.kv_tiers", tiered.system.engine.at("kv_tiers")}}),
+                        tiered, "; give prices.memory to have that weighed"});
   }
   for (const Variant& variant : variants) {
     const Trials trials(variant.scenario, options.policy, options.planned_load());
     // A single replica can shrink only by another layout.
     const bool searched = most_replicas(sized.planned) == 1 && !sized.fixed_layout;
     const auto smaller = searched ? find_cheapest(trials, options.space).best
-                                  : resized(trials, sized.planned, usual_share, Rigour::glance);
+                                  : resized(trials, sized.planned, usual_share, sized.side_rigour);
     if (!smaller || gpus_of(*smaller) > gpus_of(sized.planned) * worthwhile_share) continue;
-    found.push_back({variant.change, *smaller,
-                     fmt::format("with {}, about {} GPUs would do instead of {}{}", variant.change,
-                                 gpus_of(*smaller), gpus_of(sized.planned), variant.caveat)});
+    found.push_back({variant.change, variant.keys, *smaller,
+                     fmt::format("with {}, about {} GPUs would do instead of {}{} ({})",
+                                 variant.change, gpus_of(*smaller), gpus_of(sized.planned),
+                                 variant.caveat, changes_text(variant.keys))});
   }
   return found;
 }
@@ -268,7 +282,7 @@ std::vector<Remedy> other_engines(const SizedCandidate& sized, const SizingOptio
     const std::string title = release_title(shape_pool(scenario.system, {}).engine);
     const std::string instead =
         sized.found() ? fmt::format(" instead of {}", gpus_of(sized.planned)) : "";
-    found.push_back({fmt::format("engine {}", name), *best,
+    found.push_back({fmt::format("engine {}", name), Value::map({{"engine", name}}), *best,
                      fmt::format("with {} (`engine: {}`), about {} GPUs would do{}, as {}; {}",
                                  title, name, gpus_of(*best), instead, to_text(*best),
                                  refusal_of(*std::ranges::find_if(best->pools, space.is_wanted)))});

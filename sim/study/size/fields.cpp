@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "sim/study/explain/inputs.hpp"
 #include "sim/study/measure/acceptance/acceptance.hpp"
 #include "sim/study/profile.hpp"
 #include "sim/study/size/purchase.hpp"
@@ -42,9 +43,30 @@ Value starvation_fields(const Starvation& one) {
 
 Value remedy_fields(const Remedy& remedy) {
   return Value::map({{"change", remedy.change},
+                     {"set", remedy.keys},
                      {"layout", to_text(remedy.deployment)},
                      {"gpus", gpus_of(remedy.deployment)},
                      {"text", remedy.text}});
+}
+
+Value runner_up_fields(const SizedCandidate& sized) {
+  return Value::list_of(sized.lost.runners_up, [&](const RunnerUp& one) {
+    const int gpus = gpus_of(one.deployment);
+    return Value::map(
+        {{"layout", to_text(one.deployment)},
+         {"pools", one.deployment.pools.size()},
+         {"gpus", gpus},
+         {"more_gpus", 1.0 * gpus / gpus_of(sized.planned) - 1},
+         {"usd_per_year",
+          one.purchase ? yearly_cost(one.purchase->order, sized.prices).total : std::nullopt},
+         {"deployment", deployment_document(one.deployment)}});
+  });
+}
+
+Value close_call_fields(const SizeResult& result) {
+  if (!result.close_call) return {};
+  return Value::map({{"rival", result.candidates[result.close_call->rival].name},
+                     {"measure", result.candidates[result.close_call->to_measure].name}});
 }
 
 Value cache_option_fields(const CacheOption& option) {
@@ -204,6 +226,7 @@ void add_service_fields(const SizedCandidate& sized, const Workload& workload, V
            sequences_per_scheduler(sized.minimum.workload, sized.run->plan))
       .set("max_load", load_fields(workload, sized.highest_load))
       .set("run", describe(*sized.run))
+      .set("runners_up", runner_up_fields(sized))
       .set("curve", curve_fields(sized))
       .set("starved", Value::list_of(sized.starved, starvation_fields))
       .set("remedies", Value::list_of(sized.remedies, remedy_fields));
@@ -253,6 +276,7 @@ Value candidate_fields(const SizedCandidate& sized, const Workload& workload) {
 Value present_fields(const PresentReview& present, const Workload& workload) {
   const auto option_fields = [&](const PresentOption& option) {
     return Value::map({{"change", option.change},
+                       {"set", option.keys},
                        {"layout", to_text(option.deployment)},
                        {"max_load", load_fields(workload, option.load)},
                        {"meets_load", option.is_enough}});
@@ -343,6 +367,7 @@ Value describe(const SizeResult& result) {
        {"unfinished", false},
        {"winner", member_of(result.winner(), &Candidate::name)},
        {"summary", result.summary},
+       {"close_call", close_call_fields(result)},
        {"currency", result.options.currency},
        {"warnings", Value::list_of(result.warnings.texts())},
        {"inputs", input_fields(result)},

@@ -183,7 +183,20 @@ SizedCandidate size_candidate(const Candidate& candidate, SizingOptions options,
   if (!sized.search.best) return refused(sized.search.reason);
   on_best(SizingStage::proving, *sized.search.best);
   Deployment spared;
-  const std::string obstacle = prove_plan(planning, options, sized, spared);
+  std::string obstacle = prove_plan(planning, options, sized, spared);
+  if (!planning.is_large() && obstacle.empty() && is_far_above(sized.planned, *sized.search.best)) {
+    // The search's runs were too short for this load, so they may have chosen the wrong layout.
+    sized.side_rigour = Rigour::proof;
+    SearchSpace space = options.space;
+    space.most_gpus = gpus_of(spared) - 1;
+    if (const auto better =
+            sized.fixed_layout
+                ? std::nullopt
+                : find_cheapest(planning, space, options.nodes_down, Rigour::proof).best) {
+      sized.search.best = better;
+      obstacle = prove_plan(planning, options, sized, spared);
+    }
+  }
   if (planning.is_crowded() && options.policy.has_cells &&
       (!obstacle.empty() ||
        is_far_above(spared, with_spares(*sized.search.best, sized.cluster(), sized.nodes_down)))) {
@@ -209,6 +222,7 @@ SizedCandidate size_candidate(const Candidate& candidate, SizingOptions options,
     gather_evidence(today, *minimum, sized);
   }
   sized.has_cells = options.policy.has_cells;
+  sized.planned_load = options.planned_load();
   sized.glance_load = load_for_glances(planning, sized.planned);
   sized.purchase = purchase_of(spared, sized, options);
   const std::vector<Power> work =
@@ -233,7 +247,7 @@ std::optional<Purchase> purchase_if(const SizedCandidate& sized, const SizingOpt
   ScenarioSpec scenario = on_slower_hardware(sized.scenario, slower);
   // Nothing is bought by these cases, so one short run judges them, on the seed that set the count.
   scenario.seed = sized.minimum.seed;
-  const Trials trials(scenario, options.policy, options.planned_load() * load);
+  const Trials trials(scenario, options.policy.on_one_seed(), options.planned_load() * load);
   const ClusterSpec& cluster = sized.cluster();
   const auto nodes_for = [&](int count) {
     return nodes_of(spared(scaled_to(sized.planned, count), cluster, options), cluster);
@@ -241,7 +255,7 @@ std::optional<Purchase> purchase_if(const SizedCandidate& sized, const SizingOpt
   const auto passes = [&](int count) {
     // Counts that take the same nodes stand or fall with the highest of them.
     while (nodes_for(count + 1) == nodes_for(count)) ++count;
-    return trials.passes(scaled_to(sized.planned, count), Rigour::glance);
+    return trials.passes(scaled_to(sized.planned, count), sized.side_rigour);
   };
   std::optional<Deployment> deployment =
       trials.may_part(sized.planned) ? resized(trials, sized.planned, load * slower, Rigour::glance)

@@ -53,6 +53,34 @@ Ranking ranked(const SizeResult& result, const PricesOf& prices_of, const Purcha
   return ranking;
 }
 
+/// Offers of one system are wrong by the same factor, so their prices alone rank them.
+bool share_their_error(const SizedCandidate& one, const SizedCandidate& other) {
+  return is_same_kind(one.cluster(), other.cluster()) && one.engine == other.engine &&
+         one.precision_text() == other.precision_text() &&
+         to_text(one.planned) == to_text(other.planned);
+}
+
+std::optional<CloseCall> find_close_call(const SizeResult& result) {
+  const std::vector<std::size_t>& feasible = result.ranking.feasible;
+  const std::size_t won = feasible.front();
+  const double cost = result.ranking.costs[won].value_or(0);
+  const double slow = result.cost_ranges[won].slow.value_or(HUGE_VAL);
+  std::optional<CloseCall> call;
+  for (const std::size_t index : std::span(feasible).subspan(1)) {
+    const std::optional<double> rival = result.ranking.costs[index];
+    if (!rival || cost == 0 || share_their_error(result.candidates[won], result.candidates[index]))
+      continue;
+    const double fast = result.cost_ranges[index].fast.value_or(*rival);
+    if (fast >= slow) continue;
+    if (call) {
+      ++call->others;
+    } else {
+      call = {index, slow * fast >= cost * *rival ? won : index};
+    }
+  }
+  return call;
+}
+
 }  // namespace
 
 const SizedCandidate* SizeResult::winner(const Ranking& by) const {
@@ -79,6 +107,7 @@ void rank_candidates(SizeResult& result) {
     const Ranking ranking = ranked(result, prices_of, purchase_of);
     if (std::ranges::any_of(ranking.costs, [](const auto& cost) { return cost.has_value(); }))
       result.sensitivity.push_back({name, kind, ranking});
+    return ranking.costs;
   };
 
   const bool rented = winner->prices.rented;
@@ -104,10 +133,15 @@ void rank_candidates(SizeResult& result) {
       add(fmt::format("prices of {}", preset), "price", as_sized, listed);
   }
 
-  add("half the load", "load", &SizedCandidate::at_half_load);
-  add("twice the load", "load", &SizedCandidate::at_double_load);
-  add("all at the fast end of their error bands", "model_error", &SizedCandidate::if_faster);
-  add("all at the slow end of their error bands", "model_error", &SizedCandidate::if_slower);
+  const auto half = add("half the load", "load", &SizedCandidate::at_half_load);
+  const auto twice = add("twice the load", "load", &SizedCandidate::at_double_load);
+  const auto fast =
+      add("all at the fast end of their error bands", "model_error", &SizedCandidate::if_faster);
+  const auto slow =
+      add("all at the slow end of their error bands", "model_error", &SizedCandidate::if_slower);
+  for (std::size_t index = 0; index < result.candidates.size(); ++index)
+    result.cost_ranges.push_back({half[index], twice[index], fast[index], slow[index]});
+  result.close_call = find_close_call(result);
   if (result.candidates.size() == 1) return;
   add("the winner at its slow end, the others at their fast ends", "model_error",
       [&](const auto& sized) { return &sized == winner ? sized.if_slower : sized.if_faster; });

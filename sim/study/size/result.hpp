@@ -52,8 +52,21 @@ struct Starvation {
 /// A lower precision with which fewer GPUs would do.
 struct Remedy {
   std::string change;
+  Value keys;  ///< Of the scenario, with their new values.
   Deployment deployment;
   std::string text;
+};
+
+/// A layout that lost to the chosen one, counted for the same load.
+struct RunnerUp {
+  Deployment deployment;
+  std::optional<Purchase> purchase;  ///< Unset in a fleet, whose groups are bought together.
+};
+
+struct LostLayouts {
+  std::vector<RunnerUp> runners_up;  ///< The fewest GPUs first.
+  int most_gpus = 0;                 ///< Beyond which none was looked for; 0 where none was.
+  std::vector<int> pools_without;    ///< 1 or 2, where no other layout of so many pools was found.
 };
 
 /// The yearly cost and the power, over what they deliver at the options' utilisation.
@@ -95,11 +108,15 @@ struct SizedCandidate : Candidate {
   std::vector<Shortfall> one_fewer;  ///< For each pool of several replicas.
   std::string limit;                 ///< What sets the count: a shortfall's limit, or "layout".
   std::string limit_text;
-  Deployment planned;  ///< For growth and headroom.
-  int nodes_down = 0;  ///< That its spares are for.
+  Deployment planned;       ///< For growth and headroom.
+  double planned_load = 1;  ///< Which that serves, over its scenario's.
+  LostLayouts lost;         ///< Of the winner alone.
+  int nodes_down = 0;       ///< That its spares are for.
   /// As in TrialPolicy. With that load, a glance passes `planned`.
   bool has_cells = true;
   double glance_load = 1;
+  /// For what is counted besides the purchase. It is a proof where short runs have misled.
+  Rigour side_rigour = Rigour::glance;
   Purchase purchase;
   std::optional<Finding> degraded;  ///< The purchase at the planned load with nodes down.
 
@@ -142,6 +159,7 @@ struct PresentOption {
   Deployment deployment;
   double load = 0;  ///< The highest, as a multiple of the scenario's.
   std::string change;
+  Value keys;  ///< Of the scenario, with their new values.
   bool is_enough = false;
 };
 
@@ -179,6 +197,21 @@ struct Sensitivity {
   Ranking ranking;
 };
 
+/// A candidate's cost, as it is ranked, at other loads and at the ends of its error band.
+struct CostRange {
+  std::optional<double> half_load;
+  std::optional<double> double_load;
+  std::optional<double> fast;
+  std::optional<double> slow;
+};
+
+/// The winner and a rival, either of which may be the cheaper within the model's error.
+struct CloseCall {
+  std::size_t rival = 0;
+  std::size_t to_measure = 0;  ///< Whichever of the two is less certain.
+  int others = 0;              ///< Dearer rivals whose ranges overlap the winner's too.
+};
+
 struct SizeResult {
   SizingOptions options;
   ScenarioSpec scenario;  ///< For the model, the workload and the SLO, which all candidates share.
@@ -188,6 +221,8 @@ struct SizeResult {
   std::vector<ServiceQuestion> services;  ///< As in the question.
   Ranking ranking;
   std::vector<Sensitivity> sensitivity;
+  std::vector<CostRange> cost_ranges;  ///< By candidate; empty without a winner.
+  std::optional<CloseCall> close_call;
   std::string summary;
   Warnings warnings;
 
@@ -218,7 +253,7 @@ void do_job(
     const SizingQuestion& question, std::span<const OwnedLayouts> owned, std::size_t job,
     std::shared_ptr<Ledger> ledger, SizingStatus& status, SizeResult& result,
     const std::function<void(std::size_t)>& advance = [](std::size_t) {});
-/// Sets the ranking and the sensitivity from the sized candidates.
+/// Sets the ranking, the sensitivity and any close call from the sized candidates.
 void rank_candidates(SizeResult& result);
 /// The answer in a few sentences. Needs the ranking.
 std::string summary_of(const SizeResult& result);

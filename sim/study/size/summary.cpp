@@ -40,7 +40,10 @@ std::string what_to_add(const SizeResult& result, const SizedCandidate& winner) 
     before = order.at(winner.prices).nodes;
     ++year;
   }
-  if (!years.empty()) text += ": " + listed_with_and(years);
+  const std::vector<Order>& plan = winner.purchase.years;
+  if (!years.empty())
+    text += plan.front().at(winner.prices).nodes == bought.nodes ? " in year 1"
+                                                                 : ": " + listed_with_and(years);
   if (hires) {
     text += fmt::format(", and hire up to {} GPUs of {} for the peaks",
                         with_commas(most_of(winner.fleet->years.back().hired)), winner.name);
@@ -112,6 +115,38 @@ std::string rivals(const SizeResult& result) {
   return text;
 }
 
+std::string close_call_text(const SizeResult& result, const CloseCall& call) {
+  const std::size_t won = result.ranking.feasible.front();
+  const auto cost = [&](std::size_t index) { return result.ranking.costs[index].value(); };
+  const auto with_range = [&](std::size_t index) {
+    const CostRange& range = result.cost_ranges[index];
+    const std::string& currency = result.candidates[index].prices.currency;
+    const std::string low = sum_text(range.fast.value_or(cost(index)), currency);
+    return fmt::format("{} ({}{})", result.candidates[index].name, low,
+                       !range.slow                ? " or more"
+                       : range.slow == range.fast ? ""
+                                                  : " to " + sum_text(*range.slow, currency));
+  };
+  const SizedCandidate& unsure = result.candidates[call.to_measure];
+  const SizedCandidate& part = *std::ranges::max_element(
+      parts_of(unsure), {}, [](const SizedCandidate& one) { return gpus_of(one.planned); });
+  // Cost goes with the inverse of speed.
+  const double edge =
+      call.to_measure == won ? 1 - cost(won) / cost(call.rival) : cost(call.rival) / cost(won) - 1;
+  return fmt::format(
+      "It is too close to call: within the model's error, the {} of {} and {} overlap{}. A load "
+      "test of "
+      "{}{} on {} would decide: {} if it serves {}{} than predicted. As predicted: ",
+      result.options.years.empty() ? "yearly costs" : "present values", with_range(won),
+      with_range(call.rival),
+      call.others > 0 ? fmt::format(", with {} in reach", counted(call.others, "more candidate"))
+                      : "",
+      part.service.empty() ? "" : part.service + " as ", to_text(scaled_to(part.planned, 1)),
+      unsure.name, call.to_measure == won ? "that loses" : "that wins",
+      edge < 0.01 ? "any " : fmt::format("about {}% ", with_commas(100 * edge)),
+      call.to_measure == won ? "less" : "more");
+}
+
 }  // namespace
 
 std::string summary_of(const SizeResult& result) {
@@ -123,7 +158,8 @@ std::string summary_of(const SizeResult& result) {
   const SizedCandidate* winner = result.winner();
   if (winner == nullptr)
     return "Several candidates meet the SLO, but none has a price to rank them by.";
-  std::string text = what_to_add(result, *winner) + cost_clause(*winner);
+  std::string text = result.close_call ? close_call_text(result, *result.close_call) : "";
+  text += what_to_add(result, *winner) + cost_clause(*winner);
   bool rests_on_datasheet = false;
   for (const SizedCandidate& part : parts_of(*winner)) {
     const std::string in = part.service.empty() ? "" : "in " + part.service + ", ";

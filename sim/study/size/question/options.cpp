@@ -103,6 +103,8 @@ Settings<SizingOptions> sizing_settings() {
        "Nodes that may fail with the SLO still met"},
       {"utilisation", &SizingOptions::utilisation, share(0.001, 1),
        "Mean load over the load sized for"},
+      {"quality", &SizingOptions::quality, share(0.5, 1),
+       "Of the model's scores, what a quantised bid must keep"},
       {"whole_racks", &SizingOptions::whole_racks, flag(), "Round up to whole racks"},
       {"budget", money().schema, "Such as 2M USD, or 500k USD/year", read_budget},
       {"power_cap", &SizingOptions::power_cap_kw, kilowatts(), "Such as 120 kW"},

@@ -74,6 +74,7 @@ struct SizingOptions {
   double discount_rate = 0;
   std::optional<Burst> burst;
   bool reassign = false;
+  double quality = 0.99;  ///< The share of the model's scores that a bid must keep, as in MLPerf.
   std::optional<Availability> availability;
   std::string currency{dollars_code};
   int nodes_down = 0;

@@ -1,27 +1,9 @@
 // The scenario that a sizing hands back.
+#include "sim/study/explain/inputs.hpp"
 #include "sim/study/scenario_files.hpp"
 #include "sim/study/size/question.hpp"
 
 namespace rackcast {
-namespace {
-
-Value deployment_document(const Deployment& deployment) {
-  Value map;
-  for (const PoolSpec& spec : deployment.pools) {
-    Value pool = describe(spec.layout);
-    if (!spec.engine.is_null()) pool.set("engine", spec.engine);
-    if (!spec.gpu.is_null()) pool.set("gpu", spec.gpu);
-    if (deployment.pools.size() > 1) {
-      map.set(name_of(spec.phase), pool);
-    } else {
-      map = spec.phase == Phase::both ? pool : pool.set("phase", name_of(spec.phase));
-    }
-  }
-  if (deployment.router != RouterKind::least_load) map.set("router", name_of(deployment.router));
-  return map;
-}
-
-}  // namespace
 
 Value sized_document(const ScenarioSpec& scenario) {
   Value document = Value::map({{"format", scenario_format}});

@@ -89,7 +89,11 @@ Trials::Known Trials::simulate(const Deployment& deployment, std::uint64_t seed,
     }
     if (rigour != Rigour::proof && !tried.workload.is_batch() && exceeds_every_bound(tried, plan))
       return {{.cut_short = true, .reason = "the queue grows without end", .limit = "capacity"}};
-    JudgedRun run = judge(tried, plan, {}, options);
+    // A run that may be kept for the result says where its time went.
+    const bool is_whole =
+        rigour >= Rigour::all_seeds && played.extent() == Extent::whole && policy_.nodes_down == 0;
+    JudgedRun run =
+        judge(tried, plan, {.series_steps = is_whole ? usual_series_steps : 0}, options);
     if (rigour != Rigour::proof && is_crowded() && run.verdict.rejects_too_many() &&
         !plainly_rejects_too_many(run.verdict, tried.workload)) {
       // That may be the luck of a short run, and says nothing of this count. The proof settles it.
@@ -105,8 +109,7 @@ Trials::Known Trials::simulate(const Deployment& deployment, std::uint64_t seed,
       const bool is_plain = !run.verdict.saturated && run.verdict.tightest().ratio() > plain_ratio;
       known.finding.holds_up_to = is_plain ? Effort::verdict : Effort::glance;
     }
-    const bool is_as_run = rigour >= Rigour::all_seeds && played.extent() == Extent::whole &&
-                           policy_.nodes_down == 0 && run.verdict.holds_up_to == Effort::figures &&
+    const bool is_as_run = is_whole && run.verdict.holds_up_to == Effort::figures &&
                            (rigour == Rigour::proof || !options.patience.most_requests) &&
                            !run.verdict.is_rough;
     if (is_as_run && known.finding.met)
@@ -296,7 +299,8 @@ RunResult Trials::result_of(const Deployment& deployment, std::uint64_t seed) co
   const auto known = known_.find(key_of(deployment, seed, StandIn()));
   const auto kept = known != known_.end() ? known->second.run : nullptr;
   lock.unlock();
-  return kept ? rackcast::result_of(scenario, kept->first, kept->second) : run(scenario);
+  return kept ? rackcast::result_of(scenario, kept->first, kept->second)
+              : run(scenario, {.series_steps = usual_series_steps});
 }
 
 }  // namespace rackcast

@@ -1,4 +1,4 @@
-#include "cli/output_guard.hpp"
+#include "sim/report/output_guard.hpp"
 
 #include <fmt/core.h>
 

@@ -9,3 +9,14 @@ document.addEventListener("pointermove", (event) => {
   tip.style.left = Math.max(0, Math.min(event.clientX + gap, innerWidth - tip.offsetWidth - gap)) + "px";
   tip.style.top = Math.max(0, Math.min(event.clientY + gap, innerHeight - tip.offsetHeight)) + "px";
 });
+
+// Folded sections start closed, and are all printed.
+const sections = [...document.querySelectorAll("details")];
+let shown = sections.map(() => false);
+const restore = () => sections.forEach((section, index) => (section.open = shown[index]));
+restore();
+addEventListener("afterprint", restore);
+addEventListener("beforeprint", () => {
+  shown = sections.map((section) => section.open);
+  sections.forEach((section) => (section.open = true));
+});

@@ -1,0 +1,68 @@
+// A run through time, in a bounded number of equal steps. Neighbours merge as the run goes on.
+#pragma once
+
+#include <span>
+
+#include "sim/serving/metrics/tally.hpp"
+
+namespace rackcast {
+
+/// What the servers hold at one moment.
+struct Occupancy {
+  double batch = 0;     ///< Decoding requests for each scheduler.
+  double kv_share = 0;  ///< Their mean use of KV room.
+  double fullest_kv_share = 0;
+
+  void add(const Occupancy& other, double times = 1) {
+    batch += other.batch * times;
+    kv_share += other.kv_share * times;
+    fullest_kv_share += other.fullest_kv_share * times;
+  }
+};
+
+struct TimeStep {
+  TimeStep();
+  void merge(const TimeStep& other);
+  /// Of the requests that arrived in it, within about 3%. It has no gaps.
+  const Histogram& latency(Metric metric) const {
+    return latencies[static_cast<std::size_t>(metric)];
+  }
+
+  Duration length;
+  std::int64_t arrivals = 0;
+  std::int64_t output_tokens = 0;  ///< Of the requests that ended in it.
+  Duration waiting;                ///< For a first token, summed over the requests.
+  Occupancy occupancy;             ///< Times the seconds for which it was held.
+  std::array<Histogram, metric_count> latencies;
+};
+
+class TimeSeries {
+ public:
+  explicit TimeSeries(std::size_t most_steps = 0) : most_steps_(most_steps) {}
+
+  void add_arrival(Instant at) { ++step_at(at).arrivals; }
+  void add_completion(const ServedRequest& request, Instant now);
+  /// The servers are looked at a few times a step.
+  Instant next_look() const { return next_look_; }
+  /// What they hold from the next look until `until`, at the least.
+  void add_look(const Occupancy& occupancy, Instant until);
+
+  Duration step() const { return step_; }
+  /// Of the steps between these times from the run's start, each rounded to the nearest step's.
+  TimeStep sum_of(Duration from, Duration to) const;
+
+ private:
+  TimeStep& step_at(Instant at);
+  std::size_t index_of(Instant at) const {
+    return static_cast<std::size_t>((at - Instant{}) / step_);
+  }
+  /// Calls `add` with each step that the times span, and the time that lies in it.
+  void spread(Instant from, Instant to, const auto& add);
+
+  std::size_t most_steps_;
+  Duration step_ = seconds(1.0 / 256);
+  std::vector<TimeStep> steps_;
+  Instant next_look_;
+};
+
+}  // namespace rackcast
