@@ -37,12 +37,8 @@ std::string markup(const Page::Table& table) {
     html += row == 0 ? "<thead><tr>" : row == table.stressed ? "<tr class=\"stressed\">" : "<tr>";
     const std::string cell = row == 0 ? "th" : "td";
     for (std::size_t column = 0; column < amounts.size(); ++column) {
-      const std::string text = column < rows[row].size() ? rows[row][column] : "";
-      html +=
-          table.is_form && text.empty()
-              ? "<td contenteditable></td>"
-              : tagged(column > 0 && amounts[column] && !table.is_form ? cell + ".amount" : cell,
-                       text);
+      html += tagged(column > 0 && amounts[column] && !table.is_form ? cell + ".amount" : cell,
+                     column < rows[row].size() ? rows[row][column] : "");
     }
     html += row == 0 ? "</tr></thead>\n" : "</tr>\n";
   }

@@ -13,12 +13,14 @@ const std::string small_rfp =
 
 TEST(SizeCommand, WritesAScenarioThatRunTakes) {
   const Scratch scratch;
-  const Outcome sized = shell(small_rfp + " --scenario " + scratch.path("won.yaml"));
+  const Outcome sized = shell(small_rfp + " --scenario " + scratch.path("won.yaml") + " --rfp " +
+                              scratch.path("rfp.html"));
   ASSERT_EQ(sized.status, 0) << sized.err;
   for (const char* part :
        {"cheapest", "Does the winner change?", "vllm serve", "the SLO holds with 1 node down"}) {
     EXPECT_TRUE(contains(sized.out, part));
   }
+  EXPECT_TRUE(contains(read_text(scratch.path("rfp.html")), "Form for the reply"));
   const Outcome ran = shell("cd / && rackcast run --format json " + scratch.path("won.yaml"));
   EXPECT_TRUE(parse_json(ran.out, "run").at("slo").at("met").as_bool());
 }

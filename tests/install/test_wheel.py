@@ -2,9 +2,11 @@
 
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import unittest
 from pathlib import Path
@@ -23,6 +25,11 @@ SMALL: dict[str, Any] = {
     "cluster": "hgx-h200",
     "workload": {"rate": 5, "requests": 50, "input_tokens": 500, "output_tokens": 20},
 }
+MEASURED = """model,gpu,engine,concurrency,requests,input_tokens,output_tokens,ttft_ms,tpot_ms
+llama-3.1-8b,h200,vllm,1,20,500,50,30,7
+llama-3.1-8b,h200,vllm,4,40,500,50,55,7.6
+llama-3.1-8b,h200,vllm,16,80,500,50,130,10
+"""
 
 
 def printed(*arguments: str | Path) -> str:
@@ -63,6 +70,41 @@ class Module(unittest.TestCase):
             rackcast.shapes("qwen3-8b", gpu="h200", tokens=[1, 64]),
             as_command("shapes", "qwen3-8b", "--gpu", "h200", "--tokens", "1,64"),
         )
+
+    def test_rows_add_up_to_the_result_and_keep_their_classes(self) -> None:
+        classes = {"=1+1": {"share": 1}, "007": {"share": 1}}
+        result = rackcast.run(SMALL, {"workload.classes": classes}, requests=True)
+        self.assertEqual({row["class"] for row in result["rows"]}, set(classes))
+        mean = sum(row["ttft_ms"] for row in result["rows"]) / 50
+        self.assertAlmostEqual(mean, result["ttft_ms"]["mean"], places=2)
+
+    def test_compare_takes_scenarios_and_results(self) -> None:
+        faster = {"deployment.tp": 2}
+        ran = rackcast.compare(SMALL, SMALL, overrides_b=faster)
+        saved = rackcast.compare(rackcast.run(SMALL), rackcast.run(SMALL, faster))
+        self.assertEqual(ran["figures"], saved["figures"])
+        self.assertEqual([one["key"] for one in ran["inputs"]], ["deployment.tp"])
+
+    def test_fit_and_validate_agree_with_the_command(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            table, profile = Path(folder, "runs.csv"), Path(folder, "profile.yaml")
+            table.write_text(MEASURED)
+            before = rackcast.validate(table, rows=True)
+            self.assertEqual(len(before.pop("rows")), 3)
+            before.pop("warnings")
+            self.assertEqual(before, as_command("validate", table))
+            rackcast.fit([table], profile)
+            after = rackcast.validate(table, profile=profile, rows=True)["rows"][0]
+            self.assertAlmostEqual(after["predicted_tpot_ms"], after["tpot_ms"], delta=0.5)
+            with self.assertRaisesRegex(rackcast.InputError, "would replace"):
+                rackcast.fit(table, table)
+            self.assertEqual(table.read_text(), MEASURED)
+
+    def test_a_notebook_shows_the_report_in_a_frame(self) -> None:
+        result = rackcast.run(SMALL, {"model.name": '"><b id=injected>'})
+        self.assertIn("Through the run", result.html)
+        self.assertEqual(result._repr_html_().count("<"), 2)
+        self.assertEqual(pickle.loads(pickle.dumps(result)).html, result.html)
 
     def test_failures_are_exceptions(self) -> None:
         with self.assertRaisesRegex(rackcast.InputError, "deployment.*tpp.*did you mean"):

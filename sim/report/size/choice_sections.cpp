@@ -10,14 +10,15 @@ namespace {
 
 void add_lost_layouts(const SizedCandidate& part, Page& page) {
   const LostLayouts& lost = part.lost;
-  const int chosen = gpus_of(part.planned);
+  const int chosen = lost.chosen_gpus;
   const bool has_costs = !lost.runners_up.empty() && lost.runners_up.front().purchase;
   CellRows rows{{"", "Layout", "GPUs", "More", has_costs ? "A year" : "", "Engine settings"}};
   std::array<int, 2> listed{};
-  const auto add = [&](const Deployment& deployment, const std::optional<Purchase>& purchase) {
+  const auto add = [&](const RunnerUp& one) {
+    const auto& [deployment, gpus, purchase] = one;
     const std::size_t pools = deployment.pools.size();
     const char* kind = pools == 1 ? "one pool" : "two pools";
-    const int gpus = gpus_of(deployment);
+
     const bool is_first = listed.at(pools - 1)++ == 0;
     rows.push_back({fmt::format("{}, {}",
                                 rows.size() == 1 ? "chosen"
@@ -31,8 +32,8 @@ void add_lost_layouts(const SizedCandidate& part, Page& page) {
                         : "",
                     engine_changes_text(deployment)});
   };
-  add(part.planned, part.purchase);
-  for (const RunnerUp& one : lost.runners_up) add(one.deployment, one.purchase);
+  add({part.planned, chosen, part.purchase});
+  for (const RunnerUp& one : lost.runners_up) add(one);
   if (!part.service.empty()) page.subheading(part.service);
   page.table(rows, 1);
   for (const int pools : lost.pools_without) {
@@ -58,9 +59,9 @@ void add_cost_chart(const SizeResult& result, const ShownCandidates& shown, Page
                            : workload.concurrency ? "concurrent users"
                                                   : "requests a second";
   const bool is_plan = !result.options.years.empty();
-  Chart chart{"Cost against load, with each candidate's 80% error band",
+  Chart chart{"Cost against load, with 80% error bands",
               {unit + (growth > 1 ? ", with growth" : "")},
-              {shown.front()->prices.currency + (is_plan ? ", present value" : " a year")}};
+              {shown.front()->prices.currency + (is_plan ? ", present value" : " a year"), true}};
   std::vector<ChartSeries> lines;
   for (int colour = 0; const SizedCandidate* one : shown) {
     const auto index = one - result.candidates.data();
@@ -71,14 +72,14 @@ void add_cost_chart(const SizeResult& result, const ShownCandidates& shown, Page
     ChartSeries area{"", colour++, band};
     for (const auto& [times, sum] :
          {std::pair(0.5, range.half_load), {1.0, cost}, {2.0, range.double_load}}) {
-      if (!sum) continue;
+      if (!(sum > 0)) continue;
       line.points.push_back({times * load, *sum,
                              fmt::format("{}: {} at {} {}", one->name, money_text(*one, sum),
                                          amount_text(times * load), unit),
                              times == 1 ? ChartPoint::Mark::ringed : ChartPoint::Mark::plain});
       area.points.push_back({times * load, *sum * range.slow.value_or(*cost) / *cost});
       area.points.insert(area.points.begin(),
-                         {times * load, *sum * range.fast.value_or(*cost) / *cost});
+                         {times * load, *sum * (range.fast > 0 ? *range.fast / *cost : 1)});
     }
     chart.series.push_back(std::move(area));
     lines.insert(lines.begin(), std::move(line));
@@ -87,7 +88,8 @@ void add_cost_chart(const SizeResult& result, const ShownCandidates& shown, Page
   chart.series.insert(chart.series.end(), lines.rbegin(), lines.rend());
   page.charts({chart});
   page.detail().note(
-      "Each point is a purchase that was simulated. The band was simulated at the ringed load, and "
+      "Each point is a purchase that was simulated; the costs are on a logarithmic scale. The band "
+      "was simulated at the ringed load, and "
       "is drawn in proportion at the others.");
 }
 
@@ -101,9 +103,8 @@ void add_what_lost(const SizedCandidate& winner, Page& page) {
     if (part.lost.most_gpus > 0) add_lost_layouts(part, page);
   }
   page.note(
-      "GPUs are those for the planned load, before spares. The losers are counted on short runs, "
-      "so "
-      "a difference of a few percent may be chance.");
+      "Layouts are for the planned load, and GPUs include their spares. The losers are counted on "
+      "short runs, so a difference of a few percent may be chance.");
 }
 
 void add_sensitivity(const SizeResult& result, const ShownCandidates& shown, Page& page) {

@@ -52,8 +52,8 @@ void add_schedule(const Workload& workload, double growth, Page& page) {
 }
 
 void add_lengths(const Workload& workload, const LoadSample& sample, Page& page) {
-  CellRows rows{{"Tokens", workload.class_names.empty() ? "" : "Of requests", "Mean", "p10", "p50",
-                 "p90", "p99", "Longest"}};
+  CellRows rows{
+      {"Tokens", workload.class_names.empty() ? "" : "Of requests", "p10", "p50", "p90", "p99"}};
   for (std::size_t index = 0; index < sample.classes.size(); ++index) {
     const LoadSample::Class& own = sample.classes[index];
     if (own.input_tokens.count() == 0) continue;
@@ -62,11 +62,9 @@ void add_lengths(const Workload& workload, const LoadSample& sample, Page& page)
         static_cast<double>(own.input_tokens.count()) / static_cast<double>(sample.requests);
     for (const auto& [name, tokens] :
          {std::pair("Prompts", &own.input_tokens), {"Replies", &own.output_tokens}}) {
-      rows.push_back({name + of, of.empty() ? "" : percent_text(share),
-                      amount_text(std::round(tokens->mean()))});
+      rows.push_back({name + of, of.empty() ? "" : percent_text(share)});
       for (const double quantile : {0.1, 0.5, 0.9, 0.99})
-        rows.back().push_back(amount_text(std::round(tokens->quantile(quantile))));
-      rows.back().push_back(amount_text(tokens->max()));
+        rows.back().push_back(amount_text(std::round(to_digits(tokens->quantile(quantile), 3))));
     }
   }
   page.table(rows);
@@ -83,6 +81,9 @@ void add_workload(const std::string& name, const ScenarioSpec& scenario, double 
                   model.name, parameter_text(parameters(model)),
                   amount_text(std::min(workload.longest_request(), model.max_context))),
       arrival_words(workload, sample)};
+  if (growth > 0 && !workload.is_batch())
+    facts.push_back(fmt::format("Today's load is {}; the requirement allows for {} growth.",
+                                load_words(workload, 0), percent_text(growth)));
   if (workload.mean_turns() > 1)
     facts.push_back(
         fmt::format("A conversation has {} turns on average.", amount_text(workload.mean_turns())));
@@ -101,8 +102,7 @@ void add_workload(const std::string& name, const ScenarioSpec& scenario, double 
   add_lengths(workload, sample, page);
   add_schedule(workload, growth, page);
   if (workload.replay) return;
-  // The classes' own limits are among the requirements.
-  page.note("In full, as the `workload` of a rackcast scenario:");
+  page.note("In full, as the workload of a rackcast scenario:");
   page.listing(to_yaml(
       describe(scale_load(workload.is_batch() ? workload : without_length(workload), 1 + growth))));
 }
@@ -118,8 +118,7 @@ void add_method(Page& page) {
        "reply "
        "to its stated length.",
        "Use real text, and no more repeated prefixes than the workload has.",
-       "Warm the system up first, then count every request. One that is refused or fails counts as "
-       "late.",
+       "Warm the system up first, then count every request, with those that are refused or fail.",
        "Hand over a table with a row for each request, and the columns arrival_s, input_tokens, "
        "output_tokens, ttft_ms, e2e_ms and status. Add class where the workload has classes, and "
        "nodes_down where nodes are out of service.",
@@ -136,8 +135,8 @@ void add_tests(const SizingOptions& options, Page& page) {
       "not grow.");
   if (options.nodes_down > 0 || options.availability)
     add("Load test with nodes out of service",
-        "The same holds while the spares' number of nodes, of the buyer's choice, are switched "
-        "off.");
+        "The same holds with as many nodes switched off as may be out of service. The buyer "
+        "chooses them.");
   add("Quality",
       fmt::format("Each evaluation gives {}% or more of the published checkpoint's score.",
                   number_text(100 * options.quality)));

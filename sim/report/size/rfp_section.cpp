@@ -154,7 +154,7 @@ void add_rfp_section(const SizeResult& result, Page& page) {
   page.chapter("Requirements for the RFP");
   page.paragraph(
       "These ask for a delivered service and name no vendor, so any design that meets them may "
-      "bid. `rackcast size --rfp FILE` writes them as a page for bidders; this report is not for "
+      "bid. The option --rfp writes them as a page for bidders; this report is not for "
       "them.");
   page.table(requirement_rows(result));
   const std::vector<AcceptanceTests> tests = acceptance_tests(result);

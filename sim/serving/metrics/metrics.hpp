@@ -93,6 +93,7 @@ class Metrics {
   /// So many measured `streams` each waited `gap` for the chunk that they got at `now`.
   void add_gap(Duration gap, Instant now, std::int64_t streams = 1) {
     blocks_.back().tally.add_gap(gap, streams, now, level_);
+    if (explains_) series.add_gap(gap, now, streams);
   }
   /// No more requests come. An empty block marks the end of the others.
   void end_arrivals(Instant now) { begin_block(static_cast<double>(counters_.arrived), now); }

@@ -23,7 +23,7 @@ struct Occupancy {
 struct TimeStep {
   TimeStep();
   void merge(const TimeStep& other);
-  /// Of the requests that arrived in it, within about 3%. It has no gaps.
+  /// Of the requests that arrived in it, and a sample of the gaps that ended in it; within 3%.
   const Histogram& latency(Metric metric) const {
     return latencies[static_cast<std::size_t>(metric)];
   }
@@ -42,6 +42,13 @@ class TimeSeries {
 
   void add_arrival(Instant at) { ++step_at(at).arrivals; }
   void add_completion(const ServedRequest& request, Instant now);
+  void add_gap(Duration gap, Instant now, std::int64_t streams) {
+    // There is one for every step. A prime does not keep in step with the replicas.
+    constexpr int kept_one_in = 7;
+    if (++skipped_gaps_ < kept_one_in) return;
+    skipped_gaps_ = 0;
+    step_at(now).latencies[static_cast<std::size_t>(Metric::itl)].add(gap.value, streams);
+  }
   /// The servers are looked at a few times a step.
   Instant next_look() const { return next_look_; }
   /// What they hold from the next look until `until`, at the least.
@@ -63,6 +70,7 @@ class TimeSeries {
   Duration step_ = seconds(1.0 / 256);
   std::vector<TimeStep> steps_;
   Instant next_look_;
+  int skipped_gaps_ = 0;
 };
 
 }  // namespace rackcast

@@ -105,7 +105,7 @@ std::vector<Cause> causes_of(const Metrics& metrics, const Verdict& verdict) {
       continue;
     if (auto cause = cause_of_miss(metrics, check, index)) causes.push_back(*std::move(cause));
   }
-  std::ranges::stable_sort(causes, std::greater(), &Cause::ratio);
+
   return causes;
 }
 

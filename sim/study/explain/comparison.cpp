@@ -121,13 +121,14 @@ std::string short_name(Metric metric) {
 std::vector<ComparedFigure> compared_figures(const Value& a, const Value& b,
                                              bool differs_by_chance) {
   FigureList list(a, b, differs_by_chance);
-  list.add_exact("purchase.gpus", "GPUs to buy");
+  list.add_exact("purchase.gpus", "The count of GPUs to buy");
   const auto currency = [](const Value& result) {
     const Value* code = result.find_path("purchase.currency");
     return code != nullptr ? code->as_text() : "USD";
   };
-  if (currency(a) == currency(b)) list.add_exact("purchase.cost_per_year", currency(a) + " a year");
-  list.add_exact("gpus", "GPUs simulated");
+  if (currency(a) == currency(b))
+    list.add_exact("purchase.cost_per_year", "The cost a year in " + currency(a));
+  list.add_exact("gpus", "The count of GPUs");
   for (const Metric metric : {Metric::ttft, Metric::tpot, Metric::itl, Metric::e2e}) {
     for (const char* statistic : {"mean", "p50", "p90", "p99"}) {
       list.add_simulated(fmt::format("{}_ms.{}", name_of(metric), statistic),
@@ -135,8 +136,8 @@ std::vector<ComparedFigure> compared_figures(const Value& a, const Value& b,
     }
   }
   const std::string tokens = "throughput.output_tokens_per_s";
-  list.add_simulated(tokens, "Output tokens/s", ComparedFigure::Unit::count);
-  list.add_simulated(tokens + "_per_gpu", "Output tokens/s a GPU", ComparedFigure::Unit::count,
+  list.add_simulated(tokens, "Throughput in tokens/s", ComparedFigure::Unit::count);
+  list.add_simulated(tokens + "_per_gpu", "Throughput for each GPU", ComparedFigure::Unit::count,
                      tokens);
   list.add_simulated("slo.attainment", "Requests within all limits", ComparedFigure::Unit::share);
   list.add_simulated("requests.rejected", "Rejected requests", ComparedFigure::Unit::count);

@@ -41,7 +41,10 @@ SeriesPoint point_of(Duration start, const TimeStep& sum) {
 /// Where it has no windows, or they are too short to show, the worst tenth of the run stands in.
 std::optional<WorstWindow> worst_window(const Workload& workload, const Metrics& metrics,
                                         const Verdict& verdict) {
-  const LimitCheck* judged = verdict.tightest_in_a_window();
+  const auto missed = std::ranges::find_if(
+      verdict.limits, [](const LimitCheck& check) { return check.window && !check.met(); });
+  const LimitCheck* judged =
+      missed != verdict.limits.end() ? &*missed : verdict.tightest_in_a_window();
   const Limit limit = judged != nullptr        ? judged->limit
                       : verdict.limits.empty() ? Limit{Metric::ttft, series_percentiles.back()}
                                                : verdict.tightest().limit;
@@ -59,9 +62,7 @@ std::optional<WorstWindow> worst_window(const Workload& workload, const Metrics&
   for (Duration start = is_judged ? judged->window.value().start : from;
        start + (is_judged ? Duration() : length - step / 2) < to; start += stride) {
     const TimeStep sum = metrics.series.sum_of(start, start + length);
-    const auto figure =
-        statistic_of(sum.latency(limit.metric == Metric::itl ? Metric::tpot : limit.metric), 0,
-                     limit.percentile);
+    const auto figure = statistic_of(sum.latency(limit.metric), 0, limit.percentile);
     if (!figure || *figure <= highest) continue;
     highest = *figure;
     worst = {start, std::min(start + length, to), limit.metric, is_judged};
@@ -123,7 +124,7 @@ Value series_fields(const Explanation& explanation) {
 Value tenth_fields(const std::vector<TimeStep>& tenths) {
   Value fields;
   if (tenths.empty()) return fields;
-  for (const Metric metric : request_metrics) {
+  for (const Metric metric : {Metric::ttft, Metric::tpot, Metric::itl, Metric::e2e}) {
     const auto add = [&](const std::string& name, std::optional<double> percentile) {
       fields.set_path(fmt::format("{}_ms.{}", name_of(metric), name),
                       Value::list_of(tenths, [&](const TimeStep& tenth) {

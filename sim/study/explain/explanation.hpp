@@ -29,7 +29,8 @@ struct Cause {
   std::string text;
 };
 
-/// One for each limit that is missed by slowness, or one for a queue that grows; the gravest first.
+/// One for a queue that grows and one for each other limit that slowness misses, in the order of
+/// `reasons_of`.
 /// The metrics explain.
 std::vector<Cause> causes_of(const Metrics& metrics, const Verdict& verdict);
 

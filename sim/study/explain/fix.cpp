@@ -17,21 +17,22 @@
 namespace rackcast {
 namespace {
 
-/// How far a run is from its SLO: 0 where it is met, and about 0.7 for each factor of two.
+/// How far a run is from its SLO: 0 where it is met, and 0.7 for a limit that is missed by a factor
+/// of two. Misses add as squares, so that one limit is not bought with a worse miss of another.
 double distance_from_slo(const Verdict& verdict) {
-  constexpr double of_overload = 50;
-  constexpr double of_rejections = 1000;
-  if (verdict.met()) return 0;
+  constexpr double of_overload = 10;
+  constexpr double of_rejections = 100;
   double distance = 0;
   for (const LimitCheck& check : verdict.limits) {
     if (check.met() || (verdict.saturated && includes_waiting(check.limit.metric))) continue;
-    distance += std::isinf(check.ratio()) ? of_rejections : std::log(check.ratio());
+    distance =
+        std::hypot(distance, std::isinf(check.ratio()) ? of_rejections : std::log(check.ratio()));
   }
-  if (verdict.rejects_too_many()) distance += of_rejections + std::log(verdict.rejected_share());
+  if (verdict.rejects_too_many()) distance += of_rejections * (1 + verdict.rejected_share());
   if (!verdict.saturated) return distance;
-  const double overload =
-      verdict.sustained_rate > 0 ? verdict.offered_rate.value() / *verdict.sustained_rate : 1;
-  return distance + of_overload + 2 * std::log(overload);
+  return distance + of_overload * (verdict.sustained_rate > 0
+                                       ? verdict.offered_rate.value() / *verdict.sustained_rate
+                                       : 1);
 }
 
 class FixSearch {
@@ -41,7 +42,14 @@ class FixSearch {
 
   Fix run() {
     std::optional<Deployment> found = descend();
-    if (found) found = with_fewest_replicas(*found);
+    if (found) {
+      // A setting that helped on the way may only cost replicas by now.
+      Deployment plain = *found;
+      for (std::size_t pool = 0;
+           pool < plain.pools.size() && pool < scenario_.system.deployment.pools.size(); ++pool)
+        plain.pools[pool].engine = scenario_.system.deployment.pools[pool].engine;
+      found = with_fewest_replicas(passes(plain) ? plain : *found);
+    }
     Fix fix{.changes = Value::map(), .gpus = missed_.plan.gpus};
     if (found) {
       fix.changes = without_needless(changes_to(*found));
@@ -57,7 +65,7 @@ class FixSearch {
 
  private:
   static constexpr std::string_view task = "looking for a change that meets the SLO";
-  static constexpr std::size_t most_rounds = 8;
+  static constexpr std::size_t most_rounds = 10;
 
   /// A short run of a deployment, or of a stand-in for it.
   struct Glance {
@@ -125,7 +133,9 @@ class FixSearch {
     Proof& proof = known->second;
     if (!is_new || changes.entries().empty()) return proof;
     with_changes(changes, [&](const ScenarioSpec& changed, const Plan& plan) {
-      const JudgedRun run = judge(changed, plan, {}, {.finds_sustained_rate = false});
+      const JudgedRun run =
+          judge(changed, plan, {},
+                {.patience = {.stops_at_a_miss = true}, .finds_sustained_rate = false});
       count(run);
       proof = {plan.gpus, run.verdict};
     });
@@ -152,8 +162,8 @@ class FixSearch {
 
   /// Takes the best move in each round, until one passes or none helps.
   std::optional<Deployment> descend() {
-    constexpr double worth_a_setting = 0.2;
-    constexpr double beyond_chance = 0.03;
+    constexpr double worth_a_setting = 0.8;  // Shares of the distance that is left.
+    constexpr double beyond_chance = 0.98;
     constexpr std::int64_t most_requests = 3'000'000;
     Glance at = glance_at_all({scenario_.system.deployment}).front();
     // The whole run knows the causes best, and it may miss where its short run passes.
@@ -168,7 +178,7 @@ class FixSearch {
         if (glance.distance == 0 && passes(glance.deployment)) return glance.deployment;
       }
       std::erase_if(glances, [](const Glance& glance) { return glance.distance == 0; });
-      if (glances.empty() || glances.front().distance > at.distance - worth_a_setting) {
+      if (glances.empty() || glances.front().distance > at.distance * worth_a_setting) {
         std::vector<Glance> larger = glance_at_all(at.with_more_gpus);
         for (const Glance& glance : larger) {
           is_large_ = glance.is_stand_in;
@@ -178,7 +188,7 @@ class FixSearch {
       }
       const auto best = std::ranges::min_element(glances, {}, &Glance::distance);
       if (best == glances.end() ||
-          (best->distance > 0 && best->distance > at.distance - beyond_chance))
+          (best->distance > 0 && best->distance > at.distance * beyond_chance))
         break;
       at = std::move(*best);
     }

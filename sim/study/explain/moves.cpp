@@ -9,12 +9,12 @@
 namespace rackcast {
 namespace {
 
-/// With twice or half the tensor parallelism, on at least the same GPUs.
-Deployment with_tp(Deployment deployment, std::size_t pool, bool doubled) {
+/// On at least the same GPUs.
+Deployment with_tp(Deployment deployment, std::size_t pool, int tp) {
   Layout& layout = deployment.pools[pool].layout;
   const int gpus = layout.total_gpus();
   const bool has_whole_experts = layout.ep > 1 && layout.ep == layout.stage_gpus();
-  layout.tp = doubled ? 2 * layout.tp : layout.tp / 2;
+  layout.tp = tp;
   if (has_whole_experts) layout.ep = layout.stage_gpus();
   layout.replicas = ceil_div(gpus, layout.replica_gpus());
   return deployment;
@@ -37,7 +37,7 @@ class Moves {
     const bool is_of_reply = !includes_waiting(cause.metric) || cause.part == Delay::decode;
     switch (cause.part) {
       case Delay::router:
-        return change_tp(0, false);
+        return halve_tp(0);
       case Delay::queue:
         for (std::size_t pool = 0; pool <= last_; ++pool) serve_more(pool);
         return reuse_prompts();
@@ -47,19 +47,19 @@ class Moves {
         return;
       case Delay::prefill:
         set(0, "max_batch_tokens", 2 * engine(0).max_batch_tokens);
-        change_tp(0, true);
+        widen_tp(0, cause.ratio);
         return reuse_prompts();
       case Delay::others_prefill:
         if (is_of_reply) return shorten_steps(cause);
         let_short_prompts_pass();
-        change_tp(0, true);
+        widen_tp(0, cause.ratio);
         return reuse_prompts();
       case Delay::handover:
         if (!engine(0).layerwise_kv_transfer) set(0, "layerwise_kv_transfer", true);
         return join_pools();
       case Delay::decode:
         shorten_steps(cause);
-        return change_tp(last_, true);
+        return widen_tp(last_, cause.ratio);
       case Delay::images:
       case Delay::kv_load:
       case Delay::failure:
@@ -82,10 +82,20 @@ class Moves {
   void set(std::size_t pool, const char* key, const Value& value) {
     found.push_back(with_setting(miss_.deployment, pool, key, value));
   }
-  void change_tp(std::size_t pool, bool doubled) {
+  void halve_tp(std::size_t pool) {
+    if (const int tp = miss_.deployment.pools[pool].layout.tp; tp % 2 == 0)
+      found.push_back(with_tp(miss_.deployment, pool, tp / 2));
+  }
+  /// To twice as much, and also as far as the limit is missed, within the replicas and the domain.
+  void widen_tp(std::size_t pool, double ratio = 1) {
     const Layout& layout = miss_.deployment.pools[pool].layout;
-    if ((doubled ? layout.replicas : layout.tp) % 2 == 0)
-      found.push_back(with_tp(miss_.deployment, pool, doubled));
+    if (layout.replicas % 2 == 1) return;
+    found.push_back(with_tp(miss_.deployment, pool, 2 * layout.tp));
+    int times = 2;
+    while (times < ratio && layout.replicas % (2 * times) == 0 &&
+           2 * times * layout.tp <= miss_.scenario.system.cluster.gpus_per_domain)
+      times *= 2;
+    found.push_back(with_tp(miss_.deployment, pool, times * layout.tp));
   }
 
   void serve_more(std::size_t pool) {
@@ -95,7 +105,7 @@ class Moves {
       set(pool, "max_batch_size", std::max(usual_batch, 2 * engine(pool).max_batch_size));
     if (miss_.plan.pools[pool].phase != Phase::decode)
       set(pool, "max_batch_tokens", std::max(usual_budget, 2 * engine(pool).max_batch_tokens));
-    change_tp(pool, false);
+    halve_tp(pool);
     make_room(pool);
   }
 
@@ -104,7 +114,7 @@ class Moves {
     if (engine(pool).kv_capacity_tokens > 0) set(pool, "kv_capacity_tokens", 0);
     if (engine(pool).has_stated_fraction && engine(pool).memory_fraction < usual_fraction)
       set(pool, "memory_fraction", usual_fraction);
-    change_tp(pool, true);
+    widen_tp(pool);
   }
 
   void reuse_prompts() {
@@ -128,7 +138,7 @@ class Moves {
     for (const unsigned tokens : {enough, enough / 4}) {
       if (budget > least_budget) set(0, "max_batch_tokens", std::max(tokens, least_budget));
     }
-    change_tp(0, true);
+    widen_tp(0, cause.ratio);
     reuse_prompts();
   }
 
@@ -192,7 +202,7 @@ std::vector<Deployment> moves_with_more_gpus(const Miss& miss) {
     layout->replicas = static_cast<int>(std::min(1e7, std::ceil(layout->replicas * factor)));
   for (std::size_t pool = 0; pool < miss.deployment.pools.size(); ++pool) {
     if (miss.deployment.pools[pool].layout.replicas % 2 == 1)
-      moves.push_back(with_tp(miss.deployment, pool, true));
+      moves.push_back(with_tp(miss.deployment, pool, 2 * miss.deployment.pools[pool].layout.tp));
   }
   return moves;
 }

@@ -51,12 +51,11 @@ Value remedy_fields(const Remedy& remedy) {
 
 Value runner_up_fields(const SizedCandidate& sized) {
   return Value::list_of(sized.lost.runners_up, [&](const RunnerUp& one) {
-    const int gpus = gpus_of(one.deployment);
     return Value::map(
         {{"layout", to_text(one.deployment)},
          {"pools", one.deployment.pools.size()},
-         {"gpus", gpus},
-         {"more_gpus", 1.0 * gpus / gpus_of(sized.planned) - 1},
+         {"gpus", one.gpus},
+         {"more_gpus", 1.0 * one.gpus / sized.lost.chosen_gpus - 1},
          {"usd_per_year",
           one.purchase ? yearly_cost(one.purchase->order, sized.prices).total : std::nullopt},
          {"deployment", deployment_document(one.deployment)}});

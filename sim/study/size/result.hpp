@@ -60,11 +60,13 @@ struct Remedy {
 /// A layout that lost to the chosen one, counted for the same load.
 struct RunnerUp {
   Deployment deployment;
+  int gpus = 0;                      ///< With its spares.
   std::optional<Purchase> purchase;  ///< Unset in a fleet, whose groups are bought together.
 };
 
 struct LostLayouts {
   std::vector<RunnerUp> runners_up;  ///< The fewest GPUs first.
+  int chosen_gpus = 0;               ///< With its spares.
   int most_gpus = 0;                 ///< Beyond which none was looked for; 0 where none was.
   std::vector<int> pools_without;    ///< 1 or 2, where no other layout of so many pools was found.
 };

@@ -118,33 +118,36 @@ std::string rivals(const SizeResult& result) {
 std::string close_call_text(const SizeResult& result, const CloseCall& call) {
   const std::size_t won = result.ranking.feasible.front();
   const auto cost = [&](std::size_t index) { return result.ranking.costs[index].value(); };
-  const auto with_range = [&](std::size_t index) {
+  const auto range_of = [&](std::size_t index) {
+    constexpr int digits = 3;
     const CostRange& range = result.cost_ranges[index];
-    const std::string& currency = result.candidates[index].prices.currency;
-    const std::string low = sum_text(range.fast.value_or(cost(index)), currency);
-    return fmt::format("{} ({}{})", result.candidates[index].name, low,
-                       !range.slow                ? " or more"
-                       : range.slow == range.fast ? ""
-                                                  : " to " + sum_text(*range.slow, currency));
+    const auto sum = [&](double amount) {
+      return sum_text(to_digits(amount, digits), result.options.currency);
+    };
+    return sum(range.fast.value_or(cost(index))) + (!range.slow ? " or more"
+                                                    : range.slow == range.fast
+                                                        ? ""
+                                                        : " to " + sum(*range.slow));
   };
-  const SizedCandidate& unsure = result.candidates[call.to_measure];
-  const SizedCandidate& part = *std::ranges::max_element(
-      parts_of(unsure), {}, [](const SizedCandidate& one) { return gpus_of(one.planned); });
   // Cost goes with the inverse of speed.
+  const bool is_winner = call.to_measure == won;
   const double edge =
-      call.to_measure == won ? 1 - cost(won) / cost(call.rival) : cost(call.rival) / cost(won) - 1;
+      is_winner ? 1 - cost(won) / cost(call.rival) : cost(call.rival) / cost(won) - 1;
+  const std::string& unsure = result.candidates[call.to_measure].name;
   return fmt::format(
-      "It is too close to call: within the model's error, the {} of {} and {} overlap{}. A load "
-      "test of "
-      "{}{} on {} would decide: {} if it serves {}{} than predicted. As predicted: ",
-      result.options.years.empty() ? "yearly costs" : "present values", with_range(won),
-      with_range(call.rival),
-      call.others > 0 ? fmt::format(", with {} in reach", counted(call.others, "more candidate"))
+      "It is too close to call: within the model's error, {} costs {}{} and {} {}{}. A load test "
+      "of "
+      "this workload on a few replicas of {} would decide: it {} if it serves {} {} than "
+      "predicted. "
+      "As predicted: ",
+      result.candidates[won].name, range_of(won),
+      result.options.years.empty() ? " a year" : " in present value",
+      result.candidates[call.rival].name, range_of(call.rival),
+      call.others > 0 ? fmt::format(" (with {} in reach)", counted(call.others, "more candidate"))
                       : "",
-      part.service.empty() ? "" : part.service + " as ", to_text(scaled_to(part.planned, 1)),
-      unsure.name, call.to_measure == won ? "that loses" : "that wins",
-      edge < 0.01 ? "any " : fmt::format("about {}% ", with_commas(100 * edge)),
-      call.to_measure == won ? "less" : "more");
+      unsure, is_winner ? "loses" : "wins",
+      edge < 0.01 ? "any" : fmt::format("about {}%", with_commas(100 * edge)),
+      is_winner ? "less" : "more");
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "base/document.hpp"
 #include "base/text.hpp"
 #include "sim/report/figure_text.hpp"
+#include "sim/report/run/comparison_page.hpp"
 #include "sim/report/run/run_report.hpp"
 #include "sim/report/shapes/shapes_page.hpp"
 #include "sim/report/sweep/sweep_page.hpp"
@@ -17,18 +18,25 @@ namespace {
 constexpr const char* browser_probe = R"js(<pre id=seen></pre><script>
 onload = () => seen.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map((frame) => {
   const page = frame.contentDocument, all = (selector) => [...page.querySelectorAll(selector)];
-  const mark = page.querySelector("circle[data-tip]"), tip = page.getElementById("tip");
+  const closed = all("details:not([open])").length;
+  frame.contentWindow.dispatchEvent(new Event("beforeprint"));
+  const mark = page.querySelector("[data-tip]"), tip = page.getElementById("tip");
   const hidden = tip.hidden;
-  mark.dispatchEvent(new PointerEvent("pointermove", {bubbles: true}));
-  const outside = (dot) => {
-    const [a, b] = [dot, dot.ownerSVGElement].map((element) => element.getBoundingClientRect());
-    return a.left < b.left || a.right > b.right || a.top < b.top || a.bottom > b.bottom;
+  mark?.dispatchEvent(new PointerEvent("pointermove", {bubbles: true}));
+  const outside = (part) => {
+    const [a, b] = [part, part.closest("figure")].map((element) => element.getBoundingClientRect());
+    return a.left < b.left - 1 || a.right > b.right + 1 || a.top < b.top || a.bottom > b.bottom;
   };
   return {
-    hover: hidden && !tip.hidden && tip.textContent === mark.dataset.tip,
+    hover: !mark || (hidden && !tip.hidden && tip.textContent === mark.dataset.tip),
+    closed,
+    hidden_in_print: all("details:not([open])").length,
+    shaded: all(".shaded").filter((area) => area.getBoundingClientRect().width > 0).length,
+    bands: all(".band").filter((area) => area.getBoundingClientRect().height > 0).length,
+    least_text: Math.min(99, ...all("svg text").map((text) => text.getBoundingClientRect().height).filter(Boolean)),
     answer_top: page.querySelector(".answer").getBoundingClientRect().top,
     too_wide: page.documentElement.scrollWidth > page.documentElement.clientWidth,
-    stray_dots: all(".charts circle").filter(outside).length,
+    strays: all(".charts circle, .charts polyline, .shaded, .drawing text").filter(outside).length,
     loads: all("[src], [href]").length,
     injected: all("#injected").length,
     names: page.body.innerText.includes("id=injected"),
@@ -38,16 +46,22 @@ onload = () => seen.textContent = JSON.stringify([...document.querySelectorAll("
 </script>)js";
 
 std::vector<std::string> one_report_of_each_command() {
-  Value document = small_report_scenario().set("cluster", "hgx-h100");
+  Value document = small_report_scenario().set("cluster", yaml("{preset: hgx-h100, nodes: 128}"));
+  const Value other =
+      Value(document).set("cluster", Value::map({{"preset", "hgx-h200"}, {"name", markup_name}}));
+  const Comparison comparison = compare({markup_name, document}, {"b", other});
   const ScenarioSpec scenario = read_scenario(document);
   const std::string shapes = to_html(shapes_page(diagnose_model(scenario, {.curves = true})));
   document.set("sweep", yaml("{deployment.tp: [1, 2, 3], workload.rate: [5, 200]}"));
   const SweepSpace space(document);
   PointTable table(space);
   fill(table);
-  return {to_html(run_page(scenario, run(scenario))), shapes,
+  return {to_html(run_page(scenario, run_and_explain(scenario))),
+          shapes,
           to_html(sweep_page(table.result(), document)),
-          size_html(small_sizing(), small_sizing_scenario())};
+          size_html(small_sizing(), small_sizing_scenario()),
+          to_html(comparison_page(comparison)),
+          to_html(rfp_page(small_sizing()))};
 }
 
 TEST(Browser, ReportsShowTheAnswerFirstHoverAndKeepTextAsText) {
@@ -56,9 +70,11 @@ TEST(Browser, ReportsShowTheAnswerFirstHoverAndKeepTextAsText) {
   if (browser.empty()) GTEST_SKIP() << "Chromium is not installed";
   const std::vector<std::string> reports = one_report_of_each_command();
   std::string frames = "<!DOCTYPE html><meta charset=utf-8>";
-  for (const std::string& report : reports)
-    frames +=
-        fmt::format(R"(<iframe width=1100 height=800 srcdoc="{}"></iframe>)", escape_html(report));
+  for (const int width : {1100, 390}) {
+    for (const std::string& report : reports)
+      frames += fmt::format(R"(<iframe width={} height=800 srcdoc="{}"></iframe>)", width,
+                            escape_html(report));
+  }
   const Scratch scratch;
   const Outcome opened = shell(fmt::format(
       "timeout 120 '{}' --headless --no-sandbox --disable-gpu --disable-background-networking "
@@ -69,13 +85,21 @@ TEST(Browser, ReportsShowTheAnswerFirstHoverAndKeepTextAsText) {
   ASSERT_NE(at, std::string::npos) << opened.err;
   const std::string rest = opened.out.substr(at + start.size());
   const Value seen = parse_json(rest.substr(0, rest.find('<')), "browser");
-  ASSERT_EQ(seen.items().size(), reports.size());
+  ASSERT_EQ(seen.items().size(), 2 * reports.size());
   for (const Value& report : seen.items()) {
-    SCOPED_TRACE(fmt::format("report {}", &report - seen.items().data()));
+    const std::size_t number = &report - seen.items().data();
+    SCOPED_TRACE(fmt::format("frame {}", number));
+    const bool is_run = number % reports.size() == 0;
+    const bool is_sizing = number % reports.size() == 3;
+    EXPECT_EQ(report.at("shaded").as_number(), is_run ? 6 : 0);
+    EXPECT_EQ(report.at("bands").as_number() > 0, is_sizing);
+    EXPECT_EQ(report.at("closed").as_number() > 0, is_sizing);
+    EXPECT_EQ(report.at("hidden_in_print").as_number(), 0);
+    EXPECT_GE(report.at("least_text").as_number(), 10);
     EXPECT_TRUE(report.at("hover").as_bool());
-    EXPECT_LT(report.at("answer_top").as_number(), 250);
+    EXPECT_LT(report.at("answer_top").as_number(), number < reports.size() ? 250 : 400);
     EXPECT_FALSE(report.at("too_wide").as_bool());
-    EXPECT_EQ(report.at("stray_dots").as_number(), 0);
+    EXPECT_EQ(report.at("strays").as_number(), 0);
     EXPECT_EQ(report.at("loads").as_number(), 0);
     EXPECT_EQ(report.at("injected").as_number(), 0);
     EXPECT_TRUE(report.at("names").as_bool());

@@ -55,5 +55,16 @@ TEST(ClusterReport, DrawingsKeepNamesAsTextAndStaySmall) {
   EXPECT_LT(svg.size(), 200'000U);
 }
 
+TEST(ClusterReport, TheOverviewCountsEverySwitchAndStaysSmall) {
+  const Network thousand = network_of("hgx-h200", 128);
+  const std::string svg = cluster_overview_svg(thousand.cluster());
+  // Each leaf has 32 ports down and 32 up, and each spine 64.
+  EXPECT_EQ(thousand.cluster().switches(), 48);
+  for (const char* part :
+       {"16 spine switches", "32 leaf switches", "128 nodes, 1,024 GPUs", "50 GB/s a GPU"})
+    EXPECT_TRUE(contains(svg, part));
+  EXPECT_LT(cluster_overview_svg(network_of("hgx-h200", 4000).cluster()).size(), 100'000U);
+}
+
 }  // namespace
 }  // namespace rackcast::testing

@@ -26,7 +26,7 @@ TEST(Chart, LeavesOutPointsThatItsAxesCannotShow) {
                        {"x", logarithmic},
                        {"y", logarithmic},
                        {{"", 0, ChartSeries::Style::dots, std::move(points)}}},
-                      false);
+                      1);
   };
   EXPECT_EQ(draw({{0, 1}, {1, NAN}, {INFINITY, 1}}, true), "");
   for (const bool logarithmic : {false, true}) {
@@ -64,7 +64,21 @@ TEST(Page, AVerdictLeadsTheTextInItsColourAndWordsCannotAddTheirOwn) {
   page.records({{forged, forged, forged}, {forged, forged, forged}});
   page.bars({}, {{forged, {1}, forged}});
   page.plot({forged, {forged}, {forged}, {{forged, 0, ChartSeries::Style::dots, {{1, 1}}}}});
+  page.strip({{forged, {forged}, {forged}, {{forged, 0, ChartSeries::Style::line, {{1, 1}}}}}});
   EXPECT_FALSE(contains(to_text(page, true), forged));
+}
+
+TEST(Page, AStripIsALineOfBarsWithItsWorstWindow) {
+  Page page;
+  page.strip({{"Load",
+               {"Seconds"},
+               {"requests/s"},
+               {{"", 0, ChartSeries::Style::line, {{0.5, 0}, {1.5, 7}, {2.5, 3}, {3.5, 1}}}},
+               {{1, 1.9}}}});
+  EXPECT_EQ(to_text(page),
+            "                         highest  0 to 4 seconds\n"
+            "  Load              7 requests/s  ▁█▄▂\n"
+            "  The worst window                 ^\n");
 }
 
 TEST(RunPage, SaysWhichLimitIsMissedAndSurvivesARunWithoutCompletions) {
@@ -88,6 +102,34 @@ TEST(SizeHtml, ShowsEachCostAndRequirementsThatNameNoVendor) {
   EXPECT_TRUE(contains(requirements, "time to first token (p90) within 300 ms"));
   for (const char* vendor_word : {"hgx", "h100", "h200", "NVIDIA", "vllm"})
     EXPECT_FALSE(contains(requirements, vendor_word));
+}
+
+TEST(SizeHtml, OneCandidateIsNotAskedWhetherItWins) {
+  SizeResult alone = small_sizing();
+  EXPECT_TRUE(contains(to_text(size_page(alone)), "Does the winner change?"));
+  alone.candidates.resize(1);
+  alone.sensitivity.clear();
+  alone.cost_ranges.clear();
+  alone.ranking = {};
+  rank_candidates(alone);
+  const std::string text = to_text(size_page(alone));
+  EXPECT_FALSE(contains(text, "winner"));
+  EXPECT_TRUE(contains(text, "twice the load"));
+}
+
+TEST(RfpPage, HoldsTheQuestionAndNothingOfTheAnswer) {
+  const std::string html = to_html(rfp_page(small_sizing()));
+  for (const char* part :
+       {"20 requests a second", "time to first token (p90) within 300 ms", "keep 99% of",
+        "How to measure", "Acceptance tests", "Form for the reply"})
+    EXPECT_TRUE(contains(html, part));
+  for (const char* part : {"hgx", "h100", "h200", "$", "USD", "vllm"})
+    EXPECT_FALSE(contains(html, part));
+  const SizeResult unanswered{
+      .options = small_sizing().options,
+      .scenario = read_scenario(
+          small_report_scenario().set("cluster", "oam-mi300x").set("precision", "fp8"))};
+  EXPECT_EQ(to_html(rfp_page(unanswered)), html);
 }
 
 TEST(ShapesReport, ShowsProductsComparisonsAndSearchesInEveryForm) {

@@ -112,6 +112,18 @@ void expect_conservation(const ScenarioSpec& scenario, const RunResult& result) 
   }
 }
 
+void expect_parts_to_add_up(const Metrics& metrics) {
+  for (const Metric metric : request_metrics) {
+    const Histogram& latency = metrics.measured.latency(metric);
+    if (latency.count() == 0) continue;
+    const Delays mean = metrics.delays.slowest(metric, 1).value();
+    EXPECT_NEAR(mean.total().value, latency.mean(), 1e-9 * latency.mean()) << name_of(metric);
+    EXPECT_GE(std::ranges::min(mean.parts), Duration());
+    EXPECT_NEAR(metrics.delays.slowest(metric, 0)->total().value, latency.max(),
+                0.07 * latency.max());
+  }
+}
+
 TEST(RandomScenarios, ConserveRequestsTokensAndKvAndAgreeWithTheStepwisePath) {
   std::int64_t preemptions = 0;
   for (int seed = 0; seed < scenario_count(); ++seed) {
@@ -121,7 +133,9 @@ TEST(RandomScenarios, ConserveRequestsTokensAndKvAndAgreeWithTheStepwisePath) {
         error_of([&] {
           const ScenarioSpec scenario = scenario_with(text);
           const RunResult fast =
-              run_benchmark(scenario, make_plan(scenario), {.keep_requests = true});
+              run_benchmark(scenario, make_plan(scenario),
+                            {.keep_requests = true, .series_steps = usual_series_steps});
+          expect_parts_to_add_up(fast.outcome.metrics);
           expect_conservation(scenario, fast);
           preemptions += fast.outcome.metrics.requests.preemptions;
 
@@ -150,18 +164,20 @@ TEST(RandomScenarios, LoseNoRequestToFailuresOrPriorities) {
         "{{share: 2, priority: 20}}, high: {{share: 1}}}}}}}}",
         random.integer(1, 500), random.integer(1, 900))));
     SCOPED_TRACE(to_yaml(document));
-    ASSERT_EQ(error_of([&] {
-                const ScenarioSpec scenario = read_scenario(document);
-                const Plan plan = make_plan(scenario);
-                const RunOutcome fast = simulate(plan, scenario.workload, {.has_outages = true});
-                const Counters& requests = fast.metrics.requests;
-                EXPECT_EQ(requests.completed + requests.rejected(), scenario.workload.requests);
-                lost += fast.failures.at(0).lost_requests;
-                EXPECT_EQ(
-                    simulate(plan, scenario.workload, {.stepwise = true, .has_outages = true}).end,
+    ASSERT_EQ(
+        error_of([&] {
+          const ScenarioSpec scenario = read_scenario(document);
+          const Plan plan = make_plan(scenario);
+          const RunOutcome fast = simulate(
+              plan, scenario.workload, {.has_outages = true, .series_steps = usual_series_steps});
+          expect_parts_to_add_up(fast.metrics);
+          const Counters& requests = fast.metrics.requests;
+          EXPECT_EQ(requests.completed + requests.rejected(), scenario.workload.requests);
+          lost += fast.failures.at(0).lost_requests;
+          EXPECT_EQ(simulate(plan, scenario.workload, {.stepwise = true, .has_outages = true}).end,
                     fast.end);
-              }),
-              "");
+        }),
+        "");
   }
   EXPECT_GT(lost, 0);
 }

@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/document.hpp"
+#include "base/text.hpp"
+#include "sim/study/explain/inputs.hpp"
 #include "sim/study/scenario_files.hpp"
 #include "sim/study/size/result.hpp"
 #include "tests/sim/study/exhaustive.hpp"
@@ -55,6 +58,63 @@ TEST(Size, FindsADecodePoolThatPassesOnlyBehindAPrefillPool) {
   const SizingQuestion alone = load_question(question(asked));
   EXPECT_FALSE(
       Trials(alone.common(), alone.options.policy).passes({{found->pools.back()}}, Rigour::proof));
+}
+
+TEST(Size, TheRunnersUpAreTheBestOfTheOtherLayouts) {
+  const std::string asked = "{workload: {rate: 100}, sizing: {tp: %, pools: POOLS}}";
+  const auto candidate = [&](const std::string& tp, const std::string& pools) {
+    return first_candidate(replace_all(replace_all(asked, "%", tp), "POOLS", pools));
+  };
+  const Value all = candidate("[1, 2, 4]", "[1, 2]");
+  const auto least_gpus = [](const Value& one) {
+    return one.at("counts").items().front().at("gpus").as_number();
+  };
+  std::set<int> pools;
+  for (const Value& lost : all.at("runners_up").items()) {
+    const int count = lost.at("pools").as_int(1, 2);
+    pools.insert(count);
+    EXPECT_NE(lost.at("layout").as_text(), all.at("layout").as_text());
+    EXPECT_NEAR(lost.at("more_gpus").as_number(), lost.at("gpus").as_number() / least_gpus(all) - 1,
+                1e-9);
+    const Value alone = count == 2 ? candidate("[1, 2, 4]", "2")
+                                   : candidate(lost.at("deployment").at("tp").as_text(), "1");
+    EXPECT_EQ(lost.at("gpus").as_number(), least_gpus(alone)) << lost.at("layout").as_text();
+  }
+  EXPECT_EQ(pools.size(), 2U);
+}
+
+TEST(Size, IsTooCloseToCallOnlyWhereTheRangesOverlap) {
+  const auto summary = [](const std::string& cluster, const std::string& rent) {
+    return size(question(fmt::format("{{workload: {{rate: 400}}, sizing: {{tp: 1}}, candidates: "
+                                     "[{{name: a, cluster: hgx-h200, prices: {{rent: 3 USD/h}}}}, "
+                                     "{{name: b, cluster: {}, prices: {{rent: {} USD/h}}}}]}}",
+                                     cluster, rent)))
+        .at("summary")
+        .as_text();
+  };
+  const std::string close = summary("hgx-h100", "3.1");
+  EXPECT_TRUE(close.starts_with("It is too close to call")) << close;
+  EXPECT_TRUE(contains(close, "A load test of this workload"));
+  EXPECT_FALSE(contains(summary("hgx-h100", "30"), "too close"));
+  // One system is wrong by one factor, whatever its price.
+  EXPECT_FALSE(contains(summary("hgx-h200", "3.1"), "too close"));
+}
+
+TEST(Size, AdviceOnThePresentClusterNamesTheSettingsThatItChanges) {
+  const Value asked = question(
+      "{candidates: null, cluster: {preset: hgx-h200, nodes: 1}, deployment: {replicas: 8}, "
+      "engine: {max_batch_size: null}, workload: {rate: 2000}, slo: {tpot: {p90: 8 ms}}, sizing: "
+      "{tp: 1, max_batch_tokens: [512, 8192, 16384]}}");
+  const Value present = size(asked).at("present");
+  ASSERT_FALSE(present.at("options").items().empty());
+  for (const Value& option : present.at("options").items()) {
+    ASSERT_FALSE(option.at("set").entries().empty());
+    EXPECT_NE(option.at("change").as_text(), "another layout");
+    Value changed = asked;
+    apply_overrides(changed, assignments_of(option.at("set")));
+    changed.set_path("workload.rate", 0.97 * number_at(option, "max_load.requests_per_s"));
+    EXPECT_TRUE(meets_slo(changed)) << changes_text(option.at("set"));
+  }
 }
 
 TEST(Size, CountsTheGapsBetweenPoolsAsBought) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/parallel.hpp"
+#include "sim/study/size/nodes_down.hpp"
 
 namespace rackcast {
 namespace {
@@ -18,14 +19,18 @@ std::pair<Phase, std::string> layout_key(PoolSpec pool) {
 LostLayouts find_lost_layouts(const SizedCandidate& sized, SizingOptions options) {
   constexpr int coarse_steps = 32;
   const ClusterSpec& cluster = sized.cluster();
-  const int chosen = gpus_of(sized.planned);
+  const auto with_its_spares = [&](const Deployment& deployment) {
+    return gpus_of(spared(deployment, cluster, options));
+  };
+  const int chosen = with_its_spares(sized.planned);
   options.policy.has_cells = sized.has_cells;
   options.policy.glance_load = sized.glance_load;
   options.policy.count_steps = coarse_steps;
   ScenarioSpec scenario = sized.scenario;
   scenario.seed = sized.minimum.seed;
   const Trials trials(scenario, options.policy.on_one_seed(), sized.planned_load);
-  LostLayouts lost{.most_gpus = std::min(options.space.most_gpus_on(cluster),
+  LostLayouts lost{.chosen_gpus = chosen,
+                   .most_gpus = std::min(options.space.most_gpus_on(cluster),
                                          std::max(2 * chosen, chosen + cluster.gpus_per_node))};
   std::array<std::vector<Deployment>, 2> by_pools;
   parallel_for(by_pools.size(), [&](std::size_t index) {
@@ -37,11 +42,13 @@ LostLayouts find_lost_layouts(const SizedCandidate& sized, SizingOptions options
     space.most_gpus = lost.most_gpus;
     space.is_wanted = [&](const PoolSpec& pool) { return !seen.contains(layout_key(pool)); };
     for (int left = pools == 1 ? 2 : 1; left > 0 && options.space.has_pools(pools); --left) {
-      std::optional<Deployment> best = find_cheapest(trials, space, 0, Rigour::glance).best;
+      std::optional<Deployment> best =
+          find_cheapest(trials, space, options.nodes_down, Rigour::glance).best;
       if (!best) return;
       seen.insert(layout_key(best->pools.front()));
       // One that seems to beat the winner has to stand the winner's tests.
-      if (sized.side_rigour == Rigour::proof || (gpus_of(*best) < chosen && !trials.is_large()))
+      if (sized.side_rigour == Rigour::proof ||
+          (with_its_spares(*best) < chosen && !trials.is_large()))
         best = resized(Trials(sized.scenario, options.policy, sized.planned_load), *best, 1,
                        Rigour::proof);
       if (best) by_pools.at(index).push_back(*best);
@@ -49,11 +56,11 @@ LostLayouts find_lost_layouts(const SizedCandidate& sized, SizingOptions options
   });
   for (int pools = 1; const std::vector<Deployment>& found : by_pools) {
     if (found.empty() && options.space.has_pools(pools)) lost.pools_without.push_back(pools);
-    for (const Deployment& deployment : found) lost.runners_up.push_back({deployment});
+    for (const Deployment& deployment : found)
+      lost.runners_up.push_back({deployment, with_its_spares(deployment)});
     ++pools;
   }
-  std::ranges::stable_sort(lost.runners_up, {},
-                           [](const RunnerUp& one) { return gpus_of(one.deployment); });
+  std::ranges::stable_sort(lost.runners_up, {}, &RunnerUp::gpus);
   return lost;
 }
 
