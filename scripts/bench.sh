@@ -13,7 +13,7 @@ timed() {
   for _ in $(seq "$rounds"); do
     local start=$EPOCHREALTIME
     local memory
-    memory=$(/usr/bin/time -f %M build/rackcast run scenarios/chat.yaml "${settings[@]}" 2>&1 >/dev/null | tail -n 1)
+    memory=$(/usr/bin/time -f %M build/rackcast run scenarios/chat.yaml --no-fix "${settings[@]}" 2>&1 >/dev/null | tail -n 1)
     echo "$start $EPOCHREALTIME $memory"
   done | awk -v label="$label" '{ t = $2 - $1; if (NR == 1 || t < best) best = t; if ($3 > kb) kb = $3 }
     END { printf "%-58s %9.3f s %7.0f MB\n", label, best, kb / 1000 }'

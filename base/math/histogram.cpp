@@ -83,6 +83,7 @@ std::int64_t Histogram::count_above(double value) const {
 }
 
 double Histogram::order_statistic(std::int64_t rank) const {
+  if (count_ == std::ssize(samples_) && rank < count_) return samples_[rank].value;
   for (const Sample& sample : samples_) {
     rank -= sample.weight;
     if (rank < 0) return sample.value;

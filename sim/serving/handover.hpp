@@ -29,7 +29,7 @@ class KvHandover {
 
   void end_prefill(Sequence& sequence, Instant now) {
     sequence.handover.is_prefilled = true;
-    sequence.account.turn(now, sequence.handover.wait);
+    sequence.turn_to(sequence.handover.wait, now);
     pools_[sequence.handover.from.pool].router.release(sequence.handover.from);
     finish_part(sequence, now);
   }
@@ -42,7 +42,7 @@ class KvHandover {
                        sequence.request.input_tokens, transfers_);
     sequence.handover.start = now;
     sequence.handover.wait = Delay::handover;
-    if (sequence.handover.is_prefilled) sequence.account.turn(now, Delay::handover);
+    if (sequence.handover.is_prefilled) sequence.turn_to(Delay::handover, now);
     context_.transfer(now, transfers_, {.kind = Event::Kind::kv_arrived, .subject = &sequence});
   }
 

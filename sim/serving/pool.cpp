@@ -51,7 +51,7 @@ void ServingPool::preload(std::span<const Request> history) {
 
 void ServingPool::enter(Sequence& sequence, Instant now) {
   const Request& request = sequence.request;
-  sequence.account.turn(now, Delay::router);
+  sequence.turn_to(Delay::router, now);
   sequence.address = router.assign(sequence);
   if (sequence.routed_tokens > 0)
     scheduler(sequence.address).routed_tokens += sequence.routed_tokens;

@@ -183,33 +183,6 @@ void Replica::count_steps(Slot& slot, const Step& step, int count) {
   }
 }
 
-/// The prompts' time is that by which the step is longer than its decodes alone. Ranks work side by
-/// side, so all of them wait for the one with the most.
-void Replica::account_for_prompts(const Slot& slot, const Cost& cost, Instant now) {
-  Cost added = cost;
-  if (slot.decodes > 0) {
-    std::vector<RankWork>& decodes = context_.work_ahead;
-    decodes.clear();
-    for (const RankWork& work : slot.work)
-      decodes.push_back({work.decodes, work.context, work.windowed_contexts, work.longest_context});
-    added.add(costs_.front().step(decodes, 0).cost, -1);
-  }
-  const Duration time = std::max(Duration(), added.total());
-  const double attention =
-      time > Duration() ? std::clamp(added[Part::attention] / time, 0.0, 1.0) : 0;
-  const int most = std::ranges::max(slot.work, {}, &RankWork::fresh).fresh;
-  Duration recomputing;
-  for (std::size_t rank = 0; rank < schedulers.size(); ++rank) {
-    const Duration own = time * (1.0 * slot.work[rank].fresh / most);
-    recomputing = std::max(recomputing, schedulers[rank].stalls.credit_chunks({own, attention}));
-  }
-  if (time == Duration()) return;
-  const Duration whole = cost.total();
-  for (Scheduler& scheduler : schedulers)
-    scheduler.stalls.clock.start_step(now, whole, (time - recomputing) / whole,
-                                      recomputing / whole);
-}
-
 void Replica::report_step(const Slot& slot, Duration time, Duration lead) const {
   StepReport report{pool_index_, plan_.representative, slot.stage, slot.work, time, lead};
   for (const Scheduler& scheduler : schedulers) {
@@ -247,7 +220,7 @@ void Replica::run_stage(int slot_index, Instant now) {
   context_.outcome.tower_time += step.tower;
   count_steps(slot, step, 1);
   if (slot.prompt_tokens > 0 && slot.stage == 0 && context_.outcome.metrics.explains())
-    account_for_prompts(slot, step.cost, now);
+    prompt_timer_.account(slot.work, step.cost, time, costs_.front(), schedulers, now);
   if (context_.prefetches) list_next_reads(slot_index);
   if (context_.records_span()) {
     context_.outcome.timeline.steps.push_back(

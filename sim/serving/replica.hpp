@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sim/serving/batching/rank_balancer.hpp"
+#include "sim/serving/delays/prompt_time.hpp"
 
 namespace rackcast {
 
@@ -94,7 +95,7 @@ class Replica {
   void run_stage(int slot, Instant now);
   void share_links(StageState& stage, Cost& cost, Instant now);
   void count_steps(Slot& slot, const Step& step, int count);
-  void account_for_prompts(const Slot& slot, const Cost& cost, Instant now);
+
   void report_step(const Slot& slot, Duration time, Duration lead) const;
   void send_batch(int slot, Instant now);
 
@@ -117,6 +118,7 @@ class Replica {
   Instant front_end_free_;
   Instant active_since_;
   Duration active_time_;
+  PromptTimer prompt_timer_;
 };
 
 }  // namespace rackcast

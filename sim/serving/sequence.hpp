@@ -87,7 +87,11 @@ struct Sequence {
     Duration in_step;  ///< That its next step spends on it.
   } load;
 
-  TimeAccount account;
+  TimeAccount* account = nullptr;  ///< Null unless the run explains its latencies.
+
+  void turn_to(Delay part, Instant now, const StallClock* clock = nullptr) const {
+    if (account != nullptr) account->turn(now, part, clock);
+  }
 
   std::int64_t id() const { return request.id; }
   bool is_done() const { return generated == request.output_tokens; }

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <map>
+#include <memory_resource>
 #include <stdexcept>
 #include <utility>
 
@@ -15,7 +16,7 @@
 namespace rackcast {
 namespace {
 
-/// Each takes about 500 bytes.
+/// Each takes about 350 bytes, and 170 more with its account.
 constexpr std::size_t most_open_requests = 8'000'000;
 
 /// A request enters at the first pool, and goes on to each later one that has work for it.
@@ -103,11 +104,16 @@ class Simulation {
             with_commas(most_open_requests)));
       }
       spare_.push_back(&sequences_.emplace_back());
+      if (context_.outcome.metrics.explains())
+        spare_.back()->account =
+            std::pmr::polymorphic_allocator<>(&account_memory_).new_object<TimeAccount>();
     }
     Sequence& sequence = *spare_.back();
     spare_.pop_back();
-    sequence = {.request = std::move(request), .member = {.epoch = sequence.member.epoch}};
-    sequence.account = TimeAccount(sequence.request.arrival, Delay::queue);
+    sequence = {.request = std::move(request),
+                .member = {.epoch = sequence.member.epoch},
+                .account = sequence.account};
+    if (sequence.account != nullptr) sequence.account->open(sequence.request.arrival, Delay::queue);
     sequence.longest_reply = longest_reply(longest_replies_, sequence.request);
     if (!priorities_.empty()) sequence.priority = priorities_[sequence.request.request_class];
     return sequence;
@@ -144,7 +150,7 @@ class Simulation {
 
   void enter(Sequence& sequence, Instant now) {
     if (is_serving()) return pools_.front().enter(sequence, now);
-    sequence.account.turn(now, Delay::failure);
+    sequence.turn_to(Delay::failure, now);
     unrouted_.push_back(&sequence);
   }
 
@@ -157,8 +163,10 @@ class Simulation {
                 .block = sequence.block,
                 .longest_reply = sequence.longest_reply,
                 .priority = sequence.priority,
-                .member = {.epoch = sequence.member.epoch + 1}};
-    sequence.account = TimeAccount(sequence.request.arrival, Delay::failure);
+                .member = {.epoch = sequence.member.epoch + 1},
+                .account = sequence.account};
+    if (sequence.account != nullptr)
+      sequence.account->open(sequence.request.arrival, Delay::failure);
     enter(sequence, now);
   }
 
@@ -184,7 +192,7 @@ class Simulation {
         return get<Replica*>(event.subject)->receive_batch(event.slot, now);
       case Event::Kind::delivered:
         if (!encode_) return deliver(*get<Sequence*>(event.subject), now);
-        get<Sequence*>(event.subject)->account.turn(now, Delay::images);
+        get<Sequence*>(event.subject)->turn_to(Delay::images, now);
         return encode_->enter(*get<Sequence*>(event.subject), now);
       case Event::Kind::encoded:
         return encode_.value().finish(event.slot, now);
@@ -210,7 +218,7 @@ class Simulation {
       pool.deliver(sequence, now);
     } else if (pool.has_work_for(sequence.request)) {
       pool.expect(sequence);
-      sequence.account.turn(now, sequence.handover.wait);
+      sequence.turn_to(sequence.handover.wait, now);
     } else {
       sequence.first_scheduled = now;
       end_with_first_token(sequence, now);
@@ -270,6 +278,7 @@ class Simulation {
   /// Nothing changes in them before `until`.
   void look_at_servers(Instant until) {
     Occupancy held = pools_.back().occupancy();
+    held.waiting = static_cast<double>(context_.outcome.metrics.counters().waiting());
     if (pools_.size() > 1)
       held.fullest_kv_share =
           std::max(held.fullest_kv_share, pools_.front().occupancy().fullest_kv_share);
@@ -324,6 +333,7 @@ class Simulation {
   KvHandover handover_{context_, pools_};
   std::deque<Sequence> sequences_;  ///< Reused, so memory follows the open requests alone.
   std::vector<Sequence*> spare_;
+  std::pmr::monotonic_buffer_resource account_memory_;
   std::vector<Sequence*> batch_;
 };
 

@@ -5,7 +5,7 @@
 #include "base/document.hpp"
 #include "base/io/files.hpp"
 #include "sim/serving/simulation.hpp"
-#include "sim/study/scenario_spec.hpp"
+#include "sim/study/run_result.hpp"
 
 namespace rackcast {
 namespace {
@@ -28,20 +28,20 @@ void decode_steps(benchmark::State& state) {
 }
 BENCHMARK(decode_steps)->Arg(1)->Arg(1024)->Unit(benchmark::kMillisecond);
 
-/// The Azure trace with and without the series and the parts of each request's time.
+/// The Azure trace from its file to its result, without and with the series and the parts of each
+/// request's time.
 void azure_replay(benchmark::State& state) {
   const char* shared = std::getenv("RACKCAST_SHARED");
   const std::string trace = fmt::format("{}/samples/traces/azure_2023_conv.csv",
                                         shared != nullptr ? shared : "../shared");
   if (!is_file(trace)) return state.SkipWithError("the trace is absent");
-  const ScenarioSpec scenario = bench_scenario(
-      fmt::format("{{model: llama-3.1-70b, cluster: hgx-a100, deployment: {{tp: 4}}, engine: "
-                  "{{max_batch_tokens: 512, max_batch_size: 128}}, workload: {{trace: '{}'}}}}",
-                  trace));
-  const Plan plan = make_plan(scenario);
+  const std::string text = fmt::format(
+      "{{model: llama-3.1-70b, cluster: hgx-a100, deployment: {{tp: 4}}, engine: "
+      "{{max_batch_tokens: 512, max_batch_size: 128}}, workload: {{trace: '{}'}}}}",
+      trace);
   for ([[maybe_unused]] auto round : state)
-    benchmark::DoNotOptimize(simulate(plan, scenario.workload,
-                                      {.series_steps = static_cast<std::size_t>(state.range(0))}));
+    benchmark::DoNotOptimize(describe(
+        run(bench_scenario(text), {.series_steps = static_cast<std::size_t>(state.range(0))})));
 }
 BENCHMARK(azure_replay)->Arg(0)->Arg(usual_series_steps)->Unit(benchmark::kMillisecond);
 

@@ -144,7 +144,7 @@ void add_time_charts(const Explanation& explanation, const Slo& slo, Page& page)
   time.begin("Load", "requests/s");
   time.add_line("", 0, [](const SeriesPoint& point) { return point.requests_per_s; });
   time.begin("Awaiting a first token", "requests");
-  time.add_line("", 0, [](const SeriesPoint& point) { return point.waiting; });
+  time.add_line("", 0, [](const SeriesPoint& point) { return point.occupancy.waiting; });
   time.begin("Decode batch", "requests");
   time.add_line("", 0, [](const SeriesPoint& point) { return point.occupancy.batch; });
   time.begin("KV use", "%");

@@ -53,7 +53,7 @@ void Scheduler::make_batches() {
 void Scheduler::deliver(Sequence& sequence, Instant now) {
   sequence.delivered = now;
   if (sequence.generated > 0) {
-    sequence.account.turn(now, Delay::decode, &stalls.clock);
+    sequence.turn_to(Delay::decode, now, &stalls.clock);
   } else if (explains_) {
     stalls.begin_wait(sequence, queues, now);
   }
@@ -192,7 +192,7 @@ void Scheduler::admit_waiting(NextStep& step) {
       if (tiers->loads_ahead(reach, have)) {
         // It takes the blocks that are loaded into, and steps go on without it meanwhile.
         kv.extend(sequence.request, sequence.hold, admission.held_tokens(sequence, reused), have);
-        if (sequence.preemptions == 0) sequence.account.turn(step.now, Delay::kv_load);
+        if (sequence.preemptions == 0) sequence.turn_to(Delay::kv_load, step.now);
         continue;
       }
     }
@@ -230,7 +230,7 @@ bool Scheduler::displace_for(const Sequence& sequence, std::int32_t tokens,
 void Scheduler::end_load(Sequence& sequence) {
   if (sequence.preemptions == 0) {
     sequence.reused_tokens = sequence.computed;
-    sequence.account.turn(context_.clock, Delay::prefill, &stalls.clock);
+    sequence.turn_to(Delay::prefill, context_.clock, &stalls.clock);
   }
   queues.prefilling.push_back(&sequence);
 }
@@ -279,7 +279,7 @@ void Scheduler::preempt(Sequence& victim) {
   victim.computed = 0;
   victim.load.in_step = {};
   ++victim.preemptions;
-  victim.account.turn(context_.clock, Delay::preemption);
+  victim.turn_to(Delay::preemption, context_.clock);
   context_.outcome.metrics.add_preemption();
   join_by_priority(queues.waiting, victim, /*ahead=*/true);
 }
@@ -297,6 +297,7 @@ void Scheduler::finish(MicroBatch& batch, Instant now) {
   if (std::exchange(batch.decoding, false)) batch.decodes->finish(now, ended);
   if (known < ended.size()) kv.take(-batch.decodes->give_back_room());
   for (; known < ended.size(); ++known) {
+    if (explains_) prefetch(ended[known]->account, sizeof(TimeAccount));
     --queues.decoders;
     end(*ended[known]);
   }
@@ -314,7 +315,7 @@ void Scheduler::finish(MicroBatch& batch, Instant now) {
     } else {
       stream_token(*sequence, pool.engine.stream_interval, now, metrics);
     }
-    if (sequence->preemptions > 0) sequence->account.turn(now, Delay::decode, &stalls.clock);
+    if (sequence->preemptions > 0) sequence->turn_to(Delay::decode, now, &stalls.clock);
     if (sequence->is_done()) {
       end(*sequence);
       ended.push_back(sequence);

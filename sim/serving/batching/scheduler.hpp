@@ -73,9 +73,10 @@ class Scheduler {
   std::unique_ptr<LowerTiers> tiers;  ///< Null without any.
   Queues queues;
   AdmissionControl admission;
-  Stalls stalls;
+
   std::int64_t padding_tokens = 0;  ///< Computed only to fill out a static batch.
   std::int64_t routed_tokens = 0;   ///< Summed over its requests.
+  Stalls stalls;
 
  private:
   int chunk_size(const Sequence& sequence, int computed, const RankWork& work) const;

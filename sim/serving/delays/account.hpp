@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "base/units.hpp"
 
@@ -65,50 +66,66 @@ class StallClock {
     Duration behind_preempted;
   };
 
-  /// A step of `time` starts, of which these shares go to prompts.
-  void start_step(Instant now, Duration time, double prompts, double recomputing) {
-    restart(now);
-    step_end_ = now + time;
-    prompt_share_ = prompts;
-    recomputing_share_ = recomputing;
+  /// A step runs from `now` to `end`, and so much of it goes to prompts.
+  void start_step(Instant now, Instant end, Duration prompts, Duration recomputing) {
+    step_ = {now, end, prompts, recomputing};
+    totals_.prompts += prompts;
+    totals_.recomputing += recomputing;
   }
   /// `cause` is `kv_room` or `preemption`, or else `queue`.
   void hold_queue(Instant now, Delay cause) {
-    restart(now);
+    const Reading reading = at(now);
+    totals_.without_room = reading.without_room;
+    totals_.behind_preempted = reading.behind_preempted;
+    hold_start_ = without_prompts(reading, now);
     hold_ = cause;
   }
   Delay hold() const { return hold_; }
 
   Reading at(Instant now) const {
-    Reading reading = reading_;
-    const Duration in_step = std::clamp(step_end_, since_, now) - since_;
-    reading.prompts += in_step * prompt_share_;
-    reading.recomputing += in_step * recomputing_share_;
-    if (hold_ != Delay::queue) {
-      (hold_ == Delay::kv_room ? reading.without_room : reading.behind_preempted) +=
-          (now - since_) - in_step * (prompt_share_ + recomputing_share_);
+    Reading reading = totals_;
+    if (now < step_.end) {
+      const double to_come = now == step_.start ? 1 : (step_.end - now) / (step_.end - step_.start);
+      reading.prompts -= step_.prompts * to_come;
+      reading.recomputing -= step_.recomputing * to_come;
     }
+    if (hold_ == Delay::kv_room)
+      reading.without_room += without_prompts(reading, now) - hold_start_;
+    if (hold_ == Delay::preemption)
+      reading.behind_preempted += without_prompts(reading, now) - hold_start_;
     return reading;
   }
 
  private:
-  void restart(Instant now) {
-    reading_ = at(now);
-    since_ = now;
+  struct LastStep {
+    Instant start;
+    Instant end;
+    Duration prompts;
+    Duration recomputing;
+  };
+
+  /// A clock that stands still while prompts are computed.
+  static Duration without_prompts(const Reading& reading, Instant now) {
+    return now - Instant{} - reading.prompts - reading.recomputing;
   }
 
-  Reading reading_;
-  Instant since_;
-  Instant step_end_;
-  double prompt_share_ = 0;
-  double recomputing_share_ = 0;
+  Reading totals_;  ///< With all of the last step, and none of the present hold.
+  LastStep step_;
+  Duration hold_start_;
   Delay hold_ = Delay::queue;
 };
 
 class TimeAccount {
  public:
-  TimeAccount() = default;
-  TimeAccount(Instant arrival, Delay part) : since_(arrival), part_(part) {}
+  /// Starts afresh, with its time going to `part`.
+  void open(Instant arrival, Delay part) {
+    since_ = arrival;
+    part_ = part;
+    clock_ = nullptr;
+    has_first_token_ = false;
+    own_prompt_ = stalled_ = preempted_ = {};
+    first_ = {};
+  }
 
   /// From now on its time goes to `part`, except for what the clock puts down to other requests.
   /// Behind requests that waited too, their prompts are part of the queue.
@@ -138,30 +155,32 @@ class TimeAccount {
   }
 
  private:
+  Duration& spent_on(Delay part) {
+    return !has_first_token_ ? first_[part] : part == Delay::preemption ? preempted_ : stalled_;
+  }
+
   void settle(Instant now) {
-    Duration left = now - since_;
-    since_ = now;
+    Duration left = now - std::exchange(since_, now);
+    if (clock_ != nullptr) left = spend_on_others(clock_->at(now), left);
+    if (!has_first_token_ || part_ == Delay::preemption) spent_on(part_) += left;
+  }
+
+  /// Returns what is `left` of the time.
+  Duration spend_on_others(const StallClock::Reading& reading, Duration left) {
     const auto spend = [&](Delay part, Duration time) {
-      time = std::clamp(time, Duration(), left);
+      time.value = std::min(std::max(time.value, 0.0), left.value);
+      spent_on(part) += time;
       left -= time;
-      if (!has_first_token_) {
-        first_[part] += time;
-      } else if (part == Delay::others_prefill || part == Delay::preemption) {
-        (part == Delay::preemption ? preempted_ : stalled_) += time;
-      }
     };
-    if (clock_ != nullptr) {
-      const StallClock::Reading reading = clock_->at(now);
-      spend(Delay::preemption, reading.recomputing - mark_.recomputing);
-      if (!is_in_line_) spend(Delay::others_prefill, reading.prompts - mark_.prompts - own_prompt_);
-      if (part_ == Delay::queue) {
-        spend(Delay::kv_room, reading.without_room - mark_.without_room);
-        spend(Delay::preemption, reading.behind_preempted - mark_.behind_preempted);
-      }
-      mark_ = reading;
+    spend(Delay::preemption, reading.recomputing - mark_.recomputing);
+    if (!is_in_line_) spend(Delay::others_prefill, reading.prompts - mark_.prompts - own_prompt_);
+    if (part_ == Delay::queue) {
+      spend(Delay::kv_room, reading.without_room - mark_.without_room);
+      spend(Delay::preemption, reading.behind_preempted - mark_.behind_preempted);
     }
+    mark_ = reading;
     own_prompt_ = {};
-    spend(part_, left);
+    return left;
   }
 
   Instant since_;

@@ -4,13 +4,27 @@
 
 namespace rackcast {
 
+DelayTally::Sum& DelayTally::Buckets::at(int bucket) {
+  if (places.empty()) places.resize(count);
+  std::uint16_t& place = places[bucket];
+  if (place == 0) {
+    sums.emplace_back();
+    place = static_cast<std::uint16_t>(sums.size());
+  }
+  return sums[place - 1];
+}
+
 void DelayTally::add(const ServedRequest& request, const TimeAccount& account, const Slo& slo) {
-  late_.resize(slo.limits.size());
+  if (late_.empty()) late_.resize(slo.limits.size());
   const auto record = [&](Metric metric, Duration latency, const Sum& parts) {
-    constexpr int dropped_bits = 48;  // That leaves 16 buckets to an octave.
+    // A double's exponent and first four bits of mantissa, from a microsecond up.
+    constexpr int dropped_bits = 48;
+    const auto rank = [](double time) {
+      return static_cast<int>(std::bit_cast<std::uint64_t>(time) >> dropped_bits);
+    };
     by_latency_[static_cast<std::size_t>(metric)]
-               [std::bit_cast<std::uint64_t>(latency.value) >> dropped_bits]
-                   .add(parts);
+        .at(std::clamp(rank(latency.value) - rank(1e-6), 0, Buckets::count - 1))
+        .add(parts);
     for (std::size_t index = 0; index < late_.size(); ++index) {
       const Limit& limit = slo.limits[index];
       if (limit.metric == metric && latency > limit.limit && limit.covers(request.request_class))
@@ -28,8 +42,10 @@ void DelayTally::add(const ServedRequest& request, const TimeAccount& account, c
 
 void DelayTally::merge(const DelayTally& other) {
   for (std::size_t metric = 0; metric < metric_count; ++metric) {
-    for (const auto& [bucket, sum] : other.by_latency_[metric])
-      by_latency_[metric][bucket].add(sum);
+    const auto& [places, sums] = other.by_latency_[metric];
+    for (int bucket = 0; bucket < std::ssize(places); ++bucket) {
+      if (places[bucket] > 0) by_latency_[metric].at(bucket).add(sums[places[bucket] - 1]);
+    }
   }
   late_.resize(std::max(late_.size(), other.late_.size()));
   for (std::size_t index = 0; index < other.late_.size(); ++index)
@@ -37,13 +53,16 @@ void DelayTally::merge(const DelayTally& other) {
 }
 
 std::optional<Delays> DelayTally::slowest(Metric metric, double share) const {
-  const auto& buckets = by_latency_[static_cast<std::size_t>(metric)];
+  const auto& [places, sums] = by_latency_[static_cast<std::size_t>(metric)];
   double all = 0;
-  for (const auto& [bucket, sum] : buckets) all += sum.requests;
+  for (const Sum& sum : sums) all += sum.requests;
   const double wanted = std::max(1.0, all * share);
   Sum taken;
-  for (auto next = buckets.rbegin(); next != buckets.rend() && taken.requests < wanted; ++next)
-    taken.add(next->second, std::min(1.0, (wanted - taken.requests) / next->second.requests));
+  for (auto place = places.rbegin(); place != places.rend() && taken.requests < wanted; ++place) {
+    if (*place == 0) continue;
+    const Sum& sum = sums[*place - 1];
+    taken.add(sum, std::min(1.0, (wanted - taken.requests) / sum.requests));
+  }
   return taken.mean();
 }
 

@@ -1,7 +1,6 @@
 // The parts of many requests' latencies, summed by how slow the requests were, in bounded memory.
 #pragma once
 
-#include <map>
 #include <vector>
 
 #include "sim/serving/delays/account.hpp"
@@ -36,7 +35,16 @@ class DelayTally {
     }
   };
 
-  std::array<std::map<std::uint64_t, Sum>, metric_count> by_latency_;
+  /// Sums by latency, with 16 buckets to an octave. Only those in use take room.
+  struct Buckets {
+    static constexpr int count = 16 * 48;
+    Sum& at(int bucket);
+
+    std::vector<std::uint16_t> places;  ///< By bucket, in `sums` from 1; 0 for none.
+    std::vector<Sum> sums;
+  };
+
+  std::array<Buckets, metric_count> by_latency_;
   std::vector<Sum> late_;
 };
 

@@ -1,7 +1,8 @@
 // Keeps one scheduler's StallClock, and the accounts of the requests that wait or prefill there.
+// It is used only where they have accounts.
 #pragma once
 
-#include <ranges>
+#include <tuple>
 
 #include "sim/serving/batching/queues.hpp"
 
@@ -9,17 +10,17 @@ namespace rackcast {
 
 class Stalls {
  public:
-  /// The time by which its prompts lengthen a step, and the share of that which is attention.
+  /// The time by which its prompts lengthen a step, and the part of that which is attention.
   struct PromptTime {
     Duration time;
-    double attention_share = 0;
+    Duration attention;
   };
 
   /// A request for which the batch has no place waits in the queue, whatever holds up its head.
   void begin_wait(Sequence& sequence, const Queues& queues, Instant now) {
     if (std::ssize(queues.inbox) + std::ssize(queues.waiting) >= free_places(queues))
-      return sequence.account.turn(now, Delay::queue);
-    sequence.account.turn(now, Delay::queue, &clock);
+      return sequence.account->turn(now, Delay::queue);
+    sequence.account->turn(now, Delay::queue, &clock);
     newcomers_.push_back(&sequence);
   }
 
@@ -29,7 +30,7 @@ class Stalls {
       if (newcomer != &sequence) join_line(*newcomer, now);
     }
     newcomers_.clear();
-    if (sequence.preemptions == 0) sequence.account.turn(now, Delay::prefill, &clock);
+    if (sequence.preemptions == 0) sequence.account->turn(now, Delay::prefill, &clock);
   }
 
   /// Call after planning a step. `lacks_room` says that the first request did not fit.
@@ -41,15 +42,23 @@ class Stalls {
     if (cause != clock.hold()) clock.hold_queue(now, cause);
     if (cause == Delay::queue) return;
     // Those that have gained a place are the last with one, or have come first by their priority.
-    const auto placed = queues.waiting | std::views::take(free_places(queues));
-    const auto join_until_known = [&](auto requests) {
-      for (Sequence* sequence : requests) {
-        if (sequence->account.has_clock() || sequence->preemptions > 0) break;
-        join_line(*sequence, now);
-      }
+    const int places = std::min(free_places(queues), static_cast<int>(queues.waiting.size()));
+    const std::tuple now_seen(places, queues.running, queues.waiting.front());
+    if (std::exchange(last_seen_, now_seen) == now_seen) return;
+    // In a long queue, the next to gain a place were last touched long ago.
+    if (places + 1 < std::ssize(queues.waiting)) {
+      prefetch(queues.waiting[places]->account, sizeof(TimeAccount));
+      prefetch(queues.waiting[places + 1], sizeof(Sequence));
+    }
+    const auto joins = [&](Sequence* sequence) {
+      if (sequence->account->has_clock() || sequence->preemptions > 0) return false;
+      join_line(*sequence, now);
+      return true;
     };
-    join_until_known(placed);
-    join_until_known(placed | std::views::reverse);
+    int first = 0;
+    while (first < places && joins(queues.waiting[first])) ++first;
+    int last = places - 1;
+    while (last > first && joins(queues.waiting[last])) --last;
   }
 
   void add_chunk(Sequence& sequence, int tokens) {
@@ -63,13 +72,14 @@ class Stalls {
       all = {nullptr, all.tokens + chunk.tokens, all.pairs + chunk.pairs};
     Duration recomputing;
     for (const Chunk& chunk : chunks_) {
-      const Duration own =
-          prompts.time * (chunk.pairs / all.pairs * prompts.attention_share +
-                          chunk.tokens / all.tokens * (1 - prompts.attention_share));
+      const Duration own = chunks_.size() == 1 ? prompts.time
+                                               : prompts.attention * (chunk.pairs / all.pairs) +
+                                                     (prompts.time - prompts.attention) *
+                                                         (chunk.tokens / all.tokens);
       if (chunk.sequence->preemptions > 0) {
         recomputing += own;
       } else {
-        chunk.sequence->account.credit_prompt(own);
+        chunk.sequence->account->credit_prompt(own);
       }
     }
     chunks_.clear();
@@ -91,11 +101,12 @@ class Stalls {
     return std::max(0, queues.max_running - queues.running);
   }
   void join_line(Sequence& sequence, Instant now) {
-    sequence.account.turn(now, Delay::queue, &clock, /*is_in_line=*/true);
+    sequence.account->turn(now, Delay::queue, &clock, /*is_in_line=*/true);
   }
 
   std::vector<Sequence*> newcomers_;  ///< They came after the last admission.
   std::vector<Chunk> chunks_;
+  std::tuple<int, int, const Sequence*> last_seen_;
 };
 
 }  // namespace rackcast

@@ -13,12 +13,19 @@ Throughput each_second(const RequestCounts& counts, Duration time) {
           rate(counts.within_limits)};
 }
 
+/// A schedule may bring a stated count of requests much sooner than its mean rate does.
+Duration least_length(const Workload& workload) {
+  const std::optional<double> rate = workload.offered_rate();
+  if (!rate || workload.until_steady || !workload.arrivals.schedule.empty()) return {};
+  return seconds(static_cast<double>(workload.requests) / *rate);
+}
+
 }  // namespace
 
 Metrics::Metrics(const Slo& slo, const Workload& workload, bool keep_records, double block_requests,
                  std::size_t series_steps)
     : measured(ServiceLevel(slo, workload), workload.class_names.size()),
-      series(series_steps),
+      series(series_steps, series_steps > 0 ? least_length(workload) : Duration()),
       class_names(workload.class_names),
       level_(slo, workload),
       keep_records_(keep_records),
@@ -124,7 +131,7 @@ void Metrics::add_rejection(const Sequence& sequence, Rejection reason) {
   finish(sequence, true, {});
 }
 
-void Metrics::add_completion(Sequence& sequence, Instant now) {
+void Metrics::add_completion(const Sequence& sequence, Instant now) {
   const Request& request = sequence.request;
   const ServedRequest served{request.arrival,       sequence.first_token - request.arrival,
                              now - request.arrival, request.input_tokens,
@@ -135,8 +142,9 @@ void Metrics::add_completion(Sequence& sequence, Instant now) {
     blocks_[sequence.block].tally.cache.add(sequence, served.e2e);
   }
   if (explains_) {
-    sequence.account.turn(now, Delay::decode);
-    if (sequence.measured) blocks_[sequence.block].delays.add(served, sequence.account, level_.slo);
+    sequence.turn_to(Delay::decode, now);
+    if (sequence.measured)
+      blocks_[sequence.block].delays.add(served, *sequence.account, level_.slo);
     series.add_completion(served, now);
   }
   counters_.count(served, sequence.measured && blocks_[sequence.block].tally.add(served, level_));

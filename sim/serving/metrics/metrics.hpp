@@ -83,13 +83,13 @@ class Metrics {
   void add_first_token(Sequence& sequence, Instant now) {
     sequence.generated = 1;
     sequence.first_token = sequence.last_chunk = now;
-    sequence.account.get_first_token(now);
+    if (explains_) sequence.account->get_first_token(now);
     ++counters_.first_tokens;
   }
   void take_back_first_token() { --counters_.first_tokens; }
   void add_preemption() { ++counters_.preemptions; }
   void add_steps(int count) { counters_.steps += count; }
-  void add_completion(Sequence& sequence, Instant now);
+  void add_completion(const Sequence& sequence, Instant now);
   /// So many measured `streams` each waited `gap` for the chunk that they got at `now`.
   void add_gap(Duration gap, Instant now, std::int64_t streams = 1) {
     blocks_.back().tally.add_gap(gap, streams, now, level_);

@@ -12,11 +12,13 @@ struct Occupancy {
   double batch = 0;     ///< Decoding requests for each scheduler.
   double kv_share = 0;  ///< Their mean use of KV room.
   double fullest_kv_share = 0;
+  double waiting = 0;  ///< Requests without a first token.
 
   void add(const Occupancy& other, double times = 1) {
     batch += other.batch * times;
     kv_share += other.kv_share * times;
     fullest_kv_share += other.fullest_kv_share * times;
+    waiting += other.waiting * times;
   }
 };
 
@@ -31,20 +33,20 @@ struct TimeStep {
   Duration length;
   std::int64_t arrivals = 0;
   std::int64_t output_tokens = 0;  ///< Of the requests that ended in it.
-  Duration waiting;                ///< For a first token, summed over the requests.
   Occupancy occupancy;             ///< Times the seconds for which it was held.
   std::array<Histogram, metric_count> latencies;
 };
 
 class TimeSeries {
  public:
-  explicit TimeSeries(std::size_t most_steps = 0) : most_steps_(most_steps) {}
+  /// A run that is known to last `least_length` starts with steps that suit that.
+  TimeSeries(std::size_t most_steps, Duration least_length);
 
   void add_arrival(Instant at) { ++step_at(at).arrivals; }
   void add_completion(const ServedRequest& request, Instant now);
   void add_gap(Duration gap, Instant now, std::int64_t streams) {
     // There is one for every step. A prime does not keep in step with the replicas.
-    constexpr int kept_one_in = 7;
+    constexpr int kept_one_in = 13;
     if (++skipped_gaps_ < kept_one_in) return;
     skipped_gaps_ = 0;
     step_at(now).latencies[static_cast<std::size_t>(Metric::itl)].add(gap.value, streams);
@@ -59,15 +61,18 @@ class TimeSeries {
   TimeStep sum_of(Duration from, Duration to) const;
 
  private:
-  TimeStep& step_at(Instant at);
   std::size_t index_of(Instant at) const {
-    return static_cast<std::size_t>((at - Instant{}) / step_);
+    return static_cast<std::size_t>(static_cast<double>(at.ns) * steps_per_ns_);
   }
-  /// Calls `add` with each step that the times span, and the time that lies in it.
-  void spread(Instant from, Instant to, const auto& add);
+  TimeStep& step_at(Instant at) {
+    if (index_of(at) >= steps_.size()) reach(at);
+    return steps_[index_of(at)];
+  }
+  void reach(Instant at);
 
   std::size_t most_steps_;
-  Duration step_ = seconds(1.0 / 256);
+  Duration step_;
+  double steps_per_ns_;
   std::vector<TimeStep> steps_;
   Instant next_look_;
   int skipped_gaps_ = 0;

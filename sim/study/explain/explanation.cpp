@@ -25,8 +25,7 @@ Duration point_length(const Metrics& metrics) {
 }
 
 SeriesPoint point_of(Duration start, const TimeStep& sum) {
-  SeriesPoint point{start, static_cast<double>(sum.arrivals) / sum.length.value,
-                    sum.waiting / sum.length};
+  SeriesPoint point{start, static_cast<double>(sum.arrivals) / sum.length.value};
   point.occupancy.add(sum.occupancy, 1 / sum.length.value);
   for (const auto& [metric, times] :
        {std::pair(Metric::ttft, &point.ttft), {Metric::tpot, &point.tpot}}) {
@@ -102,7 +101,7 @@ Value series_fields(const Explanation& explanation) {
                }));
   };
   add("requests_per_s", [](const SeriesPoint& point) { return point.requests_per_s; });
-  add("waiting", [](const SeriesPoint& point) { return point.waiting; });
+  add("waiting", [](const SeriesPoint& point) { return point.occupancy.waiting; });
   add("decode_batch", [](const SeriesPoint& point) { return point.occupancy.batch; });
   add("kv_share", [](const SeriesPoint& point) { return point.occupancy.kv_share; });
   add("fullest_kv_share",

@@ -39,7 +39,7 @@ inline constexpr std::array series_percentiles{50, 90, 99};
 struct SeriesPoint {
   Duration start;
   double requests_per_s = 0;
-  double waiting = 0;  ///< Requests without a first token.
+
   Occupancy occupancy;
   /// Of the requests that arrived, at `series_percentiles`. Empty where none has the metric.
   std::vector<Duration> ttft;

@@ -115,7 +115,7 @@ TEST(TimeSeries, KeepsToItsStepsAndToLittlesLaw) {
   EXPECT_EQ(all.arrivals, 20000);
   EXPECT_EQ(all.output_tokens, 20000 * 100);
   const double ttft = mean_ms(result, Metric::ttft);
-  EXPECT_NEAR(in_ms(all.waiting) / 20000, ttft, 1e-6);
+  EXPECT_NEAR(1000 * all.occupancy.waiting / 20000, ttft, 0.1 * ttft);
   const double decoding = 20 * (mean_ms(result, Metric::e2e) - ttft) / 1000;
   EXPECT_NEAR(all.occupancy.batch / all.length.value, decoding, 0.03 * decoding);
   const double tokens = all.occupancy.kv_share / all.length.value *

@@ -94,7 +94,9 @@ TEST(Explanation, TheWorstWindowIsTheSchedulesPeak) {
   const Explanation& explanation = result.explanation.value();
   EXPECT_EQ(explanation.worst.value().start, seconds(200));
   EXPECT_EQ(explanation.worst.value().end, seconds(220));
-  const Duration busiest = std::ranges::max(explanation.series, {}, &SeriesPoint::waiting).start;
+  const Duration busiest = std::ranges::max(explanation.series, {}, [](const SeriesPoint& point) {
+                             return point.occupancy.waiting;
+                           }).start;
   EXPECT_NEAR(busiest.value, 210, 10 + explanation.step.value);
 }
 
