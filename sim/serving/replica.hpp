@@ -22,6 +22,7 @@ class Replica {
 
   /// When a request that arrives now has passed this replica's front end.
   Instant pass_front_end(const Request& request, Instant now);
+  Instant front_end_free() const { return front_end_free_; }
   /// Starts a step if the first stage is free and there is work.
   void wake(Instant now);
   void finish_stage(int slot, Instant now);

@@ -78,8 +78,9 @@ Value failure_fields(const FailureEffect& effect) {
 
 Value cause_fields(const Cause* cause) {
   if (cause == nullptr) return {};
-  return Value::map(
-      {{"part", name_of(cause->part)}, {"share", cause->share}, {"text", cause->text}});
+  return Value::map({{"part", name_of(cause->part)},
+                     {"share", cause->share_of(cause->part)},
+                     {"text", cause->text}});
 }
 
 Value fix_fields(const std::optional<Fix>& fix) {

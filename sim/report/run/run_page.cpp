@@ -78,6 +78,19 @@ void add_service_level(const RunResult& result, Page& page) {
                   percent_text(result.attainment), amount_text(result.throughput().within_limits)));
 }
 
+/// Its queue is not one that a faster GPU would shorten.
+void add_front_end_note(const RunResult& result, Page& page) {
+  constexpr double telling_share = 0.2;
+  const LatencyParts& ttft = result.explanation.value().parts.front();
+  const Duration waited = result.outcome.front_end_time /
+                              static_cast<double>(result.outcome.metrics.counters().arrived) -
+                          ttft.mean[Delay::router];
+  if (ttft.metric != Metric::ttft || waited < ttft.mean.total() * telling_share) return;
+  page.paragraph(fmt::format(
+      "About {} of the queue is for the replicas' front ends, which tokenise the prompts.",
+      percent_text(std::min(1.0, waited / ttft.mean[Delay::queue]))));
+}
+
 void add_failures(const RunResult& result, Page& page) {
   if (result.failures.empty()) return;
   CellRows rows{{"Failure", "Effect", "Requests retried", "Dip in tokens/s", "Mean TTFT before",
@@ -202,6 +215,7 @@ void add_findings(const ScenarioSpec& scenario, const RunResult& result, Page& p
   if (const auto& explanation = result.explanation; explanation && !explanation->parts.empty()) {
     page.heading("Where the requests' time goes");
     add_tail_table(*explanation, page);
+    add_front_end_note(result, page);
     if (explanation->series.size() > 1) {
       page.heading("Through the run");
       add_time_charts(*explanation, scenario.slo, page);

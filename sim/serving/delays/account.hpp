@@ -144,14 +144,17 @@ class TimeAccount {
   }
   bool has_clock() const { return clock_ != nullptr; }
 
-  const Delays& to_first_token() const { return first_; }
-  /// Of a reply that took `time` after its first token. Call `turn` at its end first.
-  Delays of_reply(Duration time) const {
-    Delays reply;
-    reply[Delay::others_prefill] = stalled_;
-    reply[Delay::preemption] = preempted_;
-    reply[Delay::decode] = std::max(Duration(), time - stalled_ - preempted_);
-    return reply;
+  /// Adds the parts of its time to the first token.
+  void add_wait(Delays& sum) const {
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < delay_count; ++i) sum.parts[i] += first_.parts[i];
+  }
+  /// Adds so many `times` those of the rest of its reply, which took `time`. Call `turn` at its end
+  /// first.
+  void add_reply(Duration time, double times, Delays& sum) const {
+    sum[Delay::others_prefill] += stalled_ * times;
+    sum[Delay::preemption] += preempted_ * times;
+    sum[Delay::decode] += std::max(Duration(), time - stalled_ - preempted_) * times;
   }
 
  private:

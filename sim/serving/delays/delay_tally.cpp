@@ -4,7 +4,16 @@
 
 namespace rackcast {
 
-DelayTally::Sum& DelayTally::Buckets::at(int bucket) {
+/// A double's exponent and its first four bits of mantissa, from a microsecond up.
+int DelayTally::bucket_of(Duration latency) {
+  constexpr int dropped_bits = 48;
+  const auto rank = [](double time) {
+    return static_cast<int>(std::bit_cast<std::uint64_t>(time) >> dropped_bits);
+  };
+  return std::clamp(rank(latency.value) - rank(1e-6), 0, Buckets::count - 1);
+}
+
+inline DelayTally::Sum& DelayTally::Buckets::at(int bucket) {
   if (places.empty()) places.resize(count);
   std::uint16_t& place = places[bucket];
   if (place == 0) {
@@ -16,28 +25,27 @@ DelayTally::Sum& DelayTally::Buckets::at(int bucket) {
 
 void DelayTally::add(const ServedRequest& request, const TimeAccount& account, const Slo& slo) {
   if (late_.empty()) late_.resize(slo.limits.size());
-  const auto record = [&](Metric metric, Duration latency, const Sum& parts) {
-    // A double's exponent and first four bits of mantissa, from a microsecond up.
-    constexpr int dropped_bits = 48;
-    const auto rank = [](double time) {
-      return static_cast<int>(std::bit_cast<std::uint64_t>(time) >> dropped_bits);
+  const auto record = [&](Metric metric, Duration latency, const auto& add_parts) {
+    const auto count = [&](Sum& sum) {
+      ++sum.requests;
+      add_parts(sum.time);
     };
-    by_latency_[static_cast<std::size_t>(metric)]
-        .at(std::clamp(rank(latency.value) - rank(1e-6), 0, Buckets::count - 1))
-        .add(parts);
+    count(by_latency_[static_cast<std::size_t>(metric)].at(bucket_of(latency)));
     for (std::size_t index = 0; index < late_.size(); ++index) {
       const Limit& limit = slo.limits[index];
       if (limit.metric == metric && latency > limit.limit && limit.covers(request.request_class))
-        late_[index].add(parts);
+        count(late_[index]);
     }
   };
-  Sum whole{1, account.to_first_token()};
-  record(Metric::ttft, request.ttft, whole);
-  const Delays reply = account.of_reply(request.e2e - request.ttft);
-  whole.time.add(reply);
-  record(Metric::e2e, request.e2e, whole);
-  if (const auto tpot = time_per_output_token(request.ttft, request.e2e, request.output_tokens))
-    record(Metric::tpot, *tpot, {1, Delays().add(reply, 1.0 / (request.output_tokens - 1))});
+  const Duration reply = request.e2e - request.ttft;
+  record(Metric::ttft, request.ttft, [&](Delays& sum) { account.add_wait(sum); });
+  record(Metric::e2e, request.e2e, [&](Delays& sum) {
+    account.add_wait(sum);
+    account.add_reply(reply, 1, sum);
+  });
+  if (request.output_tokens < 2) return;
+  const double each = 1.0 / (request.output_tokens - 1);
+  record(Metric::tpot, reply * each, [&](Delays& sum) { account.add_reply(reply, each, sum); });
 }
 
 void DelayTally::merge(const DelayTally& other) {

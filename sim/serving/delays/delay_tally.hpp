@@ -44,6 +44,8 @@ class DelayTally {
     std::vector<Sum> sums;
   };
 
+  static int bucket_of(Duration latency);
+
   std::array<Buckets, metric_count> by_latency_;
   std::vector<Sum> late_;
 };

@@ -15,7 +15,13 @@ class PromptTimer {
   /// wait for the one with the most.
   void account(std::span<const RankWork> ranks, const Cost& cost, Duration whole, StepCosts& costs,
                std::span<Scheduler> schedulers, Instant now) {
-    const int most = price_decodes(ranks, costs);
+    Batch batch;
+    int most = 0;
+    for (const RankWork& work : ranks) {
+      batch = {batch.decodes + work.decodes, batch.context + work.context};
+      most = std::max(most, work.fresh);
+    }
+    if (!batch.is_near(priced_)) price_decodes(ranks, batch, costs);
     const Duration time = std::max(Duration(), whole - alone_);
     const Duration attention = std::clamp(cost[Part::attention] - attention_, Duration(), time);
     Duration recomputing;
@@ -31,35 +37,31 @@ class PromptTimer {
   }
 
  private:
-  /// Prices them again only once the batch has changed by an eighth. Returns the most prompt tokens
-  /// of any rank.
-  int price_decodes(std::span<const RankWork> ranks, StepCosts& costs) {
-    constexpr int tolerance = 8;
+  struct Batch {
     std::int64_t decodes = 0;
     std::int64_t context = 0;
-    int most = 0;
-    for (const RankWork& work : ranks) {
-      decodes += work.decodes;
-      context += work.context;
-      most = std::max(most, work.fresh);
+
+    /// Within an eighth.
+    bool is_near(const Batch& other) const {
+      constexpr int parts = 8;
+      return std::abs(decodes - other.decodes) * parts <= decodes &&
+             std::abs(context - other.context) * parts <= context;
     }
-    if (std::abs(decodes - decodes_) * tolerance <= decodes &&
-        std::abs(context - context_) * tolerance <= context)
-      return most;
-    decodes_ = decodes;
-    context_ = context;
+  };
+
+  [[gnu::noinline]] void price_decodes(std::span<const RankWork> ranks, Batch batch,
+                                       StepCosts& costs) {
+    priced_ = batch;
     scratch_.clear();
     for (const RankWork& work : ranks)
       scratch_.push_back(
           {work.decodes, work.context, work.windowed_contexts, work.longest_context});
-    const Cost cost = decodes > 0 ? costs.step(scratch_, 0).cost : Cost();
+    const Cost cost = batch.decodes > 0 ? costs.step(scratch_, 0).cost : Cost();
     alone_ = cost.total();
     attention_ = cost[Part::attention];
-    return most;
   }
 
-  std::int64_t decodes_ = 0;
-  std::int64_t context_ = 0;
+  Batch priced_;  ///< The decodes whose step alone takes these two times.
   Duration alone_;
   Duration attention_;
   std::vector<RankWork> scratch_;

@@ -27,15 +27,24 @@ std::optional<Delays> parts_of_gap(const Metrics& metrics, Duration gap) {
 }
 
 /// "the queue, which takes 61% of WHAT; their own prefill takes 30%"
-std::string shares_text(Delays parts, const std::string& what) {
+std::string shares_text(const Cause& cause, const std::string& what) {
   constexpr double telling_share = 0.1;
-  const Duration total = parts.total();
-  const Delay first = parts.largest();
-  std::string text = fmt::format("{}, which takes {:.0f}% of {}", words_for(first),
-                                 100 * (std::exchange(parts[first], {}) / total), what);
-  if (const Delay second = parts.largest(); parts[second] / total >= telling_share)
-    text += fmt::format("; {} takes {:.0f}%", words_for(second), 100 * (parts[second] / total));
+  std::string text = fmt::format("{}, which takes {:.0f}% of {}", words_for(cause.part),
+                                 100 * cause.share_of(cause.part), what);
+  Delays others = cause.late;
+  others[cause.part] = {};
+  if (const Delay next = others.largest();
+      others[next] > Duration() && cause.share_of(next) >= telling_share)
+    text += fmt::format("; {} takes {:.0f}%", words_for(next), 100 * cause.share_of(next));
   return text;
+}
+
+/// The largest part, but a request's own work only where that alone is over the limit.
+Delay part_to_blame(const Delays& parts, Duration limit) {
+  Delays waits = parts;
+  waits[Delay::router] = waits[Delay::prefill] = waits[Delay::decode] = {};
+  const bool is_own_work = waits.total() == Duration() || parts.total() - waits.total() > limit;
+  return (is_own_work ? parts : waits).largest();
 }
 
 std::optional<Cause> cause_of_miss(const Metrics& metrics, const LimitCheck& check,
@@ -52,23 +61,24 @@ std::optional<Cause> cause_of_miss(const Metrics& metrics, const LimitCheck& che
     what = fmt::format("the slowest requests' {}", words_for(metric));
   }
   if (!parts || parts->total() == Duration()) return std::nullopt;
-  const Delay part = parts->largest();
-  return Cause{metric, part, (*parts)[part] / parts->total(), check.ratio(),
-               fmt::format("The cause of the miss on {} is {}.", to_text(check.limit),
-                           shares_text(*parts, what))};
+  Cause cause{metric, part_to_blame(*parts, check.limit.limit), *parts, check.ratio()};
+  cause.text = fmt::format("The cause of the miss on {} is {}.", to_text(check.limit),
+                           shares_text(cause, what));
+  return cause;
 }
 
 Cause cause_of_overload(const Metrics& metrics) {
   const Delays parts = metrics.delays.slowest(Metric::ttft, tail_share).value_or(Delays());
-  const Delay part = parts.largest();
-  const double share = parts.total() > Duration() ? parts[part] / parts.total() : 0;
-  if (share == 0 || part == Delay::prefill || part == Delay::others_prefill) {
-    return {Metric::ttft, Delay::queue, share > 0 ? parts[Delay::queue] / parts.total() : 0,
-            HUGE_VAL, "The cause is overload, though this run is too short for its queue to show."};
+  Cause cause{Metric::ttft, parts.largest(), parts, HUGE_VAL};
+  if (cause.part == Delay::router || cause.part == Delay::prefill ||
+      cause.part == Delay::others_prefill) {
+    cause.part = Delay::queue;
+    cause.text = "The cause is overload, though this run is too short for its queue to show.";
+  } else {
+    cause.text = fmt::format("The cause is overload, which shows in {}.",
+                             shares_text(cause, "the slowest requests' time to first token"));
   }
-  return {Metric::ttft, part, share, HUGE_VAL,
-          fmt::format("The cause is overload, and with it {}.",
-                      shares_text(parts, "the slowest requests' time to first token"))};
+  return cause;
 }
 
 }  // namespace

@@ -45,8 +45,8 @@ std::vector<ComparedInput> compared_inputs(const Value& a, const Value& b) {
   return inputs;
 }
 
-/// By the method of batch means, on the logarithm of the two sides' ratio in each tenth of the run.
-/// What they share, such as a burst in the same requests, cancels.
+/// By the method of batch means, on how the two sides' figures differ from tenth to tenth of the
+/// run, each over its own mean. What they share, such as a burst in the same requests, cancels.
 std::optional<double> noise_between(const Value* a, const Value* b) {
   // Student's t for 99% on both sides, from 5 to 10 samples.
   constexpr std::array quantiles{4.60, 4.03, 3.71, 3.50, 3.36, 3.25};
@@ -54,16 +54,20 @@ std::optional<double> noise_between(const Value* a, const Value* b) {
   // The percentiles' histograms resolve no less.
   constexpr double least_noise = 0.005;
   if (a == nullptr || b == nullptr) return std::nullopt;
-  Moments logs;
+  std::vector<std::pair<double, double>> pairs;
+  std::array<Moments, 2> sides;
   for (std::size_t at = 0; at < std::min(a->items().size(), b->items().size()); ++at) {
-    const Value& first = a->items()[at];
-    const Value& second = b->items()[at];
-    if (!first.is_null() && !second.is_null() && first.as_number() > 0 && second.as_number() > 0)
-      logs.add(std::log(second.as_number() / first.as_number()));
+    if (a->items()[at].is_null() || b->items()[at].is_null()) continue;
+    pairs.emplace_back(a->items()[at].as_number(0), b->items()[at].as_number(0));
+    sides[0].add(pairs.back().first);
+    sides[1].add(pairs.back().second);
   }
-  const auto count = static_cast<std::size_t>(logs.count);
-  if (count < fewest) return std::nullopt;
-  const double error = std::sqrt(std::max(0.0, logs.variance()) / (logs.count - 1));
+  const std::size_t count = pairs.size();
+  if (count < fewest || sides[0].sum == 0 || sides[1].sum == 0) return std::nullopt;
+  Moments gaps;
+  for (const auto& [first, second] : pairs)
+    gaps.add(second / sides[1].mean() - first / sides[0].mean());
+  const double error = std::sqrt(std::max(0.0, gaps.variance()) / (gaps.count - 1));
   return std::max(least_noise,
                   std::expm1(quantiles.at(std::min(count - fewest, quantiles.size() - 1)) * error));
 }

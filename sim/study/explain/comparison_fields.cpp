@@ -128,7 +128,7 @@ Value describe(const Comparison& comparison) {
     return Value::map({{"figure", one.key},
                        {"a", one.a},
                        {"b", one.b},
-                       {"change", one.change()},
+                       {"change", one.change() ? Value(to_digits(*one.change(), 6)) : Value()},
                        {"noise", one.noise},
                        {"judgement", judgements.at(static_cast<std::size_t>(one.judgement))}});
   };

@@ -134,11 +134,13 @@ Value tenth_fields(const std::vector<TimeStep>& tenths) {
     add("mean", std::nullopt);
     for (const int percentile : series_percentiles) add(fmt::format("p{}", percentile), percentile);
   }
-  fields.set_path("throughput.output_tokens_per_s",
-                  Value::list_of(tenths, [](const TimeStep& tenth) {
-                    return to_digits(static_cast<double>(tenth.output_tokens) / tenth.length.value,
-                                     series_digits);
-                  }));
+  fields.set_path(
+      "throughput.output_tokens_per_s", Value::list_of(tenths, [&](const TimeStep& tenth) {
+        // In the first, the servers may still be filling.
+        if (&tenth == &tenths.front() || tenth.length == Duration()) return Value();
+        return Value(to_digits(static_cast<double>(tenth.output_tokens) / tenth.length.value,
+                               series_digits));
+      }));
   return fields;
 }
 

@@ -24,9 +24,11 @@ struct LatencyParts {
 struct Cause {
   Metric metric = Metric::ttft;
   Delay part = Delay::queue;
-  double share = 0;  ///< Of the late requests' time.
+  Delays late;       ///< The parts of the late requests' time.
   double ratio = 1;  ///< Of the figure to its limit.
   std::string text;
+
+  double share_of(Delay one) const { return late[one] > Duration() ? late[one] / late.total() : 0; }
 };
 
 /// One for a queue that grows and one for each other limit that slowness misses, in the order of

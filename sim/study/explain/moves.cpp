@@ -32,12 +32,10 @@ class Moves {
  public:
   explicit Moves(const Miss& miss) : miss_(miss), last_(miss.deployment.pools.size() - 1) {}
 
-  void answer(const Cause& cause) {
+  void answer(const Cause& cause, Delay part) {
     // Before the first token a request is mostly in the first pool, and after it in the last.
-    const bool is_of_reply = !includes_waiting(cause.metric) || cause.part == Delay::decode;
-    switch (cause.part) {
-      case Delay::router:
-        return halve_tp(0);
+    const bool is_of_reply = !includes_waiting(cause.metric) || part == Delay::decode;
+    switch (part) {
       case Delay::queue:
         for (std::size_t pool = 0; pool <= last_; ++pool) serve_more(pool);
         return reuse_prompts();
@@ -60,6 +58,7 @@ class Moves {
       case Delay::decode:
         shorten_steps(cause);
         return widen_tp(last_, cause.ratio);
+      case Delay::router:
       case Delay::images:
       case Delay::kv_load:
       case Delay::failure:
@@ -185,7 +184,13 @@ std::vector<Layout*> layouts_in(Deployment& deployment) {
 std::vector<Deployment> moves_on_same_gpus(const Miss& miss) {
   Moves moves(miss);
   if (miss.verdict.rejected_share() > 0) moves.answer_rejections();
-  for (const Cause& cause : miss.causes) moves.answer(cause);
+  constexpr double telling_share = 0.2;
+  for (const Cause& cause : miss.causes) {
+    for (std::size_t index = 0; index < delay_count; ++index) {
+      const auto part = static_cast<Delay>(index);
+      if (part == cause.part || cause.share_of(part) >= telling_share) moves.answer(cause, part);
+    }
+  }
   return std::move(moves.found);
 }
 

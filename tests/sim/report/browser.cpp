@@ -32,7 +32,7 @@ onload = () => seen.textContent = JSON.stringify([...document.querySelectorAll("
     closed,
     hidden_in_print: all("details:not([open])").length,
     shaded: all(".shaded").filter((area) => area.getBoundingClientRect().width > 0).length,
-    bands: all(".band").filter((area) => area.getBoundingClientRect().height > 0).length,
+    bands: all(".band").filter((area) => area.getBoundingClientRect().width > 0).length,
     least_text: Math.min(99, ...all("svg text").map((text) => text.getBoundingClientRect().height).filter(Boolean)),
     answer_top: page.querySelector(".answer").getBoundingClientRect().top,
     too_wide: page.documentElement.scrollWidth > page.documentElement.clientWidth,

@@ -61,26 +61,26 @@ TEST(Size, FindsADecodePoolThatPassesOnlyBehindAPrefillPool) {
 }
 
 TEST(Size, TheRunnersUpAreTheBestOfTheOtherLayouts) {
-  const std::string asked = "{workload: {rate: 100}, sizing: {tp: %, pools: POOLS}}";
   const auto candidate = [&](const std::string& tp, const std::string& pools) {
-    return first_candidate(replace_all(replace_all(asked, "%", tp), "POOLS", pools));
+    return first_candidate(
+        fmt::format("{{workload: {{rate: 30}}, sizing: {{tp: {}, pools: {}}}}}", tp, pools));
+  };
+  const auto least_gpus = [](const Value& one) {
+    return number_at(one.at("counts").items()[0], "gpus");
   };
   const Value all = candidate("[1, 2, 4]", "[1, 2]");
-  const auto least_gpus = [](const Value& one) {
-    return one.at("counts").items().front().at("gpus").as_number();
-  };
-  std::set<int> pools;
+  ASSERT_EQ(all.at("scenario").at("deployment").find("prefill"), nullptr);
+  std::multiset<int> pools;
   for (const Value& lost : all.at("runners_up").items()) {
     const int count = lost.at("pools").as_int(1, 2);
     pools.insert(count);
     EXPECT_NE(lost.at("layout").as_text(), all.at("layout").as_text());
-    EXPECT_NEAR(lost.at("more_gpus").as_number(), lost.at("gpus").as_number() / least_gpus(all) - 1,
-                1e-9);
+    EXPECT_NEAR(number_at(lost, "more_gpus"), number_at(lost, "gpus") / least_gpus(all) - 1, 1e-9);
     const Value alone = count == 2 ? candidate("[1, 2, 4]", "2")
                                    : candidate(lost.at("deployment").at("tp").as_text(), "1");
-    EXPECT_EQ(lost.at("gpus").as_number(), least_gpus(alone)) << lost.at("layout").as_text();
+    EXPECT_EQ(number_at(lost, "gpus"), least_gpus(alone)) << lost.at("layout").as_text();
   }
-  EXPECT_EQ(pools.size(), 2U);
+  EXPECT_EQ(pools, std::multiset({1, 1, 2}));
 }
 
 TEST(Size, IsTooCloseToCallOnlyWhereTheRangesOverlap) {
