@@ -17,23 +17,17 @@ std::string signed_time(Duration time) {
   return time < Duration() ? "-" + to_text(time * -1) : "+" + to_text(time);
 }
 
-void add_input_differences(const Comparison& comparison, Page& page) {
+CellRows input_rows(const Comparison& comparison, bool follow) {
   const auto shown = [](const Value& value) {
     return value.is_null()     ? "not set"
            : value.is_number() ? number_text(value.as_number())
                                : value.as_text();
   };
-  std::array<CellRows, 2> tables{CellRows{{"", "A", "B"}},
-                                 CellRows{{"Following from those", "A", "B"}}};
-  for (const ComparedInput& one : comparison.inputs)
-    tables.at(one.follows ? 1 : 0).push_back({one.key, shown(one.before), shown(one.after)});
-  page.heading("What differs in the inputs");
-  if (comparison.inputs.empty()) page.paragraph("Nothing.");
-  page.table(tables[0]);
-  if (const std::size_t more = tables[1].size() - 1; more > 0)
-    page.note(fmt::format("With those, {} differ{}; the HTML and JSON list them.",
-                          counted(static_cast<double>(more), "more value"), more == 1 ? "s" : ""));
-  page.detail().table(tables[1]);
+  CellRows rows{{"", "A", "B"}};
+  for (const ComparedInput& one : comparison.inputs) {
+    if (one.follows == follow) rows.push_back({one.key, shown(one.before), shown(one.after)});
+  }
+  return rows;
 }
 
 void add_figure_differences(const Comparison& comparison, Page& page) {
@@ -53,7 +47,8 @@ void add_figure_differences(const Comparison& comparison, Page& page) {
   }
   page.heading("What that does");
   page.table(rows);
-  page.note("The noise is the change that chance alone would pass in one comparison of a hundred.");
+  page.note(
+      "The noise is a change that chance alone seldom exceeds. It leaves out the model's error.");
 }
 
 void add_part_differences(const ComparedParts& parts, Page& page) {
@@ -82,11 +77,10 @@ void add_part_differences(const ComparedParts& parts, Page& page) {
 Page comparison_page(const Comparison& comparison) {
   const auto& [a, b] = comparison.sides;
   Page page;
-  page.title(
-      "Two answers compared",
-      fmt::format("A is {} and B is {}. {}", a.name, b.name,
-                  comparison.has_same_requests ? "Both serve the same requests."
-                                               : "They do not serve quite the same requests."));
+  page.title("Two answers compared",
+             fmt::format("A is {} and B is {}. {}", a.name, b.name,
+                         comparison.has_same_requests ? "Both serve the same requests."
+                                                      : "Their requests differ."));
   page.answer(comparison.summary);
   std::vector<std::string> remarks = comparison.notes;
   for (const auto& [letter, side] : {std::pair("A", &a), {"B", &b}}) {
@@ -94,12 +88,22 @@ Page comparison_page(const Comparison& comparison) {
       remarks.push_back(fmt::format("In {}, {}.", letter, reason));
   }
   page.bullets(remarks);
-  add_input_differences(comparison, page);
+  page.heading("What differs in the inputs");
+  if (comparison.inputs.empty()) page.paragraph("Nothing.");
+  page.table(input_rows(comparison, false));
+  const CellRows following = input_rows(comparison, true);
+  if (following.size() > 1) {
+    page.note(fmt::format("Those bring {} with them, which the HTML report lists at its end.",
+                          counted(static_cast<double>(following.size() - 1), "more difference")));
+  }
   add_figure_differences(comparison, page);
   if (!comparison.latency_parts.empty()) page.heading("Which part of the time accounts for it");
   for (const ComparedParts& parts : comparison.latency_parts)
     add_part_differences(parts, parts.key.starts_with("e2e") ? page.detail() : page);
   for (const ComparedParts& parts : comparison.step_parts) add_part_differences(parts, page);
+  Page& last = page.detail();
+  if (following.size() > 1) last.heading("Inputs that follow from the others");
+  last.table(following);
   return page;
 }
 

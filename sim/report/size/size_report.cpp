@@ -344,7 +344,9 @@ std::string size_html(const SizeResult& result, const Value& scenario_document) 
           to_text(part.minimum.system.deployment) +
           (part.service.empty() ? "), before growth and spares." : "), at its last peak."));
       add_latency_section(part.minimum.slo, *part.run, page);
-      if (const auto& explanation = part.run->explanation) add_tail_table(*explanation, page);
+      if (!part.run->explanation) continue;
+      page.subheading("Where the requests' time goes");
+      add_tail_table(part.run->explanation.value(), page);
     }
     const Candidate* owned = result.owned();
     const bool joins = owned != nullptr && is_same_kind(owned->cluster(), winner->cluster());

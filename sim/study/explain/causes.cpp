@@ -75,7 +75,7 @@ Cause cause_of_overload(const Metrics& metrics) {
     cause.part = Delay::queue;
     cause.text = "The cause is overload, though this run is too short for its queue to show.";
   } else {
-    cause.text = fmt::format("The cause is overload, which shows in {}.",
+    cause.text = fmt::format("The cause is overload, seen in {}.",
                              shares_text(cause, "the slowest requests' time to first token"));
   }
   return cause;

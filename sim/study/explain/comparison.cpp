@@ -36,7 +36,8 @@ std::vector<ComparedInput> compared_inputs(const Value& a, const Value& b) {
     one.follows = (is_of_engine && (one.before.is_null() || one.after.is_null())) ||
                   one.key.find("engine.timing.") != std::string::npos ||
                   std::ranges::any_of(renamed, [&](const std::string& part) {
-                    return one.key.starts_with(part) && one.key != part + std::string(name);
+                    return one.key.starts_with(part) && one.key != part + std::string(name) &&
+                           one.key != "cluster.nodes";
                   });
   }
   if (std::ranges::all_of(inputs, &ComparedInput::follows)) {
@@ -47,9 +48,10 @@ std::vector<ComparedInput> compared_inputs(const Value& a, const Value& b) {
 
 /// By the method of batch means, on how the two sides' figures differ from tenth to tenth of the
 /// run, each over its own mean. What they share, such as a burst in the same requests, cancels.
-std::optional<double> noise_between(const Value* a, const Value* b) {
-  // Student's t for 99% on both sides, from 5 to 10 samples.
-  constexpr std::array quantiles{4.60, 4.03, 3.71, 3.50, 3.36, 3.25};
+/// A percentile rests on the requests `beyond` it, and it takes ten of those to count as a batch.
+std::optional<double> noise_between(const Value* a, const Value* b, double beyond) {
+  // Student's t for 99.5% on both sides, from 5 to 10 samples.
+  constexpr std::array quantiles{5.60, 4.77, 4.32, 4.03, 3.83, 3.69};
   constexpr std::size_t fewest = 5;
   // The percentiles' histograms resolve no less.
   constexpr double least_noise = 0.005;
@@ -67,7 +69,9 @@ std::optional<double> noise_between(const Value* a, const Value* b) {
   Moments gaps;
   for (const auto& [first, second] : pairs)
     gaps.add(second / sides[1].mean() - first / sides[0].mean());
-  const double error = std::sqrt(std::max(0.0, gaps.variance()) / (gaps.count - 1));
+  const double batches = std::clamp(beyond / 10, 1.0, gaps.count);
+  const double error =
+      std::sqrt(std::max(0.0, gaps.variance()) * gaps.count / (gaps.count - 1) / batches);
   return std::max(least_noise,
                   std::expm1(quantiles.at(std::min(count - fewest, quantiles.size() - 1)) * error));
 }
@@ -90,7 +94,10 @@ class FigureList {
     ComparedFigure* figure = add(key, label, unit);
     if (figure == nullptr || figure->a == figure->b) return;
     const std::string path = "tenths." + (sampled.empty() ? key : sampled);
-    figure->noise = noise_between(a_.find_path(path), b_.find_path(path));
+    const double requests = std::min(a_.at("requests").at("completed").as_number(0),
+                                     b_.at("requests").at("completed").as_number(0));
+    const double tail = key.ends_with(".p99") ? 0.01 : key.ends_with(".p90") ? 0.1 : 1;
+    figure->noise = noise_between(a_.find_path(path), b_.find_path(path), requests * tail);
     if (figure->noise) {
       const auto [low, high] = std::minmax(figure->a, figure->b);
       figure->judgement = high <= low * (1 + *figure->noise) ? ComparedFigure::Judgement::noise

@@ -32,7 +32,7 @@ struct ComparedFigure {
   Unit unit = Unit::count;
   double a = 0;
   double b = 0;
-  /// The share by which chance alone would move it in one comparison of a hundred.
+  /// A share by which chance alone seldom moves it.
   std::optional<double> noise;
   Judgement judgement = Judgement::unjudged;
 

@@ -96,8 +96,8 @@ Value series_fields(const Explanation& explanation) {
                                                     : Value()}});
   const auto add = [&](const std::string& name, const auto& figure_of) {
     fields.set(name, Value::list_of(explanation.series, [&](const SeriesPoint& point) {
-                 const std::optional<double> figure = figure_of(point);
-                 return figure ? Value(to_digits(*figure, series_digits)) : Value();
+                 const double figure = figure_of(point);
+                 return std::isnan(figure) ? Value() : Value(to_digits(figure, series_digits));
                }));
   };
   add("requests_per_s", [](const SeriesPoint& point) { return point.requests_per_s; });
@@ -106,13 +106,12 @@ Value series_fields(const Explanation& explanation) {
   add("kv_share", [](const SeriesPoint& point) { return point.occupancy.kv_share; });
   add("fullest_kv_share",
       [](const SeriesPoint& point) { return point.occupancy.fullest_kv_share; });
-  for (const auto member : {&SeriesPoint::ttft, &SeriesPoint::tpot}) {
+  for (const Metric metric : {Metric::ttft, Metric::tpot}) {
     for (std::size_t index = 0; index < series_percentiles.size(); ++index) {
-      add(fmt::format("{}_p{}_ms", member == &SeriesPoint::ttft ? "ttft" : "tpot",
-                      series_percentiles.at(index)),
+      add(fmt::format("{}_p{}_ms", name_of(metric), series_percentiles.at(index)),
           [&](const SeriesPoint& point) {
-            const std::vector<Duration>& times = point.*member;
-            return times.empty() ? std::nullopt : std::optional(in_ms(times[index]));
+            const std::vector<Duration>& times = metric == Metric::ttft ? point.ttft : point.tpot;
+            return times.empty() ? NAN : in_ms(times[index]);
           });
     }
   }

@@ -42,14 +42,7 @@ class FixSearch {
 
   Fix run() {
     std::optional<Deployment> found = descend();
-    if (found) {
-      // A setting that helped on the way may only cost replicas by now.
-      Deployment plain = *found;
-      for (std::size_t pool = 0;
-           pool < plain.pools.size() && pool < scenario_.system.deployment.pools.size(); ++pool)
-        plain.pools[pool].engine = scenario_.system.deployment.pools[pool].engine;
-      found = with_fewest_replicas(passes(plain) ? plain : *found);
-    }
+    if (found) found = with_fewest_replicas(plainest(*found));
     Fix fix{.changes = Value::map(), .gpus = missed_.plan.gpus};
     if (found) {
       fix.changes = without_needless(changes_to(*found));
@@ -123,7 +116,7 @@ class FixSearch {
       const std::vector<Cause> causes = causes_of(run.outcome.metrics, run.verdict);
       const Miss miss{deployment, changed, plan, run.verdict, causes};
       glance = {deployment, distance_from_slo(run.verdict), stand_ins.is_large(),
-                moves_on_same_gpus(miss), moves_with_more_gpus(miss)};
+                moves_on_same_gpus(miss), moves_with_more_gpus(miss, most_gpus_)};
     });
     return glance;
   }
@@ -170,7 +163,7 @@ class FixSearch {
     const std::vector<Cause>& causes = missed_.explanation.value().causes;
     const Miss miss{at.deployment, scenario_, missed_.plan, missed_.verdict, causes};
     at.on_same_gpus = moves_on_same_gpus(miss);
-    at.with_more_gpus = moves_with_more_gpus(miss);
+    at.with_more_gpus = moves_with_more_gpus(miss, most_gpus_);
     for (std::size_t round = 0; round < most_rounds && requests_ < most_requests; ++round) {
       if (progress_) progress_(task, round, most_rounds);
       std::vector<Glance> glances = glance_at_all(at.on_same_gpus);
@@ -193,6 +186,24 @@ class FixSearch {
       at = std::move(*best);
     }
     return std::nullopt;
+  }
+
+  /// A setting or a layout that helped on the way may not be needed on as many nodes.
+  Deployment plainest(const Deployment& found) {
+    const Deployment& given = scenario_.system.deployment;
+    const int gpus = prove(changes_to(found)).gpus;
+    const int per_node = scenario_.system.cluster.gpus_per_node;
+    const double growth =
+        1.0 * (gpus > per_node ? round_up(gpus, per_node) : gpus) / missed_.plan.gpus;
+    Deployment plain = given;
+    for (Layout* layout : layouts_in(plain))
+      layout->replicas = static_cast<int>(layout->replicas * growth);
+    if (gpus > missed_.plan.gpus && passes(plain)) return plain;
+    if (found.pools.size() != given.pools.size()) return found;
+    plain = found;
+    for (std::size_t pool = 0; pool < plain.pools.size(); ++pool)
+      plain.pools[pool].engine = given.pools[pool].engine;
+    return passes(plain) ? plain : found;
   }
 
   /// No pool gets fewer GPUs than it had. A large fleet's count is found to within a 32nd.
@@ -244,9 +255,9 @@ class FixSearch {
   std::string text_of(const Fix& fix) const {
     if (fix.limits.empty()) {
       return fmt::format(
-          "No change of settings, tp or replicas was found to meet it in {}; `rackcast size` tries "
-          "every layout.",
-          counted(fix.simulations, "simulation"));
+          "No change of settings, tp or replicas, on up to {}, was found to meet it in {}; "
+          "`rackcast size` tries every layout and count.",
+          counted(most_gpus_, "GPU"), counted(fix.simulations, "simulation"));
     }
     std::vector<std::string> figures;
     for (const LimitCheck& check : fix.limits) {
@@ -265,6 +276,8 @@ class FixSearch {
   const ScenarioSpec& scenario_;
   const RunResult& missed_;
   const Progress& progress_;
+  /// More would be no small change, and would take far longer to simulate than the run did.
+  const int most_gpus_ = std::max(64, 8 * missed_.plan.gpus);
   std::set<std::string> tried_;
   std::map<std::string, Proof> proofs_;
   std::atomic<int> simulations_ = 0;

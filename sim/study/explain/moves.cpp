@@ -131,11 +131,15 @@ class Moves {
   void shorten_steps(const Cause& cause) {
     constexpr unsigned least_budget = 256;
     if (miss_.plan.pools[last_].phase == Phase::decode) return;
-    if (!engine(0).chunked_prefill) return set(0, "chunked_prefill", true);
+    const Deployment chunking = engine(0).chunked_prefill
+                                    ? miss_.deployment
+                                    : with_setting(miss_.deployment, 0, "chunked_prefill", true);
     const auto budget = static_cast<unsigned>(engine(0).max_batch_tokens);
     const unsigned enough = std::bit_floor(static_cast<unsigned>(budget / cause.ratio));
     for (const unsigned tokens : {enough, enough / 4}) {
-      if (budget > least_budget) set(0, "max_batch_tokens", std::max(tokens, least_budget));
+      if (budget > least_budget)
+        found.push_back(
+            with_setting(chunking, 0, "max_batch_tokens", std::max(tokens, least_budget)));
     }
     widen_tp(0, cause.ratio);
     reuse_prompts();
@@ -194,17 +198,17 @@ std::vector<Deployment> moves_on_same_gpus(const Miss& miss) {
   return std::move(moves.found);
 }
 
-std::vector<Deployment> moves_with_more_gpus(const Miss& miss) {
+std::vector<Deployment> moves_with_more_gpus(const Miss& miss, int most_gpus) {
   constexpr double margin = 1.3;
-  constexpr double most_growth = 1000;
   const Verdict& verdict = miss.verdict;
-  const double factor =
-      verdict.sustained_rate > 0
-          ? std::min(most_growth, margin * verdict.offered_rate.value() / *verdict.sustained_rate)
-          : 2;
+  const double room = 1.0 * most_gpus / miss.plan.gpus;
+  const double overload =
+      verdict.sustained_rate > 0 ? verdict.offered_rate.value() / *verdict.sustained_rate : 0;
+  if (room <= std::max(1.0, overload)) return {};
+  const double factor = std::min(room, overload > 0 ? margin * overload : 2);
   std::vector<Deployment> moves{miss.deployment};
   for (Layout* layout : layouts_in(moves.front()))
-    layout->replicas = static_cast<int>(std::min(1e7, std::ceil(layout->replicas * factor)));
+    layout->replicas = static_cast<int>(std::ceil(layout->replicas * factor));
   for (std::size_t pool = 0; pool < miss.deployment.pools.size(); ++pool) {
     if (miss.deployment.pools[pool].layout.replicas % 2 == 1)
       moves.push_back(with_tp(miss.deployment, pool, 2 * miss.deployment.pools[pool].layout.tp));

@@ -16,7 +16,8 @@ struct Miss {
 
 /// Each changes one setting, or the layout of one pool on the same GPUs.
 std::vector<Deployment> moves_on_same_gpus(const Miss& miss);
-std::vector<Deployment> moves_with_more_gpus(const Miss& miss);
+/// Up to about `most_gpus`.
+std::vector<Deployment> moves_with_more_gpus(const Miss& miss, int most_gpus);
 
 /// Its pools, and last any encode pool.
 std::vector<Layout*> layouts_in(Deployment& deployment);

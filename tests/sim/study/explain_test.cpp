@@ -75,6 +75,15 @@ TEST(Fix, ASlowLinkTakesOnePool) {
   EXPECT_EQ(changes.at("deployment").at("replicas").as_number(), 2);
 }
 
+TEST(Fix, AVastOverloadIsLeftToSizing) {
+  const Fix fix =
+      run_and_explain(scenario_with("workload: {rate: 1e6, requests: 500, input_tokens: 2000, "
+                                    "output_tokens: 2}\nslo: {ttft: {p50: 1 s}}"))
+          .fix.value();
+  EXPECT_TRUE(contains(fix.text, "on up to 64 GPUs"));
+  EXPECT_LT(fix.simulations, 10);
+}
+
 TEST(Fix, NoneIsClaimedForALimitThatNothingMeets) {
   const RunResult result = run_and_explain(scenario_with("slo: {ttft: {p50: 1 us}}"));
   EXPECT_TRUE(result.fix.value().changes.entries().empty());
