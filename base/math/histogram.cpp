@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
 
 namespace rackcast {
@@ -96,7 +97,11 @@ double Histogram::order_statistic(std::int64_t rank) const {
 }
 
 double Histogram::quantile(double share) const {
-  if (!sorted_) std::ranges::sort(samples_, {}, &Sample::value);
+  if (!sorted_) {
+    boost::sort::pdqsort_branchless(
+        samples_.begin(), samples_.end(),
+        [](const Sample& a, const Sample& b) { return a.value < b.value; });
+  }
   sorted_ = true;
   const double position = share * static_cast<double>(count_ - 1);
   const double below = std::floor(position);

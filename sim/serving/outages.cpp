@@ -56,7 +56,7 @@ void Outages::withdraw(Sequence& sequence) {
   pools_[handover.from.pool].withdraw(handover.from, sequence, handover.hold);
 }
 
-std::vector<Sequence*> Outages::fail(int index, std::deque<Sequence>& sequences, Instant now) {
+std::vector<Sequence*> Outages::fail(int index, std::pmr::deque<Sequence>& sequences, Instant now) {
   const Failure& failure = cluster_.spec().failures[index];
   FailureOutcome& outcome = context_.outcome.failures[index];
   std::vector<Replica*> failed;
@@ -100,7 +100,7 @@ std::vector<Sequence*> Outages::fail(int index, std::deque<Sequence>& sequences,
   return lost;
 }
 
-std::vector<Sequence*> Outages::change(std::deque<Sequence>& sequences, Instant now) {
+std::vector<Sequence*> Outages::change(std::pmr::deque<Sequence>& sequences, Instant now) {
   const auto [kind, pool, index] = changes_.extract(changes_.begin()).mapped();
   if (kind == Change::Kind::failure) return fail(index, sequences, now);
   if (kind == Change::Kind::shift) {

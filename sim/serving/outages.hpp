@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory_resource>
 
 #include "sim/serving/pool.hpp"
 
@@ -14,7 +15,7 @@ class Outages {
   Instant next() const { return changes_.empty() ? never : changes_.begin()->first; }
   /// Makes the next change. Returns those of the `sequences` that it loses, the oldest first. No
   /// pool has them any more.
-  std::vector<Sequence*> change(std::deque<Sequence>& sequences, Instant now);
+  std::vector<Sequence*> change(std::pmr::deque<Sequence>& sequences, Instant now);
 
  private:
   struct Change {
@@ -24,7 +25,7 @@ class Outages {
     int index = 0;  ///< Of the failure, of the replica that restarts, or of the shift.
   };
 
-  std::vector<Sequence*> fail(int index, std::deque<Sequence>& sequences, Instant now);
+  std::vector<Sequence*> fail(int index, std::pmr::deque<Sequence>& sequences, Instant now);
   bool is_lost(const Sequence& sequence) const;
   void withdraw(Sequence& sequence);
   void start_shift(int pool, int index, Instant now);

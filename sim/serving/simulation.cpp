@@ -106,7 +106,7 @@ class Simulation {
       spare_.push_back(&sequences_.emplace_back());
       if (context_.outcome.metrics.explains())
         spare_.back()->account =
-            std::pmr::polymorphic_allocator<>(&account_memory_).new_object<TimeAccount>();
+            std::pmr::polymorphic_allocator<>(&memory_).new_object<TimeAccount>();
     }
     Sequence& sequence = *spare_.back();
     spare_.pop_back();
@@ -331,9 +331,11 @@ class Simulation {
   std::optional<Outages> outages_;   ///< Made once the pools are.
   std::vector<Sequence*> unrouted_;  ///< They wait while some pool has no replica.
   KvHandover handover_{context_, pools_};
-  std::deque<Sequence> sequences_;  ///< Reused, so memory follows the open requests alone.
+  std::pmr::monotonic_buffer_resource memory_;  ///< Of the sequences and their accounts.
+  std::pmr::deque<Sequence> sequences_{
+      &memory_};  ///< Reused, so memory follows the open requests alone.
   std::vector<Sequence*> spare_;
-  std::pmr::monotonic_buffer_resource account_memory_;
+
   std::vector<Sequence*> batch_;
 };
 
