@@ -138,13 +138,16 @@ void add_candidates(const SizeResult& result, const ShownCandidates& shown, Page
 void add_present_cluster(const PresentReview& present, const Workload& workload, Page& page) {
   page.heading(fmt::format("The present cluster: {} of {}", counted(present.equipment.gpus, "GPU"),
                            present.name));
-  CellRows rows{{"On the same GPUs", "Layout", "Highest load within the SLO", "Enough?"},
+  CellRows rows{{"On the same GPUs", "Layout", "Highest load within the SLO", "Enough?",
+                 present.options.empty() ? "" : "Keys to set"},
                 {"as it is", present.deployment ? to_text(*present.deployment) : "none",
                  present.load ? load_text(workload, *present.load) : "none",
                  present.is_enough ? "yes" : "no"}};
   for (const PresentOption& option : present.options) {
-    rows.push_back({change_words(option), to_text(option.deployment),
-                    load_text(workload, option.load), option.is_enough ? "yes" : "no"});
+    const std::string keys = changes_text(option.keys);
+    rows.push_back({option.change == keys ? "other settings" : option.change,
+                    to_text(option.deployment), load_text(workload, option.load),
+                    option.is_enough ? "yes" : "no", keys});
   }
   page.table(rows);
   std::vector<std::string> facts{

@@ -103,6 +103,12 @@ std::optional<PresentOption> find_strongest(const ScenarioSpec& scenario,
   return proved ? std::optional(PresentOption{best->deployment, *proved}) : std::nullopt;
 }
 
+/// "fp8 KV cache (precision.kv=fp8, deployment.tp=2)"
+std::string change_words(const PresentOption& option) {
+  const std::string keys = changes_text(option.keys);
+  return option.change == keys ? keys : fmt::format("{} ({})", option.change, keys);
+}
+
 std::string present_text(const Candidate& present, const SizingOptions& options,
                          const PresentReview& review, const std::string& rejections,
                          const std::string& broken) {
@@ -184,11 +190,6 @@ std::string load_text(const Workload& workload, double load) {
                        scaled.mean_turns() > 1 ? "users" : "clients");
   }
   return fmt::format("{} requests a second", number_text(scaled.offered_rate().value_or(0), 3));
-}
-
-std::string change_words(const PresentOption& option) {
-  const std::string keys = changes_text(option.keys);
-  return option.change == keys ? keys : fmt::format("{} ({})", option.change, keys);
 }
 
 std::vector<Starvation> starvation(const RunResult& result, const System& system) {

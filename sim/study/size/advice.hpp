@@ -15,8 +15,6 @@ std::vector<Remedy> other_engines(const SizedCandidate& sized, const SizingOptio
 
 PresentReview review_present(const Candidate& present, const SizingOptions& options);
 
-/// "fp8 KV cache (precision.kv=fp8, deployment.tp=2)"
-std::string change_words(const PresentOption& option);
 /// "12 requests a second" or "40 clients", at this multiple of the workload's load.
 std::string load_text(const Workload& workload, double load);
 

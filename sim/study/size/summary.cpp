@@ -115,6 +115,26 @@ std::string rivals(const SizeResult& result) {
   return text;
 }
 
+std::string deciding_test(const SizeResult& result, const CloseCall& call) {
+  // Cost goes with the inverse of speed only over many nodes, none of which is owned already.
+  constexpr int many_nodes = 4;
+  const std::size_t won = result.ranking.feasible.front();
+  const SizedCandidate& unsure = result.candidates[call.to_measure];
+  if (result.cost_ranges[won].fast == 0)
+    return "A load test of this workload on the present cluster would decide, since that may be "
+           "enough";
+  std::string text =
+      "A load test of this workload on a few replicas of " + unsure.name + " would decide";
+  if (result.owned() != nullptr || unsure.purchase.equipment.nodes < many_nodes) return text;
+  const bool is_winner = call.to_measure == won;
+  const double ratio = result.ranking.costs[call.rival].value() / result.ranking.costs[won].value();
+  const double edge = is_winner ? 1 - 1 / ratio : ratio - 1;
+  return fmt::format("{}: it {} if it serves {} {} than predicted", text,
+                     is_winner ? "loses" : "wins",
+                     edge < 0.01 ? "any" : fmt::format("about {}%", with_commas(100 * edge)),
+                     is_winner ? "less" : "more");
+}
+
 std::string close_call_text(const SizeResult& result, const CloseCall& call) {
   const std::size_t won = result.ranking.feasible.front();
   const auto cost = [&](std::size_t index) { return result.ranking.costs[index].value(); };
@@ -129,25 +149,15 @@ std::string close_call_text(const SizeResult& result, const CloseCall& call) {
                                                         ? ""
                                                         : " to " + sum(*range.slow));
   };
-  // Cost goes with the inverse of speed.
-  const bool is_winner = call.to_measure == won;
-  const double edge =
-      is_winner ? 1 - cost(won) / cost(call.rival) : cost(call.rival) / cost(won) - 1;
-  const std::string& unsure = result.candidates[call.to_measure].name;
   return fmt::format(
-      "It is too close to call: within the model's error, {} costs {}{} and {} {}{}. A load test "
-      "of "
-      "this workload on a few replicas of {} would decide: it {} if it serves {} {} than "
-      "predicted. "
-      "As predicted: ",
+      "It is too close to call: within the model's error, {} costs {}{} and {} {}{}. {}. As "
+      "predicted: ",
       result.candidates[won].name, range_of(won),
       result.options.years.empty() ? " a year" : " in present value",
       result.candidates[call.rival].name, range_of(call.rival),
       call.others > 0 ? fmt::format(" (with {} in reach)", counted(call.others, "more candidate"))
                       : "",
-      unsure, is_winner ? "loses" : "wins",
-      edge < 0.01 ? "any" : fmt::format("about {}%", with_commas(100 * edge)),
-      is_winner ? "less" : "more");
+      deciding_test(result, call));
 }
 
 }  // namespace

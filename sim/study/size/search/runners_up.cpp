@@ -32,6 +32,12 @@ LostLayouts find_lost_layouts(const SizedCandidate& sized, SizingOptions options
   LostLayouts lost{.chosen_gpus = chosen,
                    .most_gpus = std::min(options.space.most_gpus_on(cluster),
                                          std::max(2 * chosen, chosen + cluster.gpus_per_node))};
+  // In a large question, a second pair would take nearly as long to find as the winner did.
+  const auto wanted = [&](int pools) {
+    if (!options.space.has_pools(pools)) return 0;
+    if (pools == 1) return trials.is_large() ? 1 : 2;
+    return trials.is_large() && sized.planned.pools.size() == 2 ? 0 : 1;
+  };
   std::array<std::vector<Deployment>, 2> by_pools;
   parallel_for(by_pools.size(), [&](std::size_t index) {
     const int pools = static_cast<int>(index) + 1;
@@ -41,7 +47,7 @@ LostLayouts find_lost_layouts(const SizedCandidate& sized, SizingOptions options
     space.pools = {pools};
     space.most_gpus = lost.most_gpus;
     space.is_wanted = [&](const PoolSpec& pool) { return !seen.contains(layout_key(pool)); };
-    for (int left = pools == 1 ? 2 : 1; left > 0 && options.space.has_pools(pools); --left) {
+    for (int left = wanted(pools); left > 0; --left) {
       std::optional<Deployment> best =
           find_cheapest(trials, space, options.nodes_down, Rigour::glance).best;
       if (!best) return;
@@ -55,7 +61,7 @@ LostLayouts find_lost_layouts(const SizedCandidate& sized, SizingOptions options
     }
   });
   for (int pools = 1; const std::vector<Deployment>& found : by_pools) {
-    if (found.empty() && options.space.has_pools(pools)) lost.pools_without.push_back(pools);
+    if (found.empty() && wanted(pools) > 0) lost.pools_without.push_back(pools);
     for (const Deployment& deployment : found)
       lost.runners_up.push_back({deployment, with_its_spares(deployment)});
     ++pools;

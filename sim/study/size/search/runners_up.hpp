@@ -5,7 +5,7 @@
 
 namespace rackcast {
 
-/// The two best other layouts of one pool and the best other of two, as far as `space` allows them.
+/// The best layout of one pool and of two, and the runners-up that the question can afford.
 /// Nothing is bought by their counts, so short runs judge them.
 LostLayouts find_lost_layouts(const SizedCandidate& sized, SizingOptions options);
 
