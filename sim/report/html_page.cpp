@@ -32,7 +32,9 @@ std::string markup(const Page::Table& table) {
   const CellRows& rows = table.rows;
   const std::vector<bool> amounts = amount_columns(rows);
   std::string html =
-      fmt::format("<div class=\"scroll\"><table{}>\n", table.is_form ? " class=\"form\"" : "");
+      fmt::format("<div class=\"scroll\"><table{}>\n", table.is_form ? " class=\"form\""
+                                                       : table.wordy ? " class=\"wordy\""
+                                                                     : "");
   for (std::size_t row = 0; row < rows.size(); ++row) {
     html += row == 0 ? "<thead><tr>" : row == table.stressed ? "<tr class=\"stressed\">" : "<tr>";
     const std::string cell = row == 0 ? "th" : "td";

@@ -101,10 +101,11 @@ void add_workload(const std::string& name, const ScenarioSpec& scenario, double 
   page.bullets(facts);
   add_lengths(workload, sample, page);
   add_schedule(workload, growth, page);
-  if (workload.replay) return;
-  page.note("In full, as the workload of a rackcast scenario:");
-  page.listing(to_yaml(
-      describe(scale_load(workload.is_batch() ? workload : without_length(workload), 1 + growth))));
+  if (workload.replay || workload.is_batch()) return;
+  page.note(workload.arrivals.schedule.empty() ? "In full, as the workload of a rackcast scenario:"
+                                               : "In full, as the workload of a rackcast scenario, "
+                                                 "which scales the schedule to the mean rate:");
+  page.listing(to_yaml(describe(scale_load(without_length(workload), 1 + growth))));
 }
 
 void add_method(Page& page) {

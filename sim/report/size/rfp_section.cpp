@@ -33,8 +33,12 @@ void add_service_requirements(const ScenarioSpec& scenario, const ServiceQuestio
             scenario.system.model.name, to_text(*service.deadline), lengths));
     return;
   }
-  add("Load" + of, fmt::format("The system shall serve {} at {}, {}.", scenario.system.model.name,
-                               load_words(workload, options.growth), lengths));
+  add("Load" + of, fmt::format("The system shall serve {} at {}{}, {}.", scenario.system.model.name,
+                               load_words(workload, options.growth),
+                               workload.keeps_trace_times() || !workload.arrivals.schedule.empty()
+                                   ? " on average and through its peaks"
+                                   : "",
+                               lengths));
   const double minutes = std::ceil(load_test_length(workload).value / 60);
   add("Service level" + of,
       fmt::format(

@@ -54,7 +54,8 @@ std::optional<WorstWindow> worst_window(const Workload& workload, const Metrics&
                          judged->window.value().start < to;
   const Duration length = is_judged ? judged->window.value().length : (to - from) / tenth_count;
   if (length < step) return std::nullopt;
-  const Duration lap = workload.cycle().value_or(Cycle()).length;
+  const bool repeats = workload.keeps_trace_times() || !workload.arrivals.schedule.empty();
+  const Duration lap = repeats ? workload.cycle().value_or(Cycle()).length : Duration();
   const Duration stride = !is_judged ? std::max(step, length / 4) : lap > Duration() ? lap : to;
   std::optional<WorstWindow> worst;
   double highest = -1;
