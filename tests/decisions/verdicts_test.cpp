@@ -34,6 +34,19 @@ slo: {ttft: {p99: 2 s}, tpot: {p99: 50 ms}})");
   EXPECT_FALSE(keeps_up_at(1.1));
 }
 
+TEST(Verdicts, AWaitThatStillCreepsUpIsNotSteady) {
+  const Value fleet = yaml(R"(
+model: llama-3.1-70b
+precision: fp8
+cluster: hgx-h200
+deployment: {replicas: 32, tp: 8}
+workload: {rate: 375, input_tokens: {median: 1000, p99: 8000}, output_tokens: 256}
+slo: {ttft: {p99: 1.45 s}})");
+  const RunResult long_run = ran(changed(fleet, "workload: {duration: 20 min}"));
+  EXPECT_GT(long_run.latency(Metric::ttft)->p99, seconds(1.6));
+  EXPECT_FALSE(ran(fleet).verdict.met());
+}
+
 TEST(Verdicts, AQueueMissesThoughOnlyTpotIsLimited) {
   const RunResult result = ran(yaml(R"(
 model: llama-3.1-8b

@@ -140,11 +140,31 @@ bool StretchStats::is_stationary(Moments ArrivalBlock::*samples, std::int64_t at
          arrivals() / relaxation_times + std::pow(relative_spread * all.mean(), 2);
 }
 
+/// Replies of one length end together, and `least_load` then sends a replica its next prompts
+/// together. Such waves build up over about a hundred replies' time, in a queue that stays short.
+bool StretchStats::wait_is_rising() const {
+  constexpr std::size_t least_blocks = 6;
+  constexpr double least_rise = 1.08;
+  constexpr double errors = 3;
+  if (stretch_.size() < least_blocks || workload_.cycle()) return false;
+  std::array<Moments, 2> halves;
+  for (std::size_t index = stretch_.first; index < stretch_.last; ++index) {
+    const Histogram& ttft = block(index).tally.latency(Metric::ttft);
+    if (ttft.count() == 0) return false;
+    halves.at(index < stretch_.middle() ? 0 : 1).add(ttft.mean());
+  }
+  const auto& [early, late] = halves;
+  const double variance = early.variance() / (early.count - 1) + late.variance() / (late.count - 1);
+  return late.mean() > least_rise * early.mean() &&
+         late.mean() - early.mean() > errors * std::sqrt(std::max(0.0, variance));
+}
+
 bool StretchStats::is_steady(Effort effort) const {
   if (!starts_after_ramp() || cache_is_changing(stretch_)) return false;
   if (workload_.concurrency) return true;
   const Counters& end = block(stretch_.last).before;
   if (!is_stationary(&ArrivalBlock::waiting, end.waiting())) return false;
+  if (effort != Effort::glance && wait_is_rising()) return false;
   const double rate = *workload_.offered_rate();
   const double open = rate * latencies(Metric::e2e).mean();
   if (const double turns = workload_.mean_turns(); turns > 1) {

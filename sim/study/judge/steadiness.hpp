@@ -51,6 +51,7 @@ class StretchStats {
   const ArrivalBlock& block(std::size_t index) const { return metrics_.blocks()[index]; }
   double noise_per_request() const;
   bool cache_is_changing(Stretch part) const;
+  bool wait_is_rising() const;
   bool is_stationary(Moments ArrivalBlock::*samples, std::int64_t at_end) const;
   /// The standard error of a figure's logarithm, from its spread over the blocks.
   double error_of(const std::function<double(const Tally&)>& figure) const;
