@@ -140,7 +140,7 @@ slo: {ttft: {p99: 1 s}, tpot: {p99: 40 ms}}
 candidates: [{cluster: hgx-h200, deployment: {tp: 1}}])");
   const Value sized = size(day).at("candidates").items().front();
   const Value& scenario = sized.at("scenario");
-  const RunResult again = run(read_scenario(scenario));
+  const RunResult again = run_and_explain(read_scenario(scenario));
   EXPECT_TRUE(again.verdict.met());
   EXPECT_GE(again.outcome.metrics.requests.arrived, 100'000);
   EXPECT_EQ(to_json(describe(again)), to_json(sized.at("run")));
