@@ -51,13 +51,11 @@ void ServingPool::preload(std::span<const Request> history) {
 
 void ServingPool::enter(Sequence& sequence, Instant now) {
   const Request& request = sequence.request;
-
   sequence.address = router.assign(sequence);
   if (sequence.routed_tokens > 0)
     scheduler(sequence.address).routed_tokens += sequence.routed_tokens;
   if (request.unseen_turns > 0) warm_caches(request, request.history_tokens, sequence.address);
   Replica& replica = replicas[sequence.address.replica];
-
   sequence.turn_to(Delay::router, std::max(now, replica.front_end_free()));
   const Instant at = replica.pass_front_end(request, now);
   context_.events.push({.at = at, .kind = Event::Kind::delivered, .subject = &sequence});

@@ -271,7 +271,6 @@ class Simulation {
   void complete(Sequence& sequence, Instant now) {
     pool_of(sequence).router.release(sequence.address);
     context_.outcome.metrics.add_completion(sequence, now);
-
     close_sequence(sequence, now);
   }
 
@@ -331,11 +330,10 @@ class Simulation {
   std::optional<Outages> outages_;   ///< Made once the pools are.
   std::vector<Sequence*> unrouted_;  ///< They wait while some pool has no replica.
   KvHandover handover_{context_, pools_};
-  std::pmr::monotonic_buffer_resource memory_;  ///< Of the sequences and their accounts.
-  std::pmr::deque<Sequence> sequences_{
-      &memory_};  ///< Reused, so memory follows the open requests alone.
+  /// The sequences and their accounts are reused, so memory follows the open requests alone.
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::deque<Sequence> sequences_{&memory_};
   std::vector<Sequence*> spare_;
-
   std::vector<Sequence*> batch_;
 };
 

@@ -126,7 +126,11 @@ void add_lost_layouts(const SizingOptions& options, SizedCandidate& winner) {
       winner.services.empty() ? std::span(&winner, 1) : std::span(winner.services);
   parallel_for(parts.size(), [&](std::size_t index) {
     SizedCandidate& part = parts[index];
-    if (part.search.best && !part.fixed_layout) part.lost = find_lost_layouts(part, options);
+    try {
+      if (part.search.best && !part.fixed_layout) part.lost = find_lost_layouts(part, options);
+    } catch (const Infeasible&) {
+      part.lost = {};  // No spares give some loser its availability; the winner still stands.
+    }
   });
   if (winner.fleet) return;
   for (RunnerUp& one : winner.lost.runners_up) {

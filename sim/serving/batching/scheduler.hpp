@@ -73,7 +73,6 @@ class Scheduler {
   std::unique_ptr<LowerTiers> tiers;  ///< Null without any.
   Queues queues;
   AdmissionControl admission;
-
   std::int64_t padding_tokens = 0;  ///< Computed only to fill out a static batch.
   std::int64_t routed_tokens = 0;   ///< Summed over its requests.
   Stalls stalls;

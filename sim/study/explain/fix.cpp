@@ -78,8 +78,12 @@ class FixSearch {
   Value changes_to(const Deployment& deployment) const {
     const ClusterSpec& cluster = scenario_.system.cluster;
     Value changes = changes_between(scenario_.system.deployment, deployment);
-    if (!cluster.nodes || changes.entries().empty()) return changes;
+    // GPUs that are placed by hand suit no other count or layout, which the loader will say.
+    const bool is_placed = std::ranges::any_of(
+        deployment.pools, [](const PoolSpec& pool) { return !pool.layout.gpus.empty(); });
+    if (!cluster.nodes || changes.entries().empty() || is_placed) return changes;
     const int encoders = deployment.encode ? deployment.encode->layout.total_gpus() : 0;
+    if (gpus_of(deployment) > max_cluster_gpus / 2) return changes;
     const int nodes = ceil_div(footprint(deployment, cluster) + encoders, cluster.gpus_per_node);
     return nodes > *cluster.nodes ? changes.set("cluster.nodes", nodes) : changes;
   }

@@ -84,6 +84,13 @@ TEST(Fix, AVastOverloadIsLeftToSizing) {
   EXPECT_LT(fix.simulations, 10);
 }
 
+TEST(Fix, GpusThatArePlacedByHandStayWhereTheyAre) {
+  const RunResult result =
+      run_and_explain(scenario_with("cluster: {preset: hgx-h200, nodes: 1}\ndeployment: {tp: 2, "
+                                    "gpus: [4, 5]}\nslo: {ttft: {p50: 1 ms}}"));
+  EXPECT_EQ(result.fix.value().gpus, 2);
+}
+
 TEST(Fix, NoneIsClaimedForALimitThatNothingMeets) {
   const RunResult result = run_and_explain(scenario_with("slo: {ttft: {p50: 1 us}}"));
   EXPECT_TRUE(result.fix.value().changes.entries().empty());
