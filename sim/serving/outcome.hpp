@@ -119,7 +119,6 @@ struct RunOutcome {
   Duration kv_transfer_time;  ///< Summed, from leaving to arriving.
   Bytes kv_transfer_bytes;
   Timeline timeline;
-
   std::vector<FailureOutcome> failures;  ///< In the cluster's order.
   Duration tower_time;      ///< Of encoding images, summed over the replicas that do it.
   Duration front_end_time;  ///< Summed over the requests: waiting for a front end, and its work.

@@ -96,7 +96,6 @@ class Replica {
   void run_stage(int slot, Instant now);
   void share_links(StageState& stage, Cost& cost, Instant now);
   void count_steps(Slot& slot, const Step& step, int count);
-
   void report_step(const Slot& slot, Duration time, Duration lead) const;
   void send_batch(int slot, Instant now);
 

@@ -111,13 +111,11 @@ void add_candidates(const SizeResult& result, const ShownCandidates& shown, Page
                     money_text(*one, one->unit.million_output), amount_text(one->cost.kw),
                     one->services.empty() ? one->limit : "",
                     std::string(name_of(one->run->standing))});
-
     if (std::ranges::count(dates, one->prices.date) == 0) dates.push_back(one->prices.date);
   }
   if (result.options.years.empty()) {
     page.heading("The candidates");
     page.table(rows, result.winner() != nullptr ? 1 : 0);
-
   } else {
     add_plan_section(result, shown, page);
   }
