@@ -110,20 +110,21 @@ void add_workload(const std::string& name, const ScenarioSpec& scenario, double 
 
 void add_method(Page& page) {
   page.heading("How to measure");
-  page.bullets(
-      {"Measure at the client, through the system's own router, with replies streamed.",
-       "Time to first token runs from sending a request to its first token. Time per output token "
-       "is the rest of the reply's time over its later tokens. The gap between tokens is that "
-       "between two streamed chunks.",
-       "Send each request when the workload says, however far behind the system is. Hold each "
-       "reply "
-       "to its stated length.",
-       "Use real text, and no more repeated prefixes than the workload has.",
-       "Warm the system up first, then count every request, with those that are refused or fail.",
-       "Hand over a table with a row for each request, and the columns arrival_s, input_tokens, "
-       "output_tokens, ttft_ms, e2e_ms and status. Add class where the workload has classes, and "
-       "nodes_down where nodes are out of service.",
-       "Run the load test and the evaluations on the same checkpoint, formats and settings."});
+  std::vector<std::string> steps;
+  const auto add = [&](const char* step) { steps.emplace_back(step); };
+  add("Measure at the client, through the system's own router, with replies streamed.");
+  add("Time to first token runs from sending a request to its first token. Time per output token "
+      "is the rest of the reply's time over its later tokens. The gap between tokens is that "
+      "between two streamed chunks.");
+  add("Send each request when the workload says, however far behind the system is. Hold each reply "
+      "to its stated length.");
+  add("Use real text, and no more repeated prefixes than the workload has.");
+  add("Warm the system up first, then count every request, with those that are refused or fail.");
+  add("Hand over a table with a row for each request, and the columns arrival_s, input_tokens, "
+      "output_tokens, ttft_ms, e2e_ms and status. Add class where the workload has classes, and "
+      "nodes_down where nodes are out of service.");
+  add("Run the load test and the evaluations on the same checkpoint, formats and settings.");
+  page.bullets(std::move(steps));
 }
 
 void add_tests(const SizingOptions& options, Page& page) {

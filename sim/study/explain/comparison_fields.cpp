@@ -92,7 +92,7 @@ std::string summary_of(const Comparison& comparison) {
     for (const std::string& key : keys) {
       const auto figure = std::ranges::find(figures, key, &ComparedFigure::key);
       if (figure == figures.end() ||
-          !(figure->judgement == real || (figure->judgement == unjudged && !is_judged)))
+          (figure->judgement != real && (figure->judgement != unjudged || is_judged)))
         continue;
       changes += change_sentence(comparison, *figure);
       break;

@@ -14,7 +14,7 @@ namespace {
 void add_flat(const std::string& key, const Value& value, std::vector<Value::Entry>& flat) {
   if (!value.is_map()) return flat.push_back({key, value});
   for (const auto& [name, child] : value.entries())
-    add_flat(key.empty() ? name : key + "." + name, child, flat);
+    add_flat(key.empty() ? name : fmt::format("{}.{}", key, name), child, flat);
 }
 
 std::string one_line(const Value& value) { return std::string(trim(to_json(value, false))); }

@@ -87,7 +87,7 @@ TEST(Fix, AVastOverloadIsLeftToSizing) {
 TEST(Fix, GpusThatArePlacedByHandStayWhereTheyAre) {
   const RunResult result =
       run_and_explain(scenario_with("cluster: {preset: hgx-h200, nodes: 1}\ndeployment: {tp: 2, "
-                                    "gpus: [4, 5]}\nslo: {ttft: {p50: 1 ms}}"));
+                                    "placement: {gpus: [4, 5]}}\nslo: {ttft: {p50: 1 ms}}"));
   EXPECT_EQ(result.fix.value().gpus, 2);
 }
 
