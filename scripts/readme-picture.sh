@@ -11,7 +11,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 build/rackcast size scenarios/rfp.yaml --html "$scratch/rfp.html" >/dev/null
 chromium --headless --no-sandbox --disable-gpu --disable-background-networking --disable-lcd-text \
-  --hide-scrollbars --user-data-dir="$scratch/profile" --window-size=1000,860 \
+  --hide-scrollbars --user-data-dir="$scratch/profile" --window-size=1000,1150 \
   --screenshot="$scratch/rfp.png" "file://$scratch/rfp.html" 2>/dev/null
 
 if (($(wc -c <"$scratch/rfp.png") > most_bytes)); then

@@ -139,11 +139,8 @@ std::string close_call_text(const SizeResult& result, const CloseCall& call) {
   const std::size_t won = result.ranking.feasible.front();
   const auto cost = [&](std::size_t index) { return result.ranking.costs[index].value(); };
   const auto range_of = [&](std::size_t index) {
-    constexpr int digits = 3;
     const CostRange& range = result.cost_ranges[index];
-    const auto sum = [&](double amount) {
-      return sum_text(to_digits(amount, digits), result.options.currency);
-    };
+    const auto sum = [&](double amount) { return sum_text(amount, result.options.currency); };
     return sum(range.fast.value_or(cost(index))) + (!range.slow ? " or more"
                                                     : range.slow == range.fast
                                                         ? ""
