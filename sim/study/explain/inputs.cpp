@@ -26,6 +26,23 @@ std::string short_hash(const Value& value) {
   return fmt::format("#{:06x}", hash & six_digits);
 }
 
+/// Of its requests' times, lengths, classes and prefixes, however the file spelt them.
+std::string short_hash(const Trace& trace) {
+  std::uint64_t hash = 0;
+  TraceCursor cursor(trace);
+  for (std::int64_t count = 0; count < trace.summary.rows; ++count) {
+    constexpr std::uint64_t prime = 0x100000001b3;
+    cursor.advance();
+    const TraceRow& row = cursor.row();
+    for (const std::int64_t field :
+         std::array<std::int64_t, 5>{row.ns - trace.summary.first_ns, row.input_tokens,
+                                     row.output_tokens, row.cached_tokens, row.request_class})
+      hash = (hash ^ static_cast<std::uint64_t>(field)) * prime;
+    for (const std::uint64_t block : cursor.hashes()) hash = (hash ^ block) * prime;
+  }
+  return short_hash(Value(std::to_string(hash)));
+}
+
 Value in_brief(const Value& value) {
   constexpr std::size_t longest_list = 60;
   if (value.is_text() && value.as_text().starts_with('/')) return file_name(value.as_text());
@@ -67,6 +84,7 @@ Value flat_inputs(const ScenarioSpec& scenario) {
   }
   if (const Workload& workload = scenario.workload; workload.replay) {
     // Two traces may have one name.
+    document.set_path("workload.rows", short_hash(*workload.replay->trace));
     document.set_path("workload.mean_input_tokens", to_digits(workload.mean_input_tokens(), 6));
     document.set_path("workload.mean_output_tokens", to_digits(workload.mean_output_tokens(), 6));
   }

@@ -195,6 +195,18 @@ TEST(Compare, OpensAResultOfFormatOneAndRefusesOtherFiles) {
   EXPECT_TRUE(contains(refusal("[1, 2]"), "neither a scenario nor a result"));
 }
 
+TEST(Inputs, TellApartTracesOfOneNameThatDifferOnlyInTheirTimes) {
+  const Scratch scratch;
+  const auto inputs_at = [&](const std::string& second) {
+    const std::string trace =
+        scratch.write("peak.csv", "arrival_s,input_tokens,output_tokens\n0,10,2\n" + second +
+                                      ",20,2\n9.25,30,2\n");
+    return flat_inputs(scenario_with(fmt::format("workload: {{trace: '{}'}}", trace)));
+  };
+  EXPECT_TRUE(differences(inputs_at("1.51"), inputs_at("1.51")).empty());
+  EXPECT_EQ(differences(inputs_at("1.51"), inputs_at("8.51")).size(), 1U);
+}
+
 TEST(Inputs, HoldNoFolder) {
   const Scratch scratch;
   const std::string trace =
